@@ -1,0 +1,59 @@
+"""What a source of rows hands over: named columns, in chunks, that know where they came from."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+from fourfold.types import Array, ArrayLike, Label
+
+
+class Coded(NamedTuple):
+    """Labels as small integers: row i holds ``values[codes[i]]``. Values are distinct, in any order."""
+
+    codes: Array
+    values: Sequence[Label]
+
+
+def row_number(row: int) -> str:
+    return f"row {row}"
+
+
+class Column(NamedTuple):
+    """One input, with what an error message needs to point into it."""
+
+    name: str
+    values: ArrayLike | Coded
+    place: Callable[[int], str] = row_number
+
+
+Kind = Literal["label", "number"]
+# A column may be wanted both ways: a grade can be the score and the segment.
+Wanted = tuple[str, Kind]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What was read, for the first lines of a report."""
+
+    description: str = ""
+    dropped: int = 0
+    unmatched: int = 0
+
+
+class Table(Protocol):
+    """Files or a data frame, seen as one table."""
+
+    @property
+    def columns(self) -> Sequence[str]: ...
+
+    @property
+    def reading(self) -> Reading:
+        """Complete once `chunks` is exhausted."""
+
+    def resolve(self, name: str) -> str:
+        """The column that the user means by `name`, or an `InputError` with the nearest name."""
+
+    def chunks(
+        self, wanted: Sequence[Wanted], *, drop_missing: bool = False, rows: int | None = None
+    ) -> Iterator[Mapping[Wanted, Column]]:
+        """The wanted columns, about `rows` rows at a time; by default in pieces of any size."""
