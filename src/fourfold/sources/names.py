@@ -1,0 +1,47 @@
+"""Column names: tidying those in a file, and finding the one that a user means."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from fourfold.errors import InputError, listed, nearest, quoted
+from fourfold.sources.limits import MOST_COLUMNS
+
+
+def tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(name.replace("\ufeff", "").replace("\u200b", "").split()))
+
+
+def column_names(header: Iterable[str], place: str) -> list[str]:
+    """The header's names, tidied. One left blank, as pandas leaves its index, is "column N"."""
+    names = [tidy(name) or f"column {number}" for number, name in enumerate(header, 1)]
+    if len(names) > MOST_COLUMNS:
+        raise InputError(f"{place}: {len(names):,} columns are more than the limit of {MOST_COLUMNS:,}.")
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise InputError(
+            f"{place}: the column name {quoted(repeated[0])} is repeated. "
+            "The header must give each column a name of its own."
+        )
+    return names
+
+
+def matching(name: str, columns: Sequence[str]) -> list[str]:
+    """The columns with this name: exactly if possible, or else ignoring case and padding."""
+    if name in columns:
+        return [name]
+    folded = tidy(name).casefold()
+    return [column for column in columns if column.casefold() == folded]
+
+
+def resolve(name: str, columns: Sequence[str], source: str) -> str:
+    found = matching(name, columns)
+    if len(found) > 1:
+        raise InputError(f"In {source}, {quoted(name)} could be any of {listed(found)}. Type one exactly.")
+    if not found:
+        headless = any(column.replace(".", "", 1).isdigit() and "." in column for column in columns)
+        raise InputError(
+            f"There is no column {quoted(name)} in {source}.{nearest(name, columns)} "
+            f"The columns are {listed(columns, 20)}."
+            + (" These look like data: add a first line that names the columns." if headless else "")
+        )
+    return found[0]

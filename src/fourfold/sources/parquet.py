@@ -1,0 +1,64 @@
+"""Parquet."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import polars as pl
+
+from fourfold.errors import InputError, quoted
+from fourfold.inputs.table import Wanted
+from fourfold.sources.names import column_names
+from fourfold.sources.paths import File
+from fourfold.sources.reader import Batch
+
+_BATCH_CELLS = 1 << 21
+
+
+class Parquet:
+    decimal_comma = False
+    remarks = ("Parquet",)
+
+    def __init__(self, file: File) -> None:
+        self.name = file.name
+        with self._explained():
+            self._scan = pl.scan_parquet(os.path.abspath(file.path), glob=False, hive_partitioning=False)
+            schema = self._scan.collect_schema()
+            self.estimated_rows: int = self._scan.select(pl.len()).collect().item()
+        self.columns: Sequence[str] = column_names(schema, self.name)
+        self._types = dict(zip(self.columns, schema.dtypes(), strict=True))
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, row {line}"
+
+    def holds_text(self, column: str) -> bool:
+        return not (self._types[column].is_numeric() or self._types[column] == pl.Boolean)
+
+    def batches(self, wanted: Sequence[Wanted]) -> Iterator[Batch]:
+        names = list(dict.fromkeys(name for name, _ in wanted))
+        for name in names:
+            if self._types[name].is_nested():
+                raise InputError(
+                    f"{self.name}, column {quoted(name)}: each cell holds several values "
+                    f"({self._types[name]}). Give each its own column."
+                )
+        # By position and renamed: Polars takes some names for patterns.
+        selection = self._scan.select(
+            pl.nth(self.columns.index(name)).alias(str(at)) for at, name in enumerate(names)
+        )
+        row = 1
+        with self._explained():
+            for frame in selection.collect_batches(chunk_size=max(_BATCH_CELLS // len(names), 1)):
+                cells = {column: frame.to_series(names.index(column[0])) for column in wanted}
+                yield Batch(cells, range(row, row + frame.height))
+                row += frame.height
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            reason = str(error).partition("\n")[0]
+            raise InputError(
+                f"{self.name} cannot be read as Parquet ({reason}). If it was cut short, get a whole copy."
+            ) from error

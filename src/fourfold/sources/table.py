@@ -1,0 +1,130 @@
+"""The `Table` that files give."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import chain
+
+from fourfold.errors import InputError, quoted
+from fourfold.inputs.table import Column, Reading, Wanted
+from fourfold.sources.chunk import Chunk
+from fourfold.sources.labels import LabelType
+from fourfold.sources.stack import Rows
+
+Progress = Callable[[int, int | None], None]
+
+
+class FileTable:
+    def __init__(self, source: Rows, paths: Sequence[str], progress: Progress | None) -> None:
+        self._source = source
+        self._progress = progress
+        self._dropped = 0
+        self._surveys: dict[tuple[object, ...], dict[str, LabelType]] = {}
+        self.paths = paths
+        self.columns = source.columns
+        self.estimated_rows = source.estimated_rows
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self._source.description, self._dropped, self._source.unmatched)
+
+    def resolve(self, name: str) -> str:
+        return self._source.resolve(name)
+
+    def chunks(
+        self,
+        wanted: Sequence[Wanted],
+        *,
+        drop_missing: bool = False,
+        rows: int | None = None,
+        alike: Collection[str] = (),
+    ) -> Iterator[Mapping[Wanted, Column]]:
+        """The wanted columns, `rows` rows at a time, or all in one chunk.
+
+        The label columns named in `alike` are compared with each other, as truth and predictions are:
+        if one holds text, all are given as text.
+        """
+        resolved = {(name, kind): (self.resolve(name), kind) for name, kind in wanted}
+        columns = list(dict.fromkeys(resolved.values()))
+        chunks = self._chunks(columns, drop_missing, rows)
+        first = next(chunks, None)
+        if first is None:
+            raise InputError(f"{self._source.name} has no rows under its header.")
+        types = first.label_types()
+        if first.rows_read == rows:
+            types = self._survey(columns, drop_missing, rows, types)
+        compared = [name for name in map(self.resolve, alike) if name in types]
+        text = [name for name in compared if types[name] == LabelType.TEXT]
+        made_text = [name for name in compared if text and name not in text]
+        types = types | dict.fromkeys(made_text, LabelType.TEXT)
+        self._dropped = read = 0
+        for chunk in chain([first], chunks):
+            self._dropped += chunk.dropped
+            read += chunk.rows_read
+            if chunk.dropped < chunk.rows_read:
+                content = chunk.columns(types)
+                if made_text:
+                    _refuse_lost_zeros(
+                        *([content[name, "label"] for name in side] for side in (made_text, text))
+                    )
+                yield {asked: content[column] for asked, column in resolved.items()}
+        if self._dropped == read:
+            raise InputError(f"Every row of {self._source.name} has a missing value, so none is left.")
+
+    def _survey(
+        self, wanted: Sequence[Wanted], drop_missing: bool, rows: int, first: Mapping[str, LabelType]
+    ) -> dict[str, LabelType]:
+        """Each label column's type over all rows: a word in the last row makes it text from the first."""
+        key = (*wanted, drop_missing)
+        if key not in self._surveys:
+            types = dict(first)
+            undecided = {name for name in types if self._source.holds_text(name)}
+            # Rows that will be dropped have no say, and finding them takes every column.
+            needed = wanted if drop_missing else [column for column in wanted if column[1] == "label"]
+            chunks = self._chunks(needed, drop_missing, rows)
+            while any(types[name] != LabelType.TEXT for name in undecided) and (chunk := next(chunks, None)):
+                types = {name: max(types[name], found) for name, found in chunk.label_types().items()}
+            self._surveys[key] = types
+        return self._surveys[key]
+
+    def _chunks(self, wanted: Sequence[Wanted], drop_missing: bool, rows: int | None) -> Iterator[Chunk]:
+        # Room that is never written to costs no memory.
+        room = self.estimated_rows + self.estimated_rows // 4
+        room = min(room, rows or room)
+        chunk = Chunk(self._source, wanted, room)
+        for piece in self._source.pieces(wanted, self._tell_progress()):
+            start, size = 0, len(piece[wanted[0]].origins)
+            while start < size:
+                stop = size if rows is None else min(size, start + rows - chunk.rows_read)
+                chunk.add(piece, start, stop)
+                start = stop
+                if chunk.rows_read == rows:
+                    chunk.finish(drop_missing)
+                    yield chunk
+                    chunk = Chunk(self._source, wanted, room)
+        if chunk.rows_read:
+            chunk.finish(drop_missing)
+            yield chunk
+
+    def _tell_progress(self) -> Callable[[float], None]:
+        done = 0.0
+
+        def advance(rows: float) -> None:
+            nonlocal done
+            done += rows
+            if self._progress:
+                self._progress(round(done), max(round(done), self.estimated_rows))
+
+        return advance
+
+
+def _refuse_lost_zeros(numeric: Sequence[Column], text: Sequence[Column]) -> None:
+    """Beside 07, a column that holds only numbers such as 7 has been through a spreadsheet."""
+    numbers = {value: column for column in numeric for value in column.values.values}
+    for column in text:
+        own = set(column.values.values)
+        for value in column.values.values:
+            bare = value.lstrip("0") or "0"
+            if bare in numbers and bare not in own:
+                raise InputError(
+                    f"Column {quoted(column.name)} has the label {quoted(value)} where column "
+                    f"{quoted(numbers[bare].name)} has {bare}. Write leading zeros the same way in both."
+                )

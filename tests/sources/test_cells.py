@@ -1,0 +1,108 @@
+import math
+import random
+
+import pytest
+
+from fourfold.errors import InputError
+from fourfold.sources.files import open_table
+
+
+def column(cells):
+    return "id\tv\n" + "".join(f"{row}\t{cell}\n" for row, cell in enumerate(cells))
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["9007199254740993", "-1"], [2**53 + 1, -1]),
+        (["inf", "-Infinity", "1e-320"], [math.inf, -math.inf, 1e-320]),
+        (["−0.5", "+.5", "1."], [-0.5, 0.5, 1.0]),
+        (["1.1%", "0.07 %", "100%"], [0.011, 0.0007, 1.0]),
+        (["0,5", "1,234", "1,5E-3"], [0.5, 1.234, 0.0015]),
+        (["1,234.5", "1,234", "0.5"], [1234.5, 1234.0, 0.5]),
+        (["1.234,5", "1.234", "0,5"], [1234.5, 1234.0, 0.5]),
+        (["1,234,567", "1,234"], [1234567, 1234]),
+        (["1\xa0234,5", "2 000"], [1234.5, 2000.0]),
+        (["TRUE", "false"], [1, 0]),
+    ],
+)
+def test_numbers(cells, expected, save, read):
+    [found] = read(save(column(cells)), "", "v")
+    assert found == expected
+    assert type(found[0]) is type(expected[0])
+
+
+@pytest.mark.parametrize("cells", [["1,234", "12"], ["1,234", "0.5"], ["1.234", "0,5", "0,7"]])
+def test_a_mark_that_could_mean_thousands_is_refused(cells, save, read):
+    with pytest.raises(InputError, match=f"line 2, column 'v': '{cells[0]}' could be a fraction or"):
+        read(save(column(cells)), "", "v")
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_scores_keep_every_digit(mark, save, read):
+    rng = random.Random(0)
+    scores = [rng.random() * 10.0 ** rng.randint(-30, 30) for _ in range(2000)]
+    assert read(save(column(repr(score).replace(".", mark) for score in scores)), "", "v") == [scores]
+
+
+def test_fractions_after_many_whole_numbers(save, read, small_blocks):
+    assert read(save(column([1] * 300 + [0.5])), "", "v") == [[1] * 300 + [0.5]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1", "1.0", " 0 ", "+1", "1.000000000000000000e+00"], [1, 1, 0, 1, 1]),
+        (["1,0", "0,00"], [1, 0]),
+        (["TRUE", "false", "True"], [True, False, True]),
+        (["ИСТИНА", "ЛОЖЬ"], [True, False]),
+        (["TRUE", "0"], [1, 0]),
+        (["0.5", "0.50"], [0.5, 0.5]),
+        (["true", "half-true"], ["true", "half-true"]),
+        (["NA", "None", "null"], ["NA", "None", "null"]),
+        (["caf\u00e9", " cafe\u0301 "], ["caf\u00e9", "caf\u00e9"]),
+        (["1", "1.0", "other"], ["1", "1", "other"]),
+        (["007", "7"], ["007", "7"]),
+        (["12e3", "12000"], ["12e3", "12000"]),
+        (["9007199254740993", "9007199254740992"], [2**53 + 1, 2**53]),
+        (["9999999999999999998", "9999999999999999999"], ["9999999999999999998", "9999999999999999999"]),
+    ],
+)
+@pytest.mark.parametrize("rows", [None, 1])
+def test_labels(cells, expected, rows, save, read):
+    [found] = read(save(column(cells)), "v", "", rows=rows)
+    assert found == expected
+    assert list(map(type, found)) == list(map(type, expected))
+
+
+@pytest.mark.parametrize("rows", [None, 2])
+def test_compared_columns_share_a_type_and_others_do_not(rows, save, read):
+    name = save("y,p,site\n1,1,1\n2,2.0,2\nother,1,2\n")
+    found = read(name, "y p site", "", rows=rows, alike=["y", "p"])
+    assert found == [["1", "2", "other"], ["1", "2", "1"], [1, 2, 2]]
+
+
+def test_compared_columns_that_differ_in_leading_zeros(save, read):
+    with pytest.raises(InputError, match="'01' where column 'p' has 1"):
+        read(save("y,p\n01,1\n02,2\n"), "y p", "", alike=["y", "p"])
+
+
+def test_a_column_wanted_both_ways(save, read):
+    assert read(save("g\n1\n2.0\n"), "g", "g") == [[1, 2], [1.0, 2.0]]
+
+
+@pytest.mark.parametrize("rows", [None, 1, 4])
+def test_dropped_rows_are_counted_and_have_no_say_in_the_labels(rows, save):
+    name = save("y,s\nNA,NA\n1,0.5\n,0.1\nnan,0.2\n0,\n0,0.25\n")
+    with open_table(name) as table:
+        for _ in range(2):
+            chunks = list(table.chunks([("y", "label"), ("s", "number")], drop_missing=True, rows=rows))
+            columns = [chunk["y", "label"] for chunk in chunks]
+            found = [(value, each.place(row)) for each in columns for row, value in enumerate(each.values)]
+            assert found == [(1, "p.csv, line 3"), (0, "p.csv, line 7")]
+            assert table.reading.dropped == 4
+
+
+def test_dropping_every_row_is_refused(save, read):
+    with pytest.raises(InputError, match="none is left"):
+        read(save("y,s\n,1\n,2\n"), drop_missing=True)
