@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
+import numpy as np
+
+from fourfold.errors import InputError
 from fourfold.types import Array, ArrayLike, Label
 
 
@@ -13,17 +16,33 @@ class Coded(NamedTuple):
     codes: Array
     values: Sequence[Label]
 
+    def decoded(self) -> Array:
+        """The value of each row."""
+        numeric = all(isinstance(value, int | float) for value in self.values)
+        return np.array(self.values, None if numeric else object)[self.codes]
+
+
+class Matrix(NamedTuple):
+    """Several values a row, dense or SciPy sparse, with the columns' names if they have any."""
+
+    data: Any
+    names: tuple[Any, ...] | None = None
+
 
 def row_number(row: int) -> str:
-    return f"row {row}"
+    return f"row {row} (counting from 0)"
 
 
 class Column(NamedTuple):
     """One input, with what an error message needs to point into it."""
 
     name: str
-    values: ArrayLike | Coded
+    values: ArrayLike
     place: Callable[[int], str] = row_number
+
+    def refuse(self, row: int, problem: str, remedy: str) -> InputError:
+        """The error for a bad value in this column."""
+        return InputError(f"{self.name} {problem} at {self.place(int(row))}. {remedy}")
 
 
 Kind = Literal["label", "number"]

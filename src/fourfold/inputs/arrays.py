@@ -1,0 +1,169 @@
+"""Lists, arrays, series and tensors to NumPy, without importing the libraries that made them."""
+
+import sys
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.errors import InputError
+from fourfold.inputs.table import Coded, Column, Matrix
+from fourfold.types import Array, ArrayLike
+
+
+class Plain(NamedTuple):
+    """Values free of their library. `gaps` marks the rows that it held as null or masked."""
+
+    values: Array | Coded | Matrix
+    gaps: Array | None = None
+
+
+def library_of(values: object) -> str:
+    return type(values).__module__.partition(".")[0]
+
+
+def to_plain(values: ArrayLike, name: str) -> Plain:
+    """One value a row as an array or as codes; several values a row as a `Matrix`."""
+    if isinstance(values, Coded | Matrix):
+        return Plain(values)
+    if isinstance(values, np.ma.MaskedArray):
+        masked = np.ma.getmaskarray(values)
+        return Plain(_shaped(values.data, name), masked.any(axis=tuple(range(1, masked.ndim))))
+    if isinstance(values, np.ndarray):
+        return Plain(_shaped(np.asarray(values), name))
+    if isinstance(values, Mapping):
+        return _side_by_side(values, name)
+    library = library_of(values)
+    if library == "scipy":
+        from scipy.sparse import csr_array
+
+        return Plain(Matrix(csr_array(values)) if values.shape[-1] > 1 < values.ndim else values.toarray().ravel())
+    if library in _SERIES_READERS:
+        if len(getattr(values, "shape", ())) == 2:
+            return _side_by_side(frame_columns(values), name)
+        plain = _SERIES_READERS[library](values, sys.modules[library])
+        if plain is not None:
+            return plain
+        values = values.to_pylist() if library == "pyarrow" else values.to_list()
+    return Plain(_shaped(_to_numpy(values, name), name))
+
+
+def frame_columns(frame: Any) -> dict[Any, ArrayLike]:
+    """The columns of a pandas, Polars or Arrow table, by name."""
+    import narwhals as nw
+
+    try:
+        wrapped = nw.from_native(frame, eager_only=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(f"The data frame repeats a column name. Rename one. {error}") from None
+    return {column.name: column.to_native() for column in wrapped.iter_columns()}
+
+
+def check_same_index(columns: Iterable[Column]) -> None:
+    """Rows pair by position, so pandas inputs must agree on which row is which."""
+    indexed = [
+        (column.name, part.index)
+        for column in columns
+        for part in (column.values.values() if isinstance(column.values, Mapping) else [column.values])
+        if library_of(part) == "pandas" and hasattr(part, "iloc")
+    ]
+    for name, index in indexed[1:]:
+        if len(index) == len(indexed[0][1]) and not index.equals(indexed[0][1]):
+            raise InputError(
+                f"{indexed[0][0]} and {name} have different pandas indexes, so their rows may not pair up. "
+                "Align them with .reindex(), or pass .to_numpy() to pair them by position."
+            )
+
+
+def _to_numpy(values: ArrayLike, name: str) -> Array:
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        # NumPy has no bfloat16; float32 holds every narrower float exactly.
+        return np.asarray((values.float() if values.is_floating_point() and values.itemsize < 4 else values).numpy())
+    if hasattr(values, "__array__"):
+        return np.asarray(values)
+    if isinstance(values, str):
+        raise InputError(f"{name} is the text {values!r}. To name a column, pass data= too.")
+    if isinstance(values, Set | bytes) or not isinstance(values, Iterable):
+        raise InputError(f"{name} is a {type(values).__name__}. Give a list or an array with a value for each row.")
+    values = values if isinstance(values, list) else list(values)
+    if values and isinstance(values[0], str):
+        return np.fromiter(values, object, len(values))
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"The rows of {name} differ in length. Give each row the same number of values.") from None
+    # NumPy would write numbers as text beside text, and round large integers beside floats.
+    inexact = array.dtype.kind == "f" and array.size and np.fmax.reduce(abs(array), axis=None) >= 2**53
+    return np.array(values, object) if array.dtype.kind in "US" or inexact else array
+
+
+def _shaped(array: Array, name: str) -> Array | Matrix:
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    if array.dtype.type.__module__ == "ml_dtypes":  # JAX's bfloat16 and its kin
+        array = array.astype(np.float32)
+    if array.ndim == 1:
+        return array
+    if array.ndim != 2 or not array.shape[1]:
+        raise InputError(f"{name} has shape {array.shape}. Give one value for each row, or one column a class.")
+    return array[:, 0] if array.shape[1] == 1 else Matrix(array)
+
+
+def _side_by_side(columns: Mapping[Any, ArrayLike], name: str) -> Plain:
+    parts = [to_plain(values, f"{name}[{key!r}]") for key, values in columns.items()]
+    if len(parts) == 1:
+        return parts[0]
+    arrays = [part.values.decoded() if isinstance(part.values, Coded) else part.values for part in parts]
+    flat = [array for array in arrays if isinstance(array, np.ndarray)]
+    if len(flat) < len(arrays) or len({len(array) for array in flat}) != 1:
+        raise InputError(f"{name} must hold columns of one length, with one value for each row.")
+    gaps = [part.gaps for part in parts if part.gaps is not None]
+    return Plain(Matrix(np.stack(flat).T, tuple(columns)), np.any(gaps, axis=0) if gaps else None)
+
+
+def _with_gaps(codes: Array, values: list[Any]) -> Plain:
+    """Libraries mark a null with the code -1."""
+    if not len(codes) or codes.min() >= 0:
+        return Plain(Coded(codes, values))
+    return Plain(Coded(np.maximum(codes, 0), values or [0]), codes < 0)
+
+
+def _from_pandas(series: Any, pandas: Any) -> Plain | None:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) or isinstance(dtype, pandas.SparseDtype):
+        array = series.to_numpy()
+        return None if dtype.kind == "O" and len(array) and np.ndim(array[0]) else Plain(array)
+    if isinstance(dtype, pandas.CategoricalDtype):
+        return _with_gaps(getattr(series, "array", series).codes, dtype.categories.tolist())
+    if dtype.kind in "biuf":
+        array = series.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+        return Plain(array, np.asarray(series.isna()))
+    codes, values = series.factorize()
+    return _with_gaps(codes, values.tolist())
+
+
+def _from_polars(series: Any, polars: Any) -> Plain | None:
+    dtype = series.dtype
+    gaps = series.is_null().to_numpy() if series.null_count() else None
+    if dtype.is_float() or dtype.is_integer() or dtype == polars.Boolean:
+        return Plain((series if gaps is None else series.fill_null(strategy="zero")).to_numpy(), gaps)
+    if dtype not in (polars.String, polars.Categorical, polars.Enum):
+        return None
+    values = series.unique().drop_nulls().cast(polars.String).to_list() or [""]
+    return Plain(Coded(series.cast(polars.Enum(values)).to_physical().fill_null(0).to_numpy(), values), gaps)
+
+
+def _from_arrow(array: Any, arrow: Any) -> Plain | None:
+    kind, types = array.type, arrow.types
+    if types.is_nested(kind) or types.is_null(kind):
+        return None
+    if types.is_floating(kind) or types.is_integer(kind) or types.is_boolean(kind):
+        if not array.null_count:
+            return Plain(np.asarray(array))
+        return Plain(np.asarray(array.fill_null(arrow.scalar(0).cast(kind))), np.asarray(array.is_null()))
+    encoded = arrow.chunked_array(array if hasattr(array, "chunks") else [array]).dictionary_encode().combine_chunks()
+    return _with_gaps(np.asarray(encoded.indices.cast("int32").fill_null(-1)), encoded.dictionary.to_pylist())
+
+
+_SERIES_READERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}

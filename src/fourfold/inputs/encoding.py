@@ -1,0 +1,176 @@
+"""Labels to small integer codes. Labels match by value: 1, 1.0 and True are one label."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import count
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from fourfold.inputs.table import Coded
+from fourfold.threads import BLOCK, map_blocks
+from fourfold.types import Array, Label
+
+_UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
+
+
+def code_type(size: int) -> np.dtype[Any]:
+    """The narrowest type that can index `size` things."""
+    return np.min_scalar_type(size - 1) if size <= 1 << 16 else np.dtype(np.intp)
+
+
+def as_flags(array: Array) -> Array | None:
+    """The array as booleans if it holds only 0 and 1, the commonest case by far; otherwise None."""
+    kind = array.dtype.kind
+    if kind == "b":
+        return array
+    if kind not in "iuf":
+        return None
+    if len(array) > BLOCK:
+        flags = np.empty(len(array), bool)
+
+        def fill(rows: slice) -> bool:
+            block = as_flags(array[rows])
+            if block is not None:
+                flags[rows] = block
+            return block is not None
+
+        return flags if fill(slice(1024)) and all(map_blocks(fill, len(array))) else None
+    flags = array.astype(bool)
+    if kind == "f":
+        return flags if (flags == array).all() else None
+    unsigned = array.view(_UNSIGNED[array.itemsize])
+    return flags if unsigned[unsigned.argmax()] <= 1 else None
+
+
+def encode(labels: Array | Coded) -> Coded:
+    """Codes in which every value occurs. A gap becomes the value None. Raises TypeError if unhashable."""
+    if isinstance(labels, Coded):
+        codes, values = labels
+        occurring = _encode_integers(codes)
+        return _merge_equal(occurring.codes, [values[int(code)] for code in occurring.values])
+    kind = labels.dtype.kind
+    if kind in "biu":
+        return _encode_integers(labels)
+    if kind == "f":
+        with np.errstate(invalid="ignore"):
+            whole = labels.astype(np.int64)
+        if (whole == labels).all():
+            return _encode_integers(whole)
+    if kind in "US" and len(labels) > 500:
+        return _merge_equal(*_encode_text(labels))
+    if kind in "OUST":
+        known: dict[Any, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(known.__getitem__, labels.tolist()), np.intp, len(labels))
+        return _merge_equal(codes.astype(code_type(len(known))), list(known))
+    distinct, codes = np.unique(labels, return_inverse=True)
+    return _merge_equal(codes, list(distinct))
+
+
+def plain_label(value: Any) -> Any:
+    """A label as a built-in type, whole floats as integers, and every kind of gap as None."""
+    if type(value) in (str, int, bool):
+        return value
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return None if np.isnat(value) else str(value)
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if value is None or type(value).__name__ in ("NAType", "NaTType") or value != value:
+        return None
+    if isinstance(value, int):
+        return value if isinstance(value, bool) else int(value)
+    if isinstance(value, Number) and not isinstance(value, complex):
+        number = float(value)  # type: ignore[arg-type]
+        return int(value) if number.is_integer() else number  # type: ignore[call-overload]
+    return str.__str__(value) if isinstance(value, str) else str(value)
+
+
+def recode(coded: Coded, values: Sequence[Label]) -> Array:
+    """Each row's position in `values`, which holds all of its labels."""
+    position = {value: index for index, value in enumerate(values)}
+    moves = [position[value] for value in coded.values]
+    if moves == list(range(len(moves))):
+        return coded.codes
+    return look_up(np.array(moves, code_type(len(values))), coded.codes)
+
+
+def look_up(table: Array, codes: Array) -> Array:
+    """``table[codes]``, in blocks: NumPy first widens the codes to eight bytes each."""
+    if len(codes) <= BLOCK:
+        return table.take(codes)
+    found = np.empty(len(codes), table.dtype)
+    map_blocks(lambda rows: table.take(codes[rows], out=found[rows], mode="clip"), len(codes))
+    return found
+
+
+def union(groups: Iterable[Iterable[Label]]) -> list[Label]:
+    """Every label once, numbers in order and then text in order."""
+    distinct = dict.fromkeys(value for group in groups for value in group)
+    return sorted(distinct, key=lambda value: (isinstance(value, str), value))
+
+
+def _merge_equal(codes: Array, values: Sequence[Any]) -> Coded:
+    plain = [plain_label(value) for value in values]
+    distinct = list(dict.fromkeys(plain))
+    return Coded(codes if len(distinct) == len(plain) else recode(Coded(codes, plain), distinct), distinct)
+
+
+def _encode_integers(labels: Array) -> Coded:
+    if (flags := as_flags(labels)) is not None:
+        ones, label = np.count_nonzero(flags), bool if labels.dtype.kind == "b" else int
+        if 0 < ones < len(flags):
+            return Coded(flags.view(np.uint8), [label(0), label(1)])
+        return Coded(np.zeros(len(flags), np.uint8), [label(ones > 0)])
+    lows, highs = zip(*map_blocks(lambda rows: (labels[rows].min(), labels[rows].max()), len(labels)), strict=True)
+    low, span = min(lows), int(max(highs)) - int(min(lows)) + 1
+    if span > max(4 * len(labels), 1 << 12):
+        distinct, codes = np.unique(labels, return_inverse=True)
+        return Coded(codes, distinct.tolist())
+    # Unsigned subtraction wraps, so it is right even where the signed difference would overflow.
+    unsigned = _UNSIGNED[labels.itemsize]
+    offsets, seen = np.empty(len(labels), code_type(span)), np.zeros(span, bool)
+
+    def mark(rows: slice) -> None:
+        np.subtract(labels[rows].view(unsigned), low.view(unsigned), out=offsets[rows], casting="unsafe")
+        if span > BLOCK or not seen.all():
+            seen[offsets[rows]] = True
+
+    mark(slice(4096))
+    if len(labels) > 4096:
+        map_blocks(mark, len(labels))
+    present = seen.nonzero()[0]
+    if len(present) < span:
+        offsets = look_up((seen.cumsum() - 1).astype(code_type(len(present))), offsets)
+    return Coded(offsets, [int(low) + offset for offset in present.tolist()])
+
+
+def _encode_text(labels: Array) -> Coded:
+    """Hash fixed-width text into slots and check each row against its slot: sorting text is slow."""
+    labels = np.ascontiguousarray(labels)
+    words = labels.view(np.uint32 if labels.dtype.kind == "U" else np.uint8).reshape(len(labels), -1)
+    multipliers = np.cumprod(np.full(words.shape[1], 2654435761, np.uint32), dtype=np.uint32)
+    slots = np.empty(len(labels), np.uint16)
+
+    def hash_rows(rows: slice) -> None:
+        slots[rows] = np.einsum("ij,j->i", words[rows], multipliers) >> 16
+
+    map_blocks(hash_rows, len(labels), BLOCK // 4)
+    codes, used = _encode_integers(slots)
+    example = np.empty(len(used), np.intp)
+    example[codes] = np.arange(len(labels))
+    values, expected = labels[example].tolist(), words[example]
+
+    def clashes(rows: slice) -> Array:
+        differs = expected.take(codes[rows], axis=0) != words[rows]
+        return rows.start + differs.any(axis=1).nonzero()[0] if differs.any() else np.empty(0, np.intp)
+
+    clashing = np.concatenate(map_blocks(clashes, len(labels), BLOCK // 4))
+    if len(clashing):
+        rest = encode(labels[clashing].astype(object))
+        codes = codes.astype(np.intp)
+        codes[clashing] = len(values) + rest.codes.astype(np.intp)
+        values += rest.values
+    return Coded(codes, values)

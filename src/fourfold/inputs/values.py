@@ -1,0 +1,186 @@
+"""Checks on one column: labels, scores, probabilities, weights."""
+
+from collections.abc import Callable
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from fourfold.errors import InputError, quoted
+from fourfold.inputs.encoding import as_flags, encode, plain_label
+from fourfold.inputs.table import Coded, Column, Matrix
+from fourfold.threads import BLOCK, map_blocks
+from fourfold.types import Array
+
+GAP_REMEDY = "Fill it in, or leave such rows out with missing='drop' (--missing drop)."
+# Probabilities printed to two decimals are each off by up to this much.
+_ROUNDING = 0.005
+
+
+def has_nan(array: Array) -> bool:
+    if array.dtype.kind != "f":
+        return False
+    if array.size > BLOCK or array.ndim > 1:
+        return bool(np.isnan(map_blocks(lambda rows: array[rows].max(), len(array))).any())
+    highest = array[array.argmax()]  # argmax stops at the first NaN, and has the least overhead
+    return bool(highest != highest)
+
+
+def find_gaps(values: Array | Coded | Matrix) -> Array | None:
+    """Which rows hold NaN, None or the like."""
+    if isinstance(values, Coded):
+        return np.array([plain_label(value) is None for value in values.values])[values.codes]
+    array = values.data if isinstance(values, Matrix) else values
+    if not isinstance(array, np.ndarray) or array.dtype.kind in "biuUS":
+        return None
+    gaps = np.isnan(array) if array.dtype.kind == "f" else np.equal(np.frompyfunc(plain_label, 1, 1)(array), None)
+    return np.asarray(gaps.reshape(len(array), -1).any(axis=1))
+
+
+def first_row(coded: Coded, wrong: Callable[[Any], bool]) -> tuple[int, Any] | None:
+    """The first row whose label is `wrong`, and that label."""
+    flagged = [wrong(value) for value in coded.values]
+    if not any(flagged):
+        return None
+    row = int(np.array(flagged)[coded.codes].argmax())
+    return row, coded.values[coded.codes[row]]
+
+
+def check_keys(column: Column) -> Coded:
+    """Any values that can be told apart: segments, cluster ids."""
+    if isinstance(column.values, Matrix):
+        raise InputError(f"{column.name} has {column.values.data.shape[1]} columns. Give one value for each row.")
+    try:
+        coded = encode(column.values)
+    except TypeError:
+        raise InputError(f"{column.name} holds lists or other containers. Give one label for each row.") from None
+    if None in coded.values and (gap := first_row(coded, lambda value: value is None)):
+        raise column.refuse(gap[0], "is missing (NaN or null)", GAP_REMEDY)
+    return coded
+
+
+def check_labels(column: Column) -> Coded:
+    """Class labels: whole numbers, booleans or text."""
+    values = column.values
+    if isinstance(values, np.ndarray) and values.dtype.kind == "f" and len(values) > 1024:
+        check_labels(column._replace(values=values[:1024]))  # refuse scores before sorting them all
+    coded = check_keys(column)
+    if found := first_row(coded, lambda value: isinstance(value, float)):
+        raise column.refuse(
+            found[0],
+            f"holds {quoted(found[1])}, which looks like a score and not a label,",
+            "Pass scores as y_score (--score), or turn them into labels with a threshold.",
+        )
+    text = isinstance(coded.values[coded.codes[0]], str)
+    if found := first_row(coded, lambda value: isinstance(value, str) != text):
+        raise column.refuse(
+            found[0], f"mixes numbers and text: it holds {quoted(found[1])}", "Convert the labels to one type."
+        )
+    return coded
+
+
+def check_numbers(column: Column) -> Array:
+    """Real numbers, each exactly as given, in a 32- or 64-bit type; one or several a row."""
+    values = column.values
+    array = values.decoded() if isinstance(values, Coded) else values.data if isinstance(values, Matrix) else values
+    if not isinstance(array, np.ndarray):
+        array = array.toarray()
+    if array.dtype.kind not in "biuf" or array.itemsize > 8:
+        array = _exact_numbers(column, array)
+    elif array.itemsize < 4:
+        array = array.astype(np.float32 if array.dtype.kind == "f" else np.int32)
+    if has_nan(array):
+        raise column.refuse(_first(np.isnan(array)), "is missing (NaN or null)", GAP_REMEDY)
+    return array
+
+
+def _exact_numbers(column: Column, array: Array) -> Array:
+    cells, width = array.ravel().tolist(), array.size // len(array)
+    for index, cell in enumerate(cells):
+        if plain_label(cell) is None:
+            raise column.refuse(index // width, "is missing (NaN or null)", GAP_REMEDY)
+        if array.dtype.kind in "mM" or not isinstance(cell, Number | np.bool_) or isinstance(cell, complex):
+            raise column.refuse(index // width, f"holds {quoted(cell)}, which is not a number,", "Give numbers.")
+    if all(isinstance(cell, int) and -(2**63) <= cell < 2**63 for cell in cells):
+        return array.astype(np.int64)
+    if all(isinstance(cell, int) and 0 <= cell < 2**64 for cell in cells):
+        return array.astype(np.uint64)
+    floats = array.astype(np.float64)
+    if len(set(cells)) > len(set(floats.ravel().tolist())):
+        raise InputError(f"{column.name} holds numbers that 64 bits cannot tell apart. Pass their ranks instead.")
+    return floats
+
+
+def check_unit_range(column: Column) -> None:
+    """Checked numbers that must be probabilities."""
+    array = column.values.data if isinstance(column.values, Matrix) else column.values
+    if not all(map_blocks(lambda rows: array[rows].min() >= 0 and array[rows].max() <= 1, len(array))):
+        outside = (array < 0) | (array > 1)
+        raise column.refuse(
+            _first(outside),
+            f"holds {quoted(array[outside][0].item())}, which is not a probability,",
+            "Give values from 0 to 1; apply a sigmoid or softmax to logits.",
+        )
+
+
+def check_sums_to_one(column: Column) -> None:
+    """Class probabilities add up to 1 in each row, up to rounding."""
+    matrix = column.values.data
+    slack = min(_ROUNDING * matrix.shape[1], 0.05) + 1e-6
+
+    def off(rows: slice) -> Array:
+        return np.asarray(abs(np.einsum("ij->i", matrix[rows], dtype=np.float64) - 1) > slack)
+
+    wrong = np.concatenate(map_blocks(off, len(matrix)))
+    if wrong.any():
+        row = _first(wrong)
+        raise column.refuse(row, f"adds up to {matrix[row].sum():.6g}, not 1,", "Give one column for every class.")
+
+
+def check_amounts(column: Column) -> Array:
+    """Weights and costs: finite and not negative."""
+    array = check_numbers(column)
+    if array.ndim > 1:
+        raise InputError(f"{column.name} has {array.shape[1]} columns. Give one number for each row.")
+    if not all(map_blocks(lambda rows: array[rows].min() >= 0 and array[rows].max() < np.inf, len(array))):
+        row = _first((array < 0) | np.isinf(array))
+        raise column.refuse(row, f"holds {quoted(array[row].item())}", "It must be finite and not negative.")
+    return array.astype(np.float64, copy=False)
+
+
+def check_counts(column: Column) -> Array:
+    """How many identical rows each row stands for."""
+    amounts = check_amounts(column)
+    if (fractional := amounts != np.floor(amounts)).any():
+        row = _first(fractional)
+        raise column.refuse(
+            row, f"holds {amounts[row]}", "Counts are whole numbers; pass weights as sample_weight (--weight)."
+        )
+    if amounts.sum() >= 2**53:
+        raise InputError(f"{column.name} adds up to {amounts.sum():.3g}; the limit is 9e15. Pass it as a weight.")
+    return amounts.astype(np.int64)
+
+
+def check_indicators(column: Column) -> Matrix:
+    """A multilabel matrix of 0 and 1, dense or sparse, as booleans."""
+    data, names = column.values
+    dense = isinstance(data, np.ndarray)
+    if not dense:
+        data = data.copy()
+        data.sum_duplicates()
+    elif data.dtype.kind != "b":
+        data = check_numbers(column)
+    cells = data.ravel("K") if dense else data.data
+    if len(cells) and as_flags(cells) is None:
+        wrong = (cells != 0) & (cells != 1)
+        row = _first((data != 0) & (data != 1)) if dense else data.indptr.searchsorted(wrong.argmax(), "right") - 1
+        raise column.refuse(
+            row,
+            "holds a value other than 0 and 1",
+            "Several columns of labels mean a multilabel job; pass class probabilities as y_proba (--proba).",
+        )
+    return Matrix(data.astype(bool, copy=False), names)
+
+
+def _first(wrong: Array) -> int:
+    return int(wrong.reshape(len(wrong), -1).any(axis=1).argmax())

@@ -1,0 +1,1 @@
+"""Formulas over summaries, each beside its name, range and direction."""

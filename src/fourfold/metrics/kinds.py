@@ -1,0 +1,211 @@
+"""The kinds of metric, by the summary their formula reads, and how each extends to many classes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from fourfold.errors import InputError
+from fourfold.inputs.rows import Rows
+from fourfold.metrics.metric import Average, Measured, Metric, average_of, average_terms
+from fourfold.results import Note
+from fourfold.summaries.confusion import Counts, count_indicators
+from fourfold.summaries.levels import Levels
+from fourfold.summaries.ranking import Ranking, rank_each_row
+from fourfold.summaries.summary import Summary
+from fourfold.summaries.sums import Sums
+from fourfold.threads import parallel_map
+from fourfold.types import Array
+
+
+class Pooled(NamedTuple):
+    """One value for many classes: add up some `terms` of each class's counts, then `finish` the sums."""
+
+    terms: Callable[..., tuple[Any, ...]]
+    finish: Callable[..., Any]
+
+    def __call__(self, counts: Counts) -> Any:
+        return self.finish(*(term.sum(-1) for term in self.terms(*counts)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountMetric(Metric):
+    """A formula over tp, fp, fn and tn. It broadcasts over classes, thresholds, segments and replicates.
+
+    `table` is its own form for many classes, if it has one. `proportion` gives the (hits, rows) behind
+    it, and `link` turns that proportion into the metric. `monotone` promises that it never gets worse
+    when a miss is found or a false alarm is cleared. `abstains` is off where 0/0 is no fault of the model.
+    """
+
+    table: Pooled | None = None
+    proportion: Callable[..., tuple[Any, Any]] | None = None
+    link: Callable[[Any], Any] = np.positive
+    monotone: bool = True
+    abstains: bool = True
+
+    @property
+    def by_class(self) -> bool:
+        return True
+
+    def raw(self, *counts: Any) -> Any:
+        """The formula as it stands: NaN at zero over zero."""
+        return self.formula(*counts, **self.arguments)
+
+    def guarded(self, counts: Counts) -> tuple[Any, Any]:
+        """The values, 0 where the model emptied a denominator, and where that was.
+
+        The model is to blame if an ordinary model has a value on the same truth. Otherwise it stays NaN.
+        """
+        values = self.raw(*counts)
+        empty = values != values
+        if not (self.abstains and np.any(empty)):
+            return values, False
+        positives, negatives = counts.tp + counts.fn, counts.fp + counts.tn
+        ordinary = self.raw(0.75 * positives, 0.125 * negatives, 0.25 * positives, 0.875 * negatives)
+        abstained = empty & (ordinary == ordinary)
+        return np.where(abstained, 0.0, values)[()], abstained
+
+    def view(self, summary: Summary) -> Summary:
+        return summary.both_classes if self.average and summary.task == "binary" else summary
+
+    def has_table(self, summary: Summary) -> bool:
+        return self.table is not None and self.average is None and summary.task == "multiclass"
+
+    def pooled(self, summary: Summary) -> Pooled:
+        """How the classes of this summary make one value."""
+        if self.table is not None and self.has_table(summary):
+            return self.table
+        if self.average == "micro":
+            return Pooled(Counts, lambda *sums: self.guarded(Counts(*sums))[0])
+        return Pooled(lambda *counts: average_terms(*self._for_average(Counts(*counts))[:2]), np.divide)
+
+    def measure(self, summary: Summary) -> Measured:
+        summary = self.view(summary)
+        counts = summary.counts
+        if summary.task == "binary":
+            return Measured(*self.guarded(counts))
+        if self.average == "micro":
+            return Measured(*self.guarded(Counts(*(cell.sum(-1) for cell in counts))))
+        if not self.has_table(summary):
+            return average_of(*self._for_average(counts))
+        value = self.pooled(summary)(counts)
+        abstained = (value != value) & (np.count_nonzero(counts.tp + counts.fn, axis=-1) > 1)
+        return Measured(np.where(abstained, 0.0, value)[()], abstained)
+
+    def averaged(self, average: Average) -> Metric:
+        if average != "samples":
+            return replace(self, average=average)
+
+        def of_each_row(rows: Rows) -> Array:
+            return np.asarray(self.guarded(count_indicators(rows.truth, rows.predicted, axis=1))[0])
+
+        return _by_sample(self, of_each_row)
+
+    def why_undefined(self) -> str:
+        with np.errstate(all="ignore"):
+            if np.isnan(self.raw(*np.array([3.0, 0, 1, 0]))) or not np.isnan(self.raw(*np.array([0.0, 1, 0, 3]))):
+                return "the rows hold only one class"
+        return "the rows hold no positives"
+
+    def _for_average(self, counts: Counts) -> tuple[Array, Array | None, Any]:
+        """A class that is neither present nor predicted has no part in an average."""
+        values, abstained = self.guarded(counts)
+        seen = counts.tp + counts.fp + counts.fn > 0
+        support = counts.tp + counts.fn if self.average == "weighted" else None
+        return np.where(seen, values, np.nan), support, abstained & seen
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConfusionMetric(Metric):
+    """A formula over a whole confusion table, in which the order of the classes matters."""
+
+    def measure(self, summary: Summary) -> Measured:
+        if summary.task == "multilabel":
+            raise InputError(f"{self.name} needs one class a row, and these rows are multilabel.")
+        return Measured(self.formula(summary.confusion))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankingMetric(Metric):
+    """A formula over a ranking. With many classes, each is ranked against the rest.
+
+    `influence` gives how much one more positive, or negative, at each level would change the value.
+    `balanced` gives all classes the same mass first.
+    """
+
+    influence: Callable[[Levels, Ranking, float], tuple[Array, Array]] | None = None
+    balanced: bool = False
+
+    @property
+    def needs(self) -> Literal["scores"]:
+        return "scores"
+
+    @property
+    def by_class(self) -> bool:
+        return not self.balanced
+
+    def of(self, ranking: Ranking) -> Any:
+        return self.formula(ranking, **self.arguments)
+
+    def view(self, summary: Summary) -> Summary:
+        return summary.flattened if self.average == "micro" and summary.task != "binary" else summary
+
+    def measure(self, summary: Summary) -> Measured:
+        summary = self.view(summary)
+        rankings = summary.rankings(self.balanced)
+        if summary.task == "binary":
+            return Measured(self.of(rankings[0]))
+        each = np.stack(parallel_map(self.of, rankings), -1)
+        return average_of(each, summary.support if self.average == "weighted" else None)
+
+    def averaged(self, average: Average) -> Metric:
+        if self.balanced and average != "macro":
+            return super().averaged(average)
+        if average != "samples":
+            return replace(self, average=average)
+        return _by_sample(self, lambda rows: np.asarray(self.of(rank_each_row(_scores(rows), rows.outcomes()))))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowMetric(Metric):
+    """The mean of a value that each row has. `caveat` counts rows that a reader must be told of."""
+
+    reads: Literal["labels", "scores", "probabilities"] = "labels"
+    caveat: tuple[Callable[[Rows], Array], Note] | None = None
+
+    @property
+    def needs(self) -> Literal["labels", "scores", "probabilities"]:
+        return self.reads
+
+    def values(self, rows: Rows) -> Array:
+        return np.asarray(self.formula(rows, **self.arguments))
+
+    def sums(self, summary: Summary) -> Sums:
+        return summary.sums((self.formula, *self.arguments.values()), self.values)
+
+    def measure(self, summary: Summary) -> Measured:
+        if self.average == "samples" and summary.task != "multilabel":
+            raise InputError("The samples average is for multilabel rows. Use 'macro', 'weighted' or 'micro'.")
+        return Measured(self.sums(summary).mean)
+
+    def why_undefined(self) -> str:
+        return "no row has a value"
+
+    def explain(self, summary: Summary, measured: Measured) -> list[Note]:
+        notes = super().explain(summary, measured)
+        if self.average == "samples" and self.sums(summary).mass < summary.total * (1 - 1e-12):
+            notes.append(Note("left_out", f"The average of {self.name} leaves out the rows where it is undefined."))
+        if self.caveat and summary.sums(self.caveat[0], self.caveat[0]).total:
+            notes.append(self.caveat[1])
+        return notes
+
+
+def _by_sample(metric: Metric, formula: Callable[[Rows], Array]) -> RowMetric:
+    facts = {name: getattr(metric, name) for name in ("name", "definition", "use", "low", "high", "higher_is_better")}
+    return RowMetric(formula=formula, average="samples", reads=metric.needs, **facts)
+
+
+def _scores(rows: Rows) -> Array:
+    assert rows.scores is not None
+    return rows.scores

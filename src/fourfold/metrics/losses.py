@@ -1,0 +1,98 @@
+"""Metrics that are the mean of a value that each row has."""
+
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from fourfold.errors import InputError
+from fourfold.inputs.rows import Rows
+from fourfold.metrics.kinds import RowMetric
+from fourfold.metrics.metric import define, whole_number
+from fourfold.results import Note
+from fourfold.summaries.confusion import count_indicators
+from fourfold.summaries.levels import dot
+from fourfold.types import Array
+
+# The least probability that log loss will charge for, as in scikit-learn and yardstick.
+SMALLEST_PROBABILITY = 2.0**-52
+
+
+def _scores(rows: Rows) -> Array:
+    assert rows.scores is not None
+    return rows.scores
+
+
+def score_of_truth(rows: Rows) -> Array:
+    """The score of each row's true class, among many."""
+    return np.asarray(_scores(rows)[np.arange(len(rows)), rows.truth])
+
+
+def probability_of_truth(rows: Rows) -> Array:
+    if rows.task == "multiclass":
+        return score_of_truth(rows).astype(float, copy=False)
+    return np.asarray(abs(np.subtract(_scores(rows), ~rows.outcomes(), dtype=float)))
+
+
+def _mean_over_labels(values: Array) -> Array:
+    return values if values.ndim == 1 else values.mean(1)
+
+
+@define(RowMetric, "mean (probability − outcome)²", reads="probabilities", higher_is_better=False, high=2.0)
+def brier(rows: Rows) -> Any:
+    """The squared error of the probabilities; summed over classes if there are more than two.
+
+    Trap: It is small whenever positives are rare.
+    """
+    errors = np.subtract(_scores(rows), rows.outcomes(), dtype=float)
+    return dot(errors, errors) if rows.task == "multiclass" else _mean_over_labels(errors * errors)
+
+
+def _nearly_impossible(rows: Rows) -> Array:
+    return _mean_over_labels(probability_of_truth(rows) < SMALLEST_PROBABILITY)
+
+
+_CLIPPED = Note("log_loss_clipped", "log_loss counts probabilities below 2^-52 for the true class as 2^-52.")
+
+
+@define(
+    RowMetric,
+    "mean −ln(probability of the truth)",
+    reads="probabilities",
+    higher_is_better=False,
+    high=inf,
+    caveat=(_nearly_impossible, _CLIPPED),
+    aliases=("cross_entropy",),
+)
+def log_loss(rows: Rows) -> Any:
+    """How surprised the model is by the truth, in nats. Trap: A few confident errors can rule it."""
+    return _mean_over_labels(0.0 - np.log(np.maximum(probability_of_truth(rows), SMALLEST_PROBABILITY)))
+
+
+@define(RowMetric, "share with the truth among the k highest", reads="scores", parameters={"k": whole_number(2)})
+def top_k_accuracy(rows: Rows, k: float) -> Any:
+    """Accuracy when k guesses are allowed; ties share the last places. Trap: It is 1 once k covers the classes."""
+    if rows.task != "multiclass":
+        raise InputError("top_k_accuracy needs one true class a row, and a column of scores for each class.")
+    scores, own = _scores(rows), score_of_truth(rows)[:, None]
+    higher, tied = (np.einsum("ij->i", each, dtype=np.int32) for each in (scores > own, scores == own))
+    return ((k - higher) / tied).clip(0, 1)
+
+
+def _wrong_labels(rows: Rows) -> Array:
+    if rows.task != "multilabel":
+        return np.asarray(rows.truth != rows.predicted, float)
+    counts = count_indicators(rows.truth, rows.predicted, axis=1)
+    return np.asarray(counts.fp + counts.fn)
+
+
+@define(RowMetric, "share of rows with every label right", aliases=("exact_match",))
+def subset_accuracy(rows: Rows) -> Any:
+    """Accuracy for multilabel rows. Trap: It gives no credit for getting most labels right."""
+    return (_wrong_labels(rows) == 0).astype(float)
+
+
+@define(RowMetric, "share of labels that are wrong", higher_is_better=False)
+def hamming_loss(rows: Rows) -> Any:
+    """The error rate over all rows and labels. Trap: With rare labels, predicting none scores nearly 0."""
+    return _wrong_labels(rows) / (len(rows.classes.labels) if rows.task == "multilabel" else 1)

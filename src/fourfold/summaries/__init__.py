@@ -1,0 +1,1 @@
+"""Rows reduced to small summaries. The hot loops; they know no metric."""

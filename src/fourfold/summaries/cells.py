@@ -1,0 +1,83 @@
+"""Adding rows up by cell, and splitting them by group."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold.inputs.rows import Mass
+from fourfold.summaries.levels import Levels, stored_levels
+from fourfold.summaries.ranking import level_starts
+from fourfold.summaries.sorting import sort_in_place, sort_with_rows
+from fourfold.threads import BLOCK, map_blocks
+from fourfold.types import Array
+
+
+def add_up(cell: Array, size: int, amounts: Array | None = None) -> Array:
+    """The rows, or their `amounts`, in each cell. Amounts may have a leading axis of replicates."""
+    if amounts is not None and amounts.ndim > 1:
+        if len(cell) > 2000:
+            return np.stack([np.bincount(cell, each, size) for each in amounts])
+        spread = cell + size * np.arange(len(amounts))[:, None]
+        return np.bincount(spread.ravel(), amounts.ravel(), size * len(amounts)).reshape(len(amounts), size)
+    parts = map_blocks(
+        lambda rows: np.bincount(cell[rows], None if amounts is None else amounts[rows], size),
+        len(cell),
+        BLOCK if size <= BLOCK // 8 else len(cell),
+    )
+    total: Array = sum(parts[1:], parts[0])
+    return total if amounts is None or amounts.dtype.kind == "f" else total.astype(np.int64)
+
+
+def tally(cell: Array, size: int, mass: Mass | None) -> tuple[Array, Array]:
+    """The mass in each cell, and the sum of the squared weights there."""
+    total = add_up(cell, size, mass and mass.total)
+    return total, total if mass is None or mass.weight is None else add_up(cell, size, mass.squares)
+
+
+def occupied(cell: Array, size: int) -> tuple[Array, Array]:
+    """The cells that occur, ascending, and each row's index among them."""
+    if size > max(len(cell), 1 << 12):
+        return np.unique(cell, return_inverse=True)
+    seen = np.zeros(size, bool)
+    seen[cell] = True
+    return seen.nonzero()[0], (seen.cumsum() - 1).take(cell)
+
+
+def split_rows(group: Array, groups: int) -> tuple[Array, Array]:
+    """The rows in order of group, and where each group starts, followed by the end of the last."""
+    row_bits = len(group).bit_length()
+    unsigned = np.uint32 if row_bits + groups.bit_length() <= 32 else np.uint64
+    keys = np.left_shift(group, row_bits, dtype=unsigned, casting="unsafe")
+    keys |= np.arange(len(group), dtype=unsigned)
+    sort_in_place([keys])
+    starts = keys.searchsorted(np.arange(groups + 1, dtype=unsigned) << row_bits)
+    return (keys & ((1 << row_bits) - 1)).astype(np.intp), starts
+
+
+class Placed(NamedTuple):
+    """Each row's place in a ranking: its level, plus the number of levels if it is negative."""
+
+    scores: Array
+    cell: Array
+
+    def levels(self, mass: Mass | None) -> Levels:
+        total, squares = (both.reshape(2, -1) for both in tally(self.cell, 2 * len(self.scores), mass))
+        return stored_levels(self.scores, *total, squares=tuple(squares))
+
+    def reweighted(self, amounts: Array) -> Levels:
+        """The levels of each replicate, given its amount of each row."""
+        total = add_up(self.cell, 2 * len(self.scores), amounts)
+        return stored_levels(self.scores, *np.split(total, 2, axis=-1))
+
+
+def place(scores: Array, flags: Array) -> Placed:
+    """What paired, clustered and resampled inference need, and a ranking alone has forgotten."""
+    cell, distinct, levels = np.empty(len(scores), np.intp), [], 0
+    for rows, ordered in sort_with_rows(scores):
+        starts = level_starts(ordered)
+        level = np.arange(levels, levels + len(starts))
+        cell[rows] = level if len(starts) == len(rows) else level.repeat(np.diff(starts, append=len(rows)))
+        distinct.append(ordered if len(starts) == len(rows) else ordered[starts])
+        levels += len(starts)
+    cell += levels * ~flags
+    return Placed(np.concatenate(distinct), cell)

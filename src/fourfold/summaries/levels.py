@@ -1,0 +1,125 @@
+"""Levels: distinct scores, highest first, with the positive and negative mass at each.
+
+Masses may have leading axes, one entry for each bootstrap replicate; levels run along the last.
+"""
+
+from collections.abc import Callable, Sequence
+from math import ceil, inf, isfinite
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.types import Array
+
+
+class Totals(NamedTuple):
+    positives: Any = 0
+    negatives: Any = 0
+
+
+class Steps:
+    """The levels where the ROC curve rises. Others may be among them, but need not be.
+
+    `tp` and `fp` are what a threshold at each level flags, over the whole ranking. `positives` and
+    `negatives` are the mass at the level itself: plain 1 and 0 where no score is tied.
+    """
+
+    __slots__ = ("fp", "negatives", "positives", "score", "tp")
+
+    def __init__(self, tp: Array, fp: Array, positives: Any, negatives: Any, score: Callable[[Array], Array]) -> None:
+        self.tp, self.fp, self.positives, self.negatives, self.score = tp, fp, positives, negatives, score
+
+    def over_positives(self, values: Array) -> Any:
+        """The sum over the positives of a value that each level has."""
+        return np.add.reduce(values, -1, float)
+
+    def outranking(self) -> Array:
+        """The negative mass above each level, with half of what is tied."""
+        return self.fp
+
+    def precision(self) -> Array:
+        return np.asarray(self.tp / (self.tp + self.fp))
+
+
+class Levels(Steps):
+    """Every level in a range of scores. `squares` holds each class's sum of squared weights."""
+
+    __slots__ = ("_squares", "above")
+
+    def __init__(
+        self,
+        score: Callable[[Array], Array],
+        positives: Array,
+        negatives: Array,
+        above: Totals = Totals(),  # noqa: B008
+        squares: Callable[[], tuple[Array, Array]] | None = None,
+        running: tuple[Array, Array] | None = None,
+    ) -> None:
+        tp, fp = running or (positives.cumsum(-1), negatives.cumsum(-1))
+        if any(above):
+            tp, fp = tp + above.positives, fp + above.negatives
+        super().__init__(tp, fp, positives, negatives, score)
+        self.above, self._squares = above, squares
+
+    def __len__(self) -> int:
+        return int(self.tp.shape[-1])
+
+    @property
+    def scores(self) -> Array:
+        return self.score(np.arange(len(self)))
+
+    @property
+    def squares(self) -> tuple[Array, Array]:
+        return (self.positives, self.negatives) if self._squares is None else self._squares()
+
+    @property
+    def totals(self) -> Totals:
+        """The mass down to the end of this range."""
+        return Totals(self.tp[..., -1], self.fp[..., -1])
+
+    def over_positives(self, values: Array) -> Any:
+        return dot(self.positives, values)
+
+    def outranking(self) -> Array:
+        return np.asarray(self.fp - 0.5 * self.negatives)
+
+    def precision(self) -> Array:
+        flagged = self.tp + self.fp
+        return np.asarray(self.tp / (flagged if flagged[..., 0].all() else np.where(flagged > 0, flagged, 1)))
+
+    # Levels that cover all scores serve as the one slab of a ranking.
+    def steps(self) -> "Levels":
+        return self
+
+    def levels(self) -> "Levels":
+        return self
+
+    def ends(self) -> Array:
+        return self.score(np.array([0, len(self) - 1]))
+
+
+def stored_levels(scores: Array, positives: Array, negatives: Array, squares: Sequence[Array] | None = None) -> Levels:
+    """Levels from plain arrays."""
+    return Levels(scores.take, positives, negatives, squares=None if squares is None else _Held(*squares))
+
+
+class _Held(NamedTuple):
+    positives: Array
+    negatives: Array
+
+    def __call__(self) -> tuple[Array, Array]:
+        return self
+
+
+def dot(left: Array, right: Array) -> Any:
+    """Sum of products along the last axis. Not BLAS, whose rounding depends on its own thread count."""
+    return np.einsum("...i,...i->...", left, right, dtype=float)
+
+
+def at_least(scores: Array, threshold: float) -> Array:
+    """``scores >= threshold``, exactly: NumPy would round one side to the type of the other."""
+    if scores.dtype.kind != "f" and isfinite(threshold):
+        return np.asarray(scores >= ceil(threshold))
+    with np.errstate(over="ignore"):
+        bound = np.array(threshold, scores.dtype if scores.dtype.kind == "f" else float)
+    return np.asarray(scores >= (np.nextafter(bound, inf) if bound.item() < threshold else bound))

@@ -1,0 +1,103 @@
+"""The outline of a ranking: a few thousand of its thresholds, each with its exact counts.
+
+Curves are drawn from it, and resampling reweights its cells in place of the rows. It depends on the
+data alone, not on how they were cut into batches or slabs.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold.summaries.levels import Levels, at_least, stored_levels
+from fourfold.summaries.ranking import Ranking, Slab
+from fourfold.types import Array
+
+# A ranking with no more distinct scores than this is its own outline.
+WHOLE = 4096
+# Shares of each class at which to keep a threshold: evenly, and ever closer towards both ends,
+# where precision moves fastest and strict constraints bind.
+_TAIL = np.geomspace(1e-9, 0.031, 200)
+_SHARES = np.sort(np.concatenate([(np.arange(509) + 0.618) / 509, _TAIL, 1 - _TAIL[::4]]))
+# Round probabilities are kept too, so that calibration bins are exact.
+_ROUND = np.arange(1, 20) / 20
+
+
+class Outline(NamedTuple):
+    """Each entry pools the scores from its threshold up to the one before. `whole` says none were pooled."""
+
+    thresholds: Array
+    positives: Array
+    negatives: Array
+    positive_squares: Array
+    negative_squares: Array
+    score_sums: Array
+    whole: bool
+
+    def levels(self) -> Levels:
+        squares = self.positive_squares, self.negative_squares
+        return stored_levels(self.thresholds, self.positives, self.negatives, squares)
+
+
+def outline(ranking: Ranking, keep: Sequence[float] = (), whole: float = WHOLE) -> Outline:
+    """Outline a ranking, so that the counts at each threshold in `keep` can be read off exactly."""
+    targets = _SHARES * ranking.positives, _SHARES * ranking.negatives
+    slabs = ranking.map(partial(_outline_slab, targets=targets, keep=[*keep, *_ROUND], whole=whole))
+    if len(slabs) == 1 and slabs[0].whole:
+        return Outline(*slabs[0].pooled, whole=True)
+    thresholds, *amounts = (np.concatenate(column) for column in zip(*(slab.pooled for slab in slabs), strict=True))
+    if sum(slab.levels for slab in slabs) <= whole:
+        return Outline(thresholds, *amounts, whole=True)
+    # Each slab had to close its last pool; such a cut stays only if the data asked for it too.
+    kept = np.concatenate([slab.kept for slab in slabs])
+    firsts = np.cumsum([0, *(len(slab.kept) for slab in slabs[:-1])])
+    kept[[first - 1 for first, slab in zip(firsts, slabs, strict=True) if slab.keep_previous]] = True
+    last_above = np.array([np.count_nonzero(at_least(thresholds, each)) for each in [*keep, *_ROUND]]) - 1
+    kept[last_above] = kept[-1] = True
+    ends = kept.nonzero()[0]
+    return Outline(thresholds[ends], *(_pool(amount, ends) for amount in amounts), whole=False)
+
+
+class _SlabOutline(NamedTuple):
+    pooled: tuple[Array, Array, Array, Array, Array, Array]
+    levels: int
+    whole: bool
+    kept: Array
+    keep_previous: bool
+
+
+def _outline_slab(slab: Slab, targets: tuple[Array, Array], keep: Sequence[float], whole: float) -> _SlabOutline:
+    levels = slab.levels()
+    scores, size = levels.scores, len(levels)
+    # The level that reaches a target and the one before it: so the curve never strays between them.
+    reached = np.concatenate(
+        [
+            running.searchsorted(_like(shares[(shares > above) & (shares <= running[-1])], running))
+            for running, shares, above in zip((levels.tp, levels.fp), targets, levels.above, strict=True)
+        ]
+    )
+    marked = np.zeros(size + 1, bool)  # the extra entry stands for the level before this slab
+    marked[reached] = marked[reached - 1] = True
+    with np.errstate(invalid="ignore", over="ignore"):
+        masses = [levels.positives, levels.negatives]
+        amounts = [*masses, *levels.squares, (masses[0] + masses[1]) * scores.astype(float, copy=False)]
+        if size <= whole:
+            return _SlabOutline((scores, *amounts), size, True, marked[:size], marked[size])  # type: ignore[arg-type]
+        cuts = marked[:size].copy()
+        bottom, top = scores[-1].item(), scores[0].item()
+        cuts[[np.count_nonzero(at_least(scores, each)) - 1 for each in keep if bottom < each <= top]] = True
+        cuts[-1] = True
+        ends = cuts.nonzero()[0]
+        pooled = (scores[ends], *(_pool(amount, ends) for amount in amounts))
+    return _SlabOutline(pooled, size, False, marked[ends], marked[size])  # type: ignore[arg-type]
+
+
+def _like(targets: Array, running: Array) -> Array:
+    """Targets in the type of the counts, which `searchsorted` would otherwise convert whole."""
+    return targets if running.dtype.kind == "f" else np.ceil(targets).astype(running.dtype)
+
+
+def _pool(amounts: Array, ends: Array) -> Array:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.add.reduceat(amounts, np.append(0, ends[:-1] + 1))

@@ -1,0 +1,184 @@
+"""Putting scores in order, highest first.
+
+NumPy sorts values several times faster than it sorts indexes, so whatever must travel with a score
+is packed into the low bits of an integer that sorts as the score does.
+"""
+
+import threading
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.threads import BLOCK, get_threads, map_blocks, parallel_map
+from fourfold.types import Array
+
+
+class _Width(NamedTuple):
+    unsigned: np.dtype[Any]
+    one: Any
+    top_bit: Any
+    all_but_last: Any
+
+
+def _width(unsigned: type[np.unsignedinteger[Any]]) -> _Width:
+    top_bit = unsigned(np.iinfo(unsigned).max // 2 + 1)
+    return _Width(np.dtype(unsigned), np.array(1, unsigned), top_bit, np.array(~unsigned(1)))
+
+
+_WIDTHS = {4: _width(np.uint32), 8: _width(np.uint64)}
+
+
+class Keys(NamedTuple):
+    """Sorted keys: a score without its top bit, then one bit that says whether the row is positive.
+
+    The lost bit is the same within ``keys[:split]``, which holds the higher scores, and within the
+    rest. Losing it also makes -0.0 tie with 0.0.
+    """
+
+    keys: Array
+    split: int
+    dtype: np.dtype[Any]
+
+    def flags(self) -> Array:
+        low_bytes = self.keys.astype(np.uint8)
+        low_bytes &= _ONE_BYTE
+        return low_bytes.view(bool)
+
+    def scores(self, rows: Array) -> Array:
+        """The scores at these ascending positions."""
+        top_bit, kind = _WIDTHS[self.dtype.itemsize].top_bit, self.dtype.kind
+        bits = ~self.keys[rows] >> 1
+        boundary = rows.searchsorted(self.split)
+        if kind == "u":
+            bits[:boundary] |= top_bit
+        else:
+            bits[boundary:] ^= ~top_bit ^ top_bit if kind == "f" else top_bit
+        return np.asarray(bits.view(self.dtype))
+
+    def cut(self) -> list["Keys"]:
+        """Cache-sized pieces, none of which shares a score with another."""
+        keys, split, dtype = self
+        halves = ((keys[:split], split), (keys[split:], 0))
+        return [Keys(half[piece], upper, dtype) for half, upper in halves for piece in _pieces(half, 1)]
+
+
+_ONE_BYTE = np.array(1, np.uint8)
+
+
+def sort_with_flags(scores: Array, flags: Array) -> Keys:
+    """Sort 32- or 64-bit scores, each with a boolean, in the memory of one copy of them."""
+    unsigned, one, top_bit, all_but_last = _WIDTHS[scores.itemsize]
+    kind, bits = scores.dtype.kind, scores.view(unsigned)
+    keys = np.empty(len(bits), unsigned)
+    free = [0, len(keys)]
+    lock = threading.Lock()
+
+    def claim(higher: int, lower: int) -> tuple[Array, Array]:
+        """Room for the higher half from the left, and for the lower half from the right."""
+        with lock:
+            start, end = free
+            free[:] = start + higher, end - lower
+        return keys[start : start + higher], keys[end - lower : end]
+
+    def pack(rows: slice) -> None:
+        block = np.ascontiguousarray(bits[rows])
+        if kind != "u" and block[block.argmax()] < top_bit:
+            higher = np.add(block, block, claim(len(block), 0)[0])
+            higher |= flags[rows]
+        else:
+            is_lower = block < top_bit if kind == "u" else block.view(scores.dtype) < 0
+            packed = block << one
+            packed |= flags[rows]
+            lower_rows = is_lower.nonzero()[0]
+            higher, lower = claim(len(block) - len(lower_rows), len(lower_rows))
+            packed.take((~is_lower).nonzero()[0], None, higher, "clip")
+            packed.take(lower_rows, None, lower, "clip")
+            if kind != "f":  # the bits of a negative float already grow as it falls
+                lower ^= all_but_last
+        higher ^= all_but_last
+
+    map_blocks(pack, len(keys))
+    split = free[0]
+    sort_in_place([keys] if split == len(keys) else [keys[:split], keys[split:]])
+    return Keys(keys, split, scores.dtype)
+
+
+def sort_in_place(arrays: list[Array]) -> None:
+    """Sort each array. Large ones are first partitioned, so that every thread gets an equal share."""
+    rows = sum(map(len, arrays))
+    if rows <= 2 * BLOCK:
+        for array in arrays:
+            array.sort()
+        return
+    share = max(1.15 * rows / get_threads(), BLOCK)
+
+    def halve(array: Array) -> list[Array]:
+        if len(array) <= share:
+            return [array]
+        middle = len(array) // 2
+        array.partition(middle)
+        return [array[:middle], array[middle:]]
+
+    while max(map(len, arrays)) > share:
+        arrays = [half for halves in parallel_map(halve, arrays) for half in halves]
+    parallel_map(np.ndarray.sort, sorted(arrays, key=len, reverse=True))
+
+
+class Ordered(NamedTuple):
+    """A stretch of rows in order: their positions in the input, and their scores."""
+
+    rows: Array
+    scores: Array
+
+
+def sort_with_rows(scores: Array) -> list[Ordered]:
+    """A stable descending argsort, in cache-sized pieces none of which shares a score with another."""
+    row_bits = max(len(scores) - 1, 1).bit_length()
+    keys = np.empty(len(scores), np.uint64)
+    scores = np.ascontiguousarray(scores)
+
+    def pack(rows: slice) -> None:
+        top = _descending_bits(scores[rows])
+        top &= ~np.uint64((1 << row_bits) - 1)
+        np.bitwise_or(top, np.arange(rows.start, rows.stop, dtype=np.uint64), keys[rows])
+
+    def unpack(piece: slice) -> Ordered:
+        own = keys[piece]
+        tops = own >> row_bits
+        own &= np.uint64((1 << row_bits) - 1)
+        rows = own.view(np.int64)
+        ordered = scores.take(rows)
+        if (ordered[1:] > ordered[:-1]).any():
+            # Scores that differ only in the bits given up to the row number: sort those few again.
+            alike = np.zeros(len(rows) + 1, bool)
+            np.equal(tops[1:], tops[:-1], alike[1:-1])
+            unsure = (alike[1:] | alike[:-1]).nonzero()[0]
+            moved = unsure[_descending_bits(ordered[unsure]).argsort(kind="stable")]
+            rows[unsure], ordered[unsure] = rows[moved], ordered[moved]
+        return Ordered(rows, ordered)
+
+    map_blocks(pack, len(keys))
+    sort_in_place([keys])
+    return parallel_map(unpack, _pieces(keys, row_bits))
+
+
+def _descending_bits(scores: Array) -> Array:
+    """Unsigned 64-bit integers that fall as the scores rise."""
+    unsigned, _, top_bit, _ = _WIDTHS[scores.itemsize]
+    if scores.dtype.kind == "f":
+        bits = (scores + 0).view(unsigned)  # adding zero turns -0.0 into 0.0
+        bits ^= (~bits.view(f"i{bits.itemsize}") >> (8 * bits.itemsize - 1)).view(unsigned) >> 1
+    else:
+        bits = scores.view(unsigned) ^ (~top_bit if scores.dtype.kind == "i" else ~top_bit | top_bit)
+    return np.asarray(bits if bits.itemsize == 8 else bits.astype(np.uint64) << 32)
+
+
+def _pieces(keys: Array, low_bits: int) -> list[slice]:
+    """Ranges of about a block that never part keys equal above `low_bits`; a long run stands alone."""
+    if len(keys) <= BLOCK:
+        return [slice(0, len(keys))] if len(keys) else []
+    firsts = keys[BLOCK::BLOCK] >> low_bits << low_bits
+    starts, ends = keys.searchsorted(firsts), keys.searchsorted(firsts + ((1 << low_bits) - 1), "right")
+    cuts = sorted({0, *starts.tolist(), *ends[ends - starts > BLOCK // 2].tolist(), len(keys)})
+    return [slice(start, end) for start, end in pairwise(cuts)]

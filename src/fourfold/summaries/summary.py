@@ -1,0 +1,243 @@
+"""Everything the metrics may ask about one model's rows. Each part is reduced when first asked for."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+
+import numpy as np
+
+from fourfold.inputs.classes import Classes
+from fourfold.inputs.rows import Mass, Rows
+from fourfold.summaries.cells import Placed, add_up, place
+from fourfold.summaries.confusion import Confusion, Counts, binary_cell, confuse, count_flags, count_indicators
+from fourfold.summaries.levels import at_least, dot
+from fourfold.summaries.outline import Outline, outline
+from fourfold.summaries.ranking import Ranking, rank, ranking_of
+from fourfold.summaries.sums import Sums, merge_sums, sum_rows
+from fourfold.threads import BLOCK, lazy, map_blocks, parallel_map
+from fourfold.types import Array
+
+RowFormula = Callable[[Rows], Array]
+
+
+class Summary:
+    """The summaries of rows in memory."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows, self.classes, self.task = rows, rows.classes, rows.task
+        self.threshold: float | None = None
+        self._sums: dict[Hashable, Sums] = {}
+        self._rankings: dict[bool, list[Ranking]] = {}
+        self._placed: dict[int, Placed] = {}
+
+    @lazy
+    def count(self) -> int:
+        return self.rows.count
+
+    @property
+    def has_labels(self) -> bool:
+        return self.rows.predicted is not None
+
+    @property
+    def has_scores(self) -> bool:
+        return self.rows.scores is not None
+
+    def decide(self, threshold: float | None) -> "Summary":
+        """This summary with predictions made from its scores: by a threshold, or by the highest."""
+        scores = self.rows.scores
+        assert scores is not None
+        if threshold is None:
+            parts = map_blocks(lambda rows: scores[rows].argmax(1), len(scores))
+        else:
+            parts = map_blocks(lambda rows: at_least(scores[rows], threshold), len(scores), 4 * BLOCK)
+        decided = Summary(replace(self.rows, predicted=np.concatenate(parts)))
+        decided.threshold, decided._rankings, decided._placed = threshold, self._rankings, self._placed
+        return decided
+
+    @lazy
+    def confusion(self) -> Confusion:
+        """Not for multilabel rows. With two classes, index 1 is the positive one."""
+        rows = self.rows
+        assert rows.predicted is not None
+        if self.task == "multiclass":
+            return confuse(rows.truth, rows.predicted, len(self.classes.labels), rows.mass)
+        return binary_confusion(self.counts, self.squares)
+
+    @property
+    def counts(self) -> Counts:
+        """The four cells: scalars for two classes, otherwise an entry for each class or label."""
+        if self.task == "binary":
+            return self._binary[0]
+        return self.confusion.counts if self.task == "multiclass" else self._label_counts
+
+    @lazy
+    def squares(self) -> Counts:
+        """The sum of the squared weights in each of those cells."""
+        rows = self.rows
+        if rows.mass is None or rows.mass.weight is None:
+            return self.counts
+        if self.task == "multilabel":
+            return count_indicators(rows.truth, rows.predicted, rows.mass.squares)
+        return self._binary[1] if self.task == "binary" else self.confusion.of_squares().counts
+
+    @lazy
+    def support(self) -> Array:
+        """The mass of each class or label; with two classes, of the positive one alone."""
+        rows, amounts = self.rows, self.rows.mass and self.rows.mass.total
+        if self.task == "multilabel":
+            return np.asarray(count_indicators(rows.truth, rows.truth, amounts).tp)
+        if self.task == "binary":
+            return np.array([np.count_nonzero(rows.truth) if amounts is None else dot(amounts, rows.truth)], float)
+        return add_up(rows.truth, len(self.classes.labels), amounts).astype(float)
+
+    @lazy
+    def total(self) -> float:
+        """The mass of all rows."""
+        return float(len(self.rows) if self.rows.mass is None else self.rows.mass.total.sum())
+
+    @lazy
+    def cell(self) -> Array:
+        """Each row's index into `counts` with two classes, and into the confusion's cells with more."""
+        rows = self.rows
+        assert rows.predicted is not None
+        if self.task == "binary":
+            return binary_cell(rows.truth, rows.predicted)
+        return self.confusion.cell_of(rows.truth, rows.predicted)
+
+    @lazy
+    def score_range(self) -> tuple[float, float]:
+        if self.task == "binary" and self._rankings:
+            return self.rankings()[0].score_range()
+        scores = self.rows.scores
+        assert scores is not None
+        lows, highs = zip(*map_blocks(lambda rows: (scores[rows].min(), scores[rows].max()), len(scores)), strict=True)
+        return min(lows).item(), max(highs).item()
+
+    def rankings(self, balanced: bool = False) -> list[Ranking]:
+        """One for two classes, else each class against the rest; `balanced` gives the classes equal mass."""
+        if balanced not in self._rankings:
+            mass = self.mass(balanced)
+            self._rankings[balanced] = parallel_map(lambda k: rank(*self._against_rest(k), mass), self._ranked())
+        return self._rankings[balanced]
+
+    @lazy
+    def outlines(self) -> list[Outline]:
+        keep = [] if self.threshold is None else [self.threshold]
+        return parallel_map(lambda ranking: outline(ranking, keep), self.rankings())
+
+    def placed(self, index: int) -> Placed:
+        """Each row's place in one of the rankings."""
+        if index not in self._placed:
+            self._placed[index] = place(*self._against_rest(index))
+        return self._placed[index]
+
+    def mass(self, balanced: bool = False) -> Mass | None:
+        mass = self.rows.mass
+        if not balanced or self.task != "multiclass":
+            return mass
+        mass, share = mass or Mass(), 1 / self.support[self.rows.truth]
+        weight = share if mass.weight is None else share * mass.weight
+        return Mass(mass.count, weight, None if mass.pooled_squares is None else mass.pooled_squares * share**2)
+
+    def sums(self, key: Hashable, formula: RowFormula) -> Sums:
+        """The sums of a value that each row has, remembered under `key`."""
+
+        def block(rows: slice) -> Sums:
+            part = self.rows.take(rows)
+            return sum_rows(formula(part), part.mass)
+
+        if key not in self._sums:
+            self._sums[key] = merge_sums(map_blocks(block, len(self.rows), BLOCK // 2))
+        return self._sums[key]
+
+    @lazy
+    def both_classes(self) -> "Summary":
+        """Two-class predictions with neither class singled out, for averages over both."""
+        rows, (labels, positive) = self.rows, self.classes
+        assert rows.predicted is not None
+        classes = Classes(labels if positive else labels[::-1])
+        truth, predicted = rows.truth.view(np.uint8), rows.predicted.view(np.uint8)
+        return Summary(Rows(classes, truth, predicted, None, rows.mass, rows.cluster))
+
+    @lazy
+    def flattened(self) -> "Summary":
+        """Each (row, class) pair as a two-class row of its own, for micro averages. Rows become clusters."""
+        rows, width = self.rows, len(self.classes.labels)
+        assert rows.scores is not None
+        source = np.arange(len(rows)).repeat(width)
+        cluster = source if rows.cluster is None else rows.cluster[source]
+        mass = rows.mass and rows.mass.take(source)
+        return Summary(Rows(Classes((0, 1), 1), rows.outcomes().ravel(), None, rows.scores.ravel(), mass, cluster))
+
+    @lazy
+    def _binary(self) -> tuple[Counts, Counts]:
+        assert self.rows.predicted is not None
+        return count_flags(self.rows.truth, self.rows.predicted, self.rows.mass)
+
+    @lazy
+    def _label_counts(self) -> Counts:
+        return count_indicators(self.rows.truth, self.rows.predicted, self.rows.mass and self.rows.mass.total)
+
+    def _ranked(self) -> range:
+        return range(1 if self.task == "binary" else len(self.classes.labels))
+
+    def _against_rest(self, index: int) -> tuple[Array, Array]:
+        rows = self.rows
+        assert rows.scores is not None
+        return (rows.scores, rows.truth) if self.task == "binary" else (rows.scores[:, index], rows.is_class(index))
+
+
+class Replicates(Summary):
+    """The same summaries for many reweightings at once: `amounts` has a row for each replicate."""
+
+    def __init__(self, original: Summary, amounts: Array) -> None:
+        super().__init__(original.rows)
+        self.original, self.amounts, self.count = original, amounts, original.count
+
+    @lazy
+    def confusion(self) -> Confusion:
+        if self.task == "binary":
+            return binary_confusion(self.counts, self.counts)
+        original = self.original.confusion
+        return replace(original, mass=add_up(self.original.cell, len(original.mass), self.amounts))
+
+    @lazy
+    def support(self) -> Array:
+        if self.task == "multiclass":
+            return add_up(self.rows.truth, len(self.classes.labels), self.amounts)
+        return np.stack([ranking.positives for ranking in self.rankings()], -1)
+
+    def rankings(self, balanced: bool = False) -> list[Ranking]:
+        if balanced not in self._rankings:
+            amounts = self.amounts
+            if balanced and self.task == "multiclass":
+                amounts = np.nan_to_num(amounts / self.support[:, self.rows.truth])
+            levels = (self.original.placed(index).reweighted(amounts) for index in self._ranked())
+            self._rankings[balanced] = [ranking_of(each, self.count) for each in levels]
+        return self._rankings[balanced]
+
+    def sums(self, key: Hashable, formula: RowFormula) -> Sums:
+        values = formula(self.rows)
+        defined = ~np.isnan(values)
+        return Sums(dot(self.amounts, defined), dot(self.amounts, np.where(defined, values, 0)))
+
+    @lazy
+    def both_classes(self) -> Summary:
+        return Replicates(self.original.both_classes, self.amounts)
+
+    @lazy
+    def flattened(self) -> Summary:
+        return Replicates(self.original.flattened, self.amounts.repeat(len(self.classes.labels), axis=1))
+
+    @lazy
+    def _binary(self) -> tuple[Counts, Counts]:
+        counts = Counts(*add_up(self.original.cell, 4, self.amounts).T)
+        return counts, counts
+
+    @lazy
+    def _label_counts(self) -> Counts:
+        return count_indicators(self.rows.truth, self.rows.predicted, self.amounts)
+
+
+def binary_confusion(counts: Counts, squares: Counts) -> Confusion:
+    mass, spread = (np.stack([each.tn, each.fp, each.fn, each.tp], -1) for each in (counts, squares))
+    return Confusion(2, np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), mass, spread)

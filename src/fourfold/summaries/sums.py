@@ -1,0 +1,53 @@
+"""Running sums of one number a row: enough for its mean and the variance of that mean."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.inputs.rows import Mass
+from fourfold.summaries.levels import dot
+from fourfold.types import Array
+
+
+class Sums(NamedTuple):
+    """Sums of x^0 and x^1 by mass, and of x^0, x^1 and x^2 by squared weight. They merge by adding."""
+
+    mass: Any
+    total: Any
+    squares: float = 0.0
+    squares_x: float = 0.0
+    squares_xx: float = 0.0
+
+    @property
+    def mean(self) -> Any:
+        return np.divide(self.total, self.mass)
+
+    @property
+    def variance(self) -> float:
+        """Of the mean, for independent rows."""
+        mean = self.mean
+        return float(
+            np.divide(max(self.squares_xx - 2 * mean * self.squares_x + mean**2 * self.squares, 0), self.mass**2)
+        )
+
+
+def sum_rows(values: Array, mass: Mass | None) -> Sums:
+    """Rows whose value is NaN are left out."""
+    total = values.sum(dtype=float)
+    if np.isnan(total):
+        defined = (~np.isnan(values)).nonzero()[0]
+        return sum_rows(values[defined], mass and mass.take(defined))
+    if mass is None:
+        return Sums(len(values), total, len(values), total, dot(values, values))
+    weighted = mass.squares * values
+    return Sums(
+        float(mass.total.sum()),
+        dot(mass.total, values),
+        float(mass.squares.sum()),
+        weighted.sum(),
+        dot(weighted, values),
+    )
+
+
+def merge_sums(parts: list[Sums]) -> Sums:
+    return Sums(*map(sum, zip(*parts, strict=True)))
