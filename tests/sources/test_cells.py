@@ -106,3 +106,9 @@ def test_dropped_rows_are_counted_and_have_no_say_in_the_labels(rows, save):
 def test_dropping_every_row_is_refused(save, read):
     with pytest.raises(InputError, match="none is left"):
         read(save("y,s\n,1\n,2\n"), drop_missing=True)
+
+
+@pytest.mark.parametrize(("last", "spelt"), [("300", int), ("007", str)])
+def test_many_ids(last, spelt, save, read):
+    cells = [*map(str, range(300)), last]
+    assert read(save(column(cells)), "v", "") == [list(map(spelt, cells))]

@@ -8,7 +8,7 @@ from fourfold.errors import InputError
 from fourfold.sources.files import open_table
 
 
-@pytest.fixture(params=[None, 1500], ids=["in memory", "on disk"])
+@pytest.fixture(params=[None, 3000], ids=["in memory", "on disk"])
 def joined(request, save, read):
     def joined(left, right, *names, on="id", **options):
         left, right = save(left, "scores.csv"), save(right, "labels.csv")
@@ -61,13 +61,15 @@ def test_lost_zeros_are_not_dropped_as_unmatched(joined):
         joined("id,s\n007,1\n10,1\n", "id,y\n7,a\n10,a\n", unmatched="drop")
 
 
-def test_a_join_on_disk(save, tmp_path):
+@pytest.mark.parametrize("files_a_split", [3, 64])
+def test_a_join_on_disk(files_a_split, save, monkeypatch):
+    monkeypatch.setattr("fourfold.sources.join._MOST_FILES_A_SPLIT", files_a_split)
     ids = list(range(600))
     pl.DataFrame({"id": ids, "s": [key / 8 for key in ids]}).write_parquet("scores.parquet")
     others = random.Random(0).sample(range(100, 650), 550)
     save("id,y\n" + "".join(f"{key},{key % 7}\n" for key in others), "labels.csv")
     os.mkdir("spill")
-    options = {"on": "id", "unmatched": "drop", "memory_limit": 100_000, "spill_dir": "spill"}
+    options = {"on": "id", "unmatched": "drop", "memory_limit": 300_000, "spill_dir": "spill"}
     with open_table("scores.parquet", join="labels.csv", **options) as table:
         order = []
         for chunk in table.chunks([("s", "number"), ("y", "label")], rows=64):

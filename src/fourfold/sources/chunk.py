@@ -67,9 +67,7 @@ class Chunk:
         found = [mask for mask in masks if mask is not None]
         if len(found) == len(masks) > 1 and len(rows := reduce(and_, found).arg_true()):
             name = next(iter(self._labels))
-            raise InputError(
-                f"{self._place(name)(rows[0])}, column {quoted(name)}: the header is repeated. Delete it."
-            )
+            raise InputError(f"{self._place(name)(rows[0])}, column {quoted(name)}: the header is repeated. Delete it.")
 
     def label_types(self) -> dict[str, LabelType]:
         return {name: labels.natural_type() for name, labels in self._labels.items()}

@@ -67,9 +67,7 @@ def guess_columns(columns: Sequence[str], given: Mapping[str, object]) -> dict[s
         suggestion["y_score"] = spare[-1] if spare else "COLUMN"
     # Beside a predicted label, a plain "score" is often the confidence in that label, whichever it is.
     if {"y_score", "y_pred"} <= found.keys() and _plain(suggestion["y_score"])[0] != "y":
-        doubts.append(
-            f"the predictions could be either of {listed(found['y_score'][:1] + found['y_pred'][:1])}"
-        )
+        doubts.append(f"the predictions could be either of {listed(found['y_score'][:1] + found['y_pred'][:1])}")
         del suggestion["y_pred"]
     if doubts:
         raise UnclearColumns(

@@ -96,30 +96,38 @@ class Delimited:
         self, block: bytes, types: dict[int, type[pl.DataType]], line: int
     ) -> tuple[pl.DataFrame, Positions, int, bytes] | None:
         """The rows, their lines, how many lines that took and the bytes left; None if in any doubt."""
-        spare = range(len(self.columns), self._width)
-        # With the last column in hand, a count of separators proves that no row is short or long.
-        last = [] if spare else [self._width - 1]
-        types = dict.fromkeys([*spare, *last], pl.String) | types
-        has_quotes = b'"' in block
-        starts, end = self._row_starts(block) if has_quotes else (None, len(block))
-        if not end:
+        line_count = count_byte(block, b"\n")
+        quote_count = count_byte(block, b'"') if b'"' in block else 0
+        last = self._width - 1
+        frame = None
+        if count_byte(block, self._separator.encode()) == line_count * last and quote_count % 2 == 0:
+            # If every line also reaches the last column, none has a separator too few or too many.
+            frame = self._frame(block, {last: pl.String} | types)
+            if frame is None:
+                return None
+            is_full = frame.height == line_count and not frame[str(last)].has_nulls()
+            if is_full and not (quote_count and any(_holds_quotes(frame[str(at)]) for at in types)):
+                return frame, range(line, line + line_count), line_count, b""
+        starts, end = self._row_starts(block)
+        if starts is None:
             return None
-        frame = self._parse(block[:end], types)
+        if frame is None or end < len(block):
+            frame = self._frame(block[:end], types)
+        if frame is None or frame.height != len(starts) - 1:
+            return None
+        lines = range(line, line + frame.height) if starts[-1] == frame.height else line + starts[:-1]
+        return frame, lines, int(starts[-1]), block[end:]
+
+    def _frame(self, block: bytes, types: dict[int, type[pl.DataType]]) -> pl.DataFrame | None:
+        """The columns as `types` or else as text; None if a row is blank or runs past the header."""
+        spare = range(len(self.columns), self._width)
+        types = dict.fromkeys(spare, pl.String) | types
+        frame = self._parse(block, types)
         if frame is None:
-            frame = self._parse(block[:end], dict.fromkeys(types, pl.String))
+            frame = self._parse(block, dict.fromkeys(types, pl.String))
         if frame is None or any(frame[str(at)].count() for at in spare) or _may_hold_blank_rows(frame):
             return None
-        if not has_quotes:
-            separators = count_byte(block, self._separator.encode())
-            if frame[str(self._width - 1)].has_nulls() or separators != frame.height * (self._width - 1):
-                starts, _ = self._row_starts(block)
-            else:
-                return frame, range(line, line + frame.height), frame.height, b""
-        if starts is None or len(starts) != frame.height + 1:
-            return None
-        is_row_a_line = starts[-1] == frame.height
-        lines = range(line, line + frame.height) if is_row_a_line else line + starts[:-1]
-        return frame, lines, int(starts[-1]), block[end:]
+        return frame
 
     def _parse(self, block: bytes, types: dict[int, type[pl.DataType]]) -> pl.DataFrame | None:
         has_numbers = any(dtype != pl.String for dtype in types.values())
@@ -159,9 +167,7 @@ class Delimited:
         closing_lines = np.flatnonzero(is_outside[is_newline])
         return np.append(0, closing_lines + 1), int(offsets[is_newline][closing_lines[-1]]) + 1
 
-    def _read_any(
-        self, block: bytes, positions: list[int], line: int
-    ) -> tuple[pl.DataFrame, Positions, int, bytes]:
+    def _read_any(self, block: bytes, positions: list[int], line: int) -> tuple[pl.DataFrame, Positions, int, bytes]:
         text = block.decode()
         source_lines = text.split("\n")
         width = len(self.columns)
@@ -215,6 +221,10 @@ class Delimited:
             self.columns,
             lambda index: self.place(first_line + last[index].start),
         )
+
+
+def _holds_quotes(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String and cells.str.contains('"', literal=True).any()
 
 
 def _may_hold_blank_rows(frame: pl.DataFrame) -> bool:

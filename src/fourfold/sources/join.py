@@ -17,7 +17,9 @@ from fourfold.sources.stack import Advance, Cells, Piece, Stack
 
 _DEFAULT_MEMORY = 1 << 30
 # Generous: the part being joined has to leave most of the memory to the evaluation.
-_BYTES_A_ROW, _BYTES_A_CELL = 1000, 40
+_BYTES_A_ROW, _BYTES_A_CELL = 4000, 100
+_MOST_FILES_A_SPLIT = 64
+_CELLS_A_SPLIT = 1 << 19
 _EXAMPLES = 3
 
 
@@ -138,7 +140,9 @@ class Join:
 
         shares = [[column for column in wanted if self._homes[column[0]][0] is side] for side in self._sides]
         parts = [
-            self._parts(side.frames([(self._homes[name][1], kind) for name, kind in share], advance_a_third))
+            self._parts(
+                side.frames([(self._homes[name][1], kind) for name, kind in share], advance_a_third), self._part_count
+            )
             for side, share in zip(self._sides, shares, strict=True)
         ]
         repeated, unmatched = (_Fault(), _Fault()), (_Fault(), _Fault())
@@ -184,36 +188,48 @@ class Join:
         self._refuse(unmatched, "an id that the other file lacks", remedy)
 
     def _refuse(self, faults: Sequence[_Fault], what: str, remedy: str) -> None:
-        found = [
-            side.described(fault, what)
-            for side, fault in zip(self._sides, faults, strict=True)
-            if fault.count
-        ]
+        found = [side.described(fault, what) for side, fault in zip(self._sides, faults, strict=True) if fault.count]
         if found:
             raise InputError(" ".join([*found, remedy]))
 
-    def _parts(self, frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        if self._part_count == 1:
+    def _parts(self, frames: Iterator[pl.DataFrame], count: int) -> Iterator[pl.DataFrame]:
+        """The rows in at least `count` parts, so that an id is in the same part on either side."""
+        if count == 1:
             yield _stacked(list(frames))
             return
-        paths = [self._spill.new_path() for _ in range(self._part_count)]
+        paths = [self._spill.new_path() for _ in range(min(count, _MOST_FILES_A_SPLIT))]
         sizes: list[list[int]] = [[] for _ in paths]
-        for frame in frames:
+        for frame in _regrouped(frames):
             # Ids that differ only in leading zeros go to one part, where that can be noticed.
-            part_of_row = _without_zeros(frame["id"]).hash() % self._part_count
+            part_of_row = _without_zeros(frame["id"]).hash(seed=count) % len(paths)
             split = frame.with_columns(part=part_of_row).partition_by("part", as_dict=True, include_key=False)
-            for (part,), rows in split.items():
+            for part, path in enumerate(paths):
+                rows = split.get((part,), frame.clear())
                 content = rows.write_ipc(None, compat_level=pl.CompatLevel.oldest()).getbuffer()
-                with self._spill.explained(), open(paths[part], "ab") as stream:
+                with self._spill.explained(), open(path, "ab") as stream:
                     sizes[part].append(stream.write(content))
         for path, part_sizes in zip(paths, sizes, strict=True):
-            if not part_sizes:
-                yield frame.clear()
-                continue
-            with open(path, "rb") as stored:
-                rows = _stacked([pl.read_ipc(stored.read(size)) for size in part_sizes])
-            os.unlink(path)
-            yield rows
+            yield from self._parts(_read_once(path, part_sizes), math.ceil(count / len(paths)))
+
+
+def _read_once(path: str, sizes: Sequence[int]) -> Iterator[pl.DataFrame]:
+    with open(path, "rb") as stream:
+        for size in sizes:
+            yield pl.read_ipc(stream.read(size))
+    os.unlink(path)
+
+
+def _regrouped(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Small frames put together, so that splitting them does not give tiny ones."""
+    group: list[pl.DataFrame] = []
+    cells = 0
+    for frame in frames:
+        group.append(frame)
+        if (cells := cells + frame.height * frame.width) >= _CELLS_A_SPLIT:
+            yield _stacked(group)
+            group, cells = [], 0
+    if group:
+        yield _stacked(group)
 
 
 def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:

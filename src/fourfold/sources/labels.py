@@ -11,6 +11,7 @@ from fourfold.inputs.table import Coded
 from fourfold.sources.numbers import BOOLEANS, SPREADSHEET_ERROR, spreadsheet_error
 from fourfold.types import Array
 
+_MANY_LABELS = 256
 _PADDING = r"^[\s\u200b\ufeff]+|[\s\u200b\ufeff]+$"
 # Not 007, 12e3 or twenty digits: as numbers, distinct ids would merge.
 _NUMBER = r"^[-+]?((0|[1-9][0-9]{0,18})(\.[0-9]*)?|\.[0-9]+|[0-9](\.[0-9]+)?[eE][-+][0-9]+)$"
@@ -42,6 +43,10 @@ def as_labels(cells: pl.Series, decimal_comma: bool) -> pl.Series:
         return cells.bin.encode("hex")
     if decimal_comma and text.str.contains(",0", literal=True).any():
         return text.str.replace(r"^(\s*-?\d+),0+\s*$", "$1")
+    # Ids by the million are far quicker to parse than to look up. Only a plain spelling loses nothing.
+    if text.head(_MANY_LABELS).n_unique() > _MANY_LABELS // 2 and (text[0] or "").isdigit():
+        integers = text.cast(pl.Int64, strict=False)
+        return integers if integers.cast(pl.String).eq_missing(text).all() else text
     return text
 
 

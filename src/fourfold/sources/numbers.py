@@ -20,9 +20,7 @@ _POWER = r"([eE][-+]?\d+)?"
 
 def _grouped(mark: str, decimal: str) -> str:
     """Numbers in which `mark` can only separate thousands."""
-    return (
-        rf"^[-+]?[1-9]\d{{0,2}}(([{mark}]\d{{3}}){{2,}}|([{mark}]\d{{2,3}})*[{mark}]\d{{3}}[{decimal}]\d*)$"
-    )
+    return rf"^[-+]?[1-9]\d{{0,2}}(([{mark}]\d{{3}}){{2,}}|([{mark}]\d{{2,3}})*[{mark}]\d{{3}}[{decimal}]\d*)$"
 
 
 def _doubtful(mark: str) -> str:

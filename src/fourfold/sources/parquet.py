@@ -12,7 +12,7 @@ from fourfold.sources.names import column_names
 from fourfold.sources.paths import File
 from fourfold.sources.reader import Batch
 
-_BATCH_CELLS = 1 << 21
+_BATCH_CELLS = 1 << 19
 
 
 class Parquet:
@@ -43,9 +43,7 @@ class Parquet:
                     f"({self._types[name]}). Give each its own column."
                 )
         # By position and renamed: Polars takes some names for patterns.
-        selection = self._scan.select(
-            pl.nth(self.columns.index(name)).alias(str(at)) for at, name in enumerate(names)
-        )
+        selection = self._scan.select(pl.nth(self.columns.index(name)).alias(str(at)) for at, name in enumerate(names))
         row = 1
         with self._explained():
             for frame in selection.collect_batches(chunk_size=max(_BATCH_CELLS // len(names), 1)):

@@ -42,9 +42,7 @@ class _Json:
 
     def _cells(self, records: Sequence[Record], wanted: Sequence[Wanted]) -> dict[Wanted, pl.Series]:
         return {
-            column: pl.Series(
-                [_as_text(record.get(self._keys[column[0]])) for record in records], dtype=pl.String
-            )
+            column: pl.Series([_as_text(record.get(self._keys[column[0]])) for record in records], dtype=pl.String)
             for column in wanted
         }
 
@@ -108,9 +106,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Record:
 
 
 # Numbers stay text, to be read as those of any other file are.
-_DECODER = json.JSONDecoder(
-    parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_without_repeats
-)
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_without_repeats)
 
 
 def _parse(source: bytes, name: str, line: int) -> Any:
@@ -157,9 +153,7 @@ def _records_in(document: Any, name: str) -> list[Record]:
             return [document]
         try:
             if {"columns", "data"} <= document.keys():
-                return [
-                    dict(zip(map(str, document["columns"]), row, strict=True)) for row in document["data"]
-                ]
+                return [dict(zip(map(str, document["columns"]), row, strict=True)) for row in document["data"]]
             if all(isinstance(value, list) for value in values) and not tables:
                 return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
         except (TypeError, ValueError) as error:

@@ -75,8 +75,7 @@ class Stack:
     def pieces(self, wanted: Sequence[Wanted], advance: Advance) -> Iterator[Piece]:
         # Looked up in every file first, so that a missing column is found before the long read.
         in_each_file = [
-            {(name, kind): (_column_of(reader, name), kind) for name, kind in wanted}
-            for reader in self._readers
+            {(name, kind): (_column_of(reader, name), kind) for name, kind in wanted} for reader in self._readers
         ]
         for file, (reader, own) in enumerate(zip(self._readers, in_each_file, strict=True)):
             for cells, lines in _read_ahead(reader.batches(list(own.values()))):

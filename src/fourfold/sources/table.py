@@ -62,9 +62,7 @@ class FileTable:
             if chunk.dropped < chunk.rows_read:
                 content = chunk.columns(types)
                 if made_text:
-                    _refuse_lost_zeros(
-                        *([content[name, "label"] for name in side] for side in (made_text, text))
-                    )
+                    _refuse_lost_zeros(*([content[name, "label"] for name in side] for side in (made_text, text)))
                 yield {asked: content[column] for asked, column in resolved.items()}
         if self._dropped == read:
             raise InputError(f"Every row of {self._source.name} has a missing value, so none is left.")

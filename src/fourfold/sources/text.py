@@ -30,15 +30,13 @@ COMPRESSIONS = (
     Compression("gzip", b"\x1f\x8b", "gzip"),
     Compression("bzip2", b"BZh", "bz2"),
     Compression("xz", b"\xfd7zXZ", "lzma"),
-    Compression(
-        "zstd", b"\x28\xb5\x2f\xfd", "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
-    ),
+    Compression("zstd", b"\x28\xb5\x2f\xfd", "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"),
     Compression("zip", ZIP_MARK, "zipfile"),
 )
 # A table holds few words. Offered every encoding ever made, chardet takes Russian for Thai.
 LIKELY_ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1257"),
     *("cp932", "cp949", "gb18030"),
 )
 
@@ -179,9 +177,7 @@ def _codec_name(encoding: str) -> str:
     try:
         "a".encode(encoding)
     except LookupError as error:
-        raise InputError(
-            f"There is no encoding {encoding!r}. Try utf-8, utf-16, cp1251 or cp1252."
-        ) from error
+        raise InputError(f"There is no encoding {encoding!r}. Try utf-8, utf-16, cp1251 or cp1252.") from error
     return codecs.lookup(encoding).name
 
 

@@ -38,8 +38,8 @@ class Workbook:
                 others = [name for name in book.sheet_names if name != chosen.name]
         except CalamineError as error:
             raise InputError(
-                f"{file.name} cannot be read as a workbook ({error}). If it has a password, save it "
-                "without; if it was cut short, get a whole copy."
+                f"{file.name} cannot be read as a workbook ({error}). "
+                "Open it in a spreadsheet program and save the table as CSV."
             ) from error
         self.name = f"{file.name}, sheet {quoted(chosen.name)}"
         self._rows = _cells(chosen)
@@ -121,8 +121,7 @@ def _named(book: CalamineWorkbook, sheet: str, name: str) -> CalamineSheet:
     if str(sheet).isdecimal() and 1 <= int(sheet) <= len(titles):
         return _load(book, book.sheet_names[int(sheet) - 1])
     raise InputError(
-        f"There is no sheet {quoted(sheet)} in {name}.{nearest(str(sheet), titles)} "
-        f"The sheets are {listed(titles)}."
+        f"There is no sheet {quoted(sheet)} in {name}.{nearest(str(sheet), titles)} The sheets are {listed(titles)}."
     )
 
 
