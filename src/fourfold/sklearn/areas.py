@@ -1,0 +1,245 @@
+"""Areas under curves, and scikit-learn's ways of averaging them over classes."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import nan
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.errors import InputError, listed, quoted
+from fourfold.inputs.encoding import look_up
+from fourfold.inputs.rows import Mass
+from fourfold.metrics import ranked
+from fourfold.metrics.curves import sweep
+from fourfold.sklearn.arrays import Weights, as_numbers, check_rows, read_numbers, read_weights
+from fourfold.sklearn.curves import precision_and_recall, rank_rows, roc_of, sortable
+from fourfold.sklearn.options import check_choice, check_pos_label, is_between, refusal
+from fourfold.sklearn.probabilities import sums_stay_within
+from fourfold.sklearn.targets import Target, column_classes, has_standard_labels, read_target
+from fourfold.sklearn.warning import warn, warn_undefined
+from fourfold.summaries.cells import add_up
+from fourfold.summaries.levels import dot
+from fourfold.summaries.ranking import Ranking, rank, rank_each_row
+from fourfold.threads import BLOCK, map_blocks, parallel_map
+from fourfold.types import Array, ArrayLike, Label
+
+_AVERAGES = ("micro", "macro", "weighted", "samples", None)
+
+
+class Area(NamedTuple):
+    """An area as a `formula` of a ranking, NaN where undefined, and how to `settle` those places.
+
+    The formulas count on masses that are not negative, so other rankings are measured `along_curve`.
+    """
+
+    formula: Callable[[Ranking], Any]
+    along_curve: Callable[[Ranking], float]
+    settle: Callable[[Any], Any]
+
+    def of(self, flags: Array, scores: Array, weights: Weights | None) -> Any:
+        ranking = rank_rows(flags, scores, weights)
+        return self.along_curve(ranking) if weights is not None and weights.least < 0 else self.formula(ranking)
+
+
+def auc(x: ArrayLike, y: ArrayLike) -> float:
+    """The area under any curve, by trapezoids. `x` must only rise or only fall.
+
+    >>> auc([0, 0.5, 1], [0, 1, 1])
+    0.75
+    """
+    x, y = as_numbers(x, "x"), as_numbers(y, "y")
+    check_rows("y", y, len(x))
+    if x.ndim > 1 or y.ndim > 1 or len(x) < 2:
+        raise InputError(f"x has shape {x.shape} and y has {y.shape}. Give two vectors of at least two points.")
+
+    def piece(part: slice) -> tuple[Any, Any, Any]:
+        after = slice(part.start + 1, part.stop + 1)
+        widths = np.subtract(x[after], x[part], dtype=float)
+        doubled = dot(widths, np.add(y[after], y[part], dtype=float))
+        return doubled, widths[widths.argmin()], widths[widths.argmax()]
+
+    doubled, narrowest, widest = zip(*map_blocks(piece, len(x) - 1, BLOCK // 4), strict=True)
+    falls = min(narrowest) < 0
+    if falls and max(widest) > 0:
+        raise InputError("x both rises and falls, so the curve has no area. Sort the points by x.")
+    return float(sum(doubled)) / (-2 if falls else 2)
+
+
+def roc_auc_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: str | None = "macro",
+    sample_weight: ArrayLike = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: ArrayLike = None,
+) -> Any:
+    """The area under the ROC curve; of two classes, the greater label is positive. A float, or an array by class.
+
+    >>> roc_auc_score([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    0.75
+    """
+    check_choice("average", average, _AVERAGES)
+    check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
+    if max_fpr is not None and not (is_between(max_fpr, 0, 1) and max_fpr > 0):
+        raise refusal("max_fpr", max_fpr, "a share above 0, up to 1")
+    area = _ROC if max_fpr is None or max_fpr == 1 else _partial_roc(float(max_fpr))
+    truth = read_target(y_true)
+    numbers = read_numbers(y_score, "y_score", truth.rows)
+    scores = numbers.array
+    if truth.multilabel:
+        if truth.codes.dtype.kind != "b" and not has_standard_labels(np.unique(truth.codes).tolist()):
+            raise InputError("y_true has several columns, so it must be multilabel. Give a matrix of 0 and 1.")
+        return _averaged(area, truth.codes == 1, scores, average, sample_weight)
+    if len(truth.values) > 2 or (scores.ndim == 2 and scores.shape[1] > 2):
+        if area is not _ROC:
+            raise InputError("A partial AUC needs two classes or multilabel rows. Leave out max_fpr.")
+        return _multiclass_auc(truth, scores, labels, multi_class, average, sample_weight)
+    if len(truth.values) == 1:
+        return area.settle(nan)
+    weights = read_weights(sample_weight, truth.rows, column=True)
+    return float(area.settle(area.of(truth.flags(max(truth.values)), numbers.vector("y_score"), weights)))
+
+
+def average_precision_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: str | None = "macro",
+    pos_label: Label = 1,
+    sample_weight: ArrayLike = None,
+) -> Any:
+    """The mean precision at which the positives are found. A float, or an array by class.
+
+    >>> average_precision_score([0, 0, 0, 1, 1], [0.1, 0.4, 0.5, 0.35, 0.8])
+    0.75
+    """
+    check_choice("average", average, _AVERAGES)
+    check_pos_label(pos_label, optional=False)
+    truth = read_target(y_true)
+    numbers = read_numbers(y_score, "y_score", truth.rows)
+    if truth.multilabel or len(truth.values) > 2:
+        if pos_label != 1:
+            raise InputError("With many classes or labels each is positive in turn. Leave out pos_label.")
+        outcomes = truth.codes == 1 if truth.multilabel else _one_hot(truth, sorted(truth.values))
+        return _averaged(_PRECISION, outcomes, numbers.array, average, sample_weight)
+    if len(truth.values) == 2 and pos_label not in truth.values:
+        raise InputError(f"pos_label is {quoted(pos_label)}, which no row has. Give one of {listed(truth.values)}.")
+    weights = read_weights(sample_weight, truth.rows, column=True)
+    return float(_PRECISION.settle(_PRECISION.of(truth.flags(pos_label), numbers.vector("y_score"), weights)))
+
+
+def _multiclass_auc(
+    truth: Target, scores: Array, labels: ArrayLike, multi_class: str, average: str | None, sample_weight: ArrayLike
+) -> Any:
+    if multi_class == "raise":
+        raise InputError("With many classes, choose multi_class='ovr' (each against the rest) or 'ovo' (by pairs).")
+    if scores.ndim == 1 or not sums_stay_within(scores, 1e-5 + 1e-8):
+        raise InputError("With many classes, y_score must hold a probability for each, adding up to 1 in every row.")
+    if average == "samples" or (average == "micro" and multi_class == "ovo"):
+        raise InputError(f"multi_class={multi_class!r} has no {average} average. Use 'macro' or 'weighted'.")
+    if average is None and multi_class == "ovo":
+        raise NotImplementedError("multi_class='ovo' gives no value for each class. Use 'ovr', or name an average.")
+    classes = column_classes(truth, labels, scores, "y_score")
+    if multi_class == "ovr":
+        return _averaged(_ROC, _one_hot(truth, classes), scores, average, sample_weight)
+    if sample_weight is not None:
+        raise InputError("multi_class='ovo' takes no sample_weight. Use 'ovr', or fourfold.roc_auc_ovo.")
+    return _over_pairs(truth.among(classes), sortable(scores), by_size=average == "weighted")
+
+
+def _over_pairs(codes: Array, scores: Array, *, by_size: bool) -> float:
+    """The mean AUC over pairs of classes, in one ranking a class: its rivals get their pair's weight as mass."""
+    sizes = add_up(codes, scores.shape[1])
+    present = sizes.nonzero()[0].tolist()
+    if len(present) < 2:
+        return float(_ROC.settle(nan))
+
+    def against_rivals(index: int) -> tuple[float, float]:
+        share = (sizes + sizes[index] if by_size else 1) / np.maximum(sizes, 1)
+        ranking = rank(scores[:, index], codes == index, Mass(weight=look_up(share, codes)))
+        return ranked.roc_auc.formula(ranking), ranking.negatives
+
+    areas, weights = np.array(_for_each(against_rivals, present, len(codes))).T
+    return float(dot(areas, weights) / weights.sum())
+
+
+def _averaged(area: Area, outcomes: Array, scores: Array, average: str | None, sample_weight: ArrayLike) -> Any:
+    if outcomes.shape != scores.shape:
+        raise InputError(f"y_score has shape {scores.shape}. Give a column for each class: {outcomes.shape}.")
+    rows, width = scores.shape
+    weights = read_weights(sample_weight, rows, column=True, all_zero=average in ("weighted", "samples"))
+    shares = None
+    if average == "micro":
+        weights = weights and weights._replace(amounts=weights.amounts.repeat(width))
+        return float(area.settle(area.of(outcomes.ravel(), scores.ravel(), weights)))
+    if average == "samples":
+        shares = None if weights is None else weights.amounts
+        with np.errstate(all="ignore"):
+            parts = map_blocks(
+                lambda part: area.formula(rank_each_row(scores[part], outcomes[part])), rows, max(BLOCK // width, 1)
+            )
+        each = np.concatenate(parts)
+    else:
+        if average == "weighted":
+            shares = outcomes.sum(0) if weights is None else dot(weights.amounts, outcomes.T)
+            if abs(shares.sum()) <= 1e-8:
+                return 0.0
+        each = np.array(_for_each(lambda k: area.of(outcomes[:, k], scores[:, k], weights), range(width), rows))
+    each = area.settle(each)
+    if shares is None:
+        return each if average is None else float(each.mean())
+    return float(dot(np.where(shares == 0, 0, each), shares)) / float(shares.sum())
+
+
+def _one_hot(truth: Target, classes: Sequence[Any]) -> Array:
+    """Each class's column is contiguous."""
+    codes = truth.among(classes)
+    return np.asarray(np.arange(len(classes), dtype=np.min_scalar_type(len(classes)))[:, None] == codes).T
+
+
+def _for_each(function: Callable[[int], Any], columns: Sequence[int], rows: int) -> list[Any]:
+    # On short columns, waking a thread takes longer than the work.
+    return parallel_map(function, columns) if rows > BLOCK // 16 else list(map(function, columns))
+
+
+def _has_gaps(values: Any) -> bool:
+    return bool(np.isnan(values).any() if isinstance(values, np.ndarray) else values != values)
+
+
+def _settle_roc(values: Any) -> Any:
+    if _has_gaps(values):
+        warn_undefined("ROC AUC is set to NaN where y_true holds only one class.")
+    return values
+
+
+def _settle_precision(values: Any) -> Any:
+    if not _has_gaps(values):
+        return values
+    warn("Average precision is set to 0 where y_true holds no positives.")
+    return np.nan_to_num(values)
+
+
+def _roc_along_curve(ranking: Ranking) -> float:
+    return auc(*roc_of(sweep(ranking), drop_intermediate=True)[:2])
+
+
+def _precision_along_curve(ranking: Ranking) -> float:
+    precision, recall = precision_and_recall(sweep(ranking))
+    return max(float(dot(np.diff(recall), precision[1:])), 0.0)
+
+
+def _partial_roc(max_fpr: float) -> Area:
+    formula = np.errstate(all="ignore")(partial(ranked.partial_auc_mcclish.formula, max_fpr=max_fpr))
+
+    def along_curve(ranking: Ranking) -> float:
+        _roc_along_curve(ranking)  # refuses a curve that turns back
+        return float(formula(ranking))
+
+    return Area(formula, along_curve, _settle_roc)
+
+
+_ROC = Area(ranked.roc_auc.formula, _roc_along_curve, _settle_roc)
+_PRECISION = Area(ranked.average_precision.formula, _precision_along_curve, _settle_precision)

@@ -1,0 +1,64 @@
+"""Metrics that only ask which answers are wrong."""
+
+from typing import Any
+
+import numpy as np
+
+from fourfold.sklearn.arrays import Weights, is_sparse, read_weights, sum_over_rows, total_weight
+from fourfold.sklearn.options import check_flag
+from fourfold.sklearn.pairs import read_pair
+from fourfold.types import Array, ArrayLike
+
+
+def accuracy_score(
+    y_true: ArrayLike, y_pred: ArrayLike, *, normalize: bool = True, sample_weight: ArrayLike = None
+) -> float:
+    """The share of rows answered rightly, or their number. A multilabel row must be right in every label.
+
+    >>> accuracy_score([0, 1, 2, 2], [0, 2, 2, 2])
+    0.75
+    """
+    check_flag("normalize", normalize)
+    wrong, _, weights = _mistakes(y_true, y_pred, sample_weight)
+    right = sum_over_rows(lambda part: np.logical_not(wrong[part]), len(wrong), weights)
+    return right / total_weight(weights, len(wrong)) if normalize else right
+
+
+def zero_one_loss(
+    y_true: ArrayLike, y_pred: ArrayLike, *, normalize: bool = True, sample_weight: ArrayLike = None
+) -> float:
+    """The share of rows with a mistake, or their number.
+
+    >>> zero_one_loss([0, 1, 2, 2], [0, 2, 2, 2], normalize=False)
+    1.0
+    """
+    check_flag("normalize", normalize)
+    wrong, _, weights = _mistakes(y_true, y_pred, sample_weight)
+    lost = sum_over_rows(lambda part: wrong[part].astype(bool, copy=False), len(wrong), weights)
+    return lost / total_weight(weights, len(wrong)) if normalize else lost
+
+
+def hamming_loss(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None) -> float:
+    """The share of labels that are wrong.
+
+    >>> hamming_loss([[0, 1], [1, 1]], [[0, 0], [1, 1]])
+    0.25
+    """
+    wrong, width, weights = _mistakes(y_true, y_pred, sample_weight)
+    return sum_over_rows(wrong.__getitem__, len(wrong), weights) / (width * total_weight(weights, len(wrong)))
+
+
+def _mistakes(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike) -> tuple[Array, int, Weights | None]:
+    """How many labels are wrong in each row, how many a row has, and the weights."""
+    if _is_integer_vector(y_true) and _is_integer_vector(y_pred) and len(y_true) == len(y_pred) > 0:
+        return y_true != y_pred, 1, read_weights(sample_weight, len(y_true))  # nothing to refuse, so no need to encode
+    truth, predicted, classes, weights = read_pair(y_true, y_pred, sample_weight, sparse=True)
+    if not truth.multilabel:
+        return truth.among(classes) != predicted.among(classes), 1, weights
+    differs = predicted.codes != truth.codes if is_sparse(predicted.codes) else truth.codes != predicted.codes
+    wrong = np.diff(differs.indptr) if is_sparse(differs) else np.einsum("ij->i", differs, dtype=np.int32)
+    return wrong, len(classes), weights
+
+
+def _is_integer_vector(values: Any) -> bool:
+    return type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "biu"
