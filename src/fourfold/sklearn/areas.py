@@ -14,7 +14,7 @@ from fourfold.metrics import ranked
 from fourfold.metrics.curves import sweep
 from fourfold.sklearn.arrays import Weights, as_numbers, check_rows, read_numbers, read_weights
 from fourfold.sklearn.curves import precision_and_recall, rank_rows, roc_of, sortable
-from fourfold.sklearn.options import check_choice, check_pos_label, is_between, refusal
+from fourfold.sklearn.options import check_choice, check_pos_label, check_sequence, is_between, refusal
 from fourfold.sklearn.probabilities import sums_stay_within
 from fourfold.sklearn.targets import Target, column_classes, has_standard_labels, read_target
 from fourfold.sklearn.warning import warn, warn_undefined
@@ -36,10 +36,13 @@ class Area(NamedTuple):
     formula: Callable[[Ranking], Any]
     along_curve: Callable[[Ranking], float]
     settle: Callable[[Any], Any]
+    needs_both_classes: bool = True
 
     def of(self, flags: Array, scores: Array, weights: Weights | None) -> Any:
         ranking = rank_rows(flags, scores, weights)
-        return self.along_curve(ranking) if weights is not None and weights.least < 0 else self.formula(ranking)
+        if weights is None or weights.least >= 0:
+            return self.formula(ranking)
+        return nan if self.needs_both_classes and flags.all() == flags.any() else self.along_curve(ranking)
 
 
 def auc(x: ArrayLike, y: ArrayLike) -> float:
@@ -53,15 +56,17 @@ def auc(x: ArrayLike, y: ArrayLike) -> float:
     if x.ndim > 1 or y.ndim > 1 or len(x) < 2:
         raise InputError(f"x has shape {x.shape} and y has {y.shape}. Give two vectors of at least two points.")
 
+    y = y.astype(float, copy=False)
+
     def piece(part: slice) -> tuple[Any, Any, Any]:
         after = slice(part.start + 1, part.stop + 1)
         widths = np.subtract(x[after], x[part], dtype=float)
-        doubled = dot(widths, np.add(y[after], y[part], dtype=float))
-        return doubled, widths[widths.argmin()], widths[widths.argmax()]
+        doubled = dot(widths, y[after]) + dot(widths, y[part])
+        return doubled, widths[widths.argmin()] < 0, widths[widths.argmax()] > 0
 
-    doubled, narrowest, widest = zip(*map_blocks(piece, len(x) - 1, BLOCK // 4), strict=True)
-    falls = min(narrowest) < 0
-    if falls and max(widest) > 0:
+    doubled, falling, rising = zip(*map_blocks(piece, len(x) - 1), strict=True)
+    falls = any(falling)
+    if falls and any(rising):
         raise InputError("x both rises and falls, so the curve has no area. Sort the points by x.")
     return float(sum(doubled)) / (-2 if falls else 2)
 
@@ -83,6 +88,7 @@ def roc_auc_score(
     """
     check_choice("average", average, _AVERAGES)
     check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
+    check_sequence("labels", labels)
     if max_fpr is not None and not (is_between(max_fpr, 0, 1) and max_fpr > 0):
         raise refusal("max_fpr", max_fpr, "a share above 0, up to 1")
     area = _ROC if max_fpr is None or max_fpr == 1 else _partial_roc(float(max_fpr))
@@ -223,7 +229,10 @@ def _settle_precision(values: Any) -> Any:
 
 
 def _roc_along_curve(ranking: Ranking) -> float:
-    return auc(*roc_of(sweep(ranking), drop_intermediate=True)[:2])
+    fpr, tpr, _ = roc_of(sweep(ranking))
+    if (fpr[1:] < fpr[:-1]).any():
+        raise InputError("Negative weights make the ROC curve turn back, so it has no area. Check sample_weight.")
+    return auc(fpr, tpr)
 
 
 def _precision_along_curve(ranking: Ranking) -> float:
@@ -242,4 +251,4 @@ def _partial_roc(max_fpr: float) -> Area:
 
 
 _ROC = Area(ranked.roc_auc.formula, _roc_along_curve, _settle_roc)
-_PRECISION = Area(ranked.average_precision.formula, _precision_along_curve, _settle_precision)
+_PRECISION = Area(ranked.average_precision.formula, _precision_along_curve, _settle_precision, needs_both_classes=False)

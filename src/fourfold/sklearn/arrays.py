@@ -87,11 +87,12 @@ def read_numbers(values: ArrayLike, name: str, rows: int) -> Numbers:
 
 
 class Weights(NamedTuple):
-    """Float64 weights. Unlike fourfold's own they may be negative; `whole` says they came as integers."""
+    """Float64 `amounts`, which unlike fourfold's own may be negative. `integers` holds them if they came as such."""
 
     amounts: Array
     least: float
-    whole: bool
+    most: float
+    integers: Array | None
 
 
 def read_weights(values: ArrayLike, rows: int, *, column: bool = False, all_zero: bool = False) -> Weights | None:
@@ -100,11 +101,13 @@ def read_weights(values: ArrayLike, rows: int, *, column: bool = False, all_zero
         return None
     numbers = read_numbers(values, "sample_weight", rows)
     array = numbers.vector("sample_weight")
-    if not column and np.ndim(values[:1] if isinstance(values, (list, tuple)) else values) > 1:
+    if not column and array is not values and np.ndim(values[:1] if isinstance(values, (list, tuple)) else values) > 1:
         raise InputError("sample_weight is a column of a matrix. Flatten it with ravel().")
     if numbers.low == numbers.high == 0 and not all_zero:
         raise InputError("sample_weight is 0 in every row. Give at least one row a weight.")
-    return Weights(array.astype(float, copy=False), numbers.low, array.dtype.kind != "f")
+    return Weights(
+        array.astype(float, copy=False), numbers.low, numbers.high, None if array.dtype.kind == "f" else array
+    )
 
 
 def mass_of(weights: Weights | None) -> Mass | None:

@@ -1,8 +1,8 @@
-"""Curves over every threshold, with scikit-learn's end points, order and thinning."""
+"""Curves over every threshold, with scikit-learn's end points and order."""
 
 from collections.abc import Callable
 from functools import wraps
-from math import nan
+from math import inf, nan
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -13,6 +13,7 @@ from fourfold.metrics.curves import Sweep, sweep
 from fourfold.sklearn.arrays import Weights, mass_of, read_numbers, read_weights
 from fourfold.sklearn.options import check_flag, check_pos_label
 from fourfold.sklearn.targets import Target, has_standard_labels, read_classes, unnamed_positive
+from fourfold.sklearn.thinning import corners, without_plateaus
 from fourfold.sklearn.warning import warn, warn_undefined
 from fourfold.summaries.ranking import Ranking, rank
 from fourfold.types import Array, ArrayLike, Label
@@ -59,7 +60,8 @@ def confusion_matrix_at_thresholds(
     >>> fp, tp
     (array([0., 1., 1., 2.]), array([1., 1., 2., 2.]))
     """
-    points, dtype = _swept(read_classes(y_true), y_score, pos_label, sample_weight)
+    ranking, dtype = _ranked(read_classes(y_true), y_score, pos_label, sample_weight)
+    points = sweep(ranking)
     tp, fp, fn, tn = points.counts
     return tn[1:], fp[1:], fn[1:], tp[1:], points.thresholds[1:].astype(dtype, copy=False)
 
@@ -78,8 +80,8 @@ def roc_curve(
     (array([0. , 0. , 0.5, 0.5, 1. ]), array([0. , 0.5, 0.5, 1. , 1. ]))
     """
     check_flag("drop_intermediate", drop_intermediate)
-    points, _ = _swept(read_classes(y_true), y_score, pos_label, sample_weight)
-    return roc_of(points, drop_intermediate)
+    ranking, _ = _ranked(read_classes(y_true), y_score, pos_label, sample_weight)
+    return roc_of(corners(ranking) if drop_intermediate else sweep(ranking))
 
 
 def precision_recall_curve(
@@ -96,9 +98,8 @@ def precision_recall_curve(
     (array([1. , 0.5, 0.5, 0. ]), array([0.35, 0.4 , 0.8 ]))
     """
     check_flag("drop_intermediate", drop_intermediate)
-    points, dtype = _swept(read_classes(y_true), y_score, pos_label, sample_weight)
-    if drop_intermediate:
-        points = _thinned(points, _beside_a_rise(points.tp), first=2)
+    ranking, dtype = _ranked(read_classes(y_true), y_score, pos_label, sample_weight)
+    points = without_plateaus(sweep(ranking), keep_first=2) if drop_intermediate else sweep(ranking)
     precision, recall = precision_and_recall(points)
     return precision[::-1], recall[::-1], points.thresholds[:0:-1].astype(dtype, copy=False)
 
@@ -119,8 +120,8 @@ def det_curve(
     truth = read_classes(y_true)
     if len(truth.values) != 2:
         raise InputError(f"A DET curve needs exactly two classes, and y_true holds {listed(truth.values)}.")
-    points, _ = _swept(truth, y_score, pos_label, sample_weight)
-    thresholds, tp, fp = _thinned(points, _beside_a_rise(points.tp), first=1) if drop_intermediate else points
+    points = sweep(_ranked(truth, y_score, pos_label, sample_weight)[0])
+    thresholds, tp, fp = without_plateaus(points, keep_first=1) if drop_intermediate else points
     # From the last point without a false alarm to the first without a miss.
     trade = slice(max(fp.searchsorted(0.0, "right") - 1, 0), tp.searchsorted(tp[-1]) + 1)
     with np.errstate(all="ignore"):
@@ -128,56 +129,45 @@ def det_curve(
     return fpr[::-1], fnr[::-1], thresholds[trade][::-1].astype(float, copy=False)
 
 
-def roc_of(points: Sweep, drop_intermediate: bool) -> tuple[Array, Array, Array]:
-    if drop_intermediate:
-        points = _thinned(points, _bends(points.tp) | _bends(points.fp), first=2)
+def roc_of(points: Sweep) -> tuple[Array, Array, Array]:
+    """Overwrites the counts."""
     fpr, tpr = _rate(points.fp, "false", "negatives"), _rate(points.tp, "true", "positives")
     return fpr, tpr, points.thresholds.astype(float, copy=False)
 
 
 def precision_and_recall(points: Sweep) -> tuple[Array, Array]:
+    """Overwrites the counts."""
     _, tp, fp = points
-    with np.errstate(all="ignore"):
-        precision = counting.precision.raw(tp, fp, None, None)
-    precision[~np.isfinite(precision)] = 0  # negative weights can cancel out
-    if not tp[-1]:
+    fp[0] = 1  # the first point flags nobody, and gets its precision below
+    if tp.item(tp.argmin()) < 0 or fp.item(fp.argmin()) < 0:
+        fp[tp + fp == 0] = inf  # negative weights that cancel out give precision 0
+    precision = counting.precision.formula(tp, fp, None, None)
+    if positives := tp.item(-1):
+        recall = np.divide(tp, positives, tp)
+    else:
         warn("y_true holds no positives, so recall is set to 1 at every threshold.")
-    recall = tp / tp[-1] if tp[-1] else np.ones(len(tp))
+        recall = np.ones(len(tp))
     precision[0], recall[0] = 1, 0
     return precision, recall
 
 
-def _swept(truth: Target, y_score: ArrayLike, pos_label: Any, sample_weight: ArrayLike) -> tuple[Sweep, np.dtype[Any]]:
-    """The counts at every threshold, and the type that the scores came in."""
-    check_pos_label(pos_label)
-    if pos_label is None and not has_standard_labels(truth.values):
+def _ranked(truth: Target, y_score: ArrayLike, pos_label: Any, sample_weight: ArrayLike) -> tuple[Ranking, Any]:
+    """The ranking, and the type that the scores came in."""
+    if pos_label is not None:
+        check_pos_label(pos_label)
+    elif has_standard_labels(truth.values):
+        pos_label = 1
+    else:
         raise unnamed_positive(truth.values)
     scores = read_numbers(y_score, "y_score", truth.rows).vector("y_score")
-    weights = read_weights(sample_weight, truth.rows, column=True)
-    return sweep(rank_rows(truth.flags(1 if pos_label is None else pos_label), scores, weights)), scores.dtype
+    weights = read_weights(sample_weight, len(scores), column=True)
+    return rank_rows(truth.flags(pos_label), scores, weights), scores.dtype
 
 
 def _rate(flagged: Array, name: str, rows: str) -> Array:
-    if flagged[-1] > 0:
-        return np.asarray(flagged / flagged[-1])
-    warn_undefined(f"The {name} positive rate is set to NaN: y_true holds no {rows}.")
-    return np.full(len(flagged), nan)
-
-
-def _bends(counts: Array) -> Array:
-    """For each inner point, whether the step after it differs from the step before."""
-    steps = counts[1:] - counts[:-1]
-    return np.asarray(steps[1:] != steps[:-1])
-
-
-def _beside_a_rise(counts: Array) -> Array:
-    rises = counts[1:] != counts[:-1]
-    return np.asarray(rises[1:] | rises[:-1])
-
-
-def _thinned(points: Sweep, inner: Array, first: int) -> Sweep:
-    """The `first` points, the last one, and the `inner` ones that are marked."""
-    wanted = np.ones(len(points.tp), bool)
-    wanted[first:-1] = inner[first - 1 :]
-    kept = wanted.nonzero()[0]
-    return Sweep(*(column.take(kept) for column in points))
+    if (total := flagged.item(-1)) > 0:
+        flagged /= total
+    else:
+        warn_undefined(f"The {name} positive rate is set to NaN: y_true holds no {rows}.")
+        flagged.fill(nan)
+    return flagged

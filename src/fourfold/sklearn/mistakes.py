@@ -7,6 +7,7 @@ import numpy as np
 from fourfold.sklearn.arrays import Weights, is_sparse, read_weights, sum_over_rows, total_weight
 from fourfold.sklearn.options import check_flag
 from fourfold.sklearn.pairs import read_pair
+from fourfold.threads import map_blocks
 from fourfold.types import Array, ArrayLike
 
 
@@ -50,8 +51,8 @@ def hamming_loss(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLi
 
 def _mistakes(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike) -> tuple[Array, int, Weights | None]:
     """How many labels are wrong in each row, how many a row has, and the weights."""
-    if _is_integer_vector(y_true) and _is_integer_vector(y_pred) and len(y_true) == len(y_pred) > 0:
-        return y_true != y_pred, 1, read_weights(sample_weight, len(y_true))  # nothing to refuse, so no need to encode
+    if _plainly_comparable(y_true, y_pred):
+        return _differences(y_true, y_pred), 1, read_weights(sample_weight, len(y_true))
     truth, predicted, classes, weights = read_pair(y_true, y_pred, sample_weight, sparse=True)
     if not truth.multilabel:
         return truth.among(classes) != predicted.among(classes), 1, weights
@@ -60,5 +61,17 @@ def _mistakes(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike) ->
     return wrong, len(classes), weights
 
 
-def _is_integer_vector(values: Any) -> bool:
-    return type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "biu"
+def _plainly_comparable(truth: Any, predicted: Any) -> bool:
+    """Two vectors of integers, or of NumPy text, hold nothing to refuse, so they need no encoding."""
+    if not (
+        type(truth) is type(predicted) is np.ndarray and truth.ndim == 1 and truth.shape == predicted.shape != (0,)
+    ):
+        return False
+    kinds = truth.dtype.kind + predicted.dtype.kind
+    return kinds == "UU" or not kinds.strip("biu")
+
+
+def _differences(truth: Array, predicted: Array) -> Array:
+    differs = np.empty(len(truth), bool)
+    map_blocks(lambda part: np.not_equal(truth[part], predicted[part], differs[part]), len(truth))
+    return differs

@@ -34,8 +34,13 @@ def check_whole(name: str, value: Any, least: int) -> None:
         raise refusal(name, value, f"a whole number from {least} up")
 
 
+def check_sequence(name: str, value: Any) -> None:
+    if value is not None and (isinstance(value, str) or not hasattr(value, "__len__")):
+        raise refusal(name, value, "a list or an array")
+
+
 def check_pos_label(value: Any, *, optional: bool = True) -> None:
-    if not ((value is None and optional) or isinstance(value, (str, np.bool_, *REAL))):
+    if not ((value is None and optional) or isinstance(value, (str, np.bool_, REAL))):
         raise refusal("pos_label", value, "one label: a number, a boolean or text")
 
 

@@ -80,7 +80,7 @@ class Pair(NamedTuple):
         counts = count_indicators(*self._columns(labels), axis=1)
         if self.weights is None:
             return Tally(counts, True)
-        return Tally(Counts(*(cell * self.weights.amounts for cell in counts)), self.weights.whole)
+        return Tally(Counts(*(cell * self.weights.amounts for cell in counts)), self.weights.integers is not None)
 
     def _positions(self, labels: Sequence[Any]) -> list[int]:
         # scikit-learn joins the two lists in one array, where 1 and "1" become the same.

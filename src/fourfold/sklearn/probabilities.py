@@ -1,6 +1,6 @@
 """Log loss and the Brier score, and the share of each that a model explains."""
 
-from math import nan, sqrt
+from math import inf, isclose, nan, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from fourfold.sklearn.arrays import (
     sum_over_rows,
     total_weight,
 )
-from fourfold.sklearn.options import check_flag, check_pos_label
+from fourfold.sklearn.options import check_flag, check_pos_label, check_sequence
 from fourfold.sklearn.targets import (
     Target,
     check_columns,
@@ -183,8 +183,9 @@ def _clipped_log(proba: Array, epsilon: float) -> Array:
 
 def _explained(loss: float, baseline: float) -> float:
     if not baseline:
-        return -np.inf if loss else nan
-    return float(1 - loss / baseline)
+        return -inf if loss else nan
+    # The two are summed in different orders, and the baseline itself must score exactly 0.
+    return 0.0 if isclose(loss, baseline, rel_tol=1e-14) else float(1 - loss / baseline)
 
 
 def _renamed(y_proba: ArrayLike, y_pred: ArrayLike) -> ArrayLike:
@@ -226,6 +227,7 @@ def _by_class_or_positive(
 ) -> Forecast:
     """A single column is the probability of `pos_label`, whatever `labels` says."""
     check_pos_label(pos_label)
+    check_sequence("labels", labels)
     truth, proba, weights = _read(y_true, y_proba, sample_weight)
     if proba.ndim == 2:
         return _bind(truth, proba, weights, labels)

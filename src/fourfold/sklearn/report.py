@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.errors import InputError
-from fourfold.sklearn.options import check_flag, check_whole, refusal
+from fourfold.sklearn.options import check_flag, check_sequence, check_whole
 from fourfold.sklearn.pairs import Pair, read_pair
 from fourfold.sklearn.ratios import F1, PRECISION, RECALL, Averaging, check_zero_division
 from fourfold.sklearn.targets import read_labels
@@ -38,6 +38,7 @@ def classification_report(
     """
     check_whole("digits", digits, 0)
     check_flag("output_dict", output_dict)
+    check_sequence("target_names", target_names)
     check_zero_division(zero_division)
     pair = read_pair(y_true, y_pred, sample_weight, sparse=True)
     named = None if labels is None else read_labels(labels)
@@ -66,8 +67,6 @@ def _names(pair: Pair, labels: ArrayLike, target_names: ArrayLike) -> list[Any]:
     shown = _as_given(pair) if labels is None else labels
     if target_names is None:
         return [str(label) for label in np.asarray(shown)]
-    if isinstance(target_names, str) or not hasattr(target_names, "__len__"):
-        raise refusal("target_names", target_names, "a list with a name for each class")
     if len(target_names) != len(shown):
         mismatch = f"target_names has {len(target_names)} names for {len(shown)} classes."
         if labels is None:

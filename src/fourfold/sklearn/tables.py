@@ -1,9 +1,11 @@
 """Confusion matrices."""
 
+from typing import Any
+
 import numpy as np
 
 from fourfold.sklearn.options import check_choice, check_flag
-from fourfold.sklearn.pairs import read_pair
+from fourfold.sklearn.pairs import Pair, read_pair
 from fourfold.sklearn.targets import read_labels
 from fourfold.types import Array, ArrayLike
 
@@ -26,9 +28,9 @@ def confusion_matrix(
     """
     check_choice("normalize", normalize, (*_AXIS_SUMMED, None))
     pair = read_pair(y_true, y_pred, sample_weight)
-    table = pair.table(labels).dense()
+    table = _dense(pair, labels)
     if normalize is None:
-        return table.astype(np.int64 if pair.weights is None or pair.weights.whole else float, copy=False)
+        return table
     with np.errstate(all="ignore"):
         return np.asarray(np.nan_to_num(table / table.sum(_AXIS_SUMMED[normalize], keepdims=True), copy=False))
 
@@ -52,3 +54,19 @@ def multilabel_confusion_matrix(
     named = None if labels is None else read_labels(labels)
     (tp, fp, fn, tn), whole = pair.by_row(named) if samplewise else pair.by_class(named)
     return np.array([tn, fp, fn, tp]).T.astype(np.int64 if whole else float, order="C").reshape(-1, 2, 2)
+
+
+def _dense(pair: Pair, labels: ArrayLike) -> Array:
+    """Integer weights give an exact table of int64."""
+    weights = pair.weights
+    if weights is None or weights.integers is None:
+        return pair.table(labels).dense()
+    if max(weights.most, -weights.least) * pair.truth.rows < 2**53:
+        return pair.table(labels).dense().astype(np.int64)
+    # Sums this large would round as floats, so add up 16 bits at a time.
+    table: Any = 0
+    for shift in range(0, 64, 16):
+        digits = (weights.integers.astype(np.int64) >> shift) & 0xFFFF
+        part = pair._replace(weights=weights._replace(amounts=digits.astype(float)))
+        table += part.table(labels).dense().astype(np.int64) << shift
+    return np.asarray(table)

@@ -11,6 +11,7 @@ from fourfold.inputs.encoding import as_flags, encode, plain_label, recode
 from fourfold.inputs.table import Coded
 from fourfold.sklearn.arrays import is_sparse, unwrapped
 from fourfold.sklearn.options import ArgumentError, refusal
+from fourfold.threads import BLOCK
 from fourfold.types import Array, ArrayLike
 
 
@@ -58,13 +59,13 @@ def read_target(values: ArrayLike, name: str = "y_true", *, sparse: bool = False
         return _sparse_indicators(values, name)
     found = unwrapped(values, name)
     if isinstance(found, Coded):
-        return _checked(encode(found), name, np.asarray(found.values[:1]).dtype.kind)
+        kind = np.asarray(found.values[:1]).dtype.kind
+        return _checked(encode(found), name, _kind_as_read(values, kind) if kind == "b" else kind)
     if found.ndim == 2:
         return Target(_indicators(found, name), range(found.shape[1]))
     kind = found.dtype.kind
     if kind in "biu":
-        nullable = found is not values and library_of(getattr(values, "dtype", None)) == "pandas"
-        return Target(*encode(found), "f" if nullable else kind)  # scikit-learn reads those as floats
+        return Target(*encode(found), kind if found is values else _kind_as_read(values, kind))
     if kind == "f":
         return Target(*encode(_whole(found, name)), kind)
     if kind == "c" or isinstance(found[0], bytes):
@@ -92,8 +93,8 @@ def read_classes(values: ArrayLike, name: str = "y_true") -> Target:
 
 def read_labels(labels: ArrayLike) -> list[Any]:
     """The `labels` argument, in the order given."""
-    if isinstance(labels, str) or (array := np.asarray(labels)).ndim == 0:
-        raise refusal("labels", labels, "a list or an array of labels")
+    if (array := np.asarray(labels)).ndim == 0:
+        raise refusal("labels", labels, "a list or an array")
     return list(map(plain_label, array.ravel().tolist() if array.dtype.kind in "biuU" else array.ravel()))
 
 
@@ -122,6 +123,11 @@ def has_standard_labels(values: Sequence[Any]) -> bool:
 
 def unnamed_positive(values: Sequence[Any]) -> InputError:
     return InputError(f"y_true holds {listed(sorted(values))}. Say which is positive with pos_label.")
+
+
+def _kind_as_read(values: ArrayLike, kind: str) -> str:
+    """scikit-learn reads pandas' own integer and boolean types as floats, and its report names them so."""
+    return "f" if library_of(getattr(values, "dtype", None)) == "pandas" else kind
 
 
 def _checked(coded: Coded, name: str, kind: str) -> Target:
@@ -157,9 +163,10 @@ def _indicators(cells: Array, name: str) -> Array:
 def _sparse_indicators(values: Any, name: str) -> Target:
     from scipy.sparse import csr_array
 
+    rows, width = values.shape
+    if rows * width <= BLOCK // 2:  # less work than SciPy's overhead
+        return read_target(values.toarray(), name)
     matrix = csr_array(values)
-    if not matrix.shape[0]:
-        raise InputError(f"{name} is empty. Give at least one row.")
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
@@ -168,4 +175,5 @@ def _sparse_indicators(values: Any, name: str) -> Target:
         if cells.dtype.kind != "b":
             _indicators(np.append(cells, 0), name)  # the cells left out hold one of the two values
         matrix = csr_array((cells, matrix.indices, matrix.indptr), matrix.shape)
-    return Target(matrix, range(matrix.shape[1]))
+    # Dense counting is much faster, and worth it while the copy takes about the memory of the original.
+    return Target(matrix.toarray() if rows * width * matrix.dtype.itemsize <= 16 * matrix.nnz else matrix, range(width))
