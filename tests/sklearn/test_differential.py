@@ -512,3 +512,14 @@ def test_more_rows_than_a_block(name):
     if name != "auc" and NAMES.index(name) % 2:
         keywords["sample_weight"] = np.arange(len(truth)) % 5
     assert not isinstance(check(name, truth, outputs, **keywords), Exception)
+
+
+@pytest.mark.parametrize("separation", [0, 2])
+def test_weighted_curves_join_up_between_slabs(separation):
+    random = np.random.default_rng(0)
+    truth = random.integers(2, size=1_000_000)
+    scores, weights = random.random(len(truth)) + separation * truth, random.random(len(truth))
+    for rates in fourfold.sklearn.roc_curve(truth, scores, sample_weight=weights)[:2]:
+        assert np.diff(rates).min() >= 0
+    if separation:
+        assert len(fourfold.sklearn.det_curve(truth, scores, sample_weight=weights)[0]) == 1

@@ -15,7 +15,7 @@ from fourfold.inputs.rows import Naming, Rows
 from fourfold.metrics.applying import for_summary
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.custom import from_function
-from fourfold.metrics.kinds import CountMetric, RankingMetric
+from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Average, Metric
 from fourfold.results import Note
 from fourfold.summaries.ranking import rank

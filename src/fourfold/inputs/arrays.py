@@ -28,7 +28,7 @@ def to_plain(values: ArrayLike, name: str) -> Plain:
         return Plain(values)
     if isinstance(values, np.ma.MaskedArray):
         masked = np.ma.getmaskarray(values)
-        return Plain(_shaped(values.data, name), masked.any(axis=tuple(range(1, masked.ndim))))
+        return Plain(_shaped(values.data, name), masked if masked.ndim < 2 else np.asarray(masked.any(axis=1)))
     if isinstance(values, np.ndarray):
         return Plain(_shaped(np.asarray(values), name))
     if isinstance(values, Mapping):
@@ -131,7 +131,7 @@ def _with_gaps(codes: Array, values: list[Any]) -> Plain:
 
 def _from_pandas(series: Any, pandas: Any) -> Plain | None:
     dtype = series.dtype
-    if isinstance(dtype, np.dtype) or isinstance(dtype, pandas.SparseDtype):
+    if isinstance(dtype, np.dtype | pandas.SparseDtype):
         array = series.to_numpy()
         return None if dtype.kind == "O" and len(array) and np.ndim(array[0]) else Plain(array)
     if isinstance(dtype, pandas.CategoricalDtype):

@@ -61,11 +61,19 @@ def encode(labels: Array | Coded) -> Coded:
     if kind in "US" and len(labels) > 500:
         return _merge_equal(*_encode_text(labels))
     if kind in "OUST":
-        known: dict[Any, int] = defaultdict(count().__next__)
-        codes = np.fromiter(map(known.__getitem__, labels.tolist()), np.intp, len(labels))
-        return _merge_equal(codes.astype(code_type(len(known))), list(known))
+        return _merge_equal(*number_objects(labels if kind == "O" else labels.tolist()))
     distinct, codes = np.unique(labels, return_inverse=True)
     return _merge_equal(codes, list(distinct))
+
+
+def number_objects(labels: Array | list[Any]) -> Coded:
+    """Number the distinct objects in order of appearance. Raises TypeError if unhashable."""
+    known: dict[Any, int] = defaultdict(count().__next__)
+    try:
+        codes = np.frombuffer(bytearray(map(known.__getitem__, labels)), np.uint8)
+    except ValueError:  # more than 256 of them
+        codes = np.fromiter(map(known.__getitem__, labels), np.intp, len(labels)).astype(code_type(len(known)))
+    return Coded(codes, list(known))
 
 
 def plain_label(value: Any) -> Any:
@@ -150,7 +158,7 @@ def _encode_integers(labels: Array) -> Coded:
 def _encode_text(labels: Array) -> Coded:
     """Hash fixed-width text into slots and check each row against its slot: sorting text is slow."""
     labels = np.ascontiguousarray(labels)
-    words = labels.view(np.uint32 if labels.dtype.kind == "U" else np.uint8).reshape(len(labels), -1)
+    words: Array = labels.view(np.uint32 if labels.dtype.kind == "U" else np.uint8).reshape(len(labels), -1)
     multipliers = np.cumprod(np.full(words.shape[1], 2654435761, np.uint32), dtype=np.uint32)
     slots = np.empty(len(labels), np.uint16)
 

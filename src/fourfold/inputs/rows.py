@@ -47,6 +47,11 @@ class Mass:
         return Mass(count, weight, squares, self.unit)
 
 
+def amounts_of(mass: Mass | None) -> Array | None:
+    """What each row counts for, or None if each counts once."""
+    return None if mass is None else mass.total
+
+
 @dataclass(frozen=True)
 class Rows:
     """Checked rows.
@@ -95,6 +100,10 @@ class Rows:
         if self.task == "multiclass":
             return np.asarray(self.truth[:, None] == np.arange(len(self.classes.labels)))
         return self.truth if isinstance(self.truth, np.ndarray) else self.truth.toarray()
+
+    def both(self) -> Array:
+        """The labels that are both true and predicted, in multilabel rows."""
+        return self.truth * self.predicted
 
     def is_class(self, index: int) -> Array:
         """Whether each row truly has this class or label."""

@@ -1,8 +1,8 @@
 """What a source of rows hands over: named columns, in chunks, that know where they came from."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, SupportsInt
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class Column(NamedTuple):
     values: ArrayLike
     place: Callable[[int], str] = row_number
 
-    def refuse(self, row: int, problem: str, remedy: str) -> InputError:
+    def refuse(self, row: SupportsInt, problem: str, remedy: str) -> InputError:
         """The error for a bad value in this column."""
         return InputError(f"{self.name} {problem} at {self.place(int(row))}. {remedy}")
 
@@ -73,6 +73,11 @@ class Table(Protocol):
         """The column that the user means by `name`, or an `InputError` with the nearest name."""
 
     def chunks(
-        self, wanted: Sequence[Wanted], *, drop_missing: bool = False, rows: int | None = None
+        self,
+        wanted: Sequence[Wanted],
+        *,
+        drop_missing: bool = False,
+        rows: int | None = None,
+        alike: Collection[str] = (),
     ) -> Iterator[Mapping[Wanted, Column]]:
         """The wanted columns, about `rows` rows at a time; by default in pieces of any size."""

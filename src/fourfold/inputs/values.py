@@ -33,7 +33,7 @@ def find_gaps(values: Array | Coded | Matrix) -> Array | None:
     array = values.data if isinstance(values, Matrix) else values
     if not isinstance(array, np.ndarray) or array.dtype.kind in "biuUS":
         return None
-    gaps = np.isnan(array) if array.dtype.kind == "f" else np.equal(np.frompyfunc(plain_label, 1, 1)(array), None)
+    gaps = np.isnan(array) if array.dtype.kind == "f" else np.array([plain_label(cell) is None for cell in array.flat])
     return np.asarray(gaps.reshape(len(array), -1).any(axis=1))
 
 
@@ -123,16 +123,16 @@ def check_unit_range(column: Column) -> None:
         )
 
 
-def check_sums_to_one(column: Column) -> None:
-    """Class probabilities add up to 1 in each row, up to rounding."""
-    matrix = column.values.data
+def rows_off_one(matrix: Array) -> Array:
+    """The rows that do not add up to 1, as far as rounding can explain."""
     slack = min(_ROUNDING * matrix.shape[1], 0.05) + 1e-6
+    sums = map_blocks(lambda rows: np.einsum("ij->i", matrix[rows], dtype=np.float64), len(matrix))
+    return np.asarray(abs(np.concatenate(sums) - 1) > slack)
 
-    def off(rows: slice) -> Array:
-        return np.asarray(abs(np.einsum("ij->i", matrix[rows], dtype=np.float64) - 1) > slack)
 
-    wrong = np.concatenate(map_blocks(off, len(matrix)))
-    if wrong.any():
+def check_sums_to_one(column: Column) -> None:
+    matrix = column.values.data
+    if (wrong := rows_off_one(matrix)).any():
         row = _first(wrong)
         raise column.refuse(row, f"adds up to {matrix[row].sum():.6g}, not 1,", "Give one column for every class.")
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from fourfold.errors import InputError, nearest, quoted
-from fourfold.metrics import counting, losses, ordinal, ranked
+from fourfold.metrics import counting, losses, ordinal, ranked  # noqa: F401  (they fill the catalogue)
 from fourfold.metrics.custom import from_function, from_text
 from fourfold.metrics.metric import CATALOGUE, Metric
 

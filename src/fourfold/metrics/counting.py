@@ -204,19 +204,19 @@ def kappa(*cells: Array) -> Any:
     return np.divide(*_disagreements(*cells))
 
 
-@counts("recall / fpr", high=inf, aliases=("lr_plus", "lr+"))
+@counts("recall / fpr", high=inf, odds=True, aliases=("lr_plus", "lr+"))
 def positive_likelihood_ratio(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """How much an alarm multiplies the odds of a positive. Trap: It is infinite without false alarms."""
     return tp * (fp + tn) / (fp * (tp + fn))
 
 
-@counts("fnr / specificity", high=inf, higher_is_better=False, aliases=("lr_minus", "lr-"))
+@counts("fnr / specificity", high=inf, odds=True, higher_is_better=False, aliases=("lr_minus", "lr-"))
 def negative_likelihood_ratio(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """How much an all-clear multiplies the odds of a positive. Trap: Lower is better, and 1 is useless."""
     return fn * (fp + tn) / (tn * (tp + fn))
 
 
-@counts("tp tn / (fp fn)", high=inf, aliases=("dor",))
+@counts("tp tn / (fp fn)", high=inf, odds=True, aliases=("dor",))
 def diagnostic_odds_ratio(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """Both likelihood ratios in one number. Trap: It hides which kind of error the model makes."""
     return tp * tn / (fp * fn)

@@ -1,13 +1,30 @@
-"""Exact curves: the four counts at every distinct score."""
+"""Curves, each a view of one table: what is flagged at each threshold."""
 
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
+from fourfold.metrics import counting
+from fourfold.metrics.hull import upper_hull
+from fourfold.metrics.kinds import CountMetric
 from fourfold.summaries.confusion import Counts
+from fourfold.summaries.levels import Levels
 from fourfold.summaries.ranking import Ranking, Slab
 from fourfold.types import Array
+
+
+class Curve(NamedTuple):
+    """Points in order, each with the threshold that gives it. It unpacks as ``x, y, thresholds``.
+
+    >>> import fourfold as ff
+    >>> ff.roc_curve([0, 1], [0.2, 0.7]).thresholds
+    array([inf, 0.7, 0.2])
+    """
+
+    x: Array
+    y: Array
+    thresholds: Array
 
 
 class Sweep(NamedTuple):
@@ -21,16 +38,62 @@ class Sweep(NamedTuple):
     def counts(self) -> Counts:
         return Counts(self.tp, self.fp, self.tp[-1] - self.tp, self.fp[-1] - self.fp)
 
+    @property
+    def prevalence(self) -> float:
+        return float(self.tp[-1] / (self.tp[-1] + self.fp[-1]))
+
+    def take(self, rows: Array) -> "Sweep":
+        return Sweep(self.thresholds[rows], self.tp[rows], self.fp[rows])
+
+    def at_prevalence(self, prevalence: float) -> "Sweep":
+        """The same rates in a population with this share of positives, of total mass 1."""
+        return Sweep(self.thresholds, self.tp * (prevalence / self.tp[-1]), self.fp * ((1 - prevalence) / self.fp[-1]))
+
+    def of(self, metric: CountMetric) -> Array:
+        """Any count metric at every threshold."""
+        with np.errstate(all="ignore"):
+            return np.asarray(metric.guarded(self.counts)[0])
+
+    def roc(self) -> Curve:
+        with np.errstate(invalid="ignore"):
+            return Curve(self.fp / self.fp[-1], self.tp / self.tp[-1], self.thresholds)
+
+    def det(self) -> Curve:
+        fpr, recall, thresholds = self.roc()
+        return Curve(fpr, 1 - recall, thresholds)
+
+    def gain(self) -> Curve:
+        return Curve(self.of(counting.flag_rate), self.of(counting.recall), self.thresholds)
+
+    # With nobody flagged there is no precision, so these two start at the second threshold.
+    def precision_recall(self) -> Curve:
+        return Curve(self.of(counting.recall)[1:], self.of(counting.precision)[1:], self.thresholds[1:])
+
+    def lift(self) -> Curve:
+        return Curve(self.of(counting.flag_rate)[1:], self.of(counting.lift)[1:], self.thresholds[1:])
+
+    def hull(self) -> "Sweep":
+        """The thresholds that are the cheapest at some price of a miss."""
+        return self.take(upper_hull(self.fp, self.tp))
+
 
 def sweep(ranking: Ranking) -> Sweep:
-    """Thresholds are float64, or Python integers where a float would round them."""
+    """Every distinct score of a ranking."""
 
     def of(slab: Slab) -> tuple[Array, Array, Array]:
         levels = slab.levels()
         return levels.scores, levels.tp, levels.fp
 
-    scores, tp, fp = zip(*ranking.map(of), strict=True)
-    rounded = scores[0].dtype.kind != "f" and max(map(abs, ranking.score_range())) > 2**53
+    return _joined(*zip(*ranking.map(of), strict=True))
+
+
+def sweep_of(levels: Levels) -> Sweep:
+    return _joined((levels.scores,), (levels.tp,), (levels.fp,))
+
+
+def _joined(scores: tuple[Array, ...], tp: tuple[Array, ...], fp: tuple[Array, ...]) -> Sweep:
+    """Thresholds are float64, or Python integers where a float would round them."""
+    rounded = scores[0].dtype.kind != "f" and max(int(scores[0][0]), -int(scores[-1][-1])) > 2**53
     return Sweep(
         np.concatenate([[inf], *scores], dtype=object if rounded else float),
         np.concatenate([[0], *tp], dtype=float),

@@ -36,6 +36,7 @@ class CountMetric(Metric):
     `table` is its own form for many classes, if it has one. `proportion` gives the (hits, rows) behind
     it, and `link` turns that proportion into the metric. `monotone` promises that it never gets worse
     when a miss is found or a false alarm is cleared. `abstains` is off where 0/0 is no fault of the model.
+    `odds` marks a ratio that runs to infinity.
     """
 
     table: Pooled | None = None
@@ -43,10 +44,10 @@ class CountMetric(Metric):
     link: Callable[[Any], Any] = np.positive
     monotone: bool = True
     abstains: bool = True
+    odds: bool = False
 
-    @property
-    def by_class(self) -> bool:
-        return True
+    def class_values(self, summary: Summary, each: Array | None) -> Array | None:
+        return None if each is None or self.average else self.guarded(summary.counts)[0]
 
     def raw(self, *counts: Any) -> Any:
         """The formula as it stands: NaN at zero over zero."""
@@ -68,6 +69,11 @@ class CountMetric(Metric):
 
     def view(self, summary: Summary) -> Summary:
         return summary.both_classes if self.average and summary.task == "binary" else summary
+
+    def for_choosing(self, *counts: Any) -> Any:
+        """Like `guarded` on rows with both classes, except that abstaining never looks good."""
+        values = self.raw(*counts)
+        return np.where(values == values, values, 0.0) if self.abstains and self.higher_is_better else values
 
     def has_table(self, summary: Summary) -> bool:
         return self.table is not None and self.average is None and summary.task == "multiclass"
@@ -131,19 +137,19 @@ class RankingMetric(Metric):
     """A formula over a ranking. With many classes, each is ranked against the rest.
 
     `influence` gives how much one more positive, or negative, at each level would change the value.
-    `balanced` gives all classes the same mass first.
+    It is `local` if it can tell from one slab alone. `balanced` gives all classes the same mass first.
     """
 
     influence: Callable[[Levels, Ranking, float], tuple[Array, Array]] | None = None
+    local: bool = True
     balanced: bool = False
 
     @property
     def needs(self) -> Literal["scores"]:
         return "scores"
 
-    @property
-    def by_class(self) -> bool:
-        return not self.balanced
+    def class_values(self, summary: Summary, each: Array | None) -> Array | None:
+        return None if self.balanced or self.average else each
 
     def of(self, ranking: Ranking) -> Any:
         return self.formula(ranking, **self.arguments)
@@ -194,7 +200,7 @@ class RowMetric(Metric):
 
     def explain(self, summary: Summary, measured: Measured) -> list[Note]:
         notes = super().explain(summary, measured)
-        if self.average == "samples" and self.sums(summary).mass < summary.total * (1 - 1e-12):
+        if self.average == "samples" and self.sums(summary).mass < summary.sizes.total * (1 - 1e-12):
             notes.append(Note("left_out", f"The average of {self.name} leaves out the rows where it is undefined."))
         if self.caveat and summary.sums(self.caveat[0], self.caveat[0]).total:
             notes.append(self.caveat[1])

@@ -75,10 +75,9 @@ class Metric:
     def needs(self) -> Literal["labels", "scores", "probabilities"]:
         return "labels"
 
-    @property
-    def by_class(self) -> bool:
-        """Whether each class has a value of its own."""
-        return False
+    def class_values(self, summary: Summary, each: Array | None) -> Array | None:
+        """Each class's own value, if a report should list them. `each` is what the average was made of."""
+        return None
 
     def measure(self, summary: Summary) -> Measured:
         """Call with NumPy's warnings for division off."""
@@ -101,6 +100,8 @@ class Metric:
 
     def explain(self, summary: Summary, measured: Measured) -> list[Note]:
         """What a reader must be told about zero over zero in this value."""
+        if measured.weights is None and not measured.abstained and measured.value == measured.value:
+            return []
         notes, labels = [], self.view(summary).classes.labels
         if np.any(measured.abstained):
             where = ""

@@ -81,14 +81,14 @@ def gini(ranking: Ranking) -> Any:
 
 
 def _precision_influence(levels: Levels, ranking: Ranking, value: float) -> tuple[Array, Array]:
-    """A row changes the precision of every positive at or below it. Needs the whole ranking's levels."""
+    """A row changes the precision of every positive at or below it."""
     precision = levels.precision()
     leverage = levels.positives / (levels.tp + levels.fp)
     gain, loss = ((leverage * each)[::-1].cumsum()[::-1] for each in (1 - precision, precision))
     return (precision - value + gain) / ranking.positives, -loss / ranking.positives
 
 
-@ranked("Σ precision × rise in recall", influence=_precision_influence, aliases=("ap", "auprc"))
+@ranked("Σ precision × rise in recall", influence=_precision_influence, local=False, aliases=("ap", "auprc"))
 def average_precision(ranking: Ranking) -> Any:
     """The mean precision at which positives are found. Trap: Chance is the prevalence, not 0.5."""
     return _share(ranking.sum(lambda steps: steps.over_positives(steps.precision())), ranking.positives)

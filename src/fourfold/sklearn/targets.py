@@ -1,13 +1,14 @@
 """Labels, accepted and refused as scikit-learn does."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.arrays import library_of
-from fourfold.inputs.encoding import as_flags, encode, plain_label, recode
+from fourfold.inputs.encoding import as_flags, encode, number_objects, plain_label, recode
 from fourfold.inputs.table import Coded
 from fourfold.sklearn.arrays import is_sparse, unwrapped
 from fourfold.sklearn.options import ArgumentError, refusal
@@ -57,6 +58,11 @@ def read_target(values: ArrayLike, name: str = "y_true", *, sparse: bool = False
     """Labels or a multilabel matrix, which may be `sparse`."""
     if sparse and is_sparse(values) and values.shape[-1] > 1 < values.ndim:
         return _sparse_indicators(values, name)
+    if isinstance(values, list) and values and type(values[0]) is str:
+        with suppress(TypeError):  # lists among the labels are refused below
+            coded = number_objects(values)  # without the copy into an array, which takes half as long again
+            if all(type(value) is str for value in coded.values):
+                return Target(*coded, "U")
     found = unwrapped(values, name)
     if isinstance(found, Coded):
         kind = np.asarray(found.values[:1]).dtype.kind

@@ -1,10 +1,10 @@
 """Adding rows up by cell, and splitting them by group."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.inputs.rows import Mass
+from fourfold.inputs.rows import Mass, amounts_of
 from fourfold.summaries.levels import Levels, stored_levels
 from fourfold.summaries.ranking import level_starts
 from fourfold.summaries.sorting import sort_in_place, sort_with_rows
@@ -30,7 +30,7 @@ def add_up(cell: Array, size: int, amounts: Array | None = None) -> Array:
 
 def tally(cell: Array, size: int, mass: Mass | None) -> tuple[Array, Array]:
     """The mass in each cell, and the sum of the squared weights there."""
-    total = add_up(cell, size, mass and mass.total)
+    total = add_up(cell, size, amounts_of(mass))
     return total, total if mass is None or mass.weight is None else add_up(cell, size, mass.squares)
 
 
@@ -46,7 +46,7 @@ def occupied(cell: Array, size: int) -> tuple[Array, Array]:
 def split_rows(group: Array, groups: int) -> tuple[Array, Array]:
     """The rows in order of group, and where each group starts, followed by the end of the last."""
     row_bits = len(group).bit_length()
-    unsigned = np.uint32 if row_bits + groups.bit_length() <= 32 else np.uint64
+    unsigned: Any = np.uint32 if row_bits + groups.bit_length() <= 32 else np.uint64
     keys = np.left_shift(group, row_bits, dtype=unsigned, casting="unsafe")
     keys |= np.arange(len(group), dtype=unsigned)
     sort_in_place([keys])
@@ -62,12 +62,12 @@ class Placed(NamedTuple):
 
     def levels(self, mass: Mass | None) -> Levels:
         total, squares = (both.reshape(2, -1) for both in tally(self.cell, 2 * len(self.scores), mass))
-        return stored_levels(self.scores, *total, squares=tuple(squares))
+        return stored_levels(self.scores, total[0], total[1], tuple(squares))
 
     def reweighted(self, amounts: Array) -> Levels:
         """The levels of each replicate, given its amount of each row."""
         total = add_up(self.cell, 2 * len(self.scores), amounts)
-        return stored_levels(self.scores, *np.split(total, 2, axis=-1))
+        return stored_levels(self.scores, total[:, : len(self.scores)], total[:, len(self.scores) :])
 
 
 def place(scores: Array, flags: Array) -> Placed:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.inputs.encoding import code_type
+from fourfold.inputs.encoding import code_type, look_up
 from fourfold.inputs.rows import Mass
 from fourfold.summaries.cells import add_up, occupied, tally
 from fourfold.threads import lazy, map_blocks
@@ -50,7 +50,10 @@ class Confusion:
 
     def cell_of(self, truth: Array, predicted: Array) -> Array:
         """Each row's index among the occupied cells."""
-        return (self.truth * self.size + self.predicted).searchsorted(_cell(truth, predicted, self.size))
+        cells, cell = self.truth * self.size + self.predicted, _cell(truth, predicted, self.size)
+        if self.size**2 > len(cell):
+            return np.asarray(cells.searchsorted(cell))
+        return look_up(cells.searchsorted(np.arange(self.size**2)), cell)
 
     def dense(self) -> Array:
         table = np.zeros((self.size, self.size), self.mass.dtype)
@@ -99,22 +102,33 @@ def count_indicators(truth: Any, predicted: Any, amounts: Array | None = None, *
 
     def total(matrix: Any) -> Array:
         if amounts is not None:
-            return np.asarray(np.einsum("...i,ij->...j", amounts, matrix) if dense else amounts @ matrix, float)
-        if dense:
-            return np.einsum("ij->j" if axis == 0 else "ij->i", matrix, dtype=np.int32 if axis else np.int64) + 0.0
-        return np.asarray(matrix.sum(axis), float)
+            return np.asarray(np.einsum("...i,ij->...j", amounts, matrix), float)
+        return np.asarray(np.einsum("ij->i" if axis else "ij->j", matrix, dtype=np.int32 if axis else np.int64), float)
 
-    dense = isinstance(truth, np.ndarray) and isinstance(predicted, np.ndarray)
-    if not dense:
+    if not (isinstance(truth, np.ndarray) and isinstance(predicted, np.ndarray)):
         from scipy.sparse import csr_array
 
-        truth, predicted = csr_array(truth), csr_array(predicted)
-    tp, fp, fn = total(truth * predicted), total(predicted > truth), total(truth > predicted)
+        truth, predicted = (each if isinstance(each, csr_array) else csr_array(each) for each in (truth, predicted))
+        tp, fp, fn = _count_sparse(truth, predicted, amounts, axis)
+    else:
+        tp, fp, fn = total(truth * predicted), total(predicted > truth), total(truth > predicted)
     everything = truth.shape[axis] if amounts is None else amounts.sum(-1, keepdims=True)
     tn = everything - tp - fp - fn
     if amounts is not None and amounts.dtype.kind == "f":
         tn[tn < 1e-14 * everything] = 0  # the rounding error of the subtraction
     return Counts(tp, fp, fn, tn)
+
+
+def _count_sparse(truth: Any, predicted: Any, amounts: Array | None, axis: int) -> tuple[Array, Array, Array]:
+    """tp, fp and fn from one sparse addition, whose cells hold 1 for a miss, 2 for a false alarm and 3 for a hit."""
+    doubled = type(predicted)((predicted.data * np.uint8(2), predicted.indices, predicted.indptr), predicted.shape)
+    both, size = truth + doubled, truth.shape[1 - axis]
+    row: Any = np.arange(truth.shape[0]).repeat(np.diff(both.indptr)) if axis or amounts is not None else slice(None)
+    cell = np.multiply(row if axis else both.indices, 3, dtype=np.intp)
+    cell += both.data - 1
+    cells = add_up(cell, 3 * size, None if amounts is None else amounts[..., row])
+    fn, fp, tp = (cells[..., kind::3].astype(float) for kind in range(3))
+    return tp, fp, fn
 
 
 def _cell(truth: Array, predicted: Array, size: int) -> Array:

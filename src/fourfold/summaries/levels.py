@@ -100,15 +100,9 @@ class Levels(Steps):
 
 def stored_levels(scores: Array, positives: Array, negatives: Array, squares: Sequence[Array] | None = None) -> Levels:
     """Levels from plain arrays."""
-    return Levels(scores.take, positives, negatives, squares=None if squares is None else _Held(*squares))
-
-
-class _Held(NamedTuple):
-    positives: Array
-    negatives: Array
-
-    def __call__(self) -> tuple[Array, Array]:
-        return self
+    return Levels(
+        scores.take, positives, negatives, squares=None if squares is None else lambda: (squares[0], squares[1])
+    )
 
 
 def dot(left: Array, right: Array) -> Any:

@@ -42,13 +42,13 @@ class Outline(NamedTuple):
 
 def outline(ranking: Ranking, keep: Sequence[float] = (), whole: float = WHOLE) -> Outline:
     """Outline a ranking, so that the counts at each threshold in `keep` can be read off exactly."""
+    if ranking.rows <= min(whole, WHOLE) and len(ranking.slabs) == 1:
+        return Outline(*ranking.map(lambda slab: _amounts(slab.levels()))[0], whole=True)
     targets = _SHARES * ranking.positives, _SHARES * ranking.negatives
     slabs = ranking.map(partial(_outline_slab, targets=targets, keep=[*keep, *_ROUND], whole=whole))
-    if len(slabs) == 1 and slabs[0].whole:
-        return Outline(*slabs[0].pooled, whole=True)
     thresholds, *amounts = (np.concatenate(column) for column in zip(*(slab.pooled for slab in slabs), strict=True))
     if sum(slab.levels for slab in slabs) <= whole:
-        return Outline(thresholds, *amounts, whole=True)
+        return Outline._make([thresholds, *amounts, True])
     # Each slab had to close its last pool; such a cut stays only if the data asked for it too.
     kept = np.concatenate([slab.kept for slab in slabs])
     firsts = np.cumsum([0, *(len(slab.kept) for slab in slabs[:-1])])
@@ -56,20 +56,19 @@ def outline(ranking: Ranking, keep: Sequence[float] = (), whole: float = WHOLE) 
     last_above = np.array([np.count_nonzero(at_least(thresholds, each)) for each in [*keep, *_ROUND]]) - 1
     kept[last_above] = kept[-1] = True
     ends = kept.nonzero()[0]
-    return Outline(thresholds[ends], *(_pool(amount, ends) for amount in amounts), whole=False)
+    return Outline._make([thresholds[ends], *(_pool(amount, ends) for amount in amounts), False])
 
 
 class _SlabOutline(NamedTuple):
-    pooled: tuple[Array, Array, Array, Array, Array, Array]
+    pooled: Sequence[Array]
     levels: int
-    whole: bool
     kept: Array
     keep_previous: bool
 
 
 def _outline_slab(slab: Slab, targets: tuple[Array, Array], keep: Sequence[float], whole: float) -> _SlabOutline:
     levels = slab.levels()
-    scores, size = levels.scores, len(levels)
+    (scores, *amounts), size = _amounts(levels), len(levels)
     # The level that reaches a target and the one before it: so the curve never strays between them.
     reached = np.concatenate(
         [
@@ -79,18 +78,22 @@ def _outline_slab(slab: Slab, targets: tuple[Array, Array], keep: Sequence[float
     )
     marked = np.zeros(size + 1, bool)  # the extra entry stands for the level before this slab
     marked[reached] = marked[reached - 1] = True
-    with np.errstate(invalid="ignore", over="ignore"):
-        masses = [levels.positives, levels.negatives]
-        amounts = [*masses, *levels.squares, (masses[0] + masses[1]) * scores.astype(float, copy=False)]
-        if size <= whole:
-            return _SlabOutline((scores, *amounts), size, True, marked[:size], marked[size])  # type: ignore[arg-type]
-        cuts = marked[:size].copy()
-        bottom, top = scores[-1].item(), scores[0].item()
-        cuts[[np.count_nonzero(at_least(scores, each)) - 1 for each in keep if bottom < each <= top]] = True
-        cuts[-1] = True
-        ends = cuts.nonzero()[0]
-        pooled = (scores[ends], *(_pool(amount, ends) for amount in amounts))
-    return _SlabOutline(pooled, size, False, marked[ends], marked[size])  # type: ignore[arg-type]
+    if size <= whole:
+        return _SlabOutline((scores, *amounts), size, marked[:size], marked[size])
+    cuts = marked[:size].copy()
+    bottom, top = scores[-1].item(), scores[0].item()
+    cuts[[np.count_nonzero(at_least(scores, each)) - 1 for each in keep if bottom < each <= top]] = True
+    cuts[-1] = True
+    ends = cuts.nonzero()[0]
+    return _SlabOutline((scores[ends], *(_pool(amount, ends) for amount in amounts)), size, marked[ends], marked[size])
+
+
+def _amounts(levels: Levels) -> tuple[Array, Array, Array, Array, Array, Array]:
+    """The fields of an outline that pools nothing."""
+    scores = levels.scores
+    with np.errstate(over="ignore"):
+        score_sums = np.multiply(levels.positives + levels.negatives, scores, dtype=float)
+    return scores, levels.positives, levels.negatives, *levels.squares, score_sums
 
 
 def _like(targets: Array, running: Array) -> Array:

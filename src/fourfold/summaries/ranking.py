@@ -179,7 +179,13 @@ class MassSlab:
             return positives, negatives
 
         squares = None if self.mass.weight is None else lambda: by_class(self.mass.squares.take(rows))
-        return Levels(lambda at: scores[starts[at]] + 0, *by_class(self.weights), self.above, squares)
+        positives, negatives = by_class(self.weights)
+        running = positives.cumsum(), negatives.cumsum()
+        if len(rows) < len(self.mass.total) and self.weights.min() >= 0:
+            # The next slab starts from `own`, which rounds differently. End there too, or a curve would dip.
+            for sums, end in zip(running, self.own, strict=True):
+                sums[sums.searchsorted(min(sums[-1], end)) :] = end
+        return Levels(lambda at: scores[starts[at]] + 0, positives, negatives, self.above, squares, running)
 
     steps = levels
 

@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from fourfold.inputs.classes import Classes
-from fourfold.inputs.rows import Mass, Rows
+from fourfold.inputs.rows import Mass, Rows, amounts_of
+from fourfold.inputs.values import rows_off_one
 from fourfold.summaries.cells import Placed, add_up, place
 from fourfold.summaries.confusion import Confusion, Counts, binary_cell, confuse, count_flags, count_indicators
 from fourfold.summaries.levels import at_least, dot
 from fourfold.summaries.outline import Outline, outline
 from fourfold.summaries.ranking import Ranking, rank, ranking_of
+from fourfold.summaries.sizes import ClassSizes, class_sizes
 from fourfold.summaries.sums import Sums, merge_sums, sum_rows
 from fourfold.threads import BLOCK, lazy, map_blocks, parallel_map
 from fourfold.types import Array
@@ -34,6 +36,23 @@ class Summary:
         return self.rows.count
 
     @property
+    def weighted(self) -> bool:
+        return self.rows.mass is not None and self.rows.mass.weight is not None
+
+    @property
+    def clustered(self) -> bool:
+        return self.rows.cluster is not None
+
+    @property
+    def unit(self) -> float:
+        """What a mass of 1 is in the user's own weights."""
+        return 1.0 if self.rows.mass is None else self.rows.mass.unit
+
+    @property
+    def priced_by_row(self) -> bool:
+        return self.rows.cost_fp is not None or self.rows.cost_fn is not None
+
+    @property
     def has_labels(self) -> bool:
         return self.rows.predicted is not None
 
@@ -52,6 +71,12 @@ class Summary:
         decided = Summary(replace(self.rows, predicted=np.concatenate(parts)))
         decided.threshold, decided._rankings, decided._placed = threshold, self._rankings, self._placed
         return decided
+
+    def like(self, rows: Rows) -> "Summary":
+        """A summary of some of these rows, decided by the same threshold."""
+        part = Summary(rows)
+        part.threshold = self.threshold
+        return part
 
     @lazy
     def confusion(self) -> Confusion:
@@ -73,26 +98,20 @@ class Summary:
     def squares(self) -> Counts:
         """The sum of the squared weights in each of those cells."""
         rows = self.rows
-        if rows.mass is None or rows.mass.weight is None:
+        if rows.mass is None or not self.weighted:
             return self.counts
         if self.task == "multilabel":
             return count_indicators(rows.truth, rows.predicted, rows.mass.squares)
         return self._binary[1] if self.task == "binary" else self.confusion.of_squares().counts
 
     @lazy
+    def sizes(self) -> ClassSizes:
+        return class_sizes(self.rows)
+
+    @property
     def support(self) -> Array:
         """The mass of each class or label; with two classes, of the positive one alone."""
-        rows, amounts = self.rows, self.rows.mass and self.rows.mass.total
-        if self.task == "multilabel":
-            return np.asarray(count_indicators(rows.truth, rows.truth, amounts).tp)
-        if self.task == "binary":
-            return np.array([np.count_nonzero(rows.truth) if amounts is None else dot(amounts, rows.truth)], float)
-        return add_up(rows.truth, len(self.classes.labels), amounts).astype(float)
-
-    @lazy
-    def total(self) -> float:
-        """The mass of all rows."""
-        return float(len(self.rows) if self.rows.mass is None else self.rows.mass.total.sum())
+        return self.sizes.mass
 
     @lazy
     def cell(self) -> Array:
@@ -111,6 +130,14 @@ class Summary:
         assert scores is not None
         lows, highs = zip(*map_blocks(lambda rows: (scores[rows].min(), scores[rows].max()), len(scores)), strict=True)
         return min(lows).item(), max(highs).item()
+
+    @lazy
+    def holds_probabilities(self) -> bool:
+        """Whether all scores lie in [0, 1], and, one class a row among many, add up to 1."""
+        lowest, highest = self.score_range
+        if not 0 <= lowest <= highest <= 1:
+            return False
+        return self.task != "multiclass" or not rows_off_one(self.rows.scores).any()  # type: ignore[arg-type]
 
     def rankings(self, balanced: bool = False) -> list[Ranking]:
         """One for two classes, else each class against the rest; `balanced` gives the classes equal mass."""
@@ -159,6 +186,15 @@ class Summary:
         return Summary(Rows(classes, truth, predicted, None, rows.mass, rows.cluster))
 
     @lazy
+    def top_label(self) -> "Summary":
+        """Of many classes, the highest score as a forecast that its class is the right one."""
+        rows = self.rows
+        assert rows.scores is not None
+        top = rows.scores.argmax(1)
+        highest = rows.scores[np.arange(len(rows)), top]
+        return Summary(Rows(Classes((0, 1), 1), top == rows.truth, None, highest, rows.mass, rows.cluster))
+
+    @lazy
     def flattened(self) -> "Summary":
         """Each (row, class) pair as a two-class row of its own, for micro averages. Rows become clusters."""
         rows, width = self.rows, len(self.classes.labels)
@@ -175,7 +211,7 @@ class Summary:
 
     @lazy
     def _label_counts(self) -> Counts:
-        return count_indicators(self.rows.truth, self.rows.predicted, self.rows.mass and self.rows.mass.total)
+        return count_indicators(self.rows.truth, self.rows.predicted, amounts_of(self.rows.mass))
 
     def _ranked(self) -> range:
         return range(1 if self.task == "binary" else len(self.classes.labels))
@@ -200,7 +236,7 @@ class Replicates(Summary):
         original = self.original.confusion
         return replace(original, mass=add_up(self.original.cell, len(original.mass), self.amounts))
 
-    @lazy
+    @property
     def support(self) -> Array:
         if self.task == "multiclass":
             return add_up(self.rows.truth, len(self.classes.labels), self.amounts)

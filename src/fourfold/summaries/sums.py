@@ -10,13 +10,14 @@ from fourfold.types import Array
 
 
 class Sums(NamedTuple):
-    """Sums of x^0 and x^1 by mass, and of x^0, x^1 and x^2 by squared weight. They merge by adding."""
+    """Sums of x^0 and x^1 by mass, and of x^0, x^1 and x^2 by squared weight; and the largest x."""
 
     mass: Any
     total: Any
     squares: float = 0.0
     squares_x: float = 0.0
     squares_xx: float = 0.0
+    largest: float = 0.0
 
     @property
     def mean(self) -> Any:
@@ -37,8 +38,9 @@ def sum_rows(values: Array, mass: Mass | None) -> Sums:
     if np.isnan(total):
         defined = (~np.isnan(values)).nonzero()[0]
         return sum_rows(values[defined], mass and mass.take(defined))
+    largest = float(values.max(initial=0))
     if mass is None:
-        return Sums(len(values), total, len(values), total, dot(values, values))
+        return Sums(len(values), total, len(values), total, dot(values, values), largest)
     weighted = mass.squares * values
     return Sums(
         float(mass.total.sum()),
@@ -46,8 +48,10 @@ def sum_rows(values: Array, mass: Mass | None) -> Sums:
         float(mass.squares.sum()),
         weighted.sum(),
         dot(weighted, values),
+        largest,
     )
 
 
 def merge_sums(parts: list[Sums]) -> Sums:
-    return Sums(*map(sum, zip(*parts, strict=True)))
+    *added, largest = zip(*parts, strict=True)
+    return Sums._make([*map(sum, added), max(largest)])

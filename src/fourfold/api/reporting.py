@@ -1,0 +1,46 @@
+"""The public names that `fourfold` loads on first use."""
+
+from fourfold.api.curves import (
+    calibration,
+    choose_threshold,
+    confusion_matrix,
+    cost_curve,
+    decision_curve,
+    det_curve,
+    gain_curve,
+    lift_curve,
+    metric_curve,
+    pr_curve,
+    roc_curve,
+    roc_hull,
+)
+from fourfold.api.jobs import check, compare, evaluate, from_counts
+from fourfold.api.reports import Check, Comparison, Report
+from fourfold.decisions.calibration import Calibration
+from fourfold.evaluation.comparison import Difference
+from fourfold.metrics.curves import Curve
+
+__all__ = [
+    "Calibration",
+    "Check",
+    "Comparison",
+    "Curve",
+    "Difference",
+    "Report",
+    "calibration",
+    "check",
+    "choose_threshold",
+    "compare",
+    "confusion_matrix",
+    "cost_curve",
+    "decision_curve",
+    "det_curve",
+    "evaluate",
+    "from_counts",
+    "gain_curve",
+    "lift_curve",
+    "metric_curve",
+    "pr_curve",
+    "roc_curve",
+    "roc_hull",
+]

@@ -1,0 +1,99 @@
+"""Results with the ways to show them. Each way loads when first used."""
+
+import os
+from typing import Any
+
+from fourfold.errors import InputError
+from fourfold.evaluation.check import Checked
+from fourfold.evaluation.comparison import Compared
+from fourfold.evaluation.findings import Findings
+from fourfold.output import PathName, check_destination, write_whole
+
+FORMATS = {".json": "to_json", ".txt": "__str__"}
+
+
+def format_of(path: PathName) -> str:
+    """The method that writes a file of this name."""
+    suffix = os.path.splitext(path)[1].lower()
+    if suffix not in FORMATS:
+        raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(FORMATS)}.")
+    return FORMATS[suffix]
+
+
+class Shown:
+    """What every result can do."""
+
+    def __str__(self) -> str:
+        from fourfold.render.text import plain_text
+
+        return plain_text(self)  # type: ignore[arg-type]
+
+    __repr__ = __str__
+
+    def to_dict(self, *, curves: bool = False) -> dict[str, Any]:
+        """The result as strict JSON data, described in docs/json.md. `curves` adds the points of the curves."""
+        from fourfold.render.data import as_data
+
+        return as_data(self, curves=curves)  # type: ignore[arg-type]
+
+    def to_json(self, *, curves: bool = False) -> str:
+        import json
+
+        return json.dumps(self.to_dict(curves=curves), indent=1, allow_nan=False)
+
+    def save(self, path: PathName, *, curves: bool = False) -> None:
+        """Write the result whole, in the format that the name's ending asks for, and never over an input."""
+        inputs = getattr(self, "report", self).source.paths  # type: ignore[union-attr]
+        method = format_of(path)
+        check_destination(path, inputs=inputs)
+        content = self.to_json(curves=curves) if method == "to_json" else getattr(self, method)()
+        write_whole(path, content + "\n", inputs=inputs)
+
+
+class Report(Shown, Findings):
+    """One model's results. ``report["recall"]`` is an `Estimate`, and ``print(report)`` shows them all.
+
+    >>> import fourfold as ff
+    >>> report = ff.evaluate([0, 0, 1, 1], y_score=[0.1, 0.6, 0.4, 0.9])
+    >>> report["roc_auc"].value, report.threshold, report.confusion.tolist()
+    (0.75, 0.5, [[1, 1], [1, 1]])
+    """
+
+
+class Comparison(Shown, Compared):
+    """Models against a baseline: `reports` by name, and `difference(metric, model)`.
+
+    >>> import fourfold as ff
+    >>> result = ff.compare([0, 0, 1, 1], y_score={"old": [0.1, 0.6, 0.4, 0.9], "new": [0.1, 0.2, 0.8, 0.9]})
+    >>> result.difference("roc_auc", "new").value, result.reports["new"]["roc_auc"].value
+    (0.25, 1.0)
+    """
+
+    reports: dict[str, Report]  # type: ignore[assignment]
+
+
+class Check(Shown, Checked):
+    """A gate's outcome. It is true only if it passed, so ``assert ff.check(...)`` works and prints the conditions.
+
+    >>> import fourfold as ff
+    >>> ff.check([0, 1] * 100, [0, 1] * 100, min={"recall": 0.9}).status
+    'pass'
+    """
+
+    report: Report
+    comparison: Comparison | None
+
+
+def as_report(findings: Findings) -> Report:
+    return Report(**vars(findings))
+
+
+def as_comparison(compared: Compared) -> Comparison:
+    return Comparison(
+        **{**vars(compared), "reports": {name: as_report(each) for name, each in compared.reports.items()}}
+    )
+
+
+def as_check(checked: Checked) -> Check:
+    comparison = checked.comparison and as_comparison(checked.comparison)
+    return Check(checked.status, checked.conditions, as_report(checked.report), comparison)

@@ -1,0 +1,181 @@
+"""The commands and their flags. Each flag's destination is the keyword of the Python call."""
+
+import argparse
+import re
+from typing import Any, NoReturn
+
+from fourfold.errors import InputError, nearest, quoted
+from fourfold.version import __version__
+
+_EXAMPLES = {
+    "report": """\
+fourfold report preds.csv
+fourfold report preds.csv --truth outcome --positive sick --score risk
+fourfold report preds.csv --cost-fn 20 --prevalence 0.01 -o report.html
+fourfold report preds.csv --subject-to 'precision>=0.9' --by site
+fourfold report digits.csv --truth digit --proba 'p_*'
+fourfold report scores.csv --join labels.xlsx --on id""",
+    "counts": "fourfold counts --tp 20 --fp 50 --fn 5 --tn 1000 --cost-fn 10",
+    "compare": """\
+fourfold compare preds.csv --truth outcome --score old --score new
+fourfold compare preds.csv --pred old new --cluster patient --by site""",
+    "check": """\
+fourfold check preds.csv --score new --min recall=0.9 --max fpr=0.05
+fourfold check preds.csv --score new --baseline old --max-drop roc_auc=0.01""",
+    "metrics": "fourfold metrics\nfourfold metrics mcc",
+}
+_SUMMARIES = {
+    "report": "evaluate one model from a file of predictions",
+    "counts": "evaluate a ready confusion matrix",
+    "compare": "say whether models beat the first one",
+    "check": "gate a model in CI",
+    "metrics": "list the metrics, or explain one",
+}
+_OPERANDS = {"counts": "--tp N --fp N --fn N --tn N", "metrics": "[NAME]"}
+_CELLS = {"tp": "positives found", "fp": "false alarms", "fn": "misses", "tn": "negatives cleared"}
+_STATUS = "exit status: 0 done or passed, 1 check failed, 2 bad input, 3 inconclusive"
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False, **settings)
+        # So that a printed threshold such as -1.2e-05 or -inf can be typed back.
+        self._negative_number_matcher = re.compile(r"-(\.?\d|inf)")
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+class _Once(argparse.Action):
+    """argparse would let a repeated flag silently replace the first."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, flag: str | None = None) -> None:
+        if getattr(namespace, self.dest) is not None:
+            parser.error(f"{flag} is given twice")
+        setattr(namespace, self.dest, values)
+
+
+def number(text: str) -> float:
+    """Whole numbers stay exact, and 2% is 0.02."""
+    return int(text) if re.fullmatch(r"-?\d+", text) else float(f"{text[:-1]}e-2" if text.endswith("%") else text)
+
+
+def price(text: str) -> float | str:
+    try:
+        return number(text)
+    except ValueError:
+        return text
+
+
+def parse(words: list[str]) -> dict[str, Any]:
+    examples = "\n".join(text.splitlines()[0] for text in _EXAMPLES.values())
+    parser = _Parser(prog="fourfold", description="How good is this classifier, really?", epilog=_epilog(examples))
+    parser.add_argument("--version", action="version", version=f"fourfold {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in _SUMMARIES.items():
+        usage = f"fourfold {name} {_OPERANDS.get(name, 'FILE...')} [options]"
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary.capitalize()}.", usage=usage, epilog=_epilog(_EXAMPLES[name])
+        )
+        command.prog = f"fourfold {name}"
+        if name in words:  # the others' flags would only slow the start
+            command.register("action", None, _Once)
+            _add_flags(command, name)
+    options, unknown = parser.parse_known_args(words or ["--help"])
+    if unknown:
+        command = commands.choices[options.command]
+        hint = nearest(unknown[0].partition("=")[0], command._option_string_actions) if unknown[0][:1] == "-" else ""
+        raise InputError(f"{command.prog} does not take {quoted(unknown[0])}.{hint} See `{command.prog} --help`.")
+    return {name: value for name, value in vars(options).items() if value is not None}
+
+
+def _epilog(examples: str) -> str:
+    return "examples:\n" + "".join(f"  {line}\n" for line in examples.splitlines()) + f"\n{_STATUS}"
+
+
+def _add_flags(command: argparse.ArgumentParser, name: str) -> None:
+    if name == "metrics":
+        command.add_argument("name", nargs="?", metavar="NAME", help="explain this metric")
+        command.add_argument("--json", action="store_true", help="print JSON")
+        return
+    if name == "counts":
+        add = command.add_argument_group("counts").add_argument
+        for cell, meaning in _CELLS.items():
+            add(f"--{cell}", type=number, required=True, metavar="N", help=meaning)
+    else:
+        _column_flags(command, name)
+    if name == "check":
+        _condition_flags(command)
+    _decision_flags(command, with_rows=name != "counts")
+    _result_flags(command)
+    if name != "counts":
+        _file_flags(command)
+
+
+def _many(metavar: str) -> dict[str, Any]:
+    return {"action": "extend", "nargs": "+", "metavar": metavar}
+
+
+def _column_flags(command: argparse.ArgumentParser, name: str) -> None:
+    add, each = command.add_argument_group("columns").add_argument, "; one for each model" * (name == "compare")
+    add("data", nargs="+", metavar="FILE", help="CSV, TSV, Parquet, JSON or Excel; - is standard input")
+    add("--truth", dest="y_true", **_many("COL"), help="the right answers; several columns for multilabel")
+    add("--pred", dest="y_pred", **_many("COL"), help=f"predicted labels{each}")
+    add("--score", dest="y_score", **_many("COL"), help=f"two classes: higher means positive{each}")
+    add("--proba", dest="y_proba", action="append", nargs="+", metavar="COL", help=f"a column a class, or 'p_*'{each}")
+    add("--weight", dest="sample_weight", metavar="COL", help="sampling weights")
+    add("--count", metavar="COL", help="how many identical rows each stands for")
+    add("--cluster", metavar="COL", help="rows that are not independent, such as one patient's")
+    add("--by", **_many("COL"), help="report each segment too")
+
+
+def _condition_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("conditions").add_argument
+    add("--min", **_many("METRIC=X"), help="the whole interval must be at least this")
+    add("--max", **_many("METRIC=X"), help="the whole interval must be at most this")
+    add("--baseline", **_many("COL"), help="another model's outputs, of the same kind")
+    add("--max-drop", **_many("METRIC=X"), help="how much worse than the baseline it may be")
+    add("--inconclusive", choices=("pass", "fail"), help="settle intervals that straddle their bound")
+
+
+def _decision_flags(command: argparse.ArgumentParser, *, with_rows: bool) -> None:
+    add, column = command.add_argument_group("classes and decisions").add_argument, ", or a column" * with_rows
+    add("--positive", dest="pos_label", metavar="LABEL", help="the positive class, unless it is 1 or true")
+    add("--labels", **_many("LABEL"), help="the classes, in order")
+    add("--cost-fp", type=price if with_rows else number, metavar="X", help=f"the price of a false alarm{column}")
+    add("--cost-fn", type=price if with_rows else number, metavar="X", help=f"the price of a miss{column}")
+    add("--prevalence", type=number, metavar="X", help="the share of positives where the model will run")
+    if with_rows:
+        add("--costs", metavar="FILE", help="a table of prices: true classes down, decisions across")
+        add("--threshold", type=number, metavar="X", help="positive means score >= X (0.5 for probabilities)")
+        add("--maximize", metavar="METRIC", help="choose the threshold that is best for this")
+        add("--subject-to", **_many("BOUND"), help="choose it under a bound, such as 'precision>=0.9'")
+        add("--cautious", action="store_true", default=None, help="make the bounds hold on new rows too")
+
+
+def _result_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("results").add_argument
+    add("--metric", dest="metrics", **_many("NAME"), help="compute only these; see `fourfold metrics`")
+    add("--beta", type=number, metavar="X", help="for fbeta")
+    add("--confidence", dest="confidence_level", type=number, metavar="X", help="the intervals' level (0.95)")
+    add("--interval", metavar="NAME", help="auto, wilson, exact, delong, bootstrap or none")
+    add("--resamples", type=number, metavar="N", help="bootstrap replicates (2000)")
+    add("--seed", dest="random_state", type=int, metavar="N", help="the seed of all resampling (0)")
+    add("--json", action="store_true", help="print JSON")
+    add("--curves", action="store_true", help="add the curves' points to the JSON")
+    add("-o", "--output", action="append", metavar="FILE", help="also write a .html, .md, .json or .txt file")
+    add("--plots", metavar="DIR", help="also write the figures there (needs Matplotlib)")
+
+
+def _file_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("reading").add_argument
+    add("--missing", choices=("refuse", "drop"), help="drop leaves out rows with gaps, and counts them")
+    add("--join", action="append", metavar="FILE", help="pair the rows with those of this file")
+    add("--on", metavar="ID", help="the join's id column, or left=right")
+    add("--unmatched", choices=("refuse", "drop"), help="drop keeps only matched rows, and counts the rest")
+    add("--sheet", metavar="NAME", help="a workbook's sheet")
+    add("--encoding", metavar="NAME", help="the text encoding, if it was guessed wrongly")
+    add("--memory-limit", metavar="SIZE", help="spill to disk beyond this, such as 1GB")
+    add("--spill-dir", metavar="DIR", help="where temporary files go")
+    add("--scheduler", metavar="ADDRESS", help="do the work on this Dask cluster")
+    add("--threads", type=int, metavar="N", help="how many threads to use (all cores)")

@@ -1,0 +1,1 @@
+"""From scores to a decision: costs, thresholds, prevalence, calibration and dominance."""

@@ -1,0 +1,139 @@
+"""Whether one ROC curve lies nowhere below another, and what follows if they cross.
+
+Curves are compared turned by 45 degrees: along FPR + recall, which always grows, each has one height.
+"""
+
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from math import inf
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from fourfold.decisions.costs import cost_curve
+from fourfold.inference.estimates import Confidence
+from fourfold.inference.resampling import resample
+from fourfold.metrics.curves import Sweep, sweep, sweep_of
+from fourfold.summaries.pair import Pair
+from fourfold.summaries.summary import Replicates
+from fourfold.types import Array
+
+# Up to this many rows, every threshold is compared; beyond it, those of the outlines.
+_EXACT_ROWS = 200_000
+_MOST_CROSSINGS = 5
+_DRAWS = 300
+
+
+class Crossing(NamedTuple):
+    fpr: float
+    recall: float
+
+
+class Cheaper(NamedTuple):
+    """Which model's best threshold costs less while a miss costs from `low` to `high` false alarms; None if neither."""
+
+    model: str | None
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Dominance:
+    """How `model`'s ROC curve lies against `baseline`'s.
+
+    `crossings` holds the few that part the largest areas, largest first, out of `crossing_count`.
+    `beyond_noise` says that each curve is clearly the higher somewhere.
+    """
+
+    model: str
+    baseline: str
+    relation: Literal["dominates", "dominated", "crossing", "identical"]
+    cheaper: list[Cheaper]
+    exact: bool
+    crossings: list[Crossing]
+    crossing_count: int = 0
+    beyond_noise: bool | None = None
+
+
+def dominance(pair: Pair, names: tuple[str, str], prevalence: float | None, confidence: Confidence) -> Dominance:
+    outlines = [summary.outlines[0] for summary in pair.models]
+    thinned = [sweep_of(outline.levels()) for outline in outlines]
+    exact = pair.first.count <= _EXACT_ROWS or all(outline.whole for outline in outlines)
+    sweeps = [sweep(summary.rankings()[0]) for summary in pair.models] if exact else thinned
+    curves = [_turned(each.fp, each.tp) for each in sweeps]
+    along = np.union1d(curves[0][0], curves[1][0])
+    heights = [np.interp(along, *curve) for curve in curves]
+    gap = heights[1] - heights[0]
+    side = np.sign(gap) * (abs(gap) > 1e-12)
+    found = {"model": names[1], "baseline": names[0], "exact": exact}
+    cheaper = _cheaper(sweeps, names, sweeps[0].prevalence if prevalence is None else prevalence)
+    if not side.min() < 0 < side.max():
+        relation: Any = "dominates" if side.max() > 0 else "dominated" if side.min() < 0 else "identical"
+        return Dominance(relation=relation, cheaper=cheaper, crossings=[], **found)  # type: ignore[arg-type]
+    apart = side.nonzero()[0]
+    before = apart[:-1][side[apart[1:]] != side[apart[:-1]]]
+    area = np.cumsum((gap[1:] + gap[:-1]) / 2 * np.diff(along))
+    # The crossing that parts the most area has most of one model's lead before it and of the other's after.
+    largest = before[np.argsort(-abs(2 * area[before] - area[-1]), kind="stable")[:_MOST_CROSSINGS]]
+    at = along[largest] + np.diff(along)[largest] * gap[largest] / (gap[largest] - gap[largest + 1])
+    height = np.interp(at, *curves[0])
+    crossings = list(map(Crossing, ((at - height) / 2).tolist(), ((at + height) / 2).tolist()))
+    real = None if confidence.interval == "none" else _each_leads_somewhere(pair, thinned, confidence)
+    return Dominance(
+        relation="crossing",
+        cheaper=cheaper,
+        crossings=crossings,
+        crossing_count=len(before),
+        beyond_noise=real,
+        **found,  # type: ignore[arg-type]
+    )
+
+
+def _turned(fp: Array, tp: Array) -> tuple[Array, Array]:
+    fpr, recall = fp / fp[..., -1:], tp / tp[..., -1:]
+    return recall + fpr, recall - fpr
+
+
+def _cheaper(sweeps: list[Sweep], names: tuple[str, str], prevalence: float) -> list[Cheaper]:
+    """From the cost curves, which are the convex hulls seen from the side of prices."""
+    curves = [cost_curve(each)[:2] for each in sweeps]
+
+    def saving(stakes: Array) -> Array:
+        return np.asarray(np.interp(stakes, *curves[0]) - np.interp(stakes, *curves[1]))
+
+    corners = np.union1d(curves[0][0], curves[1][0])
+    gap = saving(corners)
+    turns = (gap[:-1] * gap[1:] < 0).nonzero()[0]
+    meetings = corners[turns] + np.diff(corners)[turns] * gap[turns] / (gap[turns] - gap[turns + 1])
+    stakes = np.unique(np.concatenate([corners, meetings]).round(12))
+    middle = saving((stakes[1:] + stakes[:-1]) / 2)
+    winners = [None if abs(each) < 1e-12 else names[int(each > 0)] for each in middle]
+    prices = [inf if each == 1 else each / (1 - each) * (1 - prevalence) / prevalence for each in stakes.tolist()]
+    runs = [(name, list(run)) for name, run in groupby(zip(winners, pairwise(prices), strict=True), lambda x: x[0])]
+    return [Cheaper(name, run[0][1][0], run[-1][1][1]) for name, run in runs]
+
+
+def _each_leads_somewhere(pair: Pair, sweeps: list[Sweep], confidence: Confidence) -> bool:
+    """Whether the gap leaves a simultaneous one-sided band both upwards and downwards."""
+    marks = 1 - np.cos(np.linspace(0, np.pi, 66)[1:-1])
+    cuts = [np.unique(each.thresholds[_turned(each.fp, each.tp)[0].searchsorted(marks)]) for each in sweeps]
+    coarse, grid = pair.coarse(cuts), marks[1::3]
+
+    def gaps(amounts: Array) -> Array:
+        heights = []
+        for summary in coarse.models:
+            levels = Replicates(summary, amounts).rankings()[0].slabs[0].levels()
+            curves = zip(*_turned(*(np.pad(each, ((0, 0), (1, 0))) for each in (levels.fp, levels.tp))), strict=True)
+            heights.append(np.array([np.interp(grid, *curve) for curve in curves]))
+        return np.asarray(heights[1] - heights[0])
+
+    mass = coarse.first.rows.mass
+    assert mass is not None
+    observed = gaps(mass.total[None].astype(float))
+    noise = np.nan_to_num(resample(coarse.first.rows, gaps, _DRAWS, confidence.seed) - observed)
+    # One row of the smaller class is the finest gap that can be seen.
+    error = np.hypot(noise.std(0), 1 / np.minimum(*pair.first.sizes.rows)[0])
+    return all(
+        (sign * observed / error).max() > np.quantile((sign * noise / error).max(1), confidence.level)
+        for sign in (1, -1)
+    )

@@ -1,0 +1,138 @@
+"""What a chosen threshold will do on new rows. Choosing and judging on the same rows flatters it.
+
+Cross-fitting measures by how much: choose on nine tenths of the rows, judge on the other tenth, and
+compare. It reweights the cells of the ranking's outline, so its cost does not follow the rows.
+"""
+
+from collections.abc import Sequence
+from math import inf, nan
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold.decisions.thresholds import Goal, best_index, priced_by_row
+from fourfold.inference.cells import Cells
+from fourfold.inference.resampling import resample
+from fourfold.inputs.rows import Rows
+from fourfold.summaries.cells import add_up
+from fourfold.summaries.confusion import Counts
+from fourfold.summaries.pooling import rows_of_cells
+from fourfold.summaries.summary import Summary
+from fourfold.types import Array
+
+_FOLDS, _REPEATS, _DRAWS = 10, 10, 100
+
+
+class Forecast(NamedTuple):
+    """How recall and FPR change on new rows, likewise a cost priced by row, and where the threshold may land."""
+
+    recall_shift: float = 0.0
+    fpr_shift: float = 0.0
+    cost_shift: float = 0.0
+    threshold_low: float = nan
+    threshold_high: float = nan
+
+    def shifted(self, cells: Cells) -> Cells:
+        """The four counts to expect from as many new rows."""
+        if not (self.recall_shift or self.fpr_shift):
+            return cells
+        tp, fp, fn, tn = cells.mass
+        found = np.clip(self.recall_shift * (tp + fn), -tp, fn)
+        alarms = np.clip(self.fpr_shift * (fp + tn), -fp, tn)
+        mass = np.array([tp + found, fp + alarms, fn - found, tn - alarms])
+        squares = np.nan_to_num(cells.squares * mass / cells.mass, posinf=0) if cells.weighted else mass
+        return cells._replace(mass=mass, squares=squares)
+
+
+class _Material(NamedTuple):
+    """Rows to split or redraw, each in a cell: its level, plus the number of levels if it is negative."""
+
+    rows: Rows
+    cell: Array
+    thresholds: Array
+    prices: Array | None
+
+    def tables(self, amounts: Array) -> list[Array]:
+        """Mass by replicate, class and level; and the same by price, if rows have their own."""
+        masses = [amounts] if self.prices is None else [amounts, amounts * self.prices]
+        return [add_up(self.cell, 2 * len(self.thresholds), each).reshape(len(each), 2, -1) for each in masses]
+
+
+def forecast(goal: Goal, summary: Summary, threshold: float, confidence_level: float, seed: int) -> Forecast:
+    material, random = _material(goal, summary), np.random.default_rng(seed)
+    changes = np.concatenate([_cross_fit(goal, material, random) for _ in range(_REPEATS)], -1)
+    shifts = changes.sum(-1) / _REPEATS
+    sizes = summary.sizes
+    recall, fpr = shifts[0] / [sizes.mass[0], sizes.total - sizes.mass[0]]
+    cost = 0.0 if material.prices is None else (shifts[1, 1] - shifts[1, 0]) / sizes.total
+
+    def chosen(amounts: Array) -> Array:
+        return _choose(goal, [_flagged(table) for table in material.tables(amounts)])
+
+    picks = resample(material.rows, chosen, _DRAWS, seed)
+    if not (picks := picks[picks >= 0]).size:
+        return Forecast(recall, fpr, cost)
+    tail = (1 - confidence_level) / 2
+    first, last = np.quantile(picks, [tail, 1 - tail], method="inverted_cdf")
+    if not summary.outlines[0].whole:  # the best score may lie anywhere in the pools on either side
+        first, last = max(first - 1, 0), min(last + 1, len(material.thresholds))
+    thresholds = [inf, *material.thresholds.tolist()]
+    return Forecast(recall, fpr, cost, min(thresholds[last], threshold), max(thresholds[first], threshold))
+
+
+def _material(goal: Goal, summary: Summary) -> _Material:
+    outline, priced = summary.outlines[0], priced_by_row(goal, summary)
+    levels = len(outline.thresholds)
+    if summary.clustered or priced is not None:
+        rows, placed = summary.rows, summary.placed(0)
+        level = levels - outline.thresholds[::-1].searchsorted(placed.scores, "right")
+        prices = priced if priced is None or rows.mass is None else priced / rows.mass.total
+        return _Material(rows, np.concatenate([level, level + levels]).take(placed.cell), outline.thresholds, prices)
+    mass, squares = np.concatenate(outline[1:3]), np.concatenate(outline[3:5])
+    cell = np.arange(2 * levels)
+    return _Material(
+        rows_of_cells(summary.classes, cell < levels, mass, squares), cell[mass > 0], outline.thresholds, None
+    )
+
+
+def _folds(material: _Material, random: np.random.Generator) -> list[Array]:
+    """The tables of each fold. A cluster stays whole; the rows behind a pooled one are dealt out."""
+    rows, size = material.rows, 2 * len(material.thresholds)
+    total = np.ones(len(rows)) if rows.mass is None else rows.mass.total
+    if rows.cluster is None and rows.mass is not None:
+        behind = np.maximum(np.rint(total * (total / rows.mass.squares)), 1).astype(np.int64)
+        if behind.max() > 1:
+            return material.tables(random.multinomial(behind, [1 / _FOLDS] * _FOLDS).T * (total / behind))
+    unit = np.arange(len(rows)) if rows.cluster is None else rows.cluster
+    cell = (random.permutation(int(unit.max()) + 1) % _FOLDS * size).take(unit) + material.cell
+    masses = [total] if material.prices is None else [total, total * material.prices]
+    return [add_up(cell, _FOLDS * size, each).reshape(_FOLDS, 2, -1) for each in masses]
+
+
+def _cross_fit(goal: Goal, material: _Material, random: np.random.Generator) -> Array:
+    """For each table, class and fold: the held-out mass flagged, less what the training rates foretold."""
+    held_out = [_flagged(table) for table in _folds(material, random)]
+    training = [each.sum(0) - each for each in held_out]
+    picks = _choose(goal, training)
+    usable = (picks >= 0) & (training[0][..., -1] > 0).all(1)
+    fold = usable.nonzero()[0]
+    changes = []
+    for test, train in zip(held_out, training, strict=True):
+        foretold = np.nan_to_num(train[fold, :, picks[fold]] / train[fold, :, -1]) * test[fold, :, -1]
+        changes.append((test[fold, :, picks[fold]] - foretold).T * _FOLDS / max(len(fold), 1))
+    return np.array(changes)
+
+
+def _flagged(table: Array) -> Array:
+    """The mass flagged at each threshold, starting with nobody."""
+    flagged = np.zeros((*table.shape[:-1], table.shape[-1] + 1))
+    table.cumsum(-1, out=flagged[..., 1:])
+    return flagged
+
+
+def _choose(goal: Goal, flagged: Sequence[Array]) -> Array:
+    counts = [Counts(*each.swapaxes(0, 1), *(each[..., -1:] - each).swapaxes(0, 1)) for each in flagged]
+    merit = goal.merit(*counts)
+    # A score that none of these rows has cannot be chosen.
+    merit[:, 1:][np.diff(counts[0].tp + counts[0].fp) <= 0] = nan
+    return best_index(merit, counts[0].fp)

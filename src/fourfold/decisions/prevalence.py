@@ -1,0 +1,75 @@
+"""Restating results for a population with another share of positives. Recall and FPR carry over."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fourfold.metrics.counting import fnr, fpr, recall, specificity
+from fourfold.metrics.kinds import CountMetric, RankingMetric
+from fourfold.metrics.metric import Metric
+from fourfold.metrics.ranked import average_precision, precision_at_k, precision_at_recall, recall_at_precision
+from fourfold.summaries.confusion import Counts
+from fourfold.summaries.levels import Levels, Totals
+from fourfold.summaries.ranking import Ranking, Slab
+
+_WITHIN_ONE_CLASS = {metric.formula for metric in (recall, specificity, fpr, fnr)}
+_OF_PRECISION = {
+    metric.formula for metric in (average_precision, precision_at_k, precision_at_recall, recall_at_precision)
+}
+
+
+def restate(counts: Counts, prevalence: float | None) -> Counts:
+    """The same number of rows, with this share of them positive."""
+    if prevalence is None:
+        return counts
+    tp, fp, fn, tn = counts
+    total = tp + fp + fn + tn
+    positive, negative = prevalence * total / (tp + fn), (1 - prevalence) * total / (fp + tn)
+    return Counts(tp * positive, fp * negative, fn * positive, tn * negative)
+
+
+def count_metric_at(metric: CountMetric, prevalence: float | None) -> CountMetric:
+    if prevalence is None or metric.formula in _WITHIN_ONE_CLASS:
+        return metric
+
+    def formula(*cells: Any, **arguments: float) -> Any:
+        return metric.formula(*restate(Counts(*cells), prevalence), **arguments)
+
+    return replace(metric, formula=formula, proportion=None, table=None)
+
+
+def at_prevalence(metric: Metric, prevalence: float | None) -> Metric | None:
+    """The metric as it would be in that population; None if it cannot be restated."""
+    if isinstance(metric, CountMetric):
+        return None if metric.average else count_metric_at(metric, prevalence)
+    if not isinstance(metric, RankingMetric):
+        return metric if prevalence is None and metric.needs != "labels" else None
+    if prevalence is None or metric.formula not in _OF_PRECISION:
+        return metric
+
+    def formula(ranking: Ranking, prevalence: float, **arguments: float) -> Any:
+        return metric.formula(_Restated(ranking, prevalence), **arguments)
+
+    return replace(metric, formula=formula, influence=None, arguments={**metric.arguments, "prevalence": prevalence})
+
+
+class _Restated(Ranking):
+    """A ranking whose negatives weigh as much as it takes to give the prevalence."""
+
+    __slots__ = ("original", "stretch")
+
+    def __init__(self, original: Ranking, prevalence: float) -> None:
+        negatives = original.positives * (1 / prevalence - 1)
+        super().__init__((), Totals(original.positives, negatives), original.rows)
+        self.original, self.stretch = original, np.expand_dims(np.divide(negatives, original.negatives), -1)
+
+    def map(self, function: Any) -> list[Any]:
+        stretch = self.stretch
+
+        def stretched(slab: Slab) -> Any:
+            levels = slab.levels()
+            running = levels.tp, levels.fp * stretch
+            return function(Levels(levels.score, levels.positives, levels.negatives * stretch, running=running))
+
+        return self.original.map(stretched)

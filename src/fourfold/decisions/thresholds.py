@@ -1,0 +1,188 @@
+"""Choosing a threshold: exactly, over every observed score and flagging nobody."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.decisions.constraints import Constraint
+from fourfold.decisions.costs import error_prices
+from fourfold.decisions.prevalence import count_metric_at
+from fourfold.errors import InputError
+from fourfold.inference.cells import POSITIVE_CELLS, Cells, cells_of, cluster_freedom, count_limits
+from fourfold.inference.limits import normal_quantile, student
+from fourfold.inputs.rows import Mass
+from fourfold.metrics.counting import cost, flag_rate
+from fourfold.metrics.curves import Sweep, sweep_of
+from fourfold.metrics.kinds import CountMetric
+from fourfold.metrics.ranked import SLACK
+from fourfold.summaries.confusion import Counts
+from fourfold.summaries.ranking import Ranking, Slab
+from fourfold.summaries.summary import Summary
+from fourfold.threads import BLOCK
+from fourfold.types import Array
+
+
+class Caution(NamedTuple):
+    """How unsure the counts are: the quantile, and what one independent observation of each class weighs."""
+
+    z: float
+    positive_unit: float
+    negative_unit: float
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What a threshold should achieve. With `caution`, a constraint must hold for its whole interval."""
+
+    objective: CountMetric
+    constraints: Sequence[Constraint] = ()
+    prevalence: float | None = None
+    caution: Caution | None = None
+
+    def __str__(self) -> str:
+        best = f"the {'highest' if self.objective.higher_is_better else 'lowest'} {self.objective.name}"
+        bounds = " and ".join(map(str, self.constraints))
+        return f"{best} with {bounds}{' assured' if self.caution else ''}" if bounds else best
+
+    @property
+    def monotone(self) -> bool:
+        """Whether flagging one more negative never helps, so that only scores of positives can be best."""
+        return self.objective.monotone and all(
+            each.from_below == each.metric.higher_is_better
+            and (getattr(each.metric, "monotone", False) or each.metric.formula is flag_rate.formula)
+            for each in self.constraints
+        )
+
+    def reach(self, constraint: Constraint, counts: Counts) -> Any:
+        """The value by which a constraint is judged."""
+        assert isinstance(constraint.metric, CountMetric)
+        metric = count_metric_at(constraint.metric, self.prevalence)
+        values = metric.for_choosing(*counts)
+        if self.caution is None:
+            return values
+        z, *units = self.caution
+        mass = np.array(np.broadcast_arrays(*counts), float)
+        unit = np.where(POSITIVE_CELLS, *units).reshape(-1, *[1] * (mass.ndim - 1))
+        cells = Cells(mass, mass * unit, weighted=units != [1, 1])
+        return count_limits(metric, values, cells, z, "auto")[0 if constraint.from_below else 1]
+
+    def merit(self, counts: Counts, priced: Counts | None = None) -> Array:
+        """Higher is better, and NaN where a constraint fails. `priced` has each row's own price as its mass."""
+        if priced is not None:
+            merit = -(priced.fp + priced.fn)
+        else:
+            merit = count_metric_at(self.objective, self.prevalence).for_choosing(*counts)
+            merit = merit if self.objective.higher_is_better else -merit
+        for constraint in self.constraints:
+            merit = np.where(constraint.met_by(self.reach(constraint, counts)), merit, np.nan)
+        return np.asarray(merit)
+
+
+def best_index(merit: Array, fp: Array) -> Array:
+    """The best threshold along the last axis, or -1 if none is allowed.
+
+    Of equally good ones it is that with the fewest false alarms, and then the most positives found.
+    """
+    best = np.fmax.reduce(merit, -1, keepdims=True)
+    tied = merit >= np.where(np.isfinite(best), best - SLACK * abs(best), best)
+    tied &= fp == np.take_along_axis(fp, tied.argmax(-1)[..., None], -1)
+    return np.where(tied.any(-1), merit.shape[-1] - 1 - tied[..., ::-1].argmax(-1), -1)
+
+
+def priced_by_row(goal: Goal, summary: Summary) -> Array | None:
+    """Each row's mass times its own price, if that is what the goal minimises."""
+    if goal.objective.formula is not cost.formula or not summary.priced_by_row:
+        return None
+    prices, mass = error_prices(summary.rows, **goal.objective.arguments), summary.rows.mass
+    return prices if mass is None else prices * mass.total
+
+
+def choose(goal: Goal, summary: Summary) -> float:
+    """The threshold, which is infinity for flagging nobody."""
+    if not 0 < summary.support[0] < summary.sizes.total:
+        raise InputError("A threshold cannot be chosen on rows of one class. Give rows of both, or set the threshold.")
+    priced, candidates = None, None
+    if (amounts := priced_by_row(goal, summary)) is not None:
+        placed = summary.placed(0)
+        candidates = sweep_of(placed.levels(summary.rows.mass))
+        priced = sweep_of(placed.levels(Mass(weight=amounts))).counts
+    elif goal.caution is not None:
+        candidates = sweep_of(summary.outlines[0].levels())
+    else:
+        candidates = _finalists(goal, summary.rankings()[0])
+    merit = goal.merit(candidates.counts, priced)
+    if summary.score_range[1] == inf:
+        merit[0] = np.nan  # no threshold lies above an infinite score
+    index = int(best_index(merit, candidates.fp))
+    if index < 0:
+        raise _unreachable(goal, summary)
+    return candidates.thresholds[index : index + 1].tolist()[0]  # type: ignore[no-any-return]
+
+
+def cautious(goal: Goal, summary: Summary, confidence_level: float) -> Goal:
+    """The goal with constraints that hold on new rows. The quantile allows for their number and for the search."""
+    z = normal_quantile(1 - (1 - confidence_level) / len(goal.constraints))
+    sizes, inflation = summary.sizes, 1.0
+    if summary.clustered:
+        cells = cells_of(summary.decide(choose(goal, summary)))
+        for constraint in goal.constraints:
+            assert isinstance(constraint.metric, CountMetric)
+            formula = count_metric_at(constraint.metric, goal.prevalence).raw
+            inflation = max(inflation, (cells.units(formula) / cells._replace(covariance=None).units(formula)).max())
+        z = float(student(z, cluster_freedom(cells.clusters)))
+    masses = sizes.mass[0], sizes.total - sizes.mass[0]
+    units = (
+        inflation * mass / rows[0] if summary.weighted else inflation
+        for mass, rows in zip(masses, sizes.rows, strict=True)
+    )
+    return replace(goal, caution=Caution(z, *units))
+
+
+def _finalists(goal: Goal, ranking: Ranking) -> Sweep:
+    """Each slab's best threshold, between flagging nobody and flagging everybody."""
+    positives, negatives = float(ranking.positives), float(ranking.negatives)
+    only_steps = goal.monotone and ranking.rows > BLOCK
+
+    def finalist(slab: Slab) -> list[tuple[Any, Any, Any]]:
+        steps = slab.steps() if only_steps else slab.levels()
+        if not len(steps.tp):
+            return []
+        tp, fp = steps.tp.astype(float, copy=False), steps.fp.astype(float, copy=False)
+        with np.errstate(all="ignore"):
+            index = best_index(goal.merit(Counts(tp, fp, _rest(positives, tp), _rest(negatives, fp))), fp)
+        return [] if index < 0 else [(steps.score(index[None]).item(), tp[index], fp[index])]
+
+    best = [(inf, 0.0, 0.0), *(each for found in ranking.map(finalist) for each in found)]
+    thresholds, tp, fp = zip(*best, (ranking.score_range()[0], positives, negatives), strict=True)
+    return Sweep(np.array(thresholds, object), np.minimum(tp, positives), np.minimum(fp, negatives))
+
+
+def _rest(total: float, running: Array) -> Array:
+    rest = total - running
+    return rest if rest[-1] >= 0 else rest.clip(0)  # weights may round past their total
+
+
+def _unreachable(goal: Goal, summary: Summary) -> InputError:
+    """Say how near the first constraint that fails can come, while those before it hold."""
+    for position, constraint in enumerate(goal.constraints):
+        assert isinstance(constraint.metric, CountMetric)
+        earlier = replace(goal, constraints=goal.constraints[:position])
+        towards = replace(constraint.metric, higher_is_better=constraint.from_below, monotone=False)
+        if goal.caution is None:
+            sweep = _finalists(replace(earlier, objective=towards), summary.rankings()[0])
+        else:
+            sweep = sweep_of(summary.outlines[0].levels())
+        values = goal.reach(constraint, sweep.counts)
+        values = np.where(np.isnan(earlier.merit(sweep.counts)), np.nan, values)
+        index = int(best_index(values if constraint.from_below else -values, sweep.fp))
+        if index >= 0 and not constraint.met_by(values[index]):
+            given = f" together with {' and '.join(map(str, earlier.constraints))}" if position else ""
+            return InputError(
+                f"No threshold gives {constraint}{given}. The best that can be "
+                f"{'assured' if goal.caution else 'reached'} is {values[index]:.4g}, at the threshold "
+                f"{sweep.thresholds[index]}. Loosen the constraint."
+            )
+    return InputError(f"No threshold gives {goal}: it is undefined at every one.")

@@ -1,0 +1,1 @@
+"""Whole jobs: a report, a comparison, a check. What comes out is plain data."""

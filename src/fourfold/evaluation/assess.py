@@ -1,0 +1,85 @@
+"""One model's findings."""
+
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+
+from fourfold.evaluation import wording
+from fourfold.evaluation.baselines import baseline_p_value, baselines
+from fourfold.evaluation.expected import decision, expect
+from fourfold.evaluation.findings import About, ClassResult, Estimates, Findings
+from fourfold.evaluation.groups import segment_results
+from fourfold.evaluation.job import Job
+from fourfold.evaluation.plan import Plan, make_plan
+from fourfold.evaluation.scores import calibration_of, curves_of, misleading_half
+from fourfold.evaluation.settings import Settings
+from fourfold.evaluation.tables import as_given, commonest_mistakes, confusion_table, prevalence_of
+from fourfold.inference.estimates import estimate
+from fourfold.results import Estimate
+from fourfold.summaries.summary import Summary
+from fourfold.types import Label
+
+
+@dataclass(frozen=True)
+class Assessed:
+    """The findings, with the summaries that a comparison goes on from."""
+
+    findings: Findings
+    plan: Plan
+    segments: list[Summary]
+
+
+@np.errstate(all="ignore")
+def assess(job: Job, model: str, settings: Settings) -> Assessed:
+    plan = make_plan(job.models[model], settings)
+    summary, confidence = plan.summary, settings.confidence
+    ((metrics, by_class, notes),) = estimate(plan.metrics, [summary], confidence)
+    (expected,) = expect(plan, [summary], [metrics])
+    segments = job.split(summary)
+    groups, decided = segment_results(plan, job.segments, segments), decision(plan)
+    p_value = calibration = None
+    if "accuracy" in metrics and "baseline_accuracy" in metrics and summary.task != "multilabel":
+        p_value = baseline_p_value(summary, metrics["accuracy"].value, metrics["baseline_accuracy"].value)
+    if plan.probabilities and settings.metrics is None and summary.task != "multilabel":
+        calibration = calibration_of(summary, nan if confidence.interval == "none" else confidence.z)
+        if summary.threshold == 0.5 and settings.threshold is None and plan.goal is None:
+            notes += misleading_half(summary)
+    findings = Findings(
+        task=summary.task,
+        rows=summary.count,
+        labels=summary.classes.labels,
+        positive=summary.classes.positive_label,
+        prevalence=prevalence_of(summary),
+        threshold=summary.threshold,
+        confidence_level=confidence.level,
+        design=("weights",) * summary.weighted + ("clusters",) * summary.clustered,
+        verdict=wording.verdict(plan, metrics, decided, p_value),
+        lead=plan.lead,
+        metrics=Estimates(metrics),
+        expected=expected,
+        baselines=baselines(plan, metrics),
+        baseline_p_value=p_value,
+        about={each.name: About(each.use, each.low, each.high, each.higher_is_better) for each in plan.metrics},
+        confusion=confusion_table(summary),
+        mistakes=commonest_mistakes(summary),
+        classes=_class_results(plan, by_class),
+        groups=groups,
+        decision=decided,
+        curves=curves_of(plan) if summary.task == "binary" else None,
+        calibration=calibration,
+        notes=[*wording.notes(plan, job.source, metrics, expected, decided, groups), *notes],
+        source=job.source,
+    )
+    return Assessed(findings, plan, segments)
+
+
+def _class_results(plan: Plan, by_metric: dict[str, list[Estimate]]) -> dict[Label, ClassResult]:
+    summary = plan.summary
+    if summary.task == "binary":
+        return {}
+    columns = as_given(summary.support, summary).tolist(), *by_metric.values()
+    return {
+        label: ClassResult(support, Estimates(zip(by_metric, estimates, strict=True)), curves_of(plan, index))
+        for index, (label, support, *estimates) in enumerate(zip(summary.classes.labels, *columns, strict=True))
+    }

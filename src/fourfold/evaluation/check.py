@@ -1,0 +1,139 @@
+"""A gate for a model: each condition is decided on the whole interval, not on the value."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import isinf, isnan
+from typing import Any, Literal, NamedTuple
+
+from fourfold.decisions.constraints import Constraint, constraint, read_number
+from fourfold.errors import InputError, quoted
+from fourfold.evaluation.assess import assess
+from fourfold.evaluation.compare import compare_models
+from fourfold.evaluation.comparison import Compared
+from fourfold.evaluation.findings import Findings, Group
+from fourfold.evaluation.job import Job
+from fourfold.evaluation.settings import Settings
+from fourfold.metrics.catalogue import find_metric
+from fourfold.results import Estimate
+from fourfold.types import Label
+
+Status = Literal["pass", "fail", "inconclusive"]
+EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
+
+
+class Gate(NamedTuple):
+    """Bounds on the model's metrics, bounds on its change from the baseline, and what to make of doubt."""
+
+    bounds: list[Constraint]
+    changes: list[Constraint]
+    inconclusive: Status = "inconclusive"
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One bound, on all rows or on the segment `by`. With kind `max_drop`, `estimate` is model less baseline.
+
+    `evidence` is what the interval says, and `status` what came of it.
+    """
+
+    kind: Literal["min", "max", "max_drop"]
+    metric: str
+    bound: float
+    by: dict[str, Label]
+    estimate: Estimate
+    evidence: Status
+    status: Status
+
+
+@dataclass(frozen=True, repr=False)
+class Checked:
+    """The conditions, and the report and comparison behind them."""
+
+    status: Status
+    conditions: list[Condition]
+    report: Findings
+    comparison: Compared | None
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "pass"
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.status]
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+def make_gate(at_least: Any, at_most: Any, max_drop: Any, inconclusive: Any, *, has_baseline: bool) -> Gate:
+    bounds = [constraint(name, ">=", bound) for name, bound in _pairs(at_least, "min")]
+    bounds += [constraint(name, "<=", bound) for name, bound in _pairs(at_most, "max")]
+    changes = []
+    for name, given in _pairs(max_drop, "max_drop"):
+        metric, drop = find_metric(name), read_number(given)
+        if drop is None or not 0 <= drop < metric.high - metric.low:
+            raise InputError(
+                f"The drop allowed in {metric.name} is {quoted(given)}. Give a small amount, such as 0.01."
+            )
+        changes.append(Constraint(metric, ">=", -drop) if metric.higher_is_better else Constraint(metric, "<=", drop))
+    if not bounds and not changes:
+        raise InputError("There is nothing to check. Give a condition, as in --min recall=0.9.")
+    if bool(changes) != has_baseline:
+        raise InputError("max_drop and baseline go together, as in --baseline old --max-drop roc_auc=0.01.")
+    if inconclusive not in (None, "pass", "fail"):
+        raise InputError(f"inconclusive is {quoted(inconclusive)}. Give 'pass' or 'fail'.")
+    return Gate(bounds, changes, inconclusive or "inconclusive")
+
+
+def _pairs(given: Any, keyword: str) -> list[tuple[Any, Any]]:
+    """From a mapping, or from texts such as 'recall=0.9'."""
+    if given is None or isinstance(given, Mapping):
+        return list((given or {}).items())
+    texts = given if isinstance(given, list | tuple) else [given]
+    for text in texts:
+        if not isinstance(text, str) or "=" not in text or {"<", ">"} & set(text):
+            raise InputError(f"Cannot read {keyword} {quoted(text)}. Write a metric and a bound, as in recall=0.9.")
+    return [text.rpartition("=")[::2] for text in texts]
+
+
+def with_metrics(settings: Settings, gate: Gate) -> Settings:
+    """Compute what the conditions name, and what else was asked for."""
+    named = [*(each.metric for each in (*gate.bounds, *gate.changes)), *(settings.metrics or ())]
+    return replace(settings, metrics=tuple({metric.name: metric for metric in named}.values()))
+
+
+def run_check(job: Job, settings: Settings, gate: Gate) -> Checked:
+    """The model is the job's last; the baseline, if there is one, its first."""
+    model, conditions = list(job.models)[-1], []
+    comparison = compare_models(job, settings) if gate.changes else None
+    report = comparison.reports[model] if comparison else assess(job, model, settings).findings
+    parts: Sequence[Findings | Group] = [report, *report.groups]
+    for bound in gate.bounds:
+        name = bound.metric.name
+        if report.decision.prevalence is not None and name not in report.expected:
+            raise InputError(f"{name} cannot be restated at another prevalence. Check it in a call without one.")
+        for part in parts:
+            own = part.expected.get(name, part.metrics[name])
+            conditions.append(_decided("min" if bound.from_below else "max", bound, getattr(part, "by", {}), own, gate))
+    for change in gate.changes:
+        assert comparison is not None
+        for group in (comparison, *comparison.groups):
+            found = group.difference(change.metric.name, model)
+            own = Estimate(found.value, found.low, found.high, found.method, found.reason)
+            conditions.append(_decided("max_drop", change, group.by, own, gate))
+    statuses = {condition.status for condition in conditions}
+    status: Status = "fail" if "fail" in statuses else "inconclusive" if "inconclusive" in statuses else "pass"
+    return Checked(status, conditions, report, comparison)
+
+
+def _decided(kind: Any, bound: Constraint, by: dict[str, Label], estimate: Estimate, gate: Gate) -> Condition:
+    ends = (estimate.value, estimate.value) if isnan(estimate.low) else (estimate.low, estimate.high)
+    undefined = estimate.reason is not None and not isinf(estimate.value)
+    met = [bound.met_by(end) for end in ends]
+    evidence: Status = "inconclusive" if undefined or met[0] != met[1] else "pass" if met[0] else "fail"
+    status = evidence
+    if evidence == "inconclusive":
+        status = "fail" if undefined and gate.inconclusive == "pass" else gate.inconclusive
+    shown = abs(bound.bound) if kind == "max_drop" else bound.bound
+    return Condition(kind, bound.metric.name, shown, by, estimate, evidence, status)

@@ -1,0 +1,63 @@
+"""Estimates for new rows: corrected for a chosen threshold, and restated at the given prevalence."""
+
+from collections.abc import Sequence
+
+from fourfold.decisions.forecast import Forecast
+from fourfold.decisions.prevalence import at_prevalence, restate
+from fourfold.evaluation.findings import Decision, Estimates
+from fourfold.evaluation.plan import Plan
+from fourfold.inference.cells import cells_of, stack_cells
+from fourfold.inference.estimates import estimate, estimate_cells
+from fourfold.metrics.counting import cost
+from fourfold.metrics.kinds import CountMetric
+from fourfold.results import Estimate
+from fourfold.summaries.confusion import Counts
+from fourfold.summaries.summary import Summary
+
+CASES = 10_000
+
+
+def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str, Estimate]]) -> list[Estimates]:
+    """For the whole, or for each segment. `observed` holds the estimates on the rows given."""
+    expected = [Estimates() for _ in summaries]
+    if not plan.foresees:
+        return expected
+    forecast, confidence = plan.forecast or Forecast(), plan.settings.confidence
+    if confidence.interval == "bootstrap":
+        confidence = confidence._replace(interval="auto")
+    cells = forecast.shifted(stack_cells([cells_of(each) for each in summaries])) if plan.summary.has_labels else None
+    prefix = "cross-fitted " if plan.goal else ""
+    for metric in plan.metrics:
+        restated, own = at_prevalence(metric, plan.settings.prevalence), [each[metric.name] for each in observed]
+        if isinstance(restated, CountMetric) and cells is not None:
+            own = [
+                each._replace(method=prefix + each.method) for each in estimate_cells(restated, cells, confidence)[0]
+            ]
+        elif metric.name == "cost":
+            own = [_moved(each, forecast.cost_shift)._replace(method=prefix + each.method) for each in own]
+        elif restated is None and metric.name != "baseline_cost":
+            continue
+        elif restated is not None and restated is not metric:
+            own = [each.metrics[metric.name] for each in estimate([restated], summaries, confidence)]
+        for estimates, each in zip(expected, own, strict=True):
+            estimates[metric.name] = each
+    return expected
+
+
+def _moved(estimate: Estimate, shift: float) -> Estimate:
+    value, low, high = (max(each + shift, 0.0) for each in estimate[:3])
+    return Estimate(value, low, high)
+
+
+def decision(plan: Plan) -> Decision:
+    summary, settings, forecast = plan.summary, plan.settings, plan.forecast or Forecast()
+    prices = settings.completed(cost).arguments if settings.priced and not summary.priced_by_row else {}
+    outcomes = None
+    if summary.task == "binary" and summary.has_labels:
+        counts = restate(Counts(*forecast.shifted(cells_of(summary)).mass), settings.prevalence)
+        if (total := sum(counts)) == total:
+            outcomes = Counts(*(float(cell * CASES / total) for cell in counts))
+    goal = None if plan.goal is None else str(plan.goal)
+    return Decision(
+        goal, forecast.threshold_low, forecast.threshold_high, settings.prevalence, outcomes=outcomes, **prices
+    )

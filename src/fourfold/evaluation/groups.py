@@ -1,0 +1,73 @@
+"""A model's results in each segment, worst first."""
+
+from collections.abc import Sequence
+from math import inf
+
+import numpy as np
+
+from fourfold.evaluation.expected import expect
+from fourfold.evaluation.findings import Estimates, Group
+from fourfold.evaluation.plan import Plan
+from fourfold.evaluation.tables import confusion_table, prevalence_of
+from fourfold.inference.estimates import estimate
+from fourfold.inference.testing import holm, two_sided
+from fourfold.results import Estimate
+from fourfold.summaries.sizes import kish
+from fourfold.summaries.summary import Summary
+from fourfold.types import Label
+
+# A segment is too small to judge with fewer rows than this, or, of two classes, with fewer of either.
+FEWEST_ROWS, FEWEST_OF_A_CLASS = 30, 10
+_MOST_CLASSES_IN_A_TABLE = 30
+
+
+def segment_results(plan: Plan, keys: Sequence[dict[str, Label]], summaries: Sequence[Summary]) -> list[Group]:
+    if not summaries:
+        return []
+    confidence = plan.settings.confidence
+    results = estimate(plan.metrics, summaries, confidence, by_class=False)
+    expected = expect(plan, summaries, [result.metrics for result in results])
+    sizes = np.array([(*each.sizes[2:4], each.sizes.mass[0], each.sizes.squares[0]) for each in summaries]).T
+    rows = kish(sizes[0], sizes[1])
+    small = rows < FEWEST_ROWS - 1e-9
+    if plan.summary.task == "binary":
+        small |= np.minimum(kish(sizes[2], sizes[3]), kish(*(sizes[:2] - sizes[2:]))) < FEWEST_OF_A_CLASS - 1e-9
+    leads = [result.metrics[plan.lead] for result in results]
+    sign = 1 if next(each for each in plan.metrics if each.name == plan.lead).higher_is_better else -1
+    gaps, p_values = _against_the_rest(leads, rows * ~small, confidence.z)
+    tabled = plan.summary.has_labels and len(plan.summary.classes.labels) <= _MOST_CLASSES_IN_A_TABLE
+    groups = [
+        Group(
+            key,
+            summary.count,
+            prevalence_of(summary),
+            Estimates(result.metrics),
+            ahead,
+            confusion_table(summary) if tabled else None,
+            result.notes,
+            too_small,
+            ("better" if sign * gap > 0 else "worse") if p_value < 1 - confidence.level else None,
+            p_value,
+        )
+        for key, summary, result, ahead, too_small, gap, p_value in zip(
+            keys, summaries, results, expected, small.tolist(), gaps, p_values, strict=True
+        )
+    ]
+    merit = [sign * round(lead.value, 12) if lead.value == lead.value else inf for lead in leads]
+    return [groups[index] for index in sorted(range(len(groups)), key=merit.__getitem__)]
+
+
+def _against_the_rest(leads: Sequence[Estimate], rows: np.ndarray, z: float) -> tuple[list[float], list[float]]:
+    """Each segment's gap to the others' mean, weighted by rows, and its p-value after Holm's correction.
+
+    Standard errors come from the intervals, on the side that faces the others.
+    """
+    value, low, high = np.array([lead[:3] for lead in leads]).T
+    judged = np.isfinite(high - low) & (rows > 0)
+    weight = rows * judged
+    totals, spreads = np.where(judged, weight * value, 0), np.where(judged, weight * (high - low) / 2, 0) ** 2
+    others = weight.sum() - weight
+    gap = value - (totals.sum() - totals) / others
+    error = np.sqrt(np.where(gap > 0, value - low, high - value) ** 2 + (spreads.sum() - spreads) / others**2) / z
+    scores = np.where(judged & (np.count_nonzero(judged) > 1), np.nan_to_num(gap / error), np.nan)
+    return gap.tolist(), holm(list(map(two_sided, scores.tolist())))

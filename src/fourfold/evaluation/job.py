@@ -1,0 +1,49 @@
+"""A job: the summaries of one or more models on the same rows, however those rows were read."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from fourfold.evaluation.findings import Source
+from fourfold.inputs.batch import Batch
+from fourfold.inputs.rows import Naming, bind_rows, find_classes, model_names
+from fourfold.inputs.segments import find_segments
+from fourfold.summaries.cells import split_rows
+from fourfold.summaries.pair import Pair
+from fourfold.summaries.summary import Summary
+from fourfold.threads import lazy
+from fourfold.types import Array, Label
+
+
+@dataclass(frozen=True)
+class Job:
+    """`models` starts with the baseline. `segments` holds each segment's value in each `by` column."""
+
+    models: dict[str, Summary]
+    source: Source
+    segments: list[dict[str, Label]]
+    segment_of_row: Array | None = None
+
+    def split(self, summary: Summary) -> list[Summary]:
+        """A model's summary in each segment, with the predictions it has by now."""
+        if not self.segments:
+            return []
+        order, starts = self._sorted_rows
+        rows = summary.rows.take(order)
+        return [summary.like(rows.take(slice(*ends))) for ends in pairwise(starts)]
+
+    def pair(self, first: Summary, second: Summary) -> Pair:
+        return Pair(first, second)
+
+    @lazy
+    def _sorted_rows(self) -> tuple[Array, list[int]]:
+        assert self.segment_of_row is not None
+        order, starts = split_rows(self.segment_of_row, len(self.segments))
+        return order, starts.tolist()
+
+
+def job_in_memory(batch: Batch, naming: Naming, source: Source) -> Job:
+    classes = find_classes(batch, naming)
+    ordered = naming.labels is not None
+    models = {name: Summary(bind_rows(batch, classes, name, ordered=ordered)) for name in model_names(batch)}
+    source = replace(source, dropped=source.dropped + batch.dropped)
+    return Job(models, source, *(find_segments(batch) or ([], None)))

@@ -1,0 +1,57 @@
+"""What a report shows of the scores themselves: curves with their bands, and calibration."""
+
+from math import inf, nan
+
+import numpy as np
+
+from fourfold.decisions.calibration import Calibration, better_cut, calibrate
+from fourfold.evaluation.findings import Curves
+from fourfold.evaluation.plan import Plan
+from fourfold.inference.bands import precision_band, roc_band
+from fourfold.inference.influence import design_effect
+from fourfold.metrics.curves import sweep_of
+from fourfold.metrics.losses import brier
+from fourfold.results import Note
+from fourfold.summaries.outline import outline
+from fourfold.summaries.summary import Summary
+
+# Up to this many rows, a report's calibration fits see every distinct score.
+_UNPOOLED_ROWS = 50_000
+MOST_CLASSES_WITH_CURVES = 30
+
+
+def curves_of(plan: Plan, index: int = 0) -> Curves | None:
+    """For the positive class, or for one of many against the rest."""
+    summary, confidence = plan.summary, plan.settings.confidence
+    if not summary.has_scores or len(summary.classes.labels) > MOST_CLASSES_WITH_CURVES:
+        return None
+    outlined = summary.outlines[index]
+    sweep = sweep_of(outlined.levels())
+    if not (sweep.tp[-1] and sweep.fp[-1]):
+        return None
+    sweep = sweep._replace(tp=sweep.tp * summary.unit, fp=sweep.fp * summary.unit)
+    if confidence.interval == "none" or summary.task != "binary":
+        return Curves(sweep, outlined.whole)
+    positives, negatives = np.array(summary.sizes.rows)[:, 0] / design_effect(summary)
+    prevalence = plan.settings.prevalence or sweep.prevalence
+    given = sweep, positives, negatives, confidence.z
+    return Curves(sweep, outlined.whole, roc_band(*given), precision_band(*given, prevalence))
+
+
+def calibration_of(summary: Summary, z: float = nan, *, every_score: bool = False) -> Calibration:
+    """With many classes, that of the highest probability against whether it was right."""
+    if summary.task == "multiclass":
+        summary = summary.top_label
+    outlined = summary.outlines[0]
+    if not outlined.whole and (every_score or summary.count <= _UNPOOLED_ROWS):
+        outlined = outline(summary.rankings()[0], whole=inf)
+    return calibrate(outlined, float(brier.measure(summary).value), z, design_effect(summary))
+
+
+def misleading_half(summary: Summary) -> list[Note]:
+    cut = better_cut(summary.outlines[0], 0.5, design_effect(summary))
+    if cut is None:
+        return []
+    where = "At no score are most rows positive" if cut == inf else f"Rows turn mostly positive near {cut:.2g}"
+    message = f"The scores are poorly calibrated, so the threshold 0.5 misleads. {where}: choose one with --maximize."
+    return [Note("miscalibrated", message)]

@@ -1,0 +1,50 @@
+"""Pointwise bands on the ROC and precision-recall curves.
+
+A point is unsure both up and along: the band squares and adds Wilson's limits for the height and
+the curve's movement over Wilson's limits for the position.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold.inference.limits import guarded_wilson
+from fourfold.metrics.curves import Sweep
+from fourfold.types import Array
+
+_ENDS = np.geomspace(1e-4, 0.008, 12)
+_GRID = np.concatenate([[0], _ENDS, np.arange(1, 100) / 100, 1 - _ENDS[::-1], [1]])
+
+
+class Band(NamedTuple):
+    """Limits for a curve's height at each x, each holding on its own."""
+
+    x: Array
+    low: Array
+    high: Array
+
+
+def roc_band(sweep: Sweep, positives: float, negatives: float, z: float) -> Band:
+    """Recall at each FPR. The classes' sizes are in effective rows."""
+    fpr, recall, _ = sweep.roc()
+    left, right = guarded_wilson(_GRID, negatives, z)
+    height, behind, ahead = (np.interp(x, fpr, recall) for x in (_GRID, left, right))
+    # A handful of negatives cannot show how far down the curve is at its very start.
+    behind = behind * (_GRID * negatives >= 3.7)
+    low, high = guarded_wilson(height, positives, z)
+    low, high = height - np.hypot(height - low, height - behind), height + np.hypot(high - height, ahead - height)
+    # The curve never falls, so neither need its limits.
+    return Band(_GRID, np.maximum.accumulate(low.clip(0, 1)), np.maximum.accumulate(high.clip(0, 1)))
+
+
+def precision_band(sweep: Sweep, positives: float, negatives: float, z: float, prevalence: float) -> Band:
+    """Precision at each recall, from the band for the FPR there and that for the recall reached."""
+    fpr, recall, _ = sweep.roc()
+    grid = _GRID[_GRID >= 0.005]
+    fewer, more = guarded_wilson(grid, positives, z)
+    rate, behind, ahead = (fpr[recall.searchsorted(np.clip(x, 0, 1) - 1e-12)] for x in (grid, fewer, more))
+    ahead = np.where((1 - grid) * positives >= 3.7, ahead, 1)
+    low, high = guarded_wilson(rate, negatives, z)
+    least, most = rate - np.hypot(rate - low, rate - behind), rate + np.hypot(high - rate, ahead - rate)
+    found = prevalence * grid
+    return Band(grid, *(found / (found + (1 - prevalence) * each.clip(0, 1)) for each in (most, least)))

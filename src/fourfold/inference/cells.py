@@ -1,0 +1,156 @@
+"""Intervals for formulas of a few cells, under any sampling design."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.inference import limits
+from fourfold.inference.limits import FEW, Limits
+from fourfold.inputs.rows import Rows, amounts_of
+from fourfold.metrics.kinds import CountMetric
+from fourfold.summaries.cells import add_up, occupied
+from fourfold.summaries.confusion import Counts, binary_cell
+from fourfold.summaries.summary import Summary
+from fourfold.types import Array
+
+# Which of tp, fp, fn and tn hold positives.
+POSITIVE_CELLS = np.array([True, False, True, False])
+
+
+class Cells(NamedTuple):
+    """Masses along the first axis, and how they vary from sample to sample. Further axes are classes or segments.
+
+    With clusters, `covariance` holds the products of their totals and `clusters` the smaller class's number.
+    """
+
+    mass: Array
+    squares: Array
+    positive: Array = POSITIVE_CELLS
+    weighted: bool = False
+    covariance: Array | None = None
+    clusters: Any = np.inf
+
+    @property
+    def simple(self) -> bool:
+        """Whether each cell is a plain count of independent rows."""
+        return not self.weighted and self.covariance is None
+
+    def gradient(self, formula: Callable[..., Any]) -> Array:
+        steps = 1e-6 * self.mass
+        one_at_a_time = np.eye(len(steps)).reshape(len(steps), len(steps), *[1] * (steps.ndim - 1))
+        up, down = (formula(*(self.mass[:, None] + sign * one_at_a_time * steps)) for sign in (1, -1))
+        return np.asarray(np.nan_to_num((up - down) / (2 * steps), posinf=0, neginf=0))
+
+    def variances(self, formula: Callable[..., Any]) -> tuple[Any, Any]:
+        """The formula's variance if rows were independent, and under the design."""
+        gradient = self.gradient(formula)
+        by_rows = (gradient * gradient * self.squares).sum(0)
+        if self.covariance is None:
+            return by_rows, by_rows
+        by_clusters = np.einsum("i...,ij...,j...->...", gradient, self.covariance, gradient)
+        return by_rows, by_clusters * small_sample(self.clusters)
+
+    def units(self, formula: Callable[..., Any]) -> Any:
+        """What one independent observation in each cell weighs, as far as this formula goes."""
+        if self.simple:
+            return 1.0
+        positive = self.positive.reshape(-1, *[1] * (self.mass.ndim - 1))
+        own, other = ((self.squares * side).sum(0) / (self.mass * side).sum(0) for side in (positive, ~positive))
+        units = np.fmax(self.squares / self.mass, np.where(positive, own, other))
+        units = np.where(units > 0, units, self.squares.sum(0) / self.mass.sum(0))
+        if self.covariance is None:
+            return units
+        by_rows, by_design = self.variances(formula)
+        # Without errors nothing shows how alike a cluster's rows are, so assume that they are all alike.
+        alike = np.einsum("ij...->...", self.covariance) / self.squares.sum(0)
+        return units * np.fmax(np.where(by_rows > 1e-18, by_design / by_rows, alike), 1)
+
+    def limits(self, formula: Callable[..., Any], value: Any, z: Any) -> Limits:
+        quantile = z if self.covariance is None else limits.student(z, cluster_freedom(self.clusters))
+        return limits.square_and_add(formula, value, self.mass, self.units(formula), quantile)
+
+
+def small_sample(units: Any) -> Any:
+    """Bessel's correction."""
+    return np.maximum(units, 1) / np.maximum(units - 1, 1)
+
+
+def cluster_freedom(clusters: Any) -> Any:
+    """A third of the usual degrees of freedom: errors gather in few clusters, so their variance is unsure."""
+    return (clusters - 1) / 3
+
+
+def count_limits(metric: CountMetric, value: Any, cells: Cells, z: float, interval: str) -> tuple[Any, Any, Any]:
+    """The limits of a count metric, and the method's name."""
+    if metric.proportion is not None and cells.simple:
+        low, high, method = proportion_limits(*metric.proportion(*cells.mass), z, interval)
+        return metric.link(low), metric.link(high), method
+    if not metric.odds:
+        return *cells.limits(metric.raw, value, z), "cell-score"
+    shares = cells.limits(lambda *each: 1 - 1 / (1 + metric.raw(*each)), 1 - 1 / (1 + value), z)
+    low, high = (share / (1 - share) for share in np.clip(shares, 0, 1))
+    return low, high, "cell-score"
+
+
+def proportion_limits(hits: Any, rows: Any, z: float, interval: str) -> tuple[Any, Any, Any]:
+    if interval == "exact":
+        return *limits.clopper_pearson(hits, rows, z), "clopper-pearson"
+    few = np.minimum(hits, rows - hits) < FEW
+    if interval == "wilson" or not np.any(few):
+        (low, high), method = limits.wilson(hits / rows, rows, z), "wilson"
+    else:
+        low, high = limits.guarded_wilson(hits / rows, rows, z * (1 + 0.1 * few))
+        method = np.where(few, "modified-wilson", "wilson")  # type: ignore[assignment]
+    return np.fmax(low, 0), np.fmin(high, 1), method
+
+
+def cells_of(summary: Summary) -> Cells:
+    """The four counts: of the positive class, or of each class against the rest."""
+    cells = Cells(np.array(summary.counts), np.array(summary.squares), weighted=summary.weighted)
+    if not summary.clustered:
+        return cells
+    rows, clusters = summary.rows, np.minimum(*summary.sizes.units)
+    if summary.task == "binary":
+        return cells._replace(covariance=cluster_products(summary.cell, 4, rows), clusters=clusters[0])
+    return cells._replace(covariance=_class_products(rows), clusters=clusters)
+
+
+def stack_cells(parts: Sequence[Cells]) -> Cells:
+    """Two-class cells side by side, so that one call serves every segment."""
+    mass, squares, _, _, covariance, clusters = zip(*parts, strict=True)
+    stacked = parts[0]._replace(mass=np.array(mass).T, squares=np.array(squares).T, clusters=np.array(clusters))
+    return stacked if covariance[0] is None else stacked._replace(covariance=np.stack(covariance, -1))
+
+
+def cluster_products(cell: Array, size: int, rows: Rows) -> Array:
+    """The sum over clusters of the outer product of their masses in each cell."""
+    assert rows.cluster is not None
+    clusters = int(rows.cluster.max()) + 1
+    index = cell.astype(np.intp) * clusters + rows.cluster
+    table = add_up(index, size * clusters, amounts_of(rows.mass)).reshape(size, clusters).astype(float)
+    return np.asarray(np.einsum("ic,jc->ij", table, table))
+
+
+def _class_products(rows: Rows) -> Array:
+    """`cluster_products` for each class, touching only the clusters in which it is present or predicted."""
+    assert rows.cluster is not None
+    assert rows.predicted is not None
+    classes, clusters = len(rows.classes.labels), int(rows.cluster.max()) + 1
+    if rows.task == "multilabel":
+        flags = ((rows.is_class(k), Rows(rows.classes, rows.predicted).is_class(k)) for k in range(classes))
+        return np.stack([cluster_products(binary_cell(*pair), 4, rows) for pair in flags], -1)
+    amounts = np.ones(len(rows)) if rows.mass is None else rows.mass.total.astype(float)
+    right, base = amounts * (rows.truth == rows.predicted), rows.cluster.astype(np.intp) * classes
+    pairs, index = occupied(np.concatenate([base + rows.truth, base + rows.predicted]), clusters * classes)
+    as_truth, as_predicted = np.split(index, 2)
+    tp, fp, fn = (
+        add_up(where, len(pairs), each)
+        for where, each in ((as_truth, right), (as_predicted, amounts - right), (as_truth, amounts - right))
+    )
+    whole = add_up(rows.cluster, clusters, amounts)
+    touched, label = whole[pairs // classes], pairs % classes
+    table = Counts(tp, fp, fn, touched - tp - fp - fn)
+    products = np.array([[add_up(label, classes, left * right) for right in table] for left in table])
+    products[3, 3] += (whole * whole).sum() - add_up(label, classes, touched * touched)
+    return products

@@ -1,0 +1,150 @@
+"""Linearised variances: how much each row moves a metric, squared and summed by row or by cluster."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fourfold.inference.cells import cells_of, small_sample
+from fourfold.inputs.rows import Rows
+from fourfold.metrics.counting import accuracy
+from fourfold.metrics.kinds import CountMetric, RankingMetric
+from fourfold.metrics.metric import Measured
+from fourfold.metrics.ranked import roc_auc
+from fourfold.summaries.cells import add_up
+from fourfold.summaries.confusion import Counts
+from fourfold.summaries.levels import Levels, dot
+from fourfold.summaries.ranking import ranking_of
+from fourfold.summaries.sizes import kish
+from fourfold.summaries.summary import Summary
+from fourfold.threads import parallel_map
+from fourfold.types import Array
+
+
+def all_units(summary: Summary) -> Any:
+    """The effective number of independent rows, or of clusters."""
+    sizes = summary.sizes
+    return kish(sizes.total, sizes.cluster_total_squares or sizes.total_squares)
+
+
+def by_unit(influence: Array, rows: Rows) -> Array:
+    """Each independent unit's part in the error: their squares add up to the variance."""
+    if rows.cluster is not None:
+        return add_up(
+            rows.cluster, int(rows.cluster.max()) + 1, influence if rows.mass is None else influence * rows.mass.total
+        )
+    return influence if rows.mass is None else np.asarray(influence * np.sqrt(rows.mass.squares))
+
+
+def ranking_variance(metric: RankingMetric, summary: Summary, index: int, value: float) -> float:
+    """For independent rows, from the ranking alone. For the AUC this is DeLong's variance."""
+    ranking, influence = summary.rankings()[index], metric.influence
+    assert influence is not None
+    if value != value:
+        return value
+
+    def squared(levels: Levels) -> Array:
+        both = zip(levels.squares, influence(levels, ranking, value), strict=True)
+        return np.array([dot(squares * each, each) for squares, each in both])
+
+    if metric.local:
+        by_class = sum(ranking.map(lambda slab: squared(slab.levels())))
+    else:
+        by_class = squared(summary.outlines[index].levels())
+    return float((by_class * small_sample(np.array(summary.sizes.rows)[:, index])).sum())
+
+
+def of_rankings(metric: RankingMetric, summary: Summary, measured: Measured) -> tuple[Array, Array]:
+    """The deviations of a ranking metric or its average over classes, and each class's own variance."""
+    rows, mass, formula = summary.rows, summary.mass(metric.balanced), metric.influence
+    assert formula is not None
+    each = np.atleast_1d(measured.value) if measured.each is None else measured.each
+    weights = np.ones(1) if measured.weights is None else measured.weights
+    corrections, variances = np.sqrt(small_sample(np.array(summary.sizes.units))), np.full(len(each), np.nan)
+
+    def of_classes(indexes: Array) -> Any:
+        total: Any = 0.0
+        for index in indexes:
+            placed = summary.placed(index)
+            levels = placed.levels(mass)
+            by_cell = np.concatenate(formula(levels, ranking_of(levels, summary.count), each[index]))
+            by_cell.reshape(2, -1)[:] *= corrections[:, index, None]
+            own = by_cell.take(placed.cell)
+            if summary.task == "binary":
+                return own
+            deviations = by_unit(own, rows)
+            variances[index] = dot(deviations, deviations)
+            total = total + weights[index] * own
+        return total
+
+    defined = (each == each).nonzero()[0]
+    influence = np.zeros(len(rows)) + sum(parallel_map(of_classes, np.array_split(defined, min(len(each), 8))))
+    if metric.average == "weighted" and summary.task != "binary":
+        gains = np.nan_to_num(each - measured.value) / summary.support[defined].sum()
+        influence += gains[rows.truth] if summary.task == "multiclass" else rows.truth @ gains
+    if metric.balanced and summary.task == "multiclass":
+        assert mass is not None
+        influence -= add_up(rows.truth, len(each), influence * mass.total)[rows.truth]
+        influence /= summary.support[rows.truth]
+    return by_unit(influence, rows), variances
+
+
+def of_counts(
+    metric: CountMetric, summary: Summary, value: float, correction: float
+) -> tuple[float, Callable[[], Array]]:
+    """The variance and the deviations of a count metric pooled over classes or labels."""
+    rows, total = summary.rows, summary.sizes.total
+    if summary.task == "multilabel":
+        tp, fp, fn, tn = _gradient(metric, summary)
+        truth, predicted = rows.truth, rows.predicted
+        each = truth @ (fn - tn) + predicted @ (fp - tn) + rows.both() @ (tp - fp - fn + tn)
+        each -= (each.sum() if rows.mass is None else dot(each, rows.mass.total)) / total
+        deviations = by_unit(each * np.sqrt(correction), rows)
+        return dot(deviations, deviations), lambda: deviations
+    table = summary.confusion
+    if metric.has_table(summary) and metric.proportion:
+        answer = table.predicted if metric.formula is accuracy.formula else summary.support.argmax()
+        by_cell = (table.truth == answer) / total
+    else:
+        tp, fp, fn, tn = _gradient(metric, summary)
+        wrong = (fn - tn)[table.truth] + (fp - tn)[table.predicted]
+        by_cell = np.where(table.truth == table.predicted, (tp - tn)[table.truth], wrong)
+    by_cell = (by_cell - dot(by_cell, table.mass) / total) * np.sqrt(correction)
+
+    def by_rows() -> Array:
+        return by_unit(by_cell.take(summary.cell), rows)
+
+    terms = by_rows() if summary.clustered else by_cell * np.sqrt(table.squares)
+    return dot(terms, terms), by_rows
+
+
+def of_accuracy(summary: Summary, value: float) -> float:
+    """The variance of accuracy under the design."""
+    if summary.task == "binary":
+        return float(cells_of(summary).variances(accuracy.raw)[1])
+    return of_counts(accuracy, summary, value, small_sample(all_units(summary)))[0]
+
+
+def design_effect(summary: Summary) -> float:
+    """How much clusters add to the variance of a two-class ranking, going by its AUC. At least 1."""
+    if not summary.clustered:
+        return 1.0
+    measured = roc_auc.measure(summary)
+    deviations = of_rankings(roc_auc, summary, measured)[0]
+    by_rows = ranking_variance(roc_auc, summary, 0, measured.value)
+    if by_rows > 1e-18:
+        return max(float(dot(deviations, deviations)) / by_rows, 1.0)
+    return float(kish(summary.sizes.total, summary.sizes.total_squares) / all_units(summary))
+
+
+def _gradient(metric: CountMetric, summary: Summary) -> Counts:
+    """How the pooled value moves with each cell of each class, in time that follows the classes."""
+    pooled, cells = metric.pooled(summary), np.array(summary.counts)
+    own = pooled.terms(*cells)
+    steps = 1e-5 * cells
+
+    def moved(sign: int) -> Any:
+        terms = pooled.terms(*(cells[:, None] + sign * np.eye(4)[:, :, None] * steps))
+        return pooled.finish(*(before.sum() + (after - before) for before, after in zip(own, terms, strict=True)))
+
+    return Counts(*np.nan_to_num((moved(1) - moved(-1)) / (2 * steps), posinf=0, neginf=0))

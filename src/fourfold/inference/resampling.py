@@ -1,0 +1,104 @@
+"""The one resampler. A replicate only reweights rows, cells or clusters, so nothing is sorted twice."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from fourfold.inputs.rows import Rows, amounts_of
+from fourfold.metrics.kinds import RankingMetric, RowMetric
+from fourfold.metrics.metric import Metric
+from fourfold.summaries.cells import occupied
+from fourfold.summaries.outline import outline
+from fourfold.summaries.pooling import rows_of_cells, rows_of_levels
+from fourfold.summaries.summary import Replicates, Summary
+from fourfold.threads import BLOCK, parallel_map
+from fourfold.types import Array
+
+_TABLED_MEANS = 16
+
+
+def resample(rows: Rows, statistic: Callable[[Array], Array], resamples: int, seed: int) -> Array:
+    """The statistic of each replicate, along the first axis. It is given each replicate's amount of each row.
+
+    This is the Poisson bootstrap: each row, or each cluster, is drawn a Poisson(1) number of times. A
+    pooled row is drawn as often as the rows behind it would be together. Batches have their own seeds,
+    so threads change nothing, and a fixed size, so memory does not follow `resamples`.
+    """
+    mass, member, scale = rows.mass, None, None
+    if rows.cluster is not None:
+        clusters, member = occupied(rows.cluster, int(rows.cluster.max()) + 1)
+        means, scale = np.ones(len(clusters)), amounts_of(mass)
+    elif mass is None or mass.weight is None:
+        means = np.ones(len(rows)) if mass is None else mass.total
+    else:
+        scale = mass.squares / mass.total
+        means = (mass.total / scale).round(9)
+    tabled = (means < _TABLED_MEANS) & (means == np.floor(means))
+    offsets, others = (means * tabled).astype(np.intp) << 16, (~tabled).nonzero()[0]
+    size = max(1, BLOCK // len(rows))
+
+    def batch(start: int) -> Array:
+        random, shape = np.random.default_rng([seed, start]), (min(size, resamples - start), len(means))
+        bits = random.bit_generator.random_raw(-(-shape[0] * shape[1] // 4)).view(np.uint16)
+        drawn = _poisson_table().take(bits[: shape[0] * shape[1]].reshape(shape) + offsets).astype(float)
+        drawn[:, others] = random.poisson(means[others], (shape[0], len(others)))
+        amounts = drawn if member is None else drawn.take(member, 1)
+        return statistic(amounts if scale is None else amounts * scale)
+
+    # The first batch runs alone, to fill the caches that the others share.
+    return np.concatenate([batch(0), *parallel_map(batch, range(size, resamples, size))])
+
+
+@cache
+def _poisson_table() -> Array:
+    """For each small whole mean, a draw for each 16 random bits: ten times as fast as NumPy's sampler."""
+    draws, means = np.arange(64), np.arange(_TABLED_MEANS)[:, None]
+    chances = np.exp(-means) * np.where(draws, means / np.maximum(draws, 1), 1).cumprod(1)
+    widths = np.diff(np.rint(chances.cumsum(1) * 65536).astype(int), prepend=0)
+    return np.tile(draws.astype(np.uint8), _TABLED_MEANS).repeat(widths.ravel())
+
+
+def replicate(
+    metrics: Sequence[Metric], summary: Summary, resamples: int, seed: int
+) -> list[tuple[Array, Array | None]]:
+    """Each metric's replicates: of its value, and of each class's if it has those."""
+    widths: list[int] = []
+
+    def statistic(amounts: Array) -> Array:
+        replicates = Replicates(summary, amounts)
+        columns = [_columns(metric, replicates) for metric in metrics]
+        widths[:] = [column.shape[1] for column in columns]
+        return np.hstack(columns)
+
+    drawn = resample(summary.rows, statistic, resamples, seed)
+    return [
+        (part[:, 0], part[:, 1:] if part.shape[1] > 1 else None)
+        for part in np.hsplit(drawn, np.cumsum(widths[:-1], dtype=int))
+    ]
+
+
+def _columns(metric: Metric, replicates: Summary) -> Array:
+    measured = metric.measure(replicates)
+    each = metric.class_values(replicates, measured.each)
+    return np.column_stack([measured.value] if each is None else [measured.value, each])
+
+
+def smallest_for(metric: Metric, summary: Summary, *, whole: bool) -> Summary:
+    """The fewest rows whose resampling is the same as that of the real ones, as far as this metric can tell.
+
+    Without `whole`, a ranking's outline stands in for it.
+    """
+    if summary.clustered or summary.task == "multilabel" or isinstance(metric, RowMetric):
+        return summary
+    if not isinstance(metric, RankingMetric):
+        table = summary.confusion
+        truth, predicted = (each.astype(summary.rows.truth.dtype) for each in (table.truth, table.predicted))
+        return Summary(rows_of_cells(summary.classes, truth, table.mass, table.squares, predicted=predicted))
+    if summary.task != "binary":
+        return summary
+    outlined = outline(summary.rankings()[0], whole=np.inf) if whole else summary.outlines[0]
+    pooled = Summary(replace(rows_of_levels(outlined.levels()), classes=summary.classes))
+    pooled.count = summary.count
+    return pooled

@@ -1,0 +1,205 @@
+"""Intervals for metrics that are not a formula of a few cells: rankings, means over rows, averages."""
+
+from collections.abc import Callable
+from math import inf, isfinite, log
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.inference import influence
+from fourfold.inference.cells import cluster_freedom, small_sample
+from fourfold.inference.limits import Limits, bounded, doubt, student
+from fourfold.inference.resampling import replicate, smallest_for
+from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
+from fourfold.metrics.metric import Measured, Metric
+from fourfold.metrics.ranked import average_precision, partial_auc, partial_auc_recall
+from fourfold.summaries.levels import Levels, dot
+from fourfold.summaries.sizes import kish
+from fourfold.summaries.summary import Summary
+from fourfold.types import Array
+
+# Replicates behind the variance of a metric that has no formula for it.
+_DRAWS = 200
+
+
+class Spread(NamedTuple):
+    """How a value varies from sample to sample. Fields may be arrays, over classes or segments.
+
+    It lies from `low` to `low + span`, and one row can move it by about `span / size`. `rows` is the
+    smaller class's size for a ranking, and 0 otherwise.
+    """
+
+    value: Any
+    variance: Any
+    size: Any
+    rows: Any = 0.0
+    freedom: Any = inf
+    bias: Any = 0.0
+    low: Any = 0.0
+    span: Any = 1.0
+
+    @property
+    def share(self) -> Any:
+        return np.clip((self.value - self.bias - self.low) / self.span, 0, 1)
+
+    @property
+    def doubt(self) -> Any:
+        return doubt(self.share, self.size, self.rows) if np.isfinite(self.span).all() else 0.0
+
+    def limits(self, z: Any) -> Limits:
+        quantile = student(z, self.freedom)
+        if not np.isfinite(self.span).all():
+            return self.wald(quantile)
+        low, high = bounded(self.share, self.variance / self.span**2, self.size, self.rows, quantile)
+        return self.low + self.span * low, self.low + self.span * high
+
+    def wald(self, z: Any) -> Limits:
+        return self.value - z * np.sqrt(self.variance), self.value + z * np.sqrt(self.variance)
+
+
+class Fit(NamedTuple):
+    """A metric's spread and that of each class. `deviations` gives terms whose squares add up to its variance.
+
+    Two models' terms line up, so the variance of their difference is that of the terms' differences.
+    """
+
+    spread: Spread
+    method: str
+    deviations: Callable[[], Array]
+    classes: Spread | None = None
+
+
+def fit(metric: Metric, summary: Summary, measured: Measured, seed: int, *, paired: bool = False) -> Fit:
+    """For any metric but a count metric of two classes. `paired` keeps the deviations on the real rows."""
+    if isinstance(metric, RankingMetric):
+        return _fit_ranking(metric, metric.view(summary), measured, seed, paired)
+    summary = metric.view(summary)
+    if isinstance(metric, RowMetric):
+        return _fit_mean(metric, summary, measured.value)
+    sizes = summary.sizes
+    present = sizes.mass > 0
+    everything = not isinstance(metric, CountMetric) or metric.average in ("micro", "weighted")
+    if everything or (isinstance(metric, CountMetric) and metric.has_table(summary) and metric.proportion):
+        size, units = kish(sizes.total, sizes.total_squares), influence.all_units(summary)
+    else:
+        size = np.count_nonzero(present) * sizes.rows[0][present].min(initial=sizes.total)
+        units = sizes.units[0][present].min(initial=inf)
+    spread = _ranged(metric, Spread(measured.value, 0.0, size, freedom=_freedom(summary, units)))
+    if not isinstance(metric, CountMetric):
+        return _resampled(metric, summary, spread, seed, paired)
+    variance, deviations = influence.of_counts(metric, summary, measured.value, small_sample(units))
+    return Fit(spread._replace(variance=variance), "delta-wilson", deviations)
+
+
+def _freedom(summary: Summary, units: Any) -> Any:
+    return cluster_freedom(units) if summary.clustered else inf
+
+
+def _ranged(metric: Metric, spread: Spread) -> Spread:
+    return spread._replace(low=metric.low, span=metric.high - metric.low)
+
+
+def _fit_mean(metric: RowMetric, summary: Summary, value: float) -> Fit:
+    sums, units = metric.sums(summary), influence.all_units(summary)
+    size, correction = kish(sums.mass, sums.squares), small_sample(units)
+
+    def deviations() -> Array:
+        each = np.nan_to_num(metric.values(summary.rows) - value) / sums.mass
+        return influence.by_unit(each * np.sqrt(correction), summary.rows)
+
+    variance = _squared(deviations()) if summary.clustered else sums.variance * correction
+    # A loss without a ceiling gets one a little above the largest seen.
+    span = metric.high - metric.low if isfinite(metric.high) else sums.largest + log(size + 1)
+    spread = Spread(value, variance, size, freedom=_freedom(summary, units), low=metric.low, span=span)
+    return Fit(spread, "delta-wilson", deviations)
+
+
+def _squared(deviations: Array) -> float:
+    return float(dot(deviations, deviations))
+
+
+def _fit_ranking(metric: RankingMetric, summary: Summary, measured: Measured, seed: int, paired: bool) -> Fit:
+    binary = summary.task == "binary"
+    each = np.atleast_1d(measured.value) if measured.each is None else measured.each
+    classes = _ranking_spreads(metric, summary, each)
+    if binary:
+        spread = Spread._make(field[0] for field in np.broadcast_arrays(*classes))
+    else:
+        spread = _average_spread(metric, summary, measured, classes)
+    if metric.influence is None:
+        return _resampled(metric, summary, spread, seed, paired, None if binary else classes)
+    method = "delong-wilson" if metric.local else "delta-wilson"
+    if binary and not summary.clustered:
+        variance = influence.ranking_variance(metric, summary, 0, measured.value)
+        return Fit(
+            spread._replace(variance=variance), method, lambda: influence.of_rankings(metric, summary, measured)[0]
+        )
+    deviations, variances = influence.of_rankings(metric, summary, measured)
+    by_class = None if binary else classes._replace(variance=variances)
+    return Fit(spread._replace(variance=_squared(deviations)), method, lambda: deviations, by_class)
+
+
+def _ranking_spreads(metric: RankingMetric, summary: Summary, each: Array) -> Spread:
+    """Everything but the variance, for each class."""
+    sizes, arguments = summary.sizes, metric.arguments
+    positives, negatives = sizes.rows
+    rows, units = np.minimum(positives, negatives), np.minimum(*sizes.units)
+    size = np.sqrt(rows * units)
+    # Metrics of one end of the curve rest on the rows there alone.
+    if arguments:
+        fpr, recall = arguments.get("max_fpr", arguments.get("fpr", 1)), arguments.get("min_recall", 0)
+        rows = np.minimum(np.minimum(positives * (1 - recall), negatives * fpr), arguments.get("k", inf)).clip(1)
+        size = np.minimum(size, rows)
+    if metric.name.startswith("average_precision"):
+        # A negative ranked first costs about log(m) / m, more if it weighs more than a positive.
+        heavier = (sizes.total - sizes.mass) / negatives / (sizes.mass / positives)
+        if "prevalence" in arguments:
+            heavier = (1 / arguments["prevalence"] - 1) * positives / negatives
+        size = np.fmin(size, positives / (1 + 0.75 * each * heavier * np.log1p(positives / heavier)))
+    spread = _ranged(metric, Spread(each, 0.0, np.maximum(size, 0.5), rows, _freedom(summary, units)))
+    if metric.formula is partial_auc.formula:
+        return spread._replace(span=arguments["max_fpr"])
+    return spread._replace(span=1 - arguments["min_recall"]) if metric.formula is partial_auc_recall.formula else spread
+
+
+def _average_spread(metric: RankingMetric, summary: Summary, measured: Measured, classes: Spread) -> Spread:
+    assert measured.weights is not None
+    used = (measured.weights > 0).nonzero()[0]
+    if not len(used):
+        return Spread(measured.value, np.nan, 1.0)
+    weights, bias = measured.weights[used], 0.0
+    if metric.formula is average_precision.formula:
+        bias = dot(weights, np.array([_self_credit(summary.outlines[k].levels()) for k in used]))
+    size, freedom = (
+        (classes.size[used] / weights).min(),
+        np.broadcast_to(classes.freedom, classes.size.shape)[used].min(),
+    )
+    return classes._replace(value=measured.value, size=size, rows=classes.rows[used].min(), freedom=freedom, bias=bias)
+
+
+def _self_credit(levels: Levels) -> float:
+    """Average precision runs high because each positive counts towards its own precision.
+
+    One class's interval dwarfs that bias, but an average over many classes keeps it and loses the noise.
+    """
+    return float(dot(levels.squares[0], levels.fp / (levels.tp + levels.fp + 0.0) ** 2) / levels.tp[-1])
+
+
+def _resampled(
+    metric: Metric, summary: Summary, spread: Spread, seed: int, paired: bool, classes: Spread | None = None
+) -> Fit:
+    """Take the variance and the bias from replicates, drawn on cells where that is enough."""
+    pooled = summary if paired else smallest_for(metric, summary, whole=False)
+    ((values, each),) = replicate([metric], pooled, _DRAWS, seed)
+    measured = metric.measure(pooled)
+
+    def settled(spread: Spread, drawn: Array, centre: Any) -> tuple[Spread, Array]:
+        defined = np.isfinite(drawn)
+        mean = np.where(defined, drawn, 0).sum(0) / defined.sum(0)
+        deviations = np.where(defined, drawn - mean, 0) / np.sqrt(defined.sum(0))
+        return spread._replace(variance=(deviations**2).sum(0), bias=mean - centre), deviations
+
+    spread, deviations = settled(spread, values, measured.value)
+    if classes is not None and each is not None:
+        classes = settled(classes, each, measured.each)[0]
+    return Fit(spread, "resampled-wilson", lambda: deviations, classes)

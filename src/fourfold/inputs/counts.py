@@ -1,0 +1,48 @@
+"""A ready table of counts, as rows that each stand for a cell."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fourfold.errors import InputError, listed, quoted
+from fourfold.inputs.arrays import library_of, to_plain
+from fourfold.inputs.classes import check_named_labels
+from fourfold.inputs.encoding import plain_label
+from fourfold.inputs.table import Coded, Column, Matrix
+from fourfold.inputs.values import check_counts
+
+
+def rows_of_table(matrix: Any, cells: Mapping[str, Any], labels: Any, positive: Any) -> dict[str, Any]:
+    """Keywords for an evaluation. Of four counts' two `labels`, the second is positive unless one is named."""
+    given = [name for name, count in cells.items() if count is not None]
+    if len(given) != (4 if matrix is None else 0):
+        raise InputError("Give all four of tp, fp, fn and tn, or else a square matrix with the truth in rows.")
+    labels = None if labels is None else check_named_labels(labels)
+    if matrix is None:
+        for name, count in cells.items():
+            if not isinstance(count, Real) or not 0 <= float(count) < 2**53 or count % 1:
+                raise InputError(f"{name} is {quoted(count)}. Give a whole number of rows, from 0 to 9e15.")
+        labels = labels or ["negative", "positive" if positive is None else plain_label(positive)]
+        positive = labels[-1] if positive is None else positive
+        matrix = np.array([[cells["tn"], cells["fp"]], [cells["fn"], cells["tp"]]])
+        matrix = matrix[::-1, ::-1] if plain_label(positive) == labels[0] else matrix
+    elif library_of(matrix) == "pandas" and matrix.ndim == 2 and type(matrix.index).__name__ != "RangeIndex":
+        labels = labels or check_named_labels(matrix.index.union(matrix.columns, sort=False))
+        if strays := [label for label in (*matrix.index, *matrix.columns) if label not in labels]:
+            raise InputError(f"The table has the classes {listed(strays)}, which labels does not name.")
+        matrix = matrix.reindex(index=labels, columns=labels, fill_value=0)
+    table = to_plain(matrix, "matrix").values
+    size = table.data.shape[0] if isinstance(table, Matrix) else 0
+    labels = labels or list(range(size))
+    if not isinstance(table, Matrix) or table.data.shape != (len(labels), len(labels)):
+        raise InputError(f"The table must be square, with a row and a column for each label: {listed(labels)}.")
+    truth, predicted = (table.data != 0).nonzero()
+    if not len(truth):
+        raise InputError("Every count is 0. Give at least one row.")
+    count = check_counts(
+        Column("The table", table.data[truth, predicted], lambda at: f"[{truth[at]}, {predicted[at]}]")
+    )
+    coded = {"y_true": Coded(truth, labels), "y_pred": Coded(predicted, labels)}
+    return {**coded, "count": count, "labels": labels, "pos_label": positive}

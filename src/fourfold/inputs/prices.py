@@ -1,0 +1,44 @@
+"""A table of what each decision costs for each true class."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fourfold.errors import InputError, listed
+from fourfold.inputs.arrays import library_of
+from fourfold.inputs.classes import read_label
+from fourfold.inputs.encoding import plain_label, union
+from fourfold.types import Array, Label
+
+MAX_PRICED_CLASSES = 2_000
+_EXAMPLE = "For example {'cat': {'cat': 0, 'dog': 1}, 'dog': {'cat': 5, 'dog': 0}}, with the truth outermost."
+
+
+def check_price_table(costs: Any, labels: tuple[Label, ...], *, ordered: bool) -> Array:
+    """Truth in rows, in the order of `labels`. A bare matrix follows the user's order, or else the sorted classes."""
+    if len(labels) > MAX_PRICED_CLASSES:
+        raise InputError(f"A cost table serves at most {MAX_PRICED_CLASSES:,} classes, and there are {len(labels):,}.")
+    if library_of(costs) == "pandas":
+        costs = costs.to_dict("index")
+    if isinstance(costs, Mapping):
+        rows = _in_order(costs, labels, "row")
+        costs = [_in_order(row, labels, "column") if isinstance(row, Mapping) else None for row in rows]
+        ordered = True
+    try:
+        table = np.array(costs, float)
+    except (TypeError, ValueError):
+        raise InputError(f"costs must be a table of numbers. {_EXAMPLE}") from None
+    if table.shape != (len(labels), len(labels)):
+        raise InputError(f"costs needs a row and a column for each of the classes {listed(labels)}. {_EXAMPLE}")
+    if not (np.isfinite(table) & (table >= 0)).all():
+        raise InputError(f"Every price in costs must be finite and not negative. {_EXAMPLE}")
+    order = list(range(len(labels))) if ordered else list(map(union([labels]).index, labels))
+    return table[np.ix_(order, order)]
+
+
+def _in_order(entries: Mapping[Any, Any], labels: tuple[Label, ...], axis: str) -> list[Any]:
+    named = {read_label(str(plain_label(key)), labels): value for key, value in entries.items()}
+    if missing := [label for label in labels if label not in named]:
+        raise InputError(f"costs has no {axis} for {listed(missing)}; its {axis}s are {listed(entries)}. {_EXAMPLE}")
+    return [named[label] for label in labels]

@@ -1,0 +1,42 @@
+"""Segments: the combinations of the `by` columns that occur."""
+
+from typing import NamedTuple
+
+from fourfold.errors import InputError, listed
+from fourfold.inputs.batch import Batch
+from fourfold.inputs.encoding import encode, recode, union
+from fourfold.types import Array, Label
+
+MAX_SEGMENTS = 100_000
+
+
+class Segments(NamedTuple):
+    """Each segment's value in each column, in sorted order, and each row's segment."""
+
+    keys: list[dict[str, Label]]
+    codes: Array
+
+
+def find_segments(batch: Batch) -> Segments | None:
+    segments = None
+    columns = {role.name: column.values for role, column in batch.columns.items() if role.part == "by"}
+    for name, coded in columns.items():
+        check_segment_count(len(coded.values), list(columns))
+        values = union([coded.values])
+        codes = recode(coded, values)
+        if segments is None:
+            segments = Segments([{name: value} for value in values], codes)
+            continue
+        codes, combinations = encode(segments.codes.astype(int) * len(values) + codes)
+        check_segment_count(len(combinations), list(columns))
+        pairs = (divmod(int(each), len(values)) for each in combinations)
+        segments = Segments([{**segments.keys[earlier], name: values[own]} for earlier, own in pairs], codes)
+    return segments
+
+
+def check_segment_count(count: int, names: list[str]) -> None:
+    if count > MAX_SEGMENTS:
+        raise InputError(
+            f"Splitting by {listed(names)} gives {count:,} segments or more; the limit is {MAX_SEGMENTS:,}. "
+            "Choose a coarser column, or pass ids as cluster (--cluster)."
+        )

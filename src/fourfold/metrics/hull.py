@@ -1,0 +1,26 @@
+"""The convex hull of a ROC curve. Its segments are also the blocks of the isotonic fit."""
+
+import numpy as np
+
+from fourfold.types import Array
+
+
+def upper_hull(x: Array, y: Array) -> Array:
+    """The corners of the least concave curve above a path that never goes left or down, ends included."""
+    kept = np.arange(len(x))
+    # Dropping every dent at once takes most points out in a few passes; a walk finishes the rest.
+    while len(kept) > 2:
+        run, rise = np.diff(x[kept]), np.diff(y[kept])
+        dented = (rise[:-1] * run[1:] <= rise[1:] * run[:-1]) & (run[1:] + rise[1:] > 0) & (run[:-1] + rise[:-1] > 0)
+        kept = kept[np.concatenate([[True], ~dented, [True]])]
+        if len(kept) < 50 or np.count_nonzero(dented) < len(dented) // 8:
+            break
+    corners: list[tuple[int, float, float]] = []
+    for index, across, up in zip(kept.tolist(), x[kept].tolist(), y[kept].tolist(), strict=True):
+        while len(corners) > 1:
+            (_, x0, y0), (_, x1, y1) = corners[-2:]
+            if (y1 - y0) * (across - x1) > (up - y1) * (x1 - x0):
+                break
+            corners.pop()
+        corners.append((index, across, up))
+    return np.array([corner[0] for corner in corners])

@@ -1,0 +1,1 @@
+"""Results as text, JSON, Markdown, a page or a figure. Nothing here computes a statistic."""

@@ -1,0 +1,148 @@
+"""A comparison or a check, with the verdict first."""
+
+from math import inf, isnan
+
+from fourfold.decisions.dominance import Cheaper, Dominance
+from fourfold.evaluation.check import Checked, Condition
+from fourfold.evaluation.comparison import Compared, Difference
+from fourfold.render.blocks import Paragraph, Section, Table, Tone
+from fourfold.render.report_blocks import MOST_LINES, interval_heading, left_out, note_blocks, setting, what_was_read
+from fourfold.words import between, digits_for, number, p_value, percent, segment_name, signed
+
+_TONES: dict[str, Tone] = {"better": "good", "pass": "good", "worse": "bad", "fail": "bad", "inconclusive": "plain"}
+_HEADLINES = (
+    "cost roc_auc average_precision accuracy precision recall specificity f1 fbeta mcc log_loss subset_accuracy"
+)
+_MOST_CONDITIONS = 60
+
+
+def comparison_sections(result: Compared) -> list[Section]:
+    first = result.reports[result.baseline]
+    thresholds = {name: report.threshold for name, report in result.reports.items()}
+    heading = [Paragraph(what_was_read(result.source, result.rows), "faint")]
+    if len(set(thresholds.values())) == 1:
+        heading.append(Paragraph(setting(first), "faint"))
+    else:
+        heading.append(Paragraph(setting(first, threshold=False), "faint"))
+        heading.append(Paragraph(f"Thresholds: {', '.join(f'{k} {v!r}' for k, v in thresholds.items())}.", "faint"))
+    return [
+        [Paragraph(result.verdict, "strong")],
+        [*heading],
+        *(_model(result, name) for name in result.reports if name != result.baseline),
+        _groups(result),
+        [Paragraph(result.family, "faint"), *note_blocks(result.notes)],
+    ]
+
+
+def headline_differences(result: Compared, model: str) -> list[Difference]:
+    """The lead metric first; of the usual long list, only the main ones."""
+    own = [each for each in result.differences if each.model == model]
+    if len(own) > MOST_LINES:
+        own = [each for each in own if each.metric in (result.lead, *_HEADLINES.split())]
+    return sorted(own, key=lambda each: each.metric != result.lead)
+
+
+def difference_cells(difference: Difference) -> list[str]:
+    digits = digits_for(difference.low, difference.high)
+    p = "" if isnan(difference.p_adjusted) else p_value(difference.p_adjusted)[2:].removeprefix("=").replace(" ", "")
+    verdict = "unclear" if difference.verdict == "inconclusive" else difference.verdict
+    return [signed(difference.value, digits), between(difference.low, difference.high, digits), p, verdict]
+
+
+def _model(result: Compared, model: str) -> Section:
+    own = headline_differences(result, model)
+    reports = result.reports[result.baseline], result.reports[model]
+    values = [
+        each.expected if each.decision.prevalence and not each.decision.goal else each.metrics for each in reports
+    ]
+    comparable = reports[0].decision.prevalence is None or reports[0].decision.goal is None
+    rows = [
+        [
+            each.metric,
+            *(number(side[each.metric].value) if comparable else "" for side in values),
+            *difference_cells(each),
+        ]
+        for each in own
+    ]
+    header = ["", result.baseline, model, "change", interval_heading(result.confidence_level), "p", ""]
+    table = Table(header, rows, "lrrrlrl", [_TONES[each.verdict] for each in own])
+    return [table, *(Paragraph(dominance_text(each)) for each in result.dominance if each.model == model)]
+
+
+def dominance_text(found: Dominance) -> str:
+    thinned = "" if found.exact else " (to within 0.002)"
+    if found.relation == "identical":
+        return f"The ROC curves are identical{thinned}."
+    if found.relation != "crossing":
+        above, below = (found.model, found.baseline)[:: 1 if found.relation == "dominates" else -1]
+        return f"The ROC curve of {above} lies nowhere below that of {below}{thinned}: it is as cheap at every price."
+    noise = {True: ", by more than noise", False: ", within noise", None: ""}[found.beyond_noise]
+    times = "" if found.crossing_count == 1 else f" {found.crossing_count:,} times, chiefly"
+    ranges = [each for each in found.cheaper if each.model is not None]
+    cheaper = "; ".join(map(_price_range, ranges[:4])) + ("; and so on" if len(ranges) > 4 else "")
+    where = f"The ROC curves cross{times} near {percent(found.crossings[0].fpr)} FPR{noise}."
+    return f"{where} Cheaper, by the price of a miss in false alarms: {cheaper}." if ranges else where
+
+
+def _price_range(cheaper: Cheaper) -> str:
+    low, high = (f"{price:,.0f}" if 100 <= price < inf else f"{price:.3g}" for price in cheaper[1:])
+    if cheaper.high == inf:
+        return f"{cheaper.model} {f'above {low}' if cheaper.low else 'at any'}"
+    return f"{cheaper.model} {f'from {low} to' if cheaper.low else 'below'} {high}"
+
+
+def _groups(result: Compared) -> Section:
+    found = [(group, each) for group in result.groups for each in group.differences if each.metric == result.lead]
+    if not found:
+        return []
+    several, shown = len(result.reports) > 2, found[: 2 * MOST_LINES]
+    rows = [
+        [segment_name(g.by), each.model if several else "", f"{g.rows:,}", *difference_cells(each)] for g, each in shown
+    ]
+    header = [f"{result.lead} by segment", "", "rows", "change", interval_heading(result.confidence_level), "p", ""]
+    table = Table(header, rows, "LLrrlrl", [_TONES[each.verdict] for _, each in shown])
+    return [table, *left_out(len(shown), len(found), "lines")]
+
+
+def condition_text(condition: Condition) -> str:
+    phrase = {"min": ">=", "max": "<=", "max_drop": "drop <="}[condition.kind]
+    return f"{condition.metric} {phrase} {condition.bound:g}"
+
+
+def check_verdict(result: Checked) -> str:
+    counts = {
+        status: sum(each.status == status for each in result.conditions) for status in ("pass", "fail", "inconclusive")
+    }
+    tally = ", ".join(f"{count:,} {status}" for status, count in counts.items() if count)
+    return f"{ {'pass': 'Passed', 'fail': 'Failed', 'inconclusive': 'Inconclusive'}[result.status] }: {tally}."
+
+
+def check_sections(result: Checked) -> list[Section]:
+    report, shown = result.report, result.conditions
+    if len(shown) > _MOST_CONDITIONS:
+        shown = sorted(shown, key=lambda each: ("fail", "inconclusive", "pass").index(each.status))[:_MOST_CONDITIONS]
+    rows = []
+    for each in shown:
+        value, low, high = each.estimate[:3]
+        digits = digits_for(low, high)
+        status = each.status.upper() + "*" * (each.status != each.evidence)
+        figure = (signed if each.kind == "max_drop" else number)(value, digits)
+        rows.append([status, condition_text(each), segment_name(each.by), figure, between(low, high, digits)])
+    header = [
+        "",
+        "condition",
+        "",
+        "new rows" if report.expected else "value",
+        interval_heading(report.confidence_level),
+    ]
+    settled = any(each.status != each.evidence for each in shown)
+    return [
+        [Paragraph(what_was_read(report.source, report.rows), "faint"), Paragraph(setting(report), "faint")],
+        [
+            Table(header, rows, "llLrl", [_TONES[each.status] for each in shown]),
+            *left_out(len(shown), len(result.conditions), "conditions"),
+            *[Paragraph("* The interval cannot tell; settled by --inconclusive.", "faint")] * settled,
+        ],
+        note_blocks(result.comparison.notes if result.comparison else report.notes),
+        [Paragraph(check_verdict(result), "strong")],
+    ]

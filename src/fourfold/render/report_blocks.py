@@ -1,0 +1,195 @@
+"""One model's report, top down: what was read, the verdict, the matrix, the metrics, the notes."""
+
+from collections.abc import Mapping, Sequence
+from math import inf, isnan
+
+from fourfold.evaluation.findings import Findings, Source
+from fourfold.render.blocks import Paragraph, Section, Table
+from fourfold.results import Estimate, Note
+from fourfold.types import Label
+from fourfold.words import amount, between, digits_for, number, people, percent, segment_name
+
+# In the usual report these get a line each, and the rest share a sentence.
+_IN_PASSING = {
+    "binary": "balanced_accuracy fpr fnr pr_mean pr_min kappa youden brier log_loss",
+    "multiclass": "specificity npv precision_micro recall_micro f1_micro precision_weighted recall_weighted "
+    "roc_auc_weighted brier",
+    "multilabel": "specificity precision_micro recall_micro precision_weighted recall_weighted precision_samples "
+    "recall_samples brier",
+}
+_BESIDE = {"baseline_accuracy": "accuracy", "baseline_cost": "cost"}
+_ROLES = {
+    "y_true": "truth",
+    "y_pred": "predicted",
+    "y_score": "score",
+    "y_proba": "probabilities",
+    "sample_weight": "weight",
+}
+MOST_LINES = 12
+_MOST_CLASSES_IN_A_MATRIX = 12
+
+
+def report_sections(report: Findings) -> list[Section]:
+    return [
+        [Paragraph(what_was_read(report.source, report.rows), "faint"), Paragraph(setting(report), "faint")],
+        [Paragraph(report.verdict, "strong")],
+        _decision(report),
+        _classes(report),
+        _confusion(report),
+        _metrics(report),
+        _groups(report),
+        note_blocks(report.notes),
+    ]
+
+
+def what_was_read(source: Source, rows: int) -> str:
+    roles = [
+        f"{_ROLES.get(keyword, keyword)} {name}{' (guessed)' * (keyword in source.guessed)}"
+        for keyword, name in source.columns.items()
+    ]
+    size = f"{rows:,} row{'s' * (rows != 1)}"
+    read = f"{source.description}: {size}" if source.description else size
+    return f"{read}; {', '.join(roles)}." if roles else f"{read}."
+
+
+def setting(report: Findings, *, threshold: bool = True) -> str:
+    if report.task == "binary":
+        text = f"Positive class {report.positive}, prevalence {percent(report.prevalence or 0)}"
+    else:
+        text = f"{len(report.labels):,} {'classes' if report.task == 'multiclass' else 'labels'}"
+    if threshold and report.threshold is not None:
+        text += (
+            "; nobody is flagged" if report.threshold == inf else f"; flagged at score\xa0>=\xa0{report.threshold!r}"
+        )
+    return f"{text}; intervals allow for {' and '.join(report.design)}." if report.design else f"{text}."
+
+
+def note_blocks(notes: Sequence[Note], most: int = 8) -> Section:
+    more = [Paragraph(f"{len(notes) - most} more notes are in the JSON.", "faint")] if len(notes) > most else []
+    return [*(Paragraph(f"Note: {note.message}", "warning") for note in notes[:most]), *more]
+
+
+def estimate_cells(estimate: Estimate) -> list[str]:
+    """The value and its interval, to the same number of digits."""
+    digits = digits_for(estimate.low, estimate.high)
+    return [number(estimate.value, digits), between(estimate.low, estimate.high, digits)]
+
+
+def interval_heading(level: float) -> str:
+    return f"{100 * level:g}% interval"
+
+
+def left_out(shown: int, total: int, things: str) -> Section:
+    return [Paragraph(f"... and {total - shown:,} more {things}; the JSON has all.", "faint")] if total > shown else []
+
+
+def _decision(report: Findings) -> Section:
+    decision, section = report.decision, []
+    if decision.goal is not None:
+        low, high = decision.threshold_low, decision.threshold_high
+        moves = "" if isnan(low) else f"; on other samples it lands from {low:.4g} to {high:.4g}"
+        section.append(Paragraph(f"The threshold gives {decision.goal}{moves}."))
+    if not report.expected or decision.outcomes is None:
+        return [*section]
+    tp, fp, fn, tn = decision.outcomes
+    choices = {"this model": (tp, fn, fp), "flag nobody": (0, tp + fn, 0), "flag everybody": (tp + fn, 0, fp + tn)}
+    header, rows = ["of 10,000 new cases", "found", "missed", "false alarms"], []
+    for name, (found, missed, alarms) in choices.items():
+        rows.append([name, *map(people, (found, missed, alarms))])
+        if decision.cost_fp is not None and decision.cost_fn is not None:
+            rows[-1].append(people(decision.cost_fn * missed + decision.cost_fp * alarms))
+    return [*section, Table([*header, "cost"][: len(rows[0])], rows, "lrrrr")]
+
+
+def _confusion(report: Findings) -> Section:
+    if report.confusion is None or len(report.labels) > _MOST_CLASSES_IN_A_MATRIX:
+        return []
+    counts = [list(map(amount, row)) for row in report.confusion.tolist()]
+    if report.task == "binary":
+        header = ["", *(f"predicted {label}" for label in report.labels)]
+        names = [f"truly {label}" for label in report.labels]
+    else:
+        header, names = ["truth \\ predicted", *map(str, report.labels)], list(map(str, report.labels))
+    return [Table(header, [[name, *row] for name, row in zip(names, counts, strict=True)], "L" + "r" * len(names))]
+
+
+def _metrics(report: Findings) -> Section:
+    names = [name for name in report.metrics if _BESIDE.get(name) not in report.metrics]
+    passing = [name for name in names if name in _IN_PASSING[report.task].split() and name != report.lead]
+    passing = passing if len(names) > MOST_LINES else []
+    listed = [name for name in names if name not in passing]
+    interval = interval_heading(report.confidence_level)
+    if report.expected:
+        header = ["", "new rows", interval, "these rows"]
+        ahead = {
+            name: estimate_cells(report.expected[name]) if name in report.expected else ["", ""] for name in listed
+        }
+        rows = [[name, *ahead[name], number(report[name].value)] for name in listed]
+    else:
+        header = ["" if report.task == "binary" else "all (macro averages)", "value", interval, "constant answer"]
+        baselines = {name: number(value) for name, value in report.baselines.items()}
+        rows = [[name, *estimate_cells(report[name]), baselines.get(name, "")] for name in listed]
+    shown: Mapping[str, Estimate] = report.expected or report.metrics
+    others = [f"{name}\xa0{number(shown[name].value)}" for name in passing if name in shown]
+    if report.calibration is not None and not report.expected:
+        others.append(f"calibration\xa0error\xa0{number(report.calibration.ece)}")
+    return [Table(header, rows, "lrlr"), *([Paragraph(f"Also: {', '.join(others)}.", "faint")] if others else [])]
+
+
+def weakest_first(report: Findings) -> tuple[list[str], list[Label]]:
+    """The metrics that a table of classes shows, and the classes from the weakest by the first of them."""
+    own = next(iter(report.classes.values())).metrics
+    names = [name for name in ("f1", "precision", "recall", "roc_auc") if name in own] or list(own)[:4]
+    sign = 1 if not names or report.about[names[0]].higher_is_better else -1
+    merit = {label: sign * each[names[0]].value if names else 0 for label, each in report.classes.items()}
+    return names, sorted(merit, key=lambda label: inf if isnan(merit[label]) else merit[label])
+
+
+def _classes(report: Findings) -> Section:
+    if not report.classes:
+        return []
+    (names, labels), section = weakest_first(report), []
+    if names:
+        shown = {label: report.classes[label] for label in labels[: MOST_LINES if len(labels) <= MOST_LINES else 8]}
+        rows = [
+            [
+                str(label),
+                amount(own.support),
+                *estimate_cells(own[names[0]]),
+                *(number(own[name].value) for name in names[1:]),
+            ]
+            for label, own in shown.items()
+        ]
+        header = ["weakest first", "rows", names[0], interval_heading(report.confidence_level), *names[1:]]
+        section = [Table(header, rows, "Lrrlrrr"), *left_out(len(rows), len(labels), "classes")]
+    if report.mistakes:
+        mistakes = (f"{truth}\xa0as\xa0{said}\xa0({amount(rows)})" for truth, said, rows in report.mistakes[:6])
+        section.append(Paragraph(f"Commonest confusions: {', '.join(mistakes)}."))
+    return section
+
+
+def _groups(report: Findings) -> Section:
+    if not report.groups:
+        return []
+    # A long list shows the worst of those that can be judged, since chance fills its bottom with tiny ones.
+    groups = report.groups
+    if len(groups) > MOST_LINES:
+        groups = ([group for group in groups if not group.too_small] or groups)[:MOST_LINES]
+    header = ["worst first", "rows", "positive", report.lead, interval_heading(report.confidence_level), ""]
+    rows = [
+        [
+            segment_name(group.by),
+            f"{group.rows:,}",
+            "" if group.prevalence is None else percent(group.prevalence),
+            *estimate_cells(group[report.lead]),
+            "too small" if group.too_small else group.differs or "",
+        ]
+        for group in groups
+    ]
+    table = Table(
+        header,
+        rows,
+        "Lrrrll",
+        ["faint" if each.too_small else "bad" if each.differs == "worse" else "plain" for each in groups],
+    )
+    return [table, *left_out(len(rows), len(report.groups), "segments")]

@@ -1,0 +1,84 @@
+"""Laying blocks out in 80 columns."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from fourfold.evaluation.check import Checked
+from fourfold.evaluation.comparison import Compared
+from fourfold.evaluation.findings import Findings
+from fourfold.render.blocks import Paragraph, Section, Table, Tone
+from fourfold.render.comparison_blocks import check_sections, comparison_sections
+from fourfold.render.report_blocks import report_sections
+from fourfold.words import printable
+
+WIDTH = 80
+
+Result = Findings | Compared | Checked
+
+
+def sections_of(result: Result) -> list[Section]:
+    if isinstance(result, Findings):
+        return report_sections(result)
+    return comparison_sections(result) if isinstance(result, Compared) else check_sections(result)
+
+
+def plain_text(result: Result) -> str:
+    return "\n".join(line for line, _ in lay_out(sections_of(result)))
+
+
+def lay_out(sections: Sequence[Section], width: int = WIDTH) -> Iterator[tuple[str, Tone]]:
+    """Each line with its tone. Whatever users wrote is made printable here."""
+    for index, section in enumerate(filter(None, sections)):
+        if index:
+            yield "", "plain"
+        for block in section:
+            yield from _paragraph(block, width) if isinstance(block, Paragraph) else _table(block, width)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _paragraph(paragraph: Paragraph, width: int) -> Iterator[tuple[str, Tone]]:
+    # No-break spaces hold a name to its figure while the text is wrapped.
+    text = "\xa0".join(map(printable, paragraph.text.split("\xa0")))
+    for room in range(width, width // 2 - 1, -2):  # wide characters take two columns each
+        lines = textwrap.wrap(text, room, break_on_hyphens=False)
+        if all(_width(line) <= width for line in lines):
+            break
+    for line in lines:
+        yield line.replace("\xa0", " "), paragraph.tone
+
+
+def _table(table: Table, width: int) -> Iterator[tuple[str, Tone]]:
+    rows = [list(map(printable, row)) for row in (table.header, *table.rows)]
+    # A column with nothing under its heading is left out.
+    columns = [(list(cells), side) for *cells, side in zip(*rows, table.align, strict=False) if any(cells[1:])]
+    widths = [max(map(_width, cells)) for cells, _ in columns]
+    # Headings and users' names give way, the longest first; figures are never cut.
+    least = [12 if side == "L" else max(8, *map(_width, cells[1:])) for cells, side in columns]
+    gap = "  " if sum(map(min, widths, least)) + 2 * (len(widths) - 1) <= width else " "
+    for _ in range(sum(widths) + len(gap) * (len(widths) - 1) - width):
+        spare, index = max((own - floor, index) for index, (own, floor) in enumerate(zip(widths, least, strict=True)))
+        if spare <= 0:
+            break
+        widths[index] -= 1
+    tones: list[Tone] = ["faint", *(table.tones or ["plain"] * len(table.rows))]
+    for line, tone in enumerate(tones):
+        cells = (_fitted(own[line], room, side) for (own, side), room in zip(columns, widths, strict=True))
+        yield gap.join(cells).rstrip(), tone
+
+
+def _fitted(cell: str, room: int, side: str) -> str:
+    """Padded, or cut in the middle, since long names tend to differ at an end."""
+    kept = min(len(cell), room)
+    shown = cell
+    while _width(shown) > room:
+        kept -= 1
+        shown = f"{cell[: (kept + 1) // 2]}~{cell[len(cell) - kept // 2 :]}"
+    padding = " " * (room - _width(shown))
+    return shown + padding if side in "lL" else padding + shown
