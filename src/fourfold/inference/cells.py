@@ -9,8 +9,9 @@ from fourfold.inference import limits
 from fourfold.inference.limits import FEW, Limits
 from fourfold.inputs.rows import Rows, amounts_of
 from fourfold.metrics.kinds import CountMetric
-from fourfold.summaries.cells import add_up, occupied
+from fourfold.summaries.cells import add_up, occupied, tally
 from fourfold.summaries.confusion import Counts, binary_cell
+from fourfold.summaries.pair import Pair
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
 
@@ -114,6 +115,34 @@ def cells_of(summary: Summary) -> Cells:
     if summary.task == "binary":
         return cells._replace(covariance=cluster_products(summary.cell, 4, rows), clusters=clusters[0])
     return cells._replace(covariance=_class_products(rows), clusters=clusters)
+
+
+def cells_by(cell: Array, positive: Array, summary: Summary) -> Cells:
+    """From each row's cell. A second axis of length 1 lets a test try many quantiles at once."""
+    mass, squares = (each.astype(float)[:, None] for each in tally(cell, len(positive), summary.rows.mass))
+    cells = Cells(mass, squares, positive, summary.weighted)
+    if not summary.clustered:
+        return cells
+    clusters = np.minimum(*summary.sizes.units)[summary.support > 0].min(initial=np.inf)
+    return cells._replace(covariance=cluster_products(cell, len(positive), summary.rows)[..., None], clusters=clusters)
+
+
+def paired_cells(pair: Pair) -> Cells:
+    """Eight cells: the first model's four where the second flags the row, then where it does not."""
+    assert pair.second.rows.predicted is not None
+    return cells_by(pair.first.cell + 4 * ~pair.second.rows.predicted, np.tile(POSITIVE_CELLS, 2), pair.first)
+
+
+def difference_of(metric: CountMetric) -> Callable[..., Any]:
+    """The second model's value less the first's, as a formula of `paired_cells`."""
+
+    def formula(*cells: Array) -> Any:
+        flagged, cleared = cells[:4], cells[4:]
+        first = [one + other for one, other in zip(flagged, cleared, strict=True)]
+        second = [side[start] + side[start + 2] for side in (flagged, cleared) for start in (0, 1)]
+        return metric.for_choosing(*second) - metric.for_choosing(*first)
+
+    return formula
 
 
 def stack_cells(parts: Sequence[Cells]) -> Cells:

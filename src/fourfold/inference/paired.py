@@ -1,25 +1,22 @@
 """The difference between two models on the same rows, with its interval and p-value."""
 
-from math import inf, nan, sqrt
+from math import nan, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.inference.cells import POSITIVE_CELLS, Cells, cluster_products
+from fourfold.inference.cells import Cells, cells_by, difference_of, paired_cells
 from fourfold.inference.estimates import Confidence, percentile
-from fourfold.inference.limits import Limits
 from fourfold.inference.resampling import replicate
-from fourfold.inference.spread import Spread, fit
+from fourfold.inference.spread import Spread, difference_limits, fit
 from fourfold.inference.testing import invert, mcnemar, two_sided
 from fourfold.metrics.counting import accuracy
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.losses import subset_accuracy
 from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
-from fourfold.summaries.cells import tally
 from fourfold.summaries.levels import dot
 from fourfold.summaries.pair import Pair
-from fourfold.types import Array
 
 
 class Paired(NamedTuple):
@@ -43,7 +40,7 @@ def paired(metric: Metric, pair: Pair, confidence: Confidence) -> Paired:
     if _is_accuracy(metric, pair):
         result = _accuracy(value, pair, confidence)
     elif isinstance(metric, CountMetric) and metric.average is None and pair.first.task == "binary":
-        result = _counts(metric, value, pair, confidence.z)
+        result = _by_cells(difference_of(metric), value, paired_cells(pair), confidence.z, "cell-score")
     else:
         fits = [
             fit(metric, each, one, confidence.seed, paired=True)
@@ -63,17 +60,6 @@ def _is_accuracy(metric: Metric, pair: Pair) -> bool:
     return metric.formula is subset_accuracy.formula or (metric.formula is accuracy.formula and metric.average is None)
 
 
-def _cells(cell: Array, positive: Array, pair: Pair) -> Cells:
-    """Cells with a second axis of length 1, along which `invert` can try many quantiles at once."""
-    first = pair.first
-    mass, squares = (each.astype(float)[:, None] for each in tally(cell, len(positive), first.rows.mass))
-    cells = Cells(mass, squares, positive, first.weighted)
-    if not first.clustered:
-        return cells
-    clusters = np.minimum(*first.sizes.units)[first.support > 0].min(initial=inf)
-    return cells._replace(covariance=cluster_products(cell, len(positive), first.rows)[..., None], clusters=clusters)
-
-
 def _by_cells(formula: Any, value: float, cells: Cells, z: float, method: str) -> Paired:
     low, high = cells.limits(formula, value, z)
     return Paired(Estimate(value, low.item(), high.item(), method), invert(lambda z: cells.limits(formula, value, z)))
@@ -81,7 +67,7 @@ def _by_cells(formula: Any, value: float, cells: Cells, z: float, method: str) -
 
 def _accuracy(value: float, pair: Pair, confidence: Confidence) -> Paired:
     first, second = (subset_accuracy.values(summary.rows).astype(np.intp) for summary in pair.models)
-    cells = _cells(1 + second - first, np.ones(3, bool), pair)
+    cells = cells_by(1 + second - first, np.ones(3, bool), pair.first)
     result = _by_cells(
         lambda lost, same, won: (won - lost) / (lost + same + won), value, cells, confidence.z, "cell-score"
     )
@@ -92,20 +78,6 @@ def _accuracy(value: float, pair: Pair, confidence: Confidence) -> Paired:
     return Paired(result.estimate._replace(method="mcnemar-exact" if exact else "mcnemar-mid-p"), p_value)
 
 
-def _counts(metric: CountMetric, value: float, pair: Pair, z: float) -> Paired:
-    """Eight cells: the first model's four where the second flags the row, then where it does not."""
-    assert pair.second.rows.predicted is not None
-
-    def formula(*cells: Array) -> Any:
-        flagged, cleared = cells[:4], cells[4:]
-        first = [one + other for one, other in zip(flagged, cleared, strict=True)]
-        second = [side[start] + side[start + 2] for side in (flagged, cleared) for start in (0, 1)]
-        return metric.for_choosing(*second) - metric.for_choosing(*first)
-
-    cell = pair.first.cell + 4 * ~pair.second.rows.predicted
-    return _by_cells(formula, value, _cells(cell, np.tile(POSITIVE_CELLS, 2), pair), z, "cell-score")
-
-
 def _spreads(
     value: float, first: Spread, second: Spread, variance: float, method: str, confidence: Confidence
 ) -> Paired:
@@ -114,16 +86,7 @@ def _spreads(
         error = sqrt(variance)
         p_value = two_sided(value / error) if error else 0.0
         return Paired(Estimate(value, value - z * error, value + z * error, "delong"), p_value)
-    # Square and add the models' own half-widths, shrunk by as much of the pairing's gain as can be trusted.
-    doubt = (first.doubt + second.doubt) / 2
-    shrink = np.sqrt((1 - doubt) * variance / max(first.variance + second.variance, 1e-300) + doubt)
-
-    def limits(z: Any) -> Limits:
-        (low_a, high_a), (low_b, high_b) = first.limits(z), second.limits(z)
-        a, b = first.value - first.bias, second.value - second.bias
-        low, high = b - a - shrink * np.hypot(b - low_b, high_a - a), b - a + shrink * np.hypot(high_b - b, a - low_a)
-        return np.minimum(low, value), np.maximum(high, value)
-
+    limits = difference_limits(first, second, variance)
     low, high = limits(z)
     return Paired(Estimate(value, float(low), float(high), method), invert(limits))
 

@@ -57,6 +57,23 @@ class Spread(NamedTuple):
         return self.value - z * np.sqrt(self.variance), self.value + z * np.sqrt(self.variance)
 
 
+def difference_limits(first: Spread, second: Spread, variance: Any) -> Callable[[Any], Limits]:
+    """For the second value less the first, whose `variance` is given, as a function of z.
+
+    Square and add the models' own half-widths, shrunk by as much of the pairing's gain as can be trusted.
+    """
+    weight = (first.doubt + second.doubt) / 2
+    shrink = np.sqrt((1 - weight) * variance / np.maximum(first.variance + second.variance, 1e-300) + weight)
+    value, a, b = second.value - first.value, first.value - first.bias, second.value - second.bias
+
+    def limits(z: Any) -> Limits:
+        (low_a, high_a), (low_b, high_b) = first.limits(z), second.limits(z)
+        low, high = b - a - shrink * np.hypot(b - low_b, high_a - a), b - a + shrink * np.hypot(high_b - b, a - low_a)
+        return np.minimum(low, value), np.maximum(high, value)
+
+    return limits
+
+
 class Fit(NamedTuple):
     """A metric's spread and that of each class. `deviations` gives terms whose squares add up to its variance.
 
