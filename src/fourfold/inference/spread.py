@@ -1,6 +1,7 @@
 """Intervals for metrics that are not a formula of a few cells: rankings, means over rows, averages."""
 
 from collections.abc import Callable
+from functools import partial
 from math import inf, isfinite, log
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from fourfold.metrics.metric import Measured, Metric
 from fourfold.metrics.ranked import average_precision, partial_auc, partial_auc_recall
 from fourfold.summaries.levels import Levels, dot
 from fourfold.summaries.sizes import kish
-from fourfold.summaries.summary import Summary
+from fourfold.summaries.summary import PerRow, Summary
 from fourfold.types import Array
 
 # Replicates behind the variance of a metric that has no formula for it.
@@ -82,7 +83,7 @@ class Fit(NamedTuple):
 
     spread: Spread
     method: str
-    deviations: Callable[[], Array]
+    deviations: Callable[[], PerRow]
     classes: Spread | None = None
 
 
@@ -99,7 +100,7 @@ def fit(metric: Metric, summary: Summary, measured: Measured, seed: int, *, pair
     if everything or (isinstance(metric, CountMetric) and metric.has_table(summary) and metric.proportion):
         size, units = kish(sizes.total, sizes.total_squares), influence.all_units(summary)
     else:
-        size = np.count_nonzero(present) * sizes.rows[0][present].min(initial=sizes.total)
+        size = np.count_nonzero(present) * sizes.rows[0][present].min(initial=summary.count)
         units = sizes.units[0][present].min(initial=inf)
     spread = _ranged(metric, Spread(measured.value, 0.0, size, freedom=_freedom(summary, units)))
     if not isinstance(metric, CountMetric):
@@ -120,19 +121,16 @@ def _fit_mean(metric: RowMetric, summary: Summary, value: float) -> Fit:
     sums, units = metric.sums(summary), influence.all_units(summary)
     size, correction = kish(sums.mass, sums.squares), small_sample(units)
 
-    def deviations() -> Array:
-        each = np.nan_to_num(metric.values(summary.rows) - value) / sums.mass
-        return influence.by_unit(each * np.sqrt(correction), summary.rows)
+    def of_rows(part: Summary) -> Array:
+        each = np.nan_to_num(metric.values(part.rows) - value) / sums.mass
+        return influence.by_unit(each * np.sqrt(correction), part.rows)
 
-    variance = _squared(deviations()) if summary.clustered else sums.variance * correction
+    deviations = partial(summary.by_row, of_rows)
+    variance = influence.squared(summary, deviations()) if summary.clustered else sums.variance * correction
     # A loss without a ceiling gets one a little above the largest seen.
     span = metric.high - metric.low if isfinite(metric.high) else sums.largest + log(size + 1)
     spread = Spread(value, variance, size, freedom=_freedom(summary, units), low=metric.low, span=span)
     return Fit(spread, "delta-wilson", deviations)
-
-
-def _squared(deviations: Array) -> float:
-    return float(dot(deviations, deviations))
 
 
 def _fit_ranking(metric: RankingMetric, summary: Summary, measured: Measured, seed: int, paired: bool) -> Fit:
@@ -153,7 +151,7 @@ def _fit_ranking(metric: RankingMetric, summary: Summary, measured: Measured, se
         )
     deviations, variances = influence.of_rankings(metric, summary, measured)
     by_class = None if binary else classes._replace(variance=variances)
-    return Fit(spread._replace(variance=_squared(deviations)), method, lambda: deviations, by_class)
+    return Fit(spread._replace(variance=influence.squared(summary, deviations)), method, lambda: deviations, by_class)
 
 
 def _ranking_spreads(metric: RankingMetric, summary: Summary, each: Array) -> Spread:
