@@ -1,0 +1,1 @@
+"""The simulation behind docs/coverage.md. Run it with benchmarks/coverage.py."""
