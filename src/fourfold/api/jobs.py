@@ -9,6 +9,7 @@ from fourfold.api.loading import open_job
 from fourfold.api.options import Caller, Options, settings_of
 from fourfold.api.reports import Check, Comparison, Report, as_check, as_comparison, as_report
 from fourfold.api.request import Models, many_models, one_model
+from fourfold.api.states import job_of_states, state_paths
 from fourfold.errors import InputError
 from fourfold.evaluation.assess import assess
 from fourfold.evaluation.check import make_gate, run_check, with_metrics
@@ -18,12 +19,14 @@ from fourfold.types import ArrayLike
 
 Bounds = Mapping[Any, float] | None
 _FROM_PYTHON = Caller()
+_ONE_MODEL = "holds one model. To compare two, give the files that have both models' outputs in each row."
 
 
 def evaluate(y_true: ArrayLike = None, y_pred: ArrayLike = None, **options: Unpack[Options]) -> Report:
     """Report on one model, from its predicted labels, its scores (`y_score`) or its probabilities (`y_proba`).
 
-    With `data`, a data frame or a path, strings name columns. docs/reference.md lists every keyword.
+    With `data`, a data frame or a path, strings name columns; saved states (see `Accumulator`) need no names.
+    docs/reference.md lists every keyword.
 
     >>> import fourfold as ff
     >>> truth = ["sick", "sick", "sick", "healthy", "healthy"]
@@ -92,12 +95,17 @@ def from_counts(
 
 
 def run_report(options: Mapping[str, Any], caller: Caller = _FROM_PYTHON) -> Report:
+    if states := state_paths(options.get("data")):
+        job, settings = job_of_states(states, options, caller)
+        return as_report(assess(job, "", settings).findings)
     settings = settings_of(options, caller)
     with open_job(options, one_model, settings, caller) as job:
         return as_report(assess(job, "", settings).findings)
 
 
 def run_comparison(options: Mapping[str, Any], caller: Caller = _FROM_PYTHON) -> Comparison:
+    if states := state_paths(options.get("data")):
+        raise InputError(f"{states[0]} is a saved state, and {_ONE_MODEL}")
     settings = settings_of(options, caller)
     with open_job(options, many_models, settings, caller) as job:
         return as_comparison(compare_models(job, settings))
@@ -107,6 +115,11 @@ def run_gate(options: Mapping[str, Any], caller: Caller = _FROM_PYTHON) -> Check
     options = dict(options)
     baseline, *conditions = (options.pop(name, None) for name in ("baseline", "min", "max", "max_drop", "inconclusive"))
     gate = make_gate(*conditions, has_baseline=baseline is not None)
+    if states := state_paths(options.get("data")):
+        if baseline is not None:
+            raise InputError(f"{states[0]} is a saved state, and {_ONE_MODEL}")
+        job, settings = job_of_states(states, options, caller)
+        return as_check(run_check(job, with_metrics(settings, gate), gate))
     settings = with_metrics(settings_of(options, caller), gate)
 
     def models_of(options: Mapping[str, Any]) -> Models:

@@ -1,5 +1,6 @@
 """The public names that `fourfold` loads on first use."""
 
+from fourfold.api.accumulator import Accumulator
 from fourfold.api.curves import (
     calibration,
     choose_threshold,
@@ -21,6 +22,7 @@ from fourfold.evaluation.comparison import Difference
 from fourfold.metrics.curves import Curve
 
 __all__ = [
+    "Accumulator",
     "Calibration",
     "Check",
     "Comparison",

@@ -49,13 +49,14 @@ def _run(command: str, options: dict[str, Any], words: Sequence[str]) -> int:
     from fourfold.api import jobs
     from fourfold.api.options import Caller
     from fourfold.api.reports import format_of
+    from fourfold.api.states import save_state
     from fourfold.cli.terminal import progress_bar, show
-    from fourfold.output import check_destination
     from fourfold.render.text import sections_of
 
     as_json, curves, outputs = options.pop("json"), options.pop("curves"), options.pop("output", [])
+    state = options.pop("save_state", None)
+    _check_destinations([*outputs, *([] if state is None else [state])], options)
     for path in outputs:
-        check_destination(path, inputs=[*options.get("data", ()), *options.get("join", ())])
         format_of(path)
     if curves and not as_json and "to_json" not in map(format_of, outputs):
         raise InputError("--curves adds to the JSON. Add --json, or -o with a .json file.")
@@ -63,8 +64,17 @@ def _run(command: str, options: dict[str, Any], words: Sequence[str]) -> int:
     if "threads" in options:
         set_threads(options.pop("threads"))
     run = {"report": jobs.run_report, "counts": jobs.run_counts, "compare": jobs.run_comparison, "check": jobs.run_gate}
+    options = _keywords(command, options)
+    if state is not None:
+        with progress_bar() as progress:
+            rows = save_state(state, options, Caller(words, progress))
+        print(f"Saved {rows:,} row{'s' * (rows != 1)} to {printable(state)}.", file=sys.stderr)
+        # A shard alone may be too one-sided to report on, so its report is made only if asked for.
+        if not (as_json or outputs or plots):
+            return 0
+        options = {"data": [state]}
     with progress_bar() as progress:
-        result: Any = run[command](_keywords(command, options), Caller(words, progress))
+        result: Any = run[command](options, Caller(words, progress))
     for path in outputs:
         result.save(path, curves=curves)
     if plots is not None:
@@ -74,6 +84,20 @@ def _run(command: str, options: dict[str, Any], words: Sequence[str]) -> int:
     else:
         show(sections_of(result))
     return int(getattr(result, "exit_code", 0))
+
+
+def _check_destinations(paths: Sequence[str], options: dict[str, Any]) -> None:
+    """Before any work, and with patterns such as '*.csv' spelt out."""
+    from fourfold.output import check_destination
+    from fourfold.sources.paths import expand
+
+    if not paths:
+        return
+    inputs = [path for name in ("data", "join", "costs") if name in options for path in expand(options[name])]
+    for path in paths:
+        check_destination(path, inputs=inputs)
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise InputError("Two outputs have the same file name. Give each its own.")
 
 
 def _keywords(command: str, options: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,9 @@ fourfold report preds.csv --truth outcome --positive sick --score risk
 fourfold report preds.csv --cost-fn 20 --prevalence 0.01 -o report.html
 fourfold report preds.csv --subject-to 'precision>=0.9' --by site
 fourfold report digits.csv --truth digit --proba 'p_*'
-fourfold report scores.csv --join labels.xlsx --on id""",
+fourfold report scores.csv --join labels.xlsx --on id
+fourfold report shard1.csv --save-state shard1.ffstate
+fourfold report *.ffstate --maximize f1""",
     "counts": "fourfold counts --tp 20 --fp 50 --fn 5 --tn 1000 --cost-fn 10",
     "compare": """\
 fourfold compare preds.csv --truth outcome --score old --score new
@@ -107,7 +109,7 @@ def _add_flags(command: argparse.ArgumentParser, name: str) -> None:
     if name == "check":
         _condition_flags(command)
     _decision_flags(command, with_rows=name != "counts")
-    _result_flags(command)
+    _result_flags(command, saves=name == "report")
     if name != "counts":
         _file_flags(command)
 
@@ -153,7 +155,7 @@ def _decision_flags(command: argparse.ArgumentParser, *, with_rows: bool) -> Non
         add("--cautious", action="store_true", default=None, help="make the bounds hold on new rows too")
 
 
-def _result_flags(command: argparse.ArgumentParser) -> None:
+def _result_flags(command: argparse.ArgumentParser, *, saves: bool) -> None:
     add = command.add_argument_group("results").add_argument
     add("--metric", dest="metrics", **_many("NAME"), help="compute only these; see `fourfold metrics`")
     add("--beta", type=number, metavar="X", help="for fbeta")
@@ -165,6 +167,8 @@ def _result_flags(command: argparse.ArgumentParser) -> None:
     add("--curves", action="store_true", help="add the curves' points to the JSON")
     add("-o", "--output", action="append", metavar="FILE", help="also write a .html, .md, .json or .txt file")
     add("--plots", metavar="DIR", help="also write the figures there (needs Matplotlib)")
+    if saves:
+        add("--save-state", metavar="FILE", help="save the rows as a .ffstate file, to merge and report on later")
 
 
 def _file_flags(command: argparse.ArgumentParser) -> None:

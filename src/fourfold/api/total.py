@@ -1,0 +1,154 @@
+"""A running total of rows with its settings and its sources: what an accumulator holds, and a state file."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from fourfold.api import kept
+from fourfold.api.loading import _FILE_OPTIONS, _frame, _names_files, _request_of, _resolve
+from fourfold.api.options import Caller, settings_of
+from fourfold.api.request import make_request, one_model
+from fourfold.errors import InputError, quoted
+from fourfold.evaluation.findings import Source
+from fourfold.evaluation.job import Job, job_in_memory
+from fourfold.evaluation.settings import Settings
+from fourfold.inputs.batch import CLUSTER, COUNT, SQUARES, TRUTH, WEIGHT, Batch, Role, check_batch
+from fourfold.inputs.encoding import recode, union
+from fourfold.inputs.rows import Naming
+from fourfold.inputs.series import LABELLED, RMS_WEIGHT
+from fourfold.inputs.table import Coded, Column, Matrix
+from fourfold.sources.statefile import Saved
+from fourfold.summaries.state import State, scaled_mass
+from fourfold.summaries.summary import Summary
+
+FILE_OPTIONS = (*_FILE_OPTIONS, "spill_dir")
+_CHUNK_ROWS = 1 << 20
+_MANY_CLASSES = 100
+
+
+class Total:
+    """Each method either completes, or raises and changes nothing."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.settings, self.state, self.source = settings, State(), Source()
+
+    def add(self, batch: Batch, source: Source | None = None) -> None:
+        self.state.add(batch, _naming(self.settings))
+        if source is not None or batch.dropped:
+            self.source = _together(self.source, source or Source(), batch.dropped)
+
+    def merge(self, other: Saved) -> None:
+        """A total with neither rows nor settings fits any other."""
+        blank = not self.settings and not self.state.rows
+        if not blank and (other.settings or other.batch.columns):
+            kept.check_alike(self.settings, other.settings)
+        _check_same_columns(self.source, other.source)
+        settings = other.settings if blank else self.settings
+        self.state.add(other.batch, _naming(settings))
+        self.settings, self.source = settings, _together(self.source, other.source)
+
+    def saved(self) -> Saved:
+        """The content, which later changes leave alone."""
+        self.state.compact()
+        return Saved(self.state.batch(), self.settings, self.source)
+
+
+def rows_in_memory(given: Mapping[str, Any], *, drop: bool) -> tuple[Batch, Source | None]:
+    """Arrays, or the columns of a data frame."""
+    for name in (name for name in FILE_OPTIONS if name in given):
+        raise InputError(f"{name} is for files. Pass their path as data=.")
+    if "data" not in given:
+        return check_batch(make_request(given, one_model(given)).columns({}), drop_missing=drop), None
+    frame = _frame(given["data"])
+    request, guessed = _request_of(given, one_model, list(frame), lambda name: _resolve(name, list(frame)))
+    chunk = {(name, kind): Column(str(name), frame[name]) for name, kind in request.wanted}
+    return check_batch(request.columns(chunk), drop_missing=drop), Source("", request.names, guessed)
+
+
+def names_files(data: Any) -> bool:
+    return data is not None and bool(_names_files(data))
+
+
+def total_of_files(given: Mapping[str, Any], settings: dict[str, Any], caller: Caller, *, drop: bool) -> Total:
+    """The files' rows, read a chunk at a time."""
+    from fourfold.sources.files import open_table
+
+    total = Total(settings)
+    of_files = {name: given[name] for name in FILE_OPTIONS if name in given}
+    with open_table(given["data"], **of_files, progress=caller.progress) as table:
+        request, guessed = _request_of(given, one_model, table.columns, table.resolve)
+        if arrays := [keyword for keyword, _ in request.inputs.values() if keyword not in request.names]:
+            raise InputError(f"Files are added a part at a time, so {arrays[0]} must name one of their columns.")
+        for chunk in table.chunks(request.wanted, drop_missing=drop, rows=_CHUNK_ROWS, alike=request.compared):
+            batch = check_batch(request.columns(chunk), drop_missing=drop)
+            if caller.command and not total.state.rows:
+                total.settings = kept.keep(read_typed(settings, batch))
+            total.add(batch)
+        read = table.reading
+        total.add(Batch({}), Source("", request.names, guessed, read.dropped, read.unmatched, tuple(table.paths)))
+    return total
+
+
+def read_typed(options: Mapping[str, Any], batch: Batch) -> dict[str, Any]:
+    truth = batch.columns[TRUTH].values if batch.columns else None
+    return kept.read_typed(options, truth.values) if isinstance(truth, Coded) else dict(options)
+
+
+def job_of(saved: Saved, overrides: Mapping[str, Any]) -> tuple[Job, Settings]:
+    """The rows as a job in memory, and the settings to assess it by."""
+    settings = settings_of(kept.overridden(saved.settings, overrides), Caller())
+    columns, naming = dict(saved.batch.columns), settings.naming
+    if "labels" in saved.settings and "labels" in overrides:
+        columns |= _named_by_class(columns, saved.settings["labels"])
+    labelled = (columns[role].values for role in LABELLED if role in columns)
+    if COUNT in columns and any(isinstance(each, Coded) and len(each.values) >= _MANY_CLASSES for each in labelled):
+        naming = naming._replace(two=False)  # pooled, a row for each class would pass for a column of ids
+    if CLUSTER in columns:  # resampling draws by code, and the codes must not follow the order of the batches
+        ids = union([columns[CLUSTER].values.values])
+        columns[CLUSTER] = columns[CLUSTER]._replace(values=Coded(recode(columns[CLUSTER].values, ids), ids))
+    unit = 1.0
+    if RMS_WEIGHT in columns:
+        mass = scaled_mass(*(columns[role].values for role in (COUNT, WEIGHT, RMS_WEIGHT)))
+        assert mass is not None
+        columns[WEIGHT] = columns[WEIGHT]._replace(values=mass.weight)
+        columns[SQUARES], unit = columns.pop(RMS_WEIGHT)._replace(values=mass.squares), mass.unit
+    job = job_in_memory(Batch(columns, saved.source.dropped), naming, replace(saved.source, dropped=0))
+    if unit != 1:
+        rows = job.models[""].rows
+        assert rows.mass is not None
+        job = replace(job, models={"": Summary(replace(rows, mass=replace(rows.mass, unit=unit)))})
+    return job, settings
+
+
+def _naming(settings: Mapping[str, Any]) -> Naming:
+    return Naming(settings.get("pos_label"), settings.get("labels"))
+
+
+def _named_by_class(columns: Mapping[Role, Column], labels: list[Any]) -> Iterator[tuple[Role, Column]]:
+    """Unnamed score columns stay with the classes that they were given for, in whatever order a report shows them."""
+    for role, column in columns.items():
+        matrix = column.values
+        unnamed = isinstance(matrix, Matrix) and matrix.names in (None, tuple(range(len(labels))))
+        if unnamed and isinstance(columns[TRUTH].values, Coded):
+            yield role, column._replace(values=Matrix(matrix.data, tuple(map(str, labels))))
+
+
+def _check_same_columns(mine: Source, theirs: Source) -> None:
+    for keyword in mine.columns.keys() & theirs.columns.keys():
+        first, second = mine.columns[keyword], theirs.columns[keyword]
+        # Several columns are matched by the names that their matrix keeps.
+        if first.casefold() != second.casefold() and ", " not in first + second:
+            raise InputError(
+                f"The set-ups differ: {keyword} is the column {quoted(first)} in one and {quoted(second)} in the "
+                "other. Read the same column for both, or name the two alike."
+            )
+
+
+def _together(first: Source, second: Source, dropped: int = 0) -> Source:
+    return Source(
+        columns=first.columns | second.columns,
+        guessed=tuple(dict.fromkeys(first.guessed + second.guessed)),
+        dropped=first.dropped + second.dropped + dropped,
+        unmatched=first.unmatched + second.unmatched,
+        paths=tuple(dict.fromkeys(first.paths + second.paths)),
+    )

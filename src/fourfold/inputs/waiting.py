@@ -1,0 +1,152 @@
+"""Small batches, screened in microseconds and then checked many at a time.
+
+A screen never refuses. It passes only what the full checks are sure to accept after the earlier batches;
+anything else, such as a new label, is left to them.
+"""
+
+import sys
+from collections.abc import Callable, Mapping
+from math import inf, prod
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from fourfold.inputs.arrays import to_plain
+from fourfold.inputs.batch import CLUSTER, TRUTH, Batch, Role, check_batch
+from fourfold.inputs.encoding import as_flags
+from fourfold.inputs.series import Series, keyword_of
+from fourfold.inputs.table import Column, Matrix
+from fourfold.types import Array, Label
+
+_MOST_ROWS, _MOST_BATCHES, _MOST_CELLS = 4096, 512, 1 << 16
+# By NumPy's letters for types.
+_FLOATS, _INTEGERS = "efd", "?bBhHiIlLqQ"
+# Less than the full check allows any number of classes, even after rounding in float32.
+_SUM_SLACK = 0.009
+
+Screen = Callable[[Array], Any]
+
+
+class Waiting:
+    """Copies of screened batches. `full` says that it is time to `drain` them."""
+
+    def __init__(self, series: Series) -> None:
+        self._arrays: dict[Role, list[Array]] = {role: [] for role in series.shapes}
+        # Bare tuples, which unpack faster than named ones: `offer` is timed in tenths of a microsecond.
+        self._slots = [
+            (keyword_of(role), shape, *_screen(role, series), self._arrays[role])
+            for role, shape in series.shapes.items()
+        ]
+        self._row_limit = _MOST_CELLS // sum(map(prod, series.shapes.values()))
+        self._batches = self._rows = 0
+        self.full = False
+
+    def offer(self, given: Mapping[str, Any]) -> bool:
+        """Keep the batch, given by keyword, if it passes."""
+        slots, batches, rows = self._slots, self._batches, 0
+        if len(given) != len(slots) and sum(each is not None for each in given.values()) != len(slots):
+            return False
+        try:
+            for keyword, shape, types, passes, arrays in slots:
+                array: Any = given.get(keyword)
+                if type(array) is not ndarray and (array := _as_array(array, keyword)) is None:
+                    return False
+                if array.ndim != 1 or shape:
+                    if not shape and array.shape[1:] == (1,):
+                        array = array[:, 0]
+                    elif not shape or array.shape[1:] != shape:
+                        return False
+                if len(array) != rows:
+                    if rows or len(array) > _MOST_ROWS:
+                        return False
+                    rows = len(array)
+                # One type at a time, so that joining the arrays rounds nothing.
+                if not rows or array.dtype.char not in (arrays[0].dtype.char if batches else types):
+                    return False
+                arrays.append(array := array.copy())
+                if not passes(array):
+                    return False
+            self._batches, self._rows = batches + 1, self._rows + rows
+        finally:
+            if self._batches == batches:
+                for arrays in self._arrays.values():
+                    del arrays[batches:]
+        self.full = batches >= _MOST_BATCHES or self._rows >= self._row_limit
+        return True
+
+    def drain(self) -> Batch:
+        """The waiting rows, fully checked."""
+        if not self._batches:
+            return Batch({})
+        columns = {role: Column(keyword_of(role), np.concatenate(arrays)) for role, arrays in self._arrays.items()}
+        batch = check_batch(columns)
+        for arrays in self._arrays.values():
+            arrays.clear()
+        self._batches, self._rows, self.full = 0, 0, False
+        return batch
+
+
+def _as_array(values: Any, name: str) -> Any:
+    """A tensor or a short list as an array; None for all else."""
+    if hasattr(values, "detach"):
+        try:
+            return values.numpy(force=True)
+        except (TypeError, AttributeError):  # bfloat16, or not PyTorch's tensor
+            pass
+    elif type(values) is not list or len(values) > _MOST_ROWS:
+        return None
+    plain = to_plain(values, name).values
+    return plain.data if isinstance(plain, Matrix) else plain
+
+
+def _screen(role: Role, series: Series) -> tuple[str, Screen]:
+    """The types of array that may wait in this role, and what each must pass."""
+    shape = series.shapes[role]
+    named = series.names.get(role) not in (None, tuple(range(*shape or [0]))) or role.name not in ("", "by")
+    if named or (role in series.extremes and series.extremes[role].dtype.kind != "f"):
+        return "", bool
+    if role == CLUSTER:
+        return _INTEGERS + "U", len
+    if role in series.codes:
+        codes = series.codes[role]
+        return "UO" if isinstance(next(iter(codes)), str) else _INTEGERS + _FLOATS, _all_known(codes)
+    match role.part:
+        case "truth" | "pred":
+            return _INTEGERS + _FLOATS, lambda matrix: matrix.dtype.isnative and as_flags(matrix.ravel()) is not None
+        case "score":
+            return _FLOATS, _has_no_nan
+        case "proba":
+            return _FLOATS, _add_to_one(*shape) if shape and not series.shapes[TRUTH] else _are_shares
+        case _:
+            return _INTEGERS + _FLOATS, lambda amounts: _within(amounts, 0, sys.float_info.max)
+
+
+def _all_known(codes: Mapping[Label, int]) -> Screen:
+    known = codes.keys()
+
+    def passes(labels: Array) -> bool:
+        try:
+            return known >= set(labels.tolist())
+        except TypeError:  # unhashable objects
+            return False
+
+    return passes
+
+
+def _within(array: Array, low: float, high: float) -> Any:
+    """False for NaN too, at which argmin stops. These calls have a fraction of the overhead of min and max."""
+    return low <= array.item(array.argmin()) and array.item(array.argmax()) <= high
+
+
+def _has_no_nan(array: Array) -> Any:
+    return array.item(array.argmin()) <= inf
+
+
+def _are_shares(array: Array) -> Any:
+    return _within(array, 0, 1)
+
+
+def _add_to_one(width: int) -> Screen:
+    ones = np.ones(width, np.float32)
+    return lambda matrix: _within(matrix, 0, 1) and _within(matrix.dot(ones), 1 - _SUM_SLACK, 1 + _SUM_SLACK)

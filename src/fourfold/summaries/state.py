@@ -1,0 +1,147 @@
+"""The rows of a series of batches, in as little memory as loses nothing: alike rows are pooled when that pays."""
+
+from collections.abc import Sequence
+from math import frexp, ulp
+
+import numpy as np
+
+from fourfold.errors import InputError
+from fourfold.inputs.batch import COUNT, TRUTH, WEIGHT, Batch
+from fourfold.inputs.rows import Mass, Naming
+from fourfold.inputs.series import RMS_WEIGHT, Block, Series
+from fourfold.summaries.pooling import pool
+from fourfold.types import Array
+
+_OF_MASS = (COUNT, WEIGHT, RMS_WEIGHT)
+_MOST_ROWS = 2**53
+# Small blocks are joined, so many at a time, until their overhead no longer matters.
+_LOOSE_BLOCKS, _SEALED_ROWS = 16, 1 << 13
+_LEAST_POOLED_BYTES = 1 << 14
+# A pooled row carries a count, so pooling must leave well under all of them.
+_WORTH_POOLING = 0.7
+_SAMPLED_ROWS = 1 << 10
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
+
+class State:
+    """Blocks are exactly as long as their rows, and never change once made."""
+
+    def __init__(self) -> None:
+        self.series = Series()
+        self.rows = self.nbytes = 0
+        self._sealed: list[Block] = []
+        self._loose: list[Block] = []
+        self._bytes_when_pooled = 0
+
+    def add(self, batch: Batch, naming: Naming) -> None:
+        """Keep a copy of the batch, or refuse it and change nothing."""
+        if not batch.columns:
+            return
+        rows = self.rows + (int(batch.columns[COUNT].values.sum()) if COUNT in batch.columns else batch.rows)
+        if rows >= _MOST_ROWS:
+            raise InputError(f"The counts add up to {rows:.3g}; the limit is 9e15. Pass them as weights.")
+        block = self.series.admit(batch, naming)
+        if COUNT in block:
+            block[COUNT] = _narrowed(block[COUNT])
+        self._loose.append(block)
+        self.rows, self.nbytes = rows, self.nbytes + _size(block)
+        # Waiting until the size has doubled keeps the total work in proportion to the rows.
+        if self.nbytes >= max(2 * self._bytes_when_pooled, _LEAST_POOLED_BYTES):
+            self.compact()
+        elif len(self._loose) >= _LOOSE_BLOCKS or len(block[TRUTH]) >= _SEALED_ROWS:
+            self._join_loose()
+
+    def batch(self) -> Batch:
+        """Every row. Where they were pooled with weights, `RMS_WEIGHT` is among the columns."""
+        blocks = self._sealed + self._loose
+        return self.series.batch(_joined(blocks)) if blocks else Batch({})
+
+    def compact(self) -> None:
+        """Pool alike rows if that saves memory."""
+        blocks = self._sealed + self._loose
+        if self.nbytes > self._bytes_when_pooled and _may_repeat(blocks):
+            pooled = _pooled(_joined(blocks))
+            if _size(pooled) < self.nbytes:
+                self._sealed, self._loose, self.nbytes = [pooled], [], _size(pooled)
+        self._join_loose()
+        self._bytes_when_pooled = self.nbytes
+
+    def _join_loose(self) -> None:
+        if self._loose:
+            joined = _joined(self._loose)
+            self.nbytes += _size(joined) - sum(map(_size, self._loose))
+            self._loose = []
+            (self._sealed if len(joined[TRUTH]) >= _SEALED_ROWS else self._loose).append(joined)
+
+
+def scaled_mass(count: Array | None, weight: Array | None, rms_weight: Array | None) -> Mass | None:
+    """The rows' mass, in a unit in which the squares of the weights fit a float."""
+    if weight is None:
+        return None if count is None else Mass(count)
+    exponent = frexp(weight.max())[1] - 1
+    unit = 1.0 if abs(exponent) < 100 else 2.0**exponent
+    squares = None if rms_weight is None or count is None else (rms_weight / unit) ** 2 * count
+    return Mass(count, weight / unit, squares, unit)
+
+
+def _size(block: Block) -> int:
+    return sum(array.nbytes for array in block.values())
+
+
+def _narrowed(counts: Array) -> Array:
+    return counts.astype(np.min_scalar_type(int(counts.max())))
+
+
+def _joined(blocks: Sequence[Block]) -> Block:
+    if len(blocks) == 1:
+        return blocks[0]
+    joined = {}
+    for role in dict.fromkeys(role for block in blocks for role in block):
+        parts = (
+            block[role] if role in block else np.ones(len(block[TRUTH]), np.uint8) if role == COUNT else block[WEIGHT]
+            for block in blocks
+        )
+        joined[role] = np.concatenate(list(parts))
+    return joined
+
+
+def _may_repeat(blocks: Sequence[Block]) -> bool:
+    """False if the scores alone tell most rows apart. A hash picks whole ties, so a sample can show that."""
+    role = next((role for role in blocks[0] if role.part in ("score", "proba")), None)
+    if role is None:
+        return True
+    rows = sum(len(block[TRUTH]) for block in blocks)
+    share = min(1, _SAMPLED_ROWS / rows)
+    sample = []
+    for block in blocks:
+        scores = block[role].reshape(len(block[role]), -1)[:, 0]
+        hashes = scores.astype(np.float64).view(np.uint64)
+        hashes ^= hashes >> np.uint64(32)
+        hashes *= _GOLDEN_RATIO
+        sample.append(hashes[hashes <= np.uint64(int(share * 2**64) - 1)])
+    return len(np.unique(np.concatenate(sample))) < _WORTH_POOLING * share * rows
+
+
+def _pooled(block: Block) -> Block:
+    outputs = {role: array for role, array in block.items() if role not in _OF_MASS}
+    count, weight, rms_weight = map(block.get, _OF_MASS)
+    example, mass = pool(list(map(_as_key, outputs.values())), scaled_mass(count, weight, rms_weight))
+    assert mass.count is not None
+    pooled = {role: array[example] for role, array in outputs.items()} | {COUNT: _narrowed(mass.count)}
+    if weight is not None and mass.weight is not None:
+        # Rounding must not lift a mean above every weight, nor sink it to 0, which would mean an absent row.
+        highest = (weight if rms_weight is None else rms_weight).max() / mass.unit
+        for role, mean in ((WEIGHT, mass.weight), (RMS_WEIGHT, np.sqrt(mass.squares / mass.count))):
+            pooled[role] = np.maximum(np.minimum(mean, highest) * mass.unit, ulp(0))
+    return pooled
+
+
+def _as_key(array: Array) -> tuple[Array, int]:
+    """Codes that are equal where the rows are, and how many there can be."""
+    if array.ndim > 1:
+        rows = np.ascontiguousarray(np.packbits(array, axis=1) if array.dtype == bool else array)
+        array = rows.view(f"V{rows[0].nbytes}")[:, 0] if rows[0].nbytes > 1 else rows[:, 0]
+    if array.dtype.kind == "u" and array.itemsize <= 2:
+        return array, int(array.max()) + 1
+    distinct, codes = np.unique(array, return_inverse=True)
+    return codes, len(distinct)
