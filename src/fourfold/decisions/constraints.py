@@ -9,7 +9,7 @@ from fourfold.metrics.catalogue import MetricLike, find_metric
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.ranked import SLACK
 
-_FORM = r"(?P<metric>[^<>]+?)\s*(?P<sign>>=|<=|>|<)\s*(?P<bound>[^<>=]+)"
+_FORM = r"(?P<metric>[^<>]*[^<>=\s])\s*(?P<sign>>=|<=|>|<)\s*(?P<bound>[^<>=]+)"
 
 
 class Constraint(NamedTuple):

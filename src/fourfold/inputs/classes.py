@@ -120,6 +120,19 @@ def refuse_stray_spelling(columns: Sequence[Column], labels: Sequence[Label]) ->
         )
 
 
+def refuse_unrelated(truth: Column, predictions: Sequence[Column]) -> None:
+    """Refuse predictions that share no label with the truth: they are coded another way, or are scores."""
+    known = truth.values.values
+    for column in predictions:
+        own = column.values.values
+        if min(len(known), len(own)) > 1 and set(known).isdisjoint(own):
+            scores = any(isinstance(label, str) and isinstance(read_label(label, [0]), float) for label in own[:99])
+            raise InputError(
+                f"{column.name} ({listed(own, 4)}) shares no label with {truth.name} ({listed(known, 4)}). "
+                + ("It looks like a score: pass it as y_score (--score)." if scores else "Write both the same way.")
+            )
+
+
 def refuse_id_column(columns: Sequence[Column]) -> None:
     """Refuse a column with a new label in every row, beside one with few."""
     fewest = min(len(column.values.values) for column in columns)
@@ -141,7 +154,8 @@ def column_classes(
         if bound is None or (named and width != len(labels)):
             raise InputError(
                 f"The columns of {name} ({listed(names)}) do not name the classes {listed(labels)}. Give one "
-                "column a class, named after it; a shared prefix or suffix, as in p_cat and p_dog, is fine."
+                "column a class, named after it; a shared prefix or suffix, as in p_cat and p_dog, is fine. "
+                "For several models, use compare (fourfold compare)."
             )
         return bound
     if width == len(labels):

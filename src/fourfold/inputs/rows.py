@@ -150,6 +150,9 @@ def find_classes(batch: Batch, naming: Naming) -> Classes:
         positive = positive and settle.read_label(positive, truth.values.values)
         named = named and [settle.read_label(label, truth.values.values) for label in named]
     labels = settle.find_labels(columns, None if named is None else settle.check_named_labels(named))
+    if naming.two is None and named is None:
+        settle.refuse_id_column(columns)
+        settle.refuse_unrelated(truth, [column for column in columns if column is not truth])
     matrices = [column for column in scores if isinstance(column.values, Matrix)]
     if matrices and named is None:
         labels = union([_column_classes(matrices[0], labels, named=False)])
@@ -164,7 +167,6 @@ def find_classes(batch: Batch, naming: Naming) -> Classes:
     else:
         if naming.two is None and named is None:
             settle.refuse_stray_spelling(columns, labels)
-            settle.refuse_id_column(columns)
         return Classes(tuple(labels))
     return settle.two_classes(columns, labels, positive, ordered=named is not None, otherwise=otherwise)
 

@@ -150,6 +150,8 @@ def define(kind: type[Kind], definition: str, **facts: Any) -> Callable[[Callabl
             **facts,
         )
         CATALOGUE[metric.name] = metric
+        # Its name now holds the metric. Pickle must find this very function, since formulas are compared.
+        formula.__qualname__ += ".formula"
         return metric
 
     return enter

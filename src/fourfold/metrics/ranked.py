@@ -146,7 +146,7 @@ def partial_auc_recall(ranking: Ranking, min_recall: float) -> Any:
 
 def _mcclish(area: Any, width: float) -> Any:
     chance = width**2 / 2
-    return (1 + (area - chance) / (width - chance)) / 2
+    return np.minimum((1 + (area - chance) / (width - chance)) / 2, 1)
 
 
 @ranked("partial_auc, rescaled: chance 0.5, perfect 1", parameters=_MAX_FPR)

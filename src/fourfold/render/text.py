@@ -47,11 +47,11 @@ def _paragraph(paragraph: Paragraph, width: int) -> Iterator[tuple[str, Tone]]:
     # No-break spaces hold a name to its figure while the text is wrapped.
     text = "\xa0".join(map(printable, paragraph.text.split("\xa0")))
     for room in range(width, width // 2 - 1, -2):  # wide characters take two columns each
-        lines = textwrap.wrap(text, room, break_on_hyphens=False)
+        lines = [line.replace("\xa0", " ") for line in textwrap.wrap(text, room, break_on_hyphens=False)]
         if all(_width(line) <= width for line in lines):
             break
     for line in lines:
-        yield line.replace("\xa0", " "), paragraph.tone
+        yield line, paragraph.tone
 
 
 def _table(table: Table, width: int) -> Iterator[tuple[str, Tone]]:
