@@ -17,17 +17,15 @@ from fourfold.evaluation.settings import Settings
 from fourfold.evaluation.tables import as_given, commonest_mistakes, confusion_table, prevalence_of
 from fourfold.inference.estimates import estimate
 from fourfold.results import Estimate
-from fourfold.summaries.summary import Summary
 from fourfold.types import Label
 
 
 @dataclass(frozen=True)
 class Assessed:
-    """The findings, with the summaries that a comparison goes on from."""
+    """The findings, with the plan that a comparison goes on from."""
 
     findings: Findings
     plan: Plan
-    segments: list[Summary]
 
 
 @np.errstate(all="ignore")
@@ -36,8 +34,7 @@ def assess(job: Job, model: str, settings: Settings) -> Assessed:
     summary, confidence = plan.summary, settings.confidence
     ((metrics, by_class, notes),) = estimate(plan.metrics, [summary], confidence)
     (expected,) = expect(plan, [summary], [metrics])
-    segments = job.split(summary)
-    groups, decided = segment_results(plan, job.segments, segments), decision(plan)
+    groups, decided = segment_results(plan, job), decision(plan)
     p_value = calibration = None
     if "accuracy" in metrics and "baseline_accuracy" in metrics and summary.task != "multilabel":
         p_value = baseline_p_value(summary, metrics["accuracy"].value, metrics["baseline_accuracy"].value)
@@ -71,7 +68,7 @@ def assess(job: Job, model: str, settings: Settings) -> Assessed:
         notes=[*wording.notes(plan, job.source, metrics, expected, decided, groups), *notes],
         source=job.source,
     )
-    return Assessed(findings, plan, segments)
+    return Assessed(findings, plan)
 
 
 def _class_results(plan: Plan, by_metric: dict[str, list[Estimate]]) -> dict[Label, ClassResult]:

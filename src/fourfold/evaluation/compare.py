@@ -1,11 +1,14 @@
 """Comparing models on the same rows. The first is the baseline."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import product
 from math import ceil, floor, inf, isfinite, log10
+from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.decisions.dominance import dominance
+from fourfold.decisions.dominance import Dominance, dominance
 from fourfold.decisions.prevalence import at_prevalence
 from fourfold.errors import InputError
 from fourfold.evaluation.assess import Assessed, assess
@@ -18,6 +21,8 @@ from fourfold.inference.paired import Paired, paired
 from fourfold.inference.testing import holm
 from fourfold.metrics.metric import Metric
 from fourfold.results import Note
+from fourfold.summaries.pair import Pair
+from fourfold.summaries.summary import Summary
 from fourfold.words import between, p_value, percent, signed
 
 _OF_THE_DATA = ("baseline_accuracy", "baseline_cost", "prevalence")
@@ -32,22 +37,16 @@ def compare_models(job: Job, settings: Settings) -> Compared:
     assessed = {name: assess(job, name, settings) for name in job.models}
     baseline, *rivals = assessed
     metrics, confidence = _shared_metrics(list(assessed.values()), settings), settings.confidence
+    summaries = [each.plan.summary for each in assessed.values()]
+    test_parts = partial(_test_parts, metrics, list(assessed), settings)
     # Part 0 is all the rows; the segments follow.
-    parts = {name: [each.plan.summary, *each.segments] for name, each in assessed.items()}
-    pairs = {
-        (part, name): job.pair(own, parts[name][part]) for part, own in enumerate(parts[baseline]) for name in rivals
-    }
-    found = [Differences(by, own.count, [], []) for by, own in zip([{}, *job.segments], parts[baseline], strict=True)]
-    for metric in metrics:
-        tests = [paired(metric, pair, confidence) for pair in pairs.values()]
-        for (part, name), test, adjusted in zip(pairs, tests, holm([test.p_value for test in tests]), strict=True):
-            found[part].differences.append(
-                _judged(name, baseline, metric, test, adjusted, found[part].rows, confidence)
-            )
-    if "roc_auc" in [metric.name for metric in metrics] and parts[baseline][0].task == "binary":
-        for (part, name), pair in pairs.items():
-            if 0 < pair.first.support[0] < pair.first.sizes.total:
-                found[part].dominance.append(dominance(pair, (baseline, name), settings.prevalence, confidence))
+    parts = test_parts(*([summary] for summary in summaries)) + job.map_segments(test_parts, *summaries)
+    found = [Differences(by, own.rows, [], own.dominance) for by, own in zip([{}, *job.segments], parts, strict=True)]
+    for index, metric in enumerate(metrics):
+        tests = [part.tests[name][index] for part in parts for name in rivals]
+        adjusted = holm([test.p_value for test in tests])
+        for (own, name), test, p_adjusted in zip(product(found, rivals), tests, adjusted, strict=True):
+            own.differences.append(_judged(name, baseline, metric, test, p_adjusted, own.rows, confidence))
     whole, *groups = found
     lead = next((each for each in metrics if each.name == assessed[baseline].plan.lead), None)
     lead = lead or next((each for each in metrics if each.name == "roc_auc"), metrics[0])
@@ -64,6 +63,30 @@ def compare_models(job: Job, settings: Settings) -> Compared:
         notes=[*source_notes(job.source), *_notes(assessed, settings)],
         source=job.source,
     )
+
+
+class _Tested(NamedTuple):
+    """All the rows or one segment: each rival's test of each metric, and how its curve lies."""
+
+    rows: int
+    tests: dict[str, list[Paired]]
+    dominance: list[Dominance]
+
+
+def _test_parts(
+    metrics: Sequence[Metric], names: Sequence[str], settings: Settings, *models: Sequence[Summary]
+) -> list[_Tested]:
+    """`models` holds each model's summary of each part."""
+    by_auc, parts = "roc_auc" in [metric.name for metric in metrics], []
+    for first, *rivals in zip(*models, strict=True):
+        part = _Tested(first.count, {}, [])
+        for name, rival in zip(names[1:], rivals, strict=True):
+            pair = Pair(first, rival)
+            part.tests[name] = [paired(metric, pair, settings.confidence) for metric in metrics]
+            if by_auc and first.task == "binary" and 0 < first.support[0] < first.sizes.total:
+                part.dominance.append(dominance(pair, (names[0], name), settings.prevalence, settings.confidence))
+        parts.append(part)
+    return parts
 
 
 def _shared_metrics(assessed: Sequence[Assessed], settings: Settings) -> list[Metric]:

@@ -1,12 +1,15 @@
 """A model's results in each segment, worst first."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from math import inf
 
 import numpy as np
 
 from fourfold.evaluation.expected import expect
 from fourfold.evaluation.findings import Estimates, Group
+from fourfold.evaluation.job import Job
 from fourfold.evaluation.plan import Plan
 from fourfold.evaluation.tables import confusion_table, prevalence_of
 from fourfold.inference.estimates import estimate
@@ -14,31 +17,46 @@ from fourfold.inference.testing import holm, two_sided
 from fourfold.results import Estimate
 from fourfold.summaries.sizes import kish
 from fourfold.summaries.summary import Summary
-from fourfold.types import Label
 
 # A segment is too small to judge with fewer rows than this, or, of two classes, with fewer of either.
 FEWEST_ROWS, FEWEST_OF_A_CLASS = 30, 10
 _MOST_CLASSES_IN_A_TABLE = 30
 
 
-def segment_results(plan: Plan, keys: Sequence[dict[str, Label]], summaries: Sequence[Summary]) -> list[Group]:
-    if not summaries:
+def segment_results(plan: Plan, job: Job) -> list[Group]:
+    if not job.segments:
         return []
     confidence = plan.settings.confidence
-    results = estimate(plan.metrics, summaries, confidence, by_class=False)
+    groups, rows = zip(*job.map_segments(partial(_each_alone, plan), plan.summary), strict=True)
+    leads = [group.metrics[plan.lead] for group in groups]
+    sign = 1 if next(each for each in plan.metrics if each.name == plan.lead).higher_is_better else -1
+    gaps, p_values = _against_the_rest(leads, np.array(rows), confidence.z)
+    judged = [
+        replace(
+            group,
+            by=key,
+            differs=("better" if sign * gap > 0 else "worse") if p_value < 1 - confidence.level else None,
+            p_adjusted=p_value,
+        )
+        for key, group, gap, p_value in zip(job.segments, groups, gaps, p_values, strict=True)
+    ]
+    merit = [sign * round(lead.value, 12) if lead.value == lead.value else inf for lead in leads]
+    return [judged[index] for index in sorted(range(len(judged)), key=merit.__getitem__)]
+
+
+def _each_alone(plan: Plan, summaries: Sequence[Summary]) -> list[tuple[Group, float]]:
+    """What a segment's own rows tell, and their effective number: 0 if they are too few to judge."""
+    results = estimate(plan.metrics, summaries, plan.settings.confidence, by_class=False)
     expected = expect(plan, summaries, [result.metrics for result in results])
     sizes = np.array([(*each.sizes[2:4], each.sizes.mass[0], each.sizes.squares[0]) for each in summaries]).T
     rows = kish(sizes[0], sizes[1])
     small = rows < FEWEST_ROWS - 1e-9
     if plan.summary.task == "binary":
         small |= np.minimum(kish(sizes[2], sizes[3]), kish(*(sizes[:2] - sizes[2:]))) < FEWEST_OF_A_CLASS - 1e-9
-    leads = [result.metrics[plan.lead] for result in results]
-    sign = 1 if next(each for each in plan.metrics if each.name == plan.lead).higher_is_better else -1
-    gaps, p_values = _against_the_rest(leads, rows * ~small, confidence.z)
     tabled = plan.summary.has_labels and len(plan.summary.classes.labels) <= _MOST_CLASSES_IN_A_TABLE
     groups = [
         Group(
-            key,
+            {},
             summary.count,
             prevalence_of(summary),
             Estimates(result.metrics),
@@ -46,15 +64,10 @@ def segment_results(plan: Plan, keys: Sequence[dict[str, Label]], summaries: Seq
             confusion_table(summary) if tabled else None,
             result.notes,
             too_small,
-            ("better" if sign * gap > 0 else "worse") if p_value < 1 - confidence.level else None,
-            p_value,
         )
-        for key, summary, result, ahead, too_small, gap, p_value in zip(
-            keys, summaries, results, expected, small.tolist(), gaps, p_values, strict=True
-        )
+        for summary, result, ahead, too_small in zip(summaries, results, expected, small.tolist(), strict=True)
     ]
-    merit = [sign * round(lead.value, 12) if lead.value == lead.value else inf for lead in leads]
-    return [groups[index] for index in sorted(range(len(groups)), key=merit.__getitem__)]
+    return list(zip(groups, (rows * ~small).tolist(), strict=True))
 
 
 def _against_the_rest(leads: Sequence[Estimate], rows: np.ndarray, z: float) -> tuple[list[float], list[float]]:

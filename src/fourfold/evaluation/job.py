@@ -1,17 +1,20 @@
 """A job: the summaries of one or more models on the same rows, however those rows were read."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import TypeVar
 
 from fourfold.evaluation.findings import Source
 from fourfold.inputs.batch import Batch
 from fourfold.inputs.rows import Naming, bind_rows, find_classes, model_names
 from fourfold.inputs.segments import find_segments
 from fourfold.summaries.cells import split_rows
-from fourfold.summaries.pair import Pair
 from fourfold.summaries.summary import Summary
 from fourfold.threads import lazy
 from fourfold.types import Array, Label
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -22,17 +25,22 @@ class Job:
     source: Source
     segments: list[dict[str, Label]]
     segment_of_row: Array | None = None
+    _splits: dict[Summary, list[Summary]] = field(default_factory=dict, init=False, repr=False)
+
+    def map_segments(self, function: Callable[..., list[Result]], *summaries: Summary) -> list[Result]:
+        """A result for each segment. `function` gets, for each summary, a list of its segments, and answers for each.
+
+        Here that is all of them at once. Rows beyond memory hand it a few at a time, wherever they are.
+        """
+        return function(*map(self.split, summaries)) if self.segments else []
 
     def split(self, summary: Summary) -> list[Summary]:
         """A model's summary in each segment, with the predictions it has by now."""
-        if not self.segments:
-            return []
-        order, starts = self._sorted_rows
-        rows = summary.rows.take(order)
-        return [summary.like(rows.take(slice(*ends))) for ends in pairwise(starts)]
-
-    def pair(self, first: Summary, second: Summary) -> Pair:
-        return Pair(first, second)
+        if summary not in self._splits:
+            order, starts = self._sorted_rows
+            rows = summary.rows.take(order)
+            self._splits[summary] = [summary.like(rows.take(slice(*ends))) for ends in pairwise(starts)]
+        return self._splits[summary]
 
     @lazy
     def _sorted_rows(self) -> tuple[Array, list[int]]:

@@ -1,6 +1,7 @@
 """Linearised variances: how much each row moves a metric, squared and summed by row or by cluster."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,9 @@ from fourfold.metrics.ranked import roc_auc
 from fourfold.summaries.cells import add_up
 from fourfold.summaries.confusion import Counts
 from fourfold.summaries.levels import Levels, dot
-from fourfold.summaries.ranking import ranking_of
+from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.sizes import kish
-from fourfold.summaries.summary import Summary
+from fourfold.summaries.summary import PerRow, Summary
 from fourfold.threads import parallel_map
 from fourfold.types import Array
 
@@ -36,6 +37,10 @@ def by_unit(influence: Array, rows: Rows) -> Array:
     return influence if rows.mass is None else np.asarray(influence * np.sqrt(rows.mass.squares))
 
 
+def squared(summary: Summary, deviations: PerRow) -> float:
+    return float(summary.fold(lambda _, each: dot(each, each), sum, deviations))
+
+
 def ranking_variance(metric: RankingMetric, summary: Summary, index: int, value: float) -> float:
     """For independent rows, from the ranking alone. For the AUC this is DeLong's variance."""
     ranking, influence = summary.rankings()[index], metric.influence
@@ -43,58 +48,85 @@ def ranking_variance(metric: RankingMetric, summary: Summary, index: int, value:
     if value != value:
         return value
 
-    def squared(levels: Levels) -> Array:
+    def of_levels(levels: Levels) -> Array:
         both = zip(levels.squares, influence(levels, ranking, value), strict=True)
         return np.array([dot(squares * each, each) for squares, each in both])
 
     if metric.local:
-        by_class = sum(ranking.map(lambda slab: squared(slab.levels())))
+        by_class = sum(ranking.map(lambda slab: of_levels(slab.levels())))
     else:
-        by_class = squared(summary.outlines[index].levels())
+        by_class = of_levels(summary.outlines[index].levels())
     return float((by_class * small_sample(np.array(summary.sizes.rows)[:, index])).sum())
 
 
-def of_rankings(metric: RankingMetric, summary: Summary, measured: Measured) -> tuple[Array, Array]:
+def of_rankings(metric: RankingMetric, summary: Summary, measured: Measured) -> tuple[PerRow, Array]:
     """The deviations of a ranking metric or its average over classes, and each class's own variance."""
-    rows, mass, formula = summary.rows, summary.mass(metric.balanced), metric.influence
-    assert formula is not None
     each = np.atleast_1d(measured.value) if measured.each is None else measured.each
     weights = np.ones(1) if measured.weights is None else measured.weights
     corrections, variances = np.sqrt(small_sample(np.array(summary.sizes.units))), np.full(len(each), np.nan)
 
-    def of_classes(indexes: Array) -> Any:
-        total: Any = 0.0
-        for index in indexes:
-            placed = summary.placed(index)
-            levels = placed.levels(mass)
-            by_cell = np.concatenate(formula(levels, ranking_of(levels, summary.count), each[index]))
-            by_cell.reshape(2, -1)[:] *= corrections[:, index, None]
-            own = by_cell.take(placed.cell)
-            if summary.task == "binary":
-                return own
-            deviations = by_unit(own, rows)
-            variances[index] = dot(deviations, deviations)
-            total = total + weights[index] * own
-        return total
+    def of_class(index: int) -> PerRow:
+        formula = partial(_corrected, metric, each[index], corrections[:, index, None])
+        return summary.at_levels(index, formula, balanced=metric.balanced, local=metric.local)
 
-    defined = (each == each).nonzero()[0]
-    influence = np.zeros(len(rows)) + sum(parallel_map(of_classes, np.array_split(defined, min(len(each), 8))))
-    if metric.average == "weighted" and summary.task != "binary":
-        gains = np.nan_to_num(each - measured.value) / summary.support[defined].sum()
-        influence += gains[rows.truth] if summary.task == "multiclass" else rows.truth @ gains
+    def of_classes(indexes: Array) -> PerRow:
+        total: list[PerRow] = []
+        for index in indexes:
+            own = of_class(index)
+            variances[index] = summary.fold(_variance, sum, own)
+            total = [summary.by_row(partial(_added, weights[index]), own, *total)]
+        return total[0]
+
+    defined, support = (each == each).nonzero()[0], summary.support
+    if not len(defined):
+        return summary.by_row(lambda part: by_unit(np.zeros(part.size), part.rows)), variances
+    if summary.task == "binary":
+        return summary.by_row(lambda part, own: by_unit(own, part.rows), of_class(0)), variances
+    gains = np.nan_to_num(each - measured.value) / support[defined].sum() if metric.average == "weighted" else None
+
+    def averaged(part: Summary, *totals: Array) -> Array:
+        influence, truth = sum(totals[1:], totals[0]), part.rows.truth
+        if gains is None:
+            return influence
+        return np.asarray(influence + (gains[truth] if part.task == "multiclass" else truth @ gains))
+
+    influence = summary.by_row(averaged, *parallel_map(of_classes, np.array_split(defined, min(len(defined), 8))))
     if metric.balanced and summary.task == "multiclass":
-        assert mass is not None
-        influence -= add_up(rows.truth, len(each), influence * mass.total)[rows.truth]
-        influence /= summary.support[rows.truth]
-    return by_unit(influence, rows), variances
+        means = summary.fold(_class_totals, sum, influence) / support
+        influence = summary.by_row(
+            lambda part, own: (own - means[part.rows.truth]) / support[part.rows.truth], influence
+        )
+    return summary.by_row(lambda part, own: by_unit(own, part.rows), influence), variances
+
+
+def _corrected(metric: RankingMetric, value: float, corrections: Array, levels: Levels, ranking: Ranking) -> Array:
+    assert metric.influence is not None
+    by_class = np.stack(metric.influence(levels, ranking, value))
+    by_class *= corrections
+    return by_class
+
+
+def _variance(part: Summary, influence: Array) -> Any:
+    deviations = by_unit(influence, part.rows)
+    return dot(deviations, deviations)
+
+
+def _added(weight: float, _: Summary, own: Array, total: Any = 0.0) -> Array:
+    return np.asarray(total + weight * own)
+
+
+def _class_totals(part: Summary, values: Array) -> Array:
+    rows = part.rows
+    return add_up(rows.truth, len(rows.classes.labels), values if rows.mass is None else values * rows.mass.total)
 
 
 def of_counts(
     metric: CountMetric, summary: Summary, value: float, correction: float
 ) -> tuple[float, Callable[[], Array]]:
     """The variance and the deviations of a count metric pooled over classes or labels."""
-    rows, total = summary.rows, summary.sizes.total
+    total = summary.sizes.total
     if summary.task == "multilabel":
+        rows = summary.rows
         tp, fp, fn, tn = _gradient(metric, summary)
         truth, predicted = rows.truth, rows.predicted
         each = truth @ (fn - tn) + predicted @ (fp - tn) + rows.both() @ (tp - fp - fn + tn)
@@ -112,7 +144,7 @@ def of_counts(
     by_cell = (by_cell - dot(by_cell, table.mass) / total) * np.sqrt(correction)
 
     def by_rows() -> Array:
-        return by_unit(by_cell.take(summary.cell), rows)
+        return by_unit(by_cell.take(summary.cell), summary.rows)
 
     terms = by_rows() if summary.clustered else by_cell * np.sqrt(table.squares)
     return dot(terms, terms), by_rows

@@ -17,6 +17,8 @@ from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
 from fourfold.summaries.levels import dot
 from fourfold.summaries.pair import Pair
+from fourfold.summaries.summary import Summary
+from fourfold.types import Array
 
 
 class Paired(NamedTuple):
@@ -47,13 +49,18 @@ def paired(metric: Metric, pair: Pair, confidence: Confidence) -> Paired:
             for each, one in zip(pair.models, measured, strict=True)
         ]
         terms = pair.each(lambda index: fits[index].deviations())
-        apart = terms[1] - terms[0]
-        result = _spreads(value, fits[0].spread, fits[1].spread, dot(apart, apart), fits[0].method, confidence)
+        variance = pair.first.fold(_squared_apart, sum, *terms)
+        result = _spreads(value, fits[0].spread, fits[1].spread, variance, fits[0].method, confidence)
     if confidence.interval == "bootstrap":
         result = _bootstrap(metric, pair, result, confidence)
     span, (_, low, high, method, _) = metric.high - metric.low, result.estimate
     estimate = Estimate(value, max(min(low, value), -span), min(max(high, value), span), method)
     return Paired(estimate, result.p_value if value else 1.0)
+
+
+def _squared_apart(_: Summary, first: Array, second: Array) -> Any:
+    apart = second - first
+    return dot(apart, apart)
 
 
 def _is_accuracy(metric: Metric, pair: Pair) -> bool:

@@ -94,7 +94,9 @@ def smallest_for(metric: Metric, summary: Summary, *, whole: bool) -> Summary:
         return summary
     if not isinstance(metric, RankingMetric):
         table = summary.confusion
-        truth, predicted = (each.astype(summary.rows.truth.dtype) for each in (table.truth, table.predicted))
+        truth, predicted = (
+            each.astype(bool if summary.task == "binary" else int) for each in (table.truth, table.predicted)
+        )
         return Summary(rows_of_cells(summary.classes, truth, table.mass, table.squares, predicted=predicted))
     if summary.task != "binary":
         return summary

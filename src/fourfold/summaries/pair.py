@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
+from fourfold.inputs.rows import Rows
+from fourfold.summaries.joining import join_rows
 from fourfold.summaries.pooling import pool_models
 from fourfold.summaries.summary import Summary
 from fourfold.threads import BLOCK, lazy, map_blocks, parallel_map
@@ -22,37 +25,51 @@ class Pair:
 
     def each(self, function: Callable[[int], Result]) -> list[Result]:
         """`function` of 0 and of 1, at the same time if there is enough to do."""
-        return parallel_map(function, (0, 1)) if len(self.first.rows) > BLOCK // 4 else [function(0), function(1)]
+        return parallel_map(function, (0, 1)) if self.first.size > BLOCK // 4 else [function(0), function(1)]
 
     @lazy
     def same_scores(self) -> bool:
         """Whether the two are one model, as far as their scores can show."""
-        return _same(self.first.rows.scores, self.second.rows.scores)
+        return self.first.fold(lambda one, other: _same(one.rows.scores, other.rows.scores), all, self.second)
 
     @property
     def same_labels(self) -> bool:
         return self.first.threshold == self.second.threshold and (
-            self.first.task == "multilabel" or _same(self.first.rows.predicted, self.second.rows.predicted)
+            self.first.task == "multilabel"
+            or self.first.fold(lambda one, other: _same(one.rows.predicted, other.rows.predicted), all, self.second)
         )
 
     @lazy
     def labels(self) -> "Pair":
         """The table of truth by model by model, as pooled rows."""
-        models = [replace(summary.rows, scores=None) for summary in self.models]
         classes = len(self.first.classes.labels)
-        pooled = Pair(*map(Summary, pool_models(models, [(rows.predicted, classes) for rows in models])))  # type: ignore[misc]
+        pooled = self._pooled(lambda summary, _: replace(summary.rows, scores=None), "predicted", [classes] * 2)
         pooled.same_scores = self.same_scores
         return pooled
 
     def coarse(self, thresholds: Sequence[Array]) -> "Pair":
         """Pooled rows whose scores are only how many of each model's ascending thresholds they reach."""
-        models = []
-        for summary, own in zip(self.models, thresholds, strict=True):
+
+        def coded(summary: Summary, model: int) -> Rows:
             placed = summary.placed(0)
-            reached = np.tile(own.searchsorted(placed.scores, "right").astype(np.int32), 2)
-            models.append(replace(summary.rows, predicted=None, scores=reached.take(placed.cell)))
-        keys = [(rows.scores, len(own) + 1) for rows, own in zip(models, thresholds, strict=True)]
-        return Pair(*map(Summary, pool_models(models, keys)))  # type: ignore[arg-type]
+            reached = np.tile(thresholds[model].searchsorted(placed.scores, "right").astype(np.int32), 2)
+            return replace(summary.rows, predicted=None, scores=reached.take(placed.cell))
+
+        return self._pooled(coded, "scores", [len(own) + 1 for own in thresholds])
+
+    def _pooled(self, coded: Callable[[Summary, int], Rows], output: str, sizes: Sequence[int]) -> "Pair":
+        """Pool by one `output` of the rows, in which `coded` has put codes below each model's size."""
+        pool = partial(_pool, output, sizes)
+        models = self.first.fold(
+            lambda one, other: pool([coded(one, 0), coded(other, 1)]),
+            lambda parts: pool([join_rows(model) for model in zip(*parts, strict=True)]),
+            self.second,
+        )
+        return Pair(*map(Summary, models))
+
+
+def _pool(output: str, sizes: Sequence[int], models: Sequence[Any]) -> list[Rows]:
+    return pool_models(models, [(getattr(rows, output), size) for rows, size in zip(models, sizes, strict=True)])
 
 
 def _same(first: Array | None, second: Array | None) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from fourfold.inputs.rows import Mass, Rows, amounts_of
 from fourfold.inputs.values import rows_off_one
 from fourfold.summaries.cells import Placed, add_up, place
 from fourfold.summaries.confusion import Confusion, Counts, binary_cell, confuse, count_flags, count_indicators
-from fourfold.summaries.levels import at_least, dot
+from fourfold.summaries.levels import Levels, at_least, dot
 from fourfold.summaries.outline import Outline, outline
 from fourfold.summaries.ranking import Ranking, rank, ranking_of
 from fourfold.summaries.sizes import ClassSizes, class_sizes
@@ -19,6 +20,11 @@ from fourfold.threads import BLOCK, lazy, map_blocks, parallel_map
 from fourfold.types import Array
 
 RowFormula = Callable[[Rows], Array]
+# Two rows of values, for the positives and for the negatives, with a column for each level.
+LevelFormula = Callable[[Levels, Ranking], Array]
+# A value for each row, kept where the rows are: in memory, an array. Only `fold` and `by_row` look inside.
+PerRow: TypeAlias = Any
+Result = TypeVar("Result")
 
 
 class Summary:
@@ -34,6 +40,11 @@ class Summary:
     @lazy
     def count(self) -> int:
         return self.rows.count
+
+    @property
+    def size(self) -> int:
+        """The rows held, each counted once."""
+        return len(self.rows)
 
     @property
     def weighted(self) -> bool:
@@ -59,6 +70,23 @@ class Summary:
     @property
     def has_scores(self) -> bool:
         return self.rows.scores is not None
+
+    def fold(self, function: Callable[..., Result], merge: Callable[..., Any], *aligned: Any) -> Result:
+        """`function` of each part of the rows, merged. Rows in memory are one part.
+
+        It gets the part's summary, then the same part of each aligned summary or `PerRow`.
+        """
+        return function(self, *aligned)
+
+    def by_row(self, function: Callable[..., Array], *aligned: Any) -> PerRow:
+        """Like `fold`, for a function that gives a value for each row."""
+        return function(self, *aligned)
+
+    def at_levels(self, index: int, formula: LevelFormula, *, balanced: bool, local: bool) -> PerRow:
+        """The formula at each row's level in one ranking. Unless it is `local`, each level adds to all above it."""
+        placed = self.placed(index)
+        levels = placed.levels(self.mass(balanced))
+        return formula(levels, ranking_of(levels, self.count)).take(placed.cell)
 
     def decide(self, threshold: float | None) -> "Summary":
         """This summary with predictions made from its scores: by a threshold, or by the highest."""
@@ -143,7 +171,7 @@ class Summary:
         """One for two classes, else each class against the rest; `balanced` gives the classes equal mass."""
         if balanced not in self._rankings:
             mass = self.mass(balanced)
-            self._rankings[balanced] = parallel_map(lambda k: rank(*self._against_rest(k), mass), self._ranked())
+            self._rankings[balanced] = parallel_map(lambda k: rank(*self.against_rest(k), mass), self._ranked())
         return self._rankings[balanced]
 
     @lazy
@@ -154,16 +182,11 @@ class Summary:
     def placed(self, index: int) -> Placed:
         """Each row's place in one of the rankings."""
         if index not in self._placed:
-            self._placed[index] = place(*self._against_rest(index))
+            self._placed[index] = place(*self.against_rest(index))
         return self._placed[index]
 
     def mass(self, balanced: bool = False) -> Mass | None:
-        mass = self.rows.mass
-        if not balanced or self.task != "multiclass":
-            return mass
-        mass, share = mass or Mass(), 1 / self.support[self.rows.truth]
-        weight = share if mass.weight is None else share * mass.weight
-        return Mass(mass.count, weight, None if mass.pooled_squares is None else mass.pooled_squares * share**2)
+        return balanced_mass(self.rows, self.support) if balanced and self.task == "multiclass" else self.rows.mass
 
     def sums(self, key: Hashable, formula: RowFormula) -> Sums:
         """The sums of a value that each row has, remembered under `key`."""
@@ -216,7 +239,8 @@ class Summary:
     def _ranked(self) -> range:
         return range(1 if self.task == "binary" else len(self.classes.labels))
 
-    def _against_rest(self, index: int) -> tuple[Array, Array]:
+    def against_rest(self, index: int) -> tuple[Array, Array]:
+        """The scores of one of the rankings, and which rows are its positives."""
         rows = self.rows
         assert rows.scores is not None
         return (rows.scores, rows.truth) if self.task == "binary" else (rows.scores[:, index], rows.is_class(index))
@@ -272,6 +296,13 @@ class Replicates(Summary):
     @lazy
     def _label_counts(self) -> Counts:
         return count_indicators(self.rows.truth, self.rows.predicted, self.amounts)
+
+
+def balanced_mass(rows: Rows, support: Array) -> Mass:
+    """Each row's mass as a share of its class's."""
+    mass, share = rows.mass or Mass(), 1 / support[rows.truth]
+    weight = share if mass.weight is None else share * mass.weight
+    return Mass(mass.count, weight, None if mass.pooled_squares is None else mass.pooled_squares * share**2)
 
 
 def binary_confusion(counts: Counts, squares: Counts) -> Confusion:
