@@ -100,8 +100,8 @@ def job_of(saved: Saved, overrides: Mapping[str, Any]) -> tuple[Job, Settings]:
     columns, naming = dict(saved.batch.columns), settings.naming
     if "labels" in saved.settings and "labels" in overrides:
         columns |= _named_by_class(columns, saved.settings["labels"])
-    labelled = (columns[role].values for role in LABELLED if role in columns)
-    if COUNT in columns and any(isinstance(each, Coded) and len(each.values) >= _MANY_CLASSES for each in labelled):
+    labelled = (each for role in LABELLED if role in columns and isinstance(each := columns[role].values, Coded))
+    if COUNT in columns and any(len(each.codes) == len(each.values) >= _MANY_CLASSES for each in labelled):
         naming = naming._replace(two=False)  # pooled, a row for each class would pass for a column of ids
     if CLUSTER in columns:  # resampling draws by code, and the codes must not follow the order of the batches
         ids = union([columns[CLUSTER].values.values])

@@ -15,7 +15,7 @@ from fourfold.types import Array
 _OF_MASS = (COUNT, WEIGHT, RMS_WEIGHT)
 _MOST_ROWS = 2**53
 # Small blocks are joined, so many at a time, until their overhead no longer matters.
-_LOOSE_BLOCKS, _SEALED_ROWS = 16, 1 << 13
+_LOOSE_BLOCKS, _SEALED_BYTES = 16, 1 << 16
 _LEAST_POOLED_BYTES = 1 << 14
 # A pooled row carries a count, so pooling must leave well under all of them.
 _WORTH_POOLING = 0.7
@@ -48,7 +48,7 @@ class State:
         # Waiting until the size has doubled keeps the total work in proportion to the rows.
         if self.nbytes >= max(2 * self._bytes_when_pooled, _LEAST_POOLED_BYTES):
             self.compact()
-        elif len(self._loose) >= _LOOSE_BLOCKS or len(block[TRUTH]) >= _SEALED_ROWS:
+        elif len(self._loose) >= _LOOSE_BLOCKS or _size(block) >= _SEALED_BYTES:
             self._join_loose()
 
     def batch(self) -> Batch:
@@ -71,7 +71,7 @@ class State:
             joined = _joined(self._loose)
             self.nbytes += _size(joined) - sum(map(_size, self._loose))
             self._loose = []
-            (self._sealed if len(joined[TRUTH]) >= _SEALED_ROWS else self._loose).append(joined)
+            (self._sealed if _size(joined) >= _SEALED_BYTES else self._loose).append(joined)
 
 
 def scaled_mass(count: Array | None, weight: Array | None, rms_weight: Array | None) -> Mass | None:
