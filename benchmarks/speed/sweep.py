@@ -18,6 +18,7 @@ from timing import Case
 
 import fourfold as ff
 import fourfold.sklearn
+from fourfold.metrics.catalogue import CATALOGUE
 
 tm = torchmetrics.functional.classification
 # Jobs with a column a class, or slow peers alone, stop at these sizes.
@@ -60,7 +61,7 @@ def _count_functions(sample):
         "subset_accuracy": "acc",
     }
     tensors = torch.from_numpy(sample.predicted), torch.from_numpy(sample.truth)
-    for name, metric in ff.metrics.catalogue.CATALOGUE.items():
+    for name, metric in CATALOGUE.items():
         if metric.needs != "labels":
             continue
 

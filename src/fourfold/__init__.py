@@ -10,8 +10,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fourfold.api.functions import *  # noqa: F403
-from fourfold.api.plain import metric as metric
 from fourfold.errors import InputError as InputError
 from fourfold.errors import UndefinedMetricWarning as UndefinedMetricWarning
 from fourfold.results import Estimate as Estimate
@@ -21,15 +19,21 @@ from fourfold.threads import set_threads as set_threads
 from fourfold.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from fourfold.api.functions import *  # noqa: F403
     from fourfold.api.reporting import *  # noqa: F403
 else:
-    # Reports and all that they need load when first used, so that a program that wants one number starts fast.
+    # The plain functions and the reports each load when first used, so a program pays only for what it calls.
+    _HOMES = ("fourfold.api.functions", "fourfold.api.reporting")
+
     def __getattr__(name: str) -> Any:
-        reporting = None if name.startswith("_") else import_module("fourfold.api.reporting")
-        if reporting is None or name not in reporting.__all__:
-            raise AttributeError(f"module 'fourfold' has no attribute {name!r}")
-        globals()[name] = getattr(reporting, name)
-        return globals()[name]
+        if name == "__all__":
+            return [each for each in __dir__() if getattr(globals()[each], "__module__", "").startswith("fourfold.")]
+        for home in () if name.startswith("_") else _HOMES:
+            if hasattr(module := import_module(home), name):
+                return globals().setdefault(name, getattr(module, name))
+        raise AttributeError(f"module 'fourfold' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *import_module("fourfold.api.reporting").__all__})
+        for module in map(import_module, _HOMES):
+            globals().update({name: value for name, value in vars(module).items() if not name.startswith("_")})
+        return sorted(globals())

@@ -7,6 +7,7 @@ from math import log as _log
 from math import sqrt as _sqrt
 
 from fourfold.api.plain import export as _export
+from fourfold.api.plain import metric as metric
 
 accuracy = _export("accuracy", 7 / 10)
 baseline_accuracy = _export("baseline_accuracy", 6 / 10)

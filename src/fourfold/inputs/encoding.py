@@ -106,7 +106,7 @@ def recode(coded: Coded, values: Sequence[Label]) -> Array:
 
 
 def look_up(table: Array, codes: Array) -> Array:
-    """``table[codes]``, in blocks: NumPy first widens the codes to eight bytes each."""
+    """``table[codes]``, on all threads, and in blocks because NumPy first widens the codes to eight bytes."""
     if len(codes) <= BLOCK:
         return table.take(codes)
     found = np.empty(len(codes), table.dtype)
@@ -132,27 +132,46 @@ def _encode_integers(labels: Array) -> Coded:
         if 0 < ones < len(flags):
             return Coded(flags.view(np.uint8), [label(0), label(1)])
         return Coded(np.zeros(len(flags), np.uint8), [label(ones > 0)])
-    lows, highs = zip(*map_blocks(lambda rows: (labels[rows].min(), labels[rows].max()), len(labels)), strict=True)
-    low, span = min(lows), int(max(highs)) - int(min(lows)) + 1
-    if span > max(4 * len(labels), 1 << 12):
+    low, offsets = _offsets(labels)
+    if offsets is None:
         distinct, codes = np.unique(labels, return_inverse=True)
         return Coded(codes, distinct.tolist())
-    # Unsigned subtraction wraps, so it is right even where the signed difference would overflow.
-    unsigned = _UNSIGNED[labels.itemsize]
-    offsets, seen = np.empty(len(labels), code_type(span)), np.zeros(span, bool)
-
-    def mark(rows: slice) -> None:
-        np.subtract(labels[rows].view(unsigned), low.view(unsigned), out=offsets[rows], casting="unsafe")
-        if span > BLOCK or not seen.all():
+    # The first rows nearly always show every label of a short range, and then the rest need no look.
+    seen = np.zeros(int(offsets.max()) + 1, bool)
+    for rows in (slice(4096), slice(4096, BLOCK), slice(BLOCK, None)):
+        if not seen.all():
             seen[offsets[rows]] = True
-
-    mark(slice(4096))
-    if len(labels) > 4096:
-        map_blocks(mark, len(labels))
     present = seen.nonzero()[0]
-    if len(present) < span:
+    if len(present) < len(seen):
         offsets = look_up((seen.cumsum() - 1).astype(code_type(len(present))), offsets)
-    return Coded(offsets, [int(low) + offset for offset in present.tolist()])
+    return Coded(offsets, (present + low).tolist() if abs(low) < 1 << 62 else [low + each for each in present.tolist()])
+
+
+def _offsets(labels: Array) -> tuple[int, Array | None]:
+    """A base, and how far above it each label is in a narrow type; None if they lie too far apart for a table."""
+    unsigned = labels.view(_UNSIGNED[labels.itemsize])
+    first = labels[:4096]
+    low, span = int(first.min()), int(first.max()) - int(first.min()) + 1
+    if len(labels) > len(first):
+        if low in (0, 1) and span < 1 << 15:
+            # Classes counted from 0 or 1: narrow them in the same pass that checks that they fit.
+            offsets = np.empty(len(labels), code_type(low + span))
+            highest = min(np.iinfo(offsets.dtype).max, np.iinfo(labels.dtype).max)
+
+            def narrow(rows: slice) -> bool:
+                np.copyto(offsets[rows], unsigned[rows], "unsafe")
+                return bool(unsigned[rows].max() <= highest)
+
+            if all(map_blocks(narrow, len(labels))):
+                return 0, offsets
+        lows, highs = zip(*map_blocks(lambda rows: (labels[rows].min(), labels[rows].max()), len(labels)), strict=True)
+        low, span = int(min(lows)), int(max(highs)) - int(min(lows)) + 1
+    if span > max(4 * len(labels), 1 << 12):
+        return low, None
+    # Unsigned subtraction wraps, so it is right even where the signed difference would overflow.
+    offsets, base = np.empty(len(labels), code_type(span)), labels.dtype.type(low).view(unsigned.dtype)
+    map_blocks(lambda rows: np.subtract(unsigned[rows], base, out=offsets[rows], casting="unsafe"), len(labels))
+    return low, offsets
 
 
 def _encode_text(labels: Array) -> Coded:

@@ -1,8 +1,10 @@
 """Rows: one model's outputs beside the truth, with the classes settled. All that the upper layers see."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import frexp
+from operator import lt
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from fourfold.errors import InputError, listed
 from fourfold.inputs import classes as settle
 from fourfold.inputs.batch import CLUSTER, COUNT, SQUARES, TRUTH, WEIGHT, Batch, Role
 from fourfold.inputs.classes import Classes
-from fourfold.inputs.encoding import recode, union
+from fourfold.inputs.encoding import look_up, recode, union
 from fourfold.inputs.table import Coded, Column, Matrix
 from fourfold.threads import lazy
 from fourfold.types import Array, Label
@@ -86,7 +88,7 @@ class Rows:
     def take(self, rows: Array | slice) -> "Rows":
         return Rows(
             self.classes,
-            self.truth[rows],
+            _take(self.truth, rows),  # type: ignore[arg-type]
             _take(self.predicted, rows),
             _take(self.scores, rows),
             self.mass and self.mass.take(rows),
@@ -151,7 +153,8 @@ def find_classes(batch: Batch, naming: Naming) -> Classes:
         named = named and [settle.read_label(label, truth.values.values) for label in named]
     labels = settle.find_labels(columns, None if named is None else settle.check_named_labels(named))
     if naming.two is None and named is None:
-        settle.refuse_id_column(columns)
+        if COUNT not in batch.columns:
+            settle.refuse_id_column(columns)
         settle.refuse_unrelated(truth, [column for column in columns if column is not truth])
     matrices = [column for column in scores if isinstance(column.values, Matrix)]
     if matrices and named is None:
@@ -181,7 +184,7 @@ def bind_rows(batch: Batch, classes: Classes, model: str = "", *, ordered: bool 
         classes,
         truth.values.data if isinstance(truth.values, Matrix) else _bind_labels(truth.values, classes),
         mass=_mass(batch),
-        cluster=columns[CLUSTER].values.codes if CLUSTER in columns else None,
+        cluster=_cluster_codes(columns[CLUSTER].values) if CLUSTER in columns else None,
         cost_fp=optional.get("cost_fp"),
         cost_fn=optional.get("cost_fn"),
     )
@@ -196,7 +199,11 @@ def bind_rows(batch: Batch, classes: Classes, model: str = "", *, ordered: bool 
 
 
 def _take(array: Array | None, rows: Array | slice) -> Array | None:
-    return None if array is None else array[rows]
+    if array is None:
+        return None
+    if isinstance(rows, np.ndarray) and rows.dtype.kind == "i" and array.ndim == 1 and array.flags.c_contiguous:
+        return look_up(array, rows)
+    return array[rows]
 
 
 def _mass(batch: Batch) -> Mass | None:
@@ -207,6 +214,14 @@ def _mass(batch: Batch) -> Mass | None:
     if unit != 1:
         weight, squares = weight / unit, None if squares is None else squares / unit / unit
     return Mass(count, weight, squares, unit)
+
+
+def _cluster_codes(ids: Coded) -> Array:
+    """In the order of the ids, so that resampling does not depend on the order of the rows."""
+    with suppress(TypeError):  # numbers beside text
+        if all(map(lt, ids.values, ids.values[1:])):
+            return ids.codes
+    return recode(ids, union([ids.values]))
 
 
 def _bind_labels(coded: Coded, classes: Classes) -> Array:

@@ -6,9 +6,8 @@ import numpy as np
 
 from fourfold.inputs.rows import Mass, amounts_of
 from fourfold.summaries.levels import Levels, stored_levels
-from fourfold.summaries.ranking import level_starts
 from fourfold.summaries.sorting import sort_in_place, sort_with_rows
-from fourfold.threads import BLOCK, map_blocks
+from fourfold.threads import BLOCK, map_blocks, parallel_map
 from fourfold.types import Array
 
 
@@ -19,6 +18,8 @@ def add_up(cell: Array, size: int, amounts: Array | None = None) -> Array:
             return np.stack([np.bincount(cell, each, size) for each in amounts])
         spread = cell + size * np.arange(len(amounts))[:, None]
         return np.bincount(spread.ravel(), amounts.ravel(), size * len(amounts)).reshape(len(amounts), size)
+    if amounts is None and cell.itemsize == 1 and len(cell) > BLOCK:
+        return _count_bytes(np.ascontiguousarray(cell), size)
     parts = map_blocks(
         lambda rows: np.bincount(cell[rows], None if amounts is None else amounts[rows], size),
         len(cell),
@@ -26,6 +27,14 @@ def add_up(cell: Array, size: int, amounts: Array | None = None) -> Array:
     )
     total: Array = sum(parts[1:], parts[0])
     return total if amounts is None or amounts.dtype.kind == "f" else total.astype(np.int64)
+
+
+def _count_bytes(cell: Array, size: int) -> Array:
+    """Two rows at a step, read as one 16-bit number."""
+    pairs = cell[: len(cell) // 2 * 2].view(np.uint16)
+    table = sum(map_blocks(lambda rows: np.bincount(pairs[rows], minlength=256 * size), len(pairs), 2 * BLOCK))
+    table = np.reshape(table, (size, 256))[:, :size]
+    return np.asarray(table.sum(0) + table.sum(1) + np.bincount(cell[2 * len(pairs) :], minlength=size))
 
 
 def tally(cell: Array, size: int, mass: Mass | None) -> tuple[Array, Array]:
@@ -72,12 +81,16 @@ class Placed(NamedTuple):
 
 def place(scores: Array, flags: Array) -> Placed:
     """What paired, clustered and resampled inference need, and a ranking alone has forgotten."""
-    cell, distinct, levels = np.empty(len(scores), np.intp), [], 0
-    for rows, ordered in sort_with_rows(scores):
-        starts = level_starts(ordered)
-        level = np.arange(levels, levels + len(starts))
-        cell[rows] = level if len(starts) == len(rows) else level.repeat(np.diff(starts, append=len(rows)))
-        distinct.append(ordered if len(starts) == len(rows) else ordered[starts])
-        levels += len(starts)
-    cell += levels * ~flags
-    return Placed(np.concatenate(distinct), cell)
+    pieces = sort_with_rows(scores, flags)
+    firsts = [rows if starts is None else rows.take(starts) for rows, _, starts in pieces]
+    cell, above = np.empty(len(scores), np.intp), np.cumsum([0, *map(len, firsts)])
+
+    def fill(index: int) -> Array:
+        rows, own_flags, starts = pieces[index]
+        level = np.arange(above[index], above[index + 1])
+        if starts is not None:
+            level = level.repeat(np.diff(starts, append=len(rows)))
+        cell[rows] = level + above[-1] * ~own_flags
+        return np.asarray(scores[firsts[index]])
+
+    return Placed(np.concatenate(parallel_map(fill, range(len(pieces)))), cell)

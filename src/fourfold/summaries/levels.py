@@ -21,7 +21,7 @@ class Steps:
     """The levels where the ROC curve rises. Others may be among them, but need not be.
 
     `tp` and `fp` are what a threshold at each level flags, over the whole ranking. `positives` and
-    `negatives` are the mass at the level itself: plain 1 and 0 where no score is tied.
+    `negatives` are the mass at the level itself: a plain 1 or 0 where that is so of every level.
     """
 
     __slots__ = ("fp", "negatives", "positives", "score", "tp")
@@ -31,7 +31,7 @@ class Steps:
 
     def over_positives(self, values: Array) -> Any:
         """The sum over the positives of a value that each level has."""
-        return np.add.reduce(values, -1, float)
+        return np.add.reduce(values, -1, float) if type(self.positives) is int else dot(self.positives, values)
 
     def outranking(self) -> Array:
         """The negative mass above each level, with half of what is tied."""
@@ -76,9 +76,6 @@ class Levels(Steps):
     def totals(self) -> Totals:
         """The mass down to the end of this range."""
         return Totals(self.tp[..., -1], self.fp[..., -1])
-
-    def over_positives(self, values: Array) -> Any:
-        return dot(self.positives, values)
 
     def outranking(self) -> Array:
         return np.asarray(self.fp - 0.5 * self.negatives)

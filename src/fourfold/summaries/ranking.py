@@ -82,7 +82,7 @@ def cut_slabs(scores: Array, flags: Array, mass: Mass | None) -> Sequence["KeySl
     if mass is None:
         return parallel_map(KeySlab, sort_with_flags(scores, flags).cut())
     mass.total  # noqa: B018  (computed once, before the threads ask)
-    return parallel_map(partial(MassSlab, flags=flags, mass=mass), sort_with_rows(scores))
+    return parallel_map(partial(MassSlab, scores=scores, mass=mass), sort_with_rows(scores, flags))
 
 
 def stack_slabs(slabs: Sequence["KeySlab | MassSlab"], above: Totals = Totals()) -> Totals:  # noqa: B008
@@ -153,45 +153,51 @@ class KeySlab:
 
 
 class MassSlab:
-    """Rows with weights or counts, in order of score."""
+    """Rows with weights or counts, in order of score. The mass of the positives is kept apart from the rest."""
 
-    __slots__ = ("above", "flags", "mass", "ordered", "own", "weights")
+    __slots__ = ("above", "at", "mass", "negatives", "ordered", "own", "positives", "scores")
 
-    def __init__(self, ordered: Ordered, flags: Array, mass: Mass) -> None:
-        self.ordered, self.mass, self.above = ordered, mass, _NOTHING
-        self.flags, self.weights = flags.take(ordered.rows), mass.total.take(ordered.rows)
-        positives = self.weights * self.flags
-        self.own = Totals(positives.sum().item(), (self.weights - positives).sum().item())
+    def __init__(self, ordered: Ordered, scores: Array, mass: Mass) -> None:
+        self.ordered, self.scores, self.mass, self.above = ordered, scores, mass, _NOTHING
+        self.at = ordered.flags.nonzero()[0]
+        self.positives, self.negatives = self._parted(mass.total)
+        self.own = Totals(self.positives.sum().item(), self.negatives.sum().item())
 
     def ends(self) -> Array:
-        return self.ordered.scores[[0, -1]]
+        return self._scores(self.ordered.rows[[0, -1]])
+
+    def steps(self) -> Steps:
+        if self.ordered.starts is not None or not len(self.at):
+            return self.levels()
+        tp, fp = self.positives.cumsum(), self.negatives.cumsum().take(self.at)
+        tp, fp = tp + self.above.positives, fp + self.above.negatives
+        return Steps(tp, fp, self.positives, 0, lambda at: self._scores(self.ordered.rows[self.at[at]]))
 
     def levels(self) -> Levels:
-        rows, scores = self.ordered
-        starts = level_starts(scores)
-        tied = len(starts) < len(scores)
-
-        def by_class(amounts: Array) -> tuple[Array, Array]:
-            positives = amounts * self.flags
-            negatives = amounts - positives
-            if tied:
-                return np.add.reduceat(positives, starts), np.add.reduceat(negatives, starts)
-            return positives, negatives
-
-        squares = None if self.mass.weight is None else lambda: by_class(self.mass.squares.take(rows))
-        positives, negatives = by_class(self.weights)
+        rows, _, starts = self.ordered
+        positives, negatives = self._by_level(self.positives, self.negatives)
         running = positives.cumsum(), negatives.cumsum()
-        if len(rows) < len(self.mass.total) and self.weights.min() >= 0:
+        if len(rows) < len(self.scores) and min(positives.min(), negatives.min()) >= 0:
             # The next slab starts from `own`, which rounds differently. End there too, or a curve would dip.
             for sums, end in zip(running, self.own, strict=True):
                 sums[sums.searchsorted(min(sums[-1], end)) :] = end
-        return Levels(lambda at: scores[starts[at]] + 0, positives, negatives, self.above, squares, running)
+        squares = None if self.mass.weight is None else lambda: self._by_level(*self._parted(self.mass.squares))
+        firsts = rows if starts is None else rows.take(starts)
+        return Levels(lambda at: self._scores(firsts.take(at)), positives, negatives, self.above, squares, running)
 
-    steps = levels
+    def _scores(self, rows: Array) -> Array:
+        return np.asarray(self.scores[rows] + 0)  # adding zero turns -0.0 into 0.0
 
+    def _parted(self, amounts: Array) -> tuple[Array, Array]:
+        """The amounts of the positives, and of all rows with those set to 0."""
+        negatives = amounts.take(self.ordered.rows)
+        positives = negatives.take(self.at)
+        negatives[self.at] = 0
+        return positives, negatives
 
-def level_starts(ordered: Array) -> Array:
-    """The first position of each distinct value."""
-    first = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], first[1:])
-    return first.nonzero()[0]
+    def _by_level(self, positives: Array, negatives: Array) -> tuple[Array, Array]:
+        spread = np.zeros(len(negatives), negatives.dtype)
+        spread[self.at] = positives
+        if (starts := self.ordered.starts) is None:
+            return spread, negatives
+        return np.add.reduceat(spread, starts), np.add.reduceat(negatives, starts)

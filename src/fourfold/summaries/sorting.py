@@ -41,9 +41,7 @@ class Keys(NamedTuple):
     dtype: np.dtype[Any]
 
     def flags(self) -> Array:
-        low_bytes = self.keys.astype(np.uint8)
-        low_bytes &= _ONE_BYTE
-        return low_bytes.view(bool)
+        return _low_bits(self.keys)
 
     def scores(self, rows: Array) -> Array:
         """The scores at these ascending positions."""
@@ -126,41 +124,58 @@ def sort_in_place(arrays: list[Array]) -> None:
 
 
 class Ordered(NamedTuple):
-    """A stretch of rows in order: their positions in the input, and their scores."""
+    """A stretch of rows in order: their positions in the input, and their flags.
+
+    `starts` holds where each distinct score begins, or is None if every row has its own.
+    """
 
     rows: Array
-    scores: Array
+    flags: Array
+    starts: Array | None
 
 
-def sort_with_rows(scores: Array) -> list[Ordered]:
-    """A stable descending argsort, in cache-sized pieces none of which shares a score with another."""
-    row_bits = max(len(scores) - 1, 1).bit_length()
+def sort_with_rows(scores: Array, flags: Array | None = None) -> list[Ordered]:
+    """A descending argsort, in cache-sized pieces none of which shares a score with another.
+
+    A key is the top bits of a score, the row's number and its flag. Fetching a value by row is slower
+    than the sort, so scores are looked up only for the rows whose top bits are the same as a neighbour's.
+    """
+    low_bits = len(scores).bit_length() + 1
+    low = np.uint64((1 << low_bits) - 1)
     keys = np.empty(len(scores), np.uint64)
-    scores = np.ascontiguousarray(scores)
 
     def pack(rows: slice) -> None:
         top = _descending_bits(scores[rows])
-        top &= ~np.uint64((1 << row_bits) - 1)
-        np.bitwise_or(top, np.arange(rows.start, rows.stop, dtype=np.uint64), keys[rows])
+        top &= ~low
+        if flags is not None:
+            top |= flags[rows]
+        np.bitwise_or(top, np.arange(2 * rows.start, 2 * rows.stop, 2, dtype=np.uint64), keys[rows])
 
     def unpack(piece: slice) -> Ordered:
         own = keys[piece]
-        tops = own >> row_bits
-        own &= np.uint64((1 << row_bits) - 1)
+        first = np.ones(len(own) + 1, bool)
+        np.greater(own[1:] ^ own[:-1], low, first[1:-1])
+        own &= low
         rows = own.view(np.int64)
-        ordered = scores.take(rows)
-        if (ordered[1:] > ordered[:-1]).any():
-            # Scores that differ only in the bits given up to the row number: sort those few again.
-            alike = np.zeros(len(rows) + 1, bool)
-            np.equal(tops[1:], tops[:-1], alike[1:-1])
-            unsure = (alike[1:] | alike[:-1]).nonzero()[0]
-            moved = unsure[_descending_bits(ordered[unsure]).argsort(kind="stable")]
-            rows[unsure], ordered[unsure] = rows[moved], ordered[moved]
-        return Ordered(rows, ordered)
+        if (low_bits > 32 or scores.itemsize > 4) and len(unsure := (~(first[1:] & first[:-1])).nonzero()[0]):
+            exact = scores[rows[unsure] >> 1]
+            if (exact[1:] > exact[:-1]).any():
+                order = _descending_bits(exact).argsort(kind="stable")
+                rows[unsure], exact = rows[unsure[order]], exact[order]
+            first[unsure[1:]] = exact[1:] != exact[:-1]
+        own_flags = _low_bits(own)
+        rows >>= 1
+        return Ordered(rows, own_flags, None if first.all() else first[:-1].nonzero()[0])
 
     map_blocks(pack, len(keys))
     sort_in_place([keys])
-    return parallel_map(unpack, _pieces(keys, row_bits))
+    return parallel_map(unpack, _pieces(keys, low_bits))
+
+
+def _low_bits(keys: Array) -> Array:
+    low_bytes = keys.astype(np.uint8)
+    low_bytes &= _ONE_BYTE
+    return low_bytes.view(bool)
 
 
 def _descending_bits(scores: Array) -> Array:
