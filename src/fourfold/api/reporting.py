@@ -16,6 +16,7 @@ from fourfold.api.curves import (
     roc_hull,
 )
 from fourfold.api.jobs import check, compare, evaluate, from_counts
+from fourfold.api.plots import plot_f_levels
 from fourfold.api.reports import Check, Comparison, Report
 from fourfold.decisions.calibration import Calibration
 from fourfold.evaluation.comparison import Difference
@@ -42,6 +43,7 @@ __all__ = [
     "gain_curve",
     "lift_curve",
     "metric_curve",
+    "plot_f_levels",
     "pr_curve",
     "roc_curve",
     "roc_hull",

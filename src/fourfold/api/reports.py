@@ -1,15 +1,19 @@
 """Results with the ways to show them. Each way loads when first used."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
+from fourfold.api.plots import ComparisonPlots, Plots
 from fourfold.errors import InputError
 from fourfold.evaluation.check import Checked
 from fourfold.evaluation.comparison import Compared
 from fourfold.evaluation.findings import Findings
 from fourfold.output import PathName, check_destination, write_whole
 
-FORMATS = {".json": "to_json", ".txt": "__str__"}
+if TYPE_CHECKING:
+    from pathlib import Path
+
+FORMATS = {".html": "to_html", ".htm": "to_html", ".md": "to_markdown", ".json": "to_json", ".txt": "__str__"}
 
 
 def format_of(path: PathName) -> str:
@@ -41,6 +45,45 @@ class Shown:
 
         return json.dumps(self.to_dict(curves=curves), indent=1, allow_nan=False)
 
+    def to_html(self) -> str:
+        """One page that needs no other file and no network.
+
+        >>> import fourfold as ff
+        >>> ff.from_counts(tp=20, fp=50, fn=5, tn=1000).to_html()[:15]
+        '<!doctype html>'
+        """
+        from fourfold.render.page.document import page
+
+        return page(self)  # type: ignore[arg-type]
+
+    def _repr_html_(self) -> str:
+        from fourfold.render.page.document import notebook_fragment
+
+        return notebook_fragment(self)  # type: ignore[arg-type]
+
+    def to_markdown(self) -> str:
+        """What `print` shows, as Markdown for a pull request.
+
+        >>> import fourfold as ff
+        >>> print(ff.from_counts(tp=20, fp=50, fn=5, tn=1000, metrics="recall").to_markdown().splitlines()[-1])
+        | recall | 0.800 | 0.609 to 0.911 |
+        """
+        from fourfold.render.markdown import markdown
+        from fourfold.render.text import sections_of
+
+        return markdown(sections_of(self))  # type: ignore[arg-type]
+
+    def to_frame(self, library: Literal["pandas", "polars", "pyarrow"] | None = None) -> Any:
+        """A tidy table: a row for each estimate, difference or condition. In pandas if installed, else in Polars.
+
+        >>> import fourfold as ff
+        >>> ff.from_counts(tp=20, fp=50, fn=5, tn=1000, metrics="recall").to_frame("polars").row(0)[:2]
+        ('recall', 0.8)
+        """
+        from fourfold.render.frame import as_frame
+
+        return as_frame(self, library)  # type: ignore[arg-type]
+
     def save(self, path: PathName, *, curves: bool = False) -> None:
         """Write the result whole, in the format that the name's ending asks for, and never over an input."""
         inputs = getattr(self, "report", self).source.paths  # type: ignore[union-attr]
@@ -50,7 +93,7 @@ class Shown:
         write_whole(path, content + "\n", inputs=inputs)
 
 
-class Report(Shown, Findings):
+class Report(Shown, Plots, Findings):
     """One model's results. ``report["recall"]`` is an `Estimate`, and ``print(report)`` shows them all.
 
     >>> import fourfold as ff
@@ -60,7 +103,7 @@ class Report(Shown, Findings):
     """
 
 
-class Comparison(Shown, Compared):
+class Comparison(Shown, ComparisonPlots, Compared):
     """Models against a baseline: `reports` by name, and `difference(metric, model)`.
 
     >>> import fourfold as ff
@@ -82,6 +125,16 @@ class Check(Shown, Checked):
 
     report: Report
     comparison: Comparison | None
+
+    def save_plots(self, directory: PathName, *, format: Literal["png", "svg", "pdf"] = "png") -> "list[Path]":
+        """Write the figures of the comparison, or of the report if there was no baseline.
+
+        >>> import tempfile, fourfold as ff
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     ff.check([0, 1] * 9, [0, 1] * 9, min={"recall": 0.5}).save_plots(folder)[0].name
+        'confusion.png'
+        """
+        return (self.comparison or self.report).save_plots(directory, format=format)
 
 
 def as_report(findings: Findings) -> Report:

@@ -1,0 +1,1 @@
+"""Charts as plain data. The page and the Matplotlib figures both draw these."""

@@ -1,0 +1,42 @@
+"""The confusion matrix as a heat map."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold.evaluation.findings import Findings
+from fourfold.render.charts.series import NothingToPlot
+from fourfold.types import Array
+
+MOST_CLASSES = 30
+
+
+class Heat(NamedTuple):
+    """`shares` are of each true class. `depth` is the strength of colour: errors have a scale of their own."""
+
+    title: str
+    labels: list[str]
+    counts: Array
+    shares: Array
+    depth: Array
+
+
+def heat_map(report: Findings) -> Heat:
+    """Of very many classes, those with the most errors to or from them."""
+    if (table := report.confusion) is None:
+        raise NothingToPlot(
+            "There is no confusion matrix to draw. It needs predictions or a threshold, one class a row, "
+            "and at most 2,000 classes."
+        )
+    support = table.sum(1)
+    errors = support + table.sum(0) - 2 * table.diagonal()
+    shown = np.sort(np.argsort(-errors, kind="stable")[:MOST_CLASSES])
+    counts = table[np.ix_(shown, shown)]
+    shares = counts / np.where(support[shown] > 0, support[shown], 1)[:, None]
+    right = np.eye(len(shown), dtype=bool)
+    # A few rare errors should be visible, without looking as grave as common ones.
+    depth = np.where(right, shares, np.sqrt(shares / max(shares[~right].max(initial=0), 0.25)) * 0.85)
+    title = "Confusion matrix"
+    if len(shown) < len(table):
+        title = f"The {len(shown)} most confused of {len(table):,} classes"
+    return Heat(title, [str(report.labels[index]) for index in shown], counts, shares, depth)

@@ -1,0 +1,192 @@
+"""Estimates as intervals on a line: of metrics, classes, segments, differences and conditions."""
+
+from collections.abc import Iterable, Sequence
+from math import inf, isfinite, isnan, nan
+from statistics import median
+from typing import NamedTuple
+
+from fourfold.evaluation.check import Checked
+from fourfold.evaluation.comparison import Compared, Difference
+from fourfold.evaluation.findings import About, Findings, shown_name
+from fourfold.metrics.catalogue import MetricLike
+from fourfold.render.blocks import Tone
+from fourfold.render.charts.axes import Axis, round_axis
+from fourfold.render.charts.series import NothingToPlot, Plotted
+from fourfold.render.comparison_blocks import condition_text, difference_cells, headline_differences
+from fourfold.render.report_blocks import estimate_cells, interval_heading, weakest_first
+from fourfold.results import Estimate
+from fourfold.words import amount, number, percent, segment_name
+
+_TONES: dict[str | None, Tone] = {"better": "good", "pass": "good", "worse": "bad", "fail": "bad"}
+_AVERAGES = {
+    "weighted": "Larger classes count more.",
+    "micro": "All classes pooled.",
+    "samples": "The mean over rows.",
+}
+_ALIKE_AT_ANY_PREVALENCE = ("roc_auc", "balanced_accuracy", "mcc", "kappa", "youden")
+
+
+class Range(NamedTuple):
+    """`cells` are the value, the interval and any further columns, in words. `axis` is set if it has its own."""
+
+    name: str
+    estimate: Estimate
+    cells: list[str]
+    reference: float = nan
+    detail: str = ""
+    tone: Tone = "plain"
+    axis: Axis | None = None
+
+
+class Ranges(NamedTuple):
+    """`header` names the first column and each cell. `reference` says what the mark beside each interval is."""
+
+    title: str
+    header: list[str]
+    axis: Axis
+    rows: list[Range]
+    reference: str = ""
+    left_out: int = 0
+
+
+def _spanning(label: str, rows: Iterable[Range], *also: float) -> Axis:
+    return round_axis(label, [*also, *(end for row in rows for end in (*row.estimate[:3], row.reference))], 4)
+
+
+def _on_its_range(row: Range, about: About, usual: Axis) -> Range:
+    """On the usual axis from 0 to 1 if that suits the metric, else on one of its own."""
+    own = _spanning("", [row], 0, about.high)
+    return row if (own.low, own.high) == (usual.low, usual.high) else row._replace(axis=own)
+
+
+def _baseline(report: Findings, name: str) -> float:
+    """The report's baselines describe its rows. At another prevalence only some are known."""
+    prevalence, own = report.decision.prevalence, report.baselines.get(name, nan)
+    if prevalence is None or name not in report.expected or name in _ALIKE_AT_ANY_PREVALENCE:
+        return own
+    if name in ("precision", "average_precision"):
+        return prevalence
+    return report.expected.get(f"baseline_{name}", Estimate(nan)).value
+
+
+def metric_ranges(report: Findings, names: Sequence[str]) -> Ranges:
+    """What to expect on new rows if that differs from these, beside the best constant answer."""
+    axis, rows = round_axis("", steps=4), []
+    for name in names:
+        observed, about = report[name], report.about[name]
+        shown, baseline = report.expected.get(name, observed), _baseline(report, name)
+        cells = [*estimate_cells(shown), "" if isnan(baseline) else number(baseline)]
+        cells += [number(observed.value)] * bool(report.expected)
+        remarks = [about.meaning, _AVERAGES.get(name.rpartition("_")[2]), shown.reason and f"Here {shown.reason}."]
+        if report.expected and name not in report.expected:
+            remarks.append("For these rows only.")
+        rows.append(_on_its_range(Range(name, shown, cells, baseline, " ".join(filter(None, remarks))), about, axis))
+    value = "new rows" if report.expected else "value"
+    header = ["metric", value, interval_heading(report.confidence_level), "constant answer", "these rows"]
+    return Ranges("Metrics", header[: 4 + bool(report.expected)], axis, rows, "best constant answer")
+
+
+def class_ranges(report: Findings, most: int) -> Ranges | None:
+    names, labels = weakest_first(report)
+    if not names:
+        return None
+    rows = []
+    for label in labels[:most]:
+        own = report.classes[label]
+        lead, *others = (own[name] for name in names)
+        cells = [*estimate_cells(lead), *(number(each.value) for each in others), amount(own.support)]
+        rows.append(Range(str(label), lead, cells, report[names[0]].value))
+    size = "weight" if "weights" in report.design else "rows"
+    header = ["class", names[0], interval_heading(report.confidence_level), *names[1:], size]
+    return Ranges("Classes", header, _spanning(names[0], rows), rows, "average of all classes", len(labels) - len(rows))
+
+
+def group_ranges(result: Plotted, most: int, metric: MetricLike | None = None) -> Ranges:
+    """A report's segments, worst first, or a comparison's difference in each."""
+    if not result.groups:
+        raise NothingToPlot("There are no segments to draw. Name a column as by (--by).")
+    wanted = result.lead if metric is None else metric
+    return _group_differences(result, most, wanted) if isinstance(result, Compared) else _groups(result, most, wanted)
+
+
+def _groups(report: Findings, most: int, metric: MetricLike) -> Ranges:
+    name, rows = shown_name(metric, report.metrics), []
+    # Chance fills the bottom of a long list with tiny segments, so those are the first to go.
+    kept = {id(group) for group in sorted(report.groups, key=lambda group: group.too_small)[:most]}
+    for group in (each for each in report.groups if id(each) in kept):
+        differs = group.differs if name == report.lead else None
+        positive = "" if group.prevalence is None else percent(group.prevalence)
+        remark = "too small" if group.too_small else differs or ""
+        cells = [*estimate_cells(group[name]), f"{group.rows:,}", positive, remark]
+        tone = "faint" if group.too_small else _TONES.get(differs, "plain")
+        rows.append(Range(segment_name(group.by), group[name], cells, report[name].value, tone=tone))
+    header = ["segment", name, interval_heading(report.confidence_level), "rows", "positive", "against the rest"]
+    return Ranges(f"{name} by segment", header, _spanning(name, rows), rows, "all rows", len(report.groups) - len(rows))
+
+
+def _difference(name: str, found: Difference, detail: str = "") -> Range:
+    estimate = Estimate(found.value, found.low, found.high)
+    return Range(name, estimate, difference_cells(found), 0.0, detail, _TONES.get(found.verdict, "plain"))
+
+
+def _difference_header(result: Compared, first: str) -> list[str]:
+    return [first, "change", interval_heading(result.confidence_level), "p", "verdict"]
+
+
+def _reach(row: Range) -> float:
+    return max((abs(end) for end in row.estimate[:3] if isfinite(end)), default=0)
+
+
+def _around_zero(label: str, rows: Iterable[Range]) -> Axis:
+    reach = max(map(_reach, rows)) or 1
+    return round_axis(label, (-reach, reach), 4)
+
+
+def _group_differences(result: Compared, most: int, metric: MetricLike) -> Ranges:
+    rivals = [name for name in result.reports if name != result.baseline]
+    name = result.difference(metric, rivals[0]).metric
+    rows = [
+        _difference(
+            segment_name(group.by) + f": {model}" * (len(rivals) > 1),
+            group.difference(name, model),
+            f"{group.rows:,} rows",
+        )
+        for group in result.groups[:most]
+        for model in rivals
+    ][:most]
+    axis = _around_zero(f"Change in {name} from {result.baseline}", rows)
+    left_out = len(result.groups) * len(rivals) - len(rows)
+    return Ranges(f"{name} by segment", _difference_header(result, "segment"), axis, rows, "no change", left_out)
+
+
+def difference_ranges(result: Compared, model: str, widest: float = inf) -> Ranges:
+    """Shares have one axis, up to `widest` times the usual reach. Wider ones, and other units, have their own."""
+    about = result.reports[model].about
+    rows = [_difference(each.metric, each, about[each.metric].meaning) for each in headline_differences(result, model)]
+    shares = [row for row in rows if about[row.name].high == 1] or rows[:1]
+    usual = median(map(_reach, shares)) or 1
+    shares = [row for row in shares if _reach(row) <= widest * usual]
+    rows = [row if row in shares else row._replace(axis=_around_zero("", [row])) for row in rows]
+    axis = _around_zero(f"Change from {result.baseline}", shares)
+    return Ranges(f"{model} against {result.baseline}", _difference_header(result, "metric"), axis, rows, "no change")
+
+
+def condition_ranges(result: Checked, most: int) -> Ranges:
+    """Failures first, each on an axis that holds its interval and its bound."""
+    rows = []
+    for each in sorted(result.conditions, key=lambda own: ("fail", "inconclusive", "pass").index(own.status))[:most]:
+        drops = each.kind == "max_drop" and result.report.about[each.metric].higher_is_better
+        remarks = [segment_name(each.by), "change from the baseline" * (each.kind == "max_drop")]
+        remarks.append("the interval cannot tell; settled as asked" * (each.status != each.evidence))
+        row = Range(
+            condition_text(each),
+            each.estimate,
+            [*estimate_cells(each.estimate), each.status],
+            -each.bound if drops else each.bound,
+            "; ".join(filter(None, remarks)),
+            _TONES.get(each.status, "plain"),
+        )
+        rows.append(row._replace(axis=_spanning("", [row])))
+    value = "new rows" if result.report.expected else "value"
+    header = ["condition", value, interval_heading(result.report.confidence_level), "status"]
+    return Ranges("Conditions", header, Axis("", 0, 1, ()), rows, "the bound", len(result.conditions) - len(rows))

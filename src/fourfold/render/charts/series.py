@@ -1,0 +1,87 @@
+"""Whose curves a chart shows: one model, several, or each class against the rest."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from fourfold.decisions.prevalence import restate
+from fourfold.errors import InputError, listed, quoted
+from fourfold.evaluation.comparison import Compared
+from fourfold.evaluation.findings import Curves, Findings
+from fourfold.metrics.curves import Sweep
+from fourfold.render.charts.marks import COLOURS
+from fourfold.render.report_blocks import weakest_first
+from fourfold.results import Estimate
+from fourfold.summaries.confusion import Counts
+from fourfold.words import number
+
+Plotted = Findings | Compared
+
+
+class NothingToPlot(InputError):
+    """The result does not hold what a chart is made from."""
+
+
+class Series(NamedTuple):
+    """`colour` is None for those of many classes that only make the background."""
+
+    name: str
+    colour: int | None
+    curves: Curves
+    metrics: Mapping[str, Estimate]
+    report: Findings
+
+    @property
+    def sweep(self) -> Sweep:
+        """At the stated prevalence, if there is one."""
+        own, prevalence = self.curves.sweep, self.report.decision.prevalence
+        return own.at_prevalence(prevalence or own.prevalence)
+
+    @property
+    def counts(self) -> Counts | None:
+        """Of the predictions made, at the stated prevalence."""
+        counts = self.report.counts
+        return counts and restate(Counts(*(cell / sum(counts) for cell in counts)), self.report.decision.prevalence)
+
+    def label(self, metric: str = "", short: str = "") -> str:
+        if self.colour is None:
+            return "other classes"
+        figure = f"{short} {number(self.metrics[metric].value)}" if metric in self.metrics else ""
+        return f"{self.name} ({figure})" if self.name and figure else self.name or figure or "this model"
+
+
+def reports_of(result: Plotted) -> Mapping[str, Findings]:
+    return result.reports if isinstance(result, Compared) else {"": result}
+
+
+def series_of(result: Plotted, label: Any = None) -> list[Series]:
+    """With many classes, `label` picks one. Without it a report shows them all, the weakest in colour."""
+    found: list[Series] = []
+    for index, (name, report) in enumerate(reports_of(result).items()):
+        if label is not None and label not in report.classes:
+            remedy = f"Give one of {listed(report.classes)}." if report.classes else "Leave it out for two classes."
+            raise InputError(f"label is {quoted(label)}. {remedy}")
+        if report.task == "binary":
+            if report.curves:
+                found.append(Series(name, index, report.curves, report.expected or report.metrics, report))
+        elif label is not None:
+            if curves := report.classes[label].curves:
+                found.append(Series(name or str(label), index, curves, report.classes[label].metrics, report))
+        elif isinstance(result, Compared):
+            raise NothingToPlot(f"Models are overlaid for one class at a time. Give label: {listed(report.classes)}.")
+        else:
+            found += _classes(report)
+    if not found:
+        raise NothingToPlot(
+            "There are no curves to draw. They need scores (y_score or y_proba), rows both in and out of the class, "
+            "and at most 30 classes."
+        )
+    return found
+
+
+def _classes(report: Findings) -> list[Series]:
+    drawn = [(label, curves) for label in weakest_first(report)[1] if (curves := report.classes[label].curves)]
+    coloured = len(drawn) if len(drawn) <= len(COLOURS) else len(COLOURS) - 1
+    return [
+        Series(str(label), index if index < coloured else None, curves, report.classes[label].metrics, report)
+        for index, (label, curves) in enumerate(drawn)
+    ]

@@ -1,0 +1,65 @@
+"""The picture of 10,000 cases: what a model does with them, beside doing without one."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from fourfold.evaluation.expected import CASES
+from fourfold.evaluation.findings import Decision, Findings
+from fourfold.summaries.confusion import Counts
+from fourfold.words import people
+
+COLUMNS, ROWS = 40, 25
+
+
+class Part(NamedTuple):
+    """`shape` covers this part and all before it, so the parts are painted from the last to the first."""
+
+    style: str
+    name: str
+    cases: str
+    shape: str
+
+
+class Picture(NamedTuple):
+    title: str
+    parts: list[Part]
+    cost: str = ""
+
+
+def pictures_of(reports: Mapping[str, Findings]) -> list[Picture]:
+    models = {name or "This model": report for name, report in reports.items()}
+    decided = {name: (own, each.decision) for name, each in models.items() if (own := each.decision.outcomes)}
+    if decided:
+        pictures = [_outcomes(name, *each) for name, each in decided.items()]
+        (tp, fp, fn, tn), decision = next(iter(decided.values()))
+        constants = {"Flag nobody": Counts(0, 0, tp + fn, fp + tn), "Flag everybody": Counts(tp + fn, fp + tn, 0, 0)}
+        # Pictures go three to a line, so the second constant answer gives way to a second model.
+        wanted = list(constants.items())[: 1 if len(pictures) % 3 == 2 else 2]
+        return [*pictures, *(_outcomes(name, counts, decision) for name, counts in wanted)]
+    first = next(iter(models.values()))
+    if first.task != "multiclass" or "baseline_accuracy" not in first or "accuracy" not in first:
+        return []
+    shares = [(name, report["accuracy"].value) for name, report in models.items()]
+    shares.append(("Always the commonest class", first["baseline_accuracy"].value))
+    return [
+        Picture(name, _parts(("tp", "right", CASES * share), ("fn", "wrong", CASES * (1 - share))))
+        for name, share in shares
+    ]
+
+
+def _outcomes(title: str, counts: Counts, decision: Decision) -> Picture:
+    tp, fp, fn, tn = counts
+    parts = _parts(("tp", "found", tp), ("fn", "missed", fn), ("fp", "false alarms", fp), ("tn", "cleared", tn))
+    if decision.cost_fp is None or decision.cost_fn is None:
+        return Picture(title, parts)
+    return Picture(title, parts, people(decision.cost_fp * fp + decision.cost_fn * fn))
+
+
+def _parts(*amounts: tuple[str, str, float]) -> list[Part]:
+    parts, total = [], 0.0
+    for style, name, cases in amounts:
+        total += cases
+        full, rest = divmod(round(total * COLUMNS * ROWS / CASES, 2), ROWS)
+        shape = f"M0 0H{full + 1:g}V{rest:.4g}H{full:g}V{ROWS}H0z" if cases else ""
+        parts.append(Part(style, name, people(cases), shape))
+    return parts

@@ -1,0 +1,97 @@
+"""What each part of the page says. The templates only lay it out."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from math import inf, isnan
+from typing import NamedTuple
+
+from fourfold.evaluation.comparison import Compared
+from fourfold.evaluation.findings import Findings
+from fourfold.render.charts import curves
+from fourfold.render.charts.marks import Chart
+from fourfold.render.charts.ranges import Ranges, metric_ranges
+from fourfold.render.charts.series import NothingToPlot, Plotted, reports_of
+from fourfold.render.report_blocks import _BESIDE, _IN_PASSING, MOST_LINES
+from fourfold.words import percent
+
+
+class Fact(NamedTuple):
+    name: str
+    text: str
+
+
+def assumptions(result: Plotted) -> Iterator[Fact]:
+    reports = reports_of(result)
+    report = next(iter(reports.values()))
+    decision = report.decision
+    yield Fact("Rows", f"{report.rows:,}")
+    if report.task == "binary":
+        yield Fact("Positive class", str(report.positive))
+        seen = percent(report.prevalence or 0)
+        stated = decision.prevalence and f"{percent(decision.prevalence)} assumed; {seen} in these rows"
+        yield Fact("Prevalence", stated or seen)
+    else:
+        yield Fact("Classes" if report.task == "multiclass" else "Labels", f"{len(report.labels):,}")
+    rules = {name: _rule(each.threshold) for name, each in reports.items() if each.threshold is not None}
+    if len(rules) == len(reports) and len(set(rules.values())) == 1:
+        yield Fact("Flagged", rules.popitem()[1])
+    else:
+        yield from (Fact(f"Flagged by {name}", rule) for name, rule in rules.items())
+    if decision.goal is not None:
+        yield Fact("Threshold chosen for", decision.goal)
+    if len(reports) == 1 and not isnan(decision.threshold_low):
+        yield Fact("On other samples", f"{decision.threshold_low:.4g} to {decision.threshold_high:.4g}")
+    if decision.cost_fn is not None:
+        yield Fact("Prices", f"a miss {decision.cost_fn:g}, a false alarm {decision.cost_fp:g}")
+    if report.design:
+        yield Fact("Intervals allow for", " and ".join(report.design))
+
+
+def _rule(threshold: float) -> str:
+    return "nobody" if threshold == inf else f"score ≥ {threshold!r}"
+
+
+def metric_tables(report: Findings) -> tuple[Ranges, Ranges]:
+    """The main metrics, and those of the usual long list that are folded away."""
+    names = [name for name in report.metrics if _BESIDE.get(name) not in report.metrics]
+    minor = set(_IN_PASSING[report.task].split()) - {report.lead} if len(names) > MOST_LINES else set()
+    return (
+        metric_ranges(report, [name for name in names if name not in minor]),
+        metric_ranges(report, [name for name in names if name in minor]),
+    )
+
+
+def charts_of(result: Plotted) -> list[Chart]:
+    makers: list[Callable[[Plotted], Chart]] = [curves.roc_chart, curves.pr_chart, curves.calibration_chart]
+    if all(report.task == "binary" for report in reports_of(result).values()):
+        makers += [curves.cost_chart, curves.gain_chart, curves.thresholds_chart]
+    charts = []
+    for make in makers:
+        with suppress(NothingToPlot):
+            charts.append(make(result))
+    return charts
+
+
+def methods(result: Plotted) -> Iterator[Fact]:
+    reports = list(reports_of(result).values())
+    report, users = reports[-1], defaultdict[str, dict[str, None]](dict)
+    for name, estimate in (*report.metrics.items(), *report.expected.items()):
+        users[f"Interval: {estimate.method}"][name] = None
+    for each in result.differences if isinstance(result, Compared) else []:
+        users[f"Difference: {each.method}"][each.metric] = None
+    units = "clusters" if "clusters" in report.design else "rows"
+    yield Fact(
+        "Confidence",
+        f"{percent(report.confidence_level)}. Intervals cover the luck of the sample. They assume independent "
+        f"{units} that resemble the cases to come.",
+    )
+    yield from (Fact(method, ", ".join(names)) for method, names in users.items())
+    if isinstance(result, Compared):
+        yield Fact("Many tests", result.family)
+    elif report.baseline_p_value is not None:
+        yield Fact("Accuracy's p-value", "A one-sided binomial test against the best constant answer.")
+    if drawn := [own.curves for each in reports for own in (each, *each.classes.values()) if own.curves]:  # type: ignore[attr-defined]
+        whole = all(each.complete for each in drawn)
+        source = "every distinct score" if whole else "a few thousand thresholds, each with its exact counts"
+        yield Fact("Curves", f"Drawn from {source}. A band holds at each point on its own, not along the whole curve.")

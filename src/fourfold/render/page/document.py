@@ -1,0 +1,104 @@
+"""Filling the templates: a whole document, or a fragment for a notebook."""
+
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from math import isnan
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from fourfold import words
+from fourfold.evaluation.check import Checked
+from fourfold.evaluation.comparison import Compared
+from fourfold.render import comparison_blocks, report_blocks
+from fourfold.render.charts import heat, marks, ranges
+from fourfold.render.page import cases, content, explorer, formulas, paths
+from fourfold.render.text import Result
+from fourfold.version import __version__
+
+_MOST_ROWS = 300
+
+
+def page(result: Result) -> str:
+    digest = b64encode(sha256(_script().encode()).digest()).decode()
+    return _render("document.html", result, notebook=False, script_digest=digest)
+
+
+def notebook_fragment(result: Result) -> str:
+    """It has no ids and no global names, so any number can share a notebook."""
+    return _render("frame.html", result, notebook=True)
+
+
+def _render(template: str, result: Result, **context: Any) -> str:
+    if isinstance(result, Checked):
+        kind, subject, verdict = "check", result.comparison or result.report, comparison_blocks.check_verdict(result)
+    else:
+        kind, subject, verdict = "comparison" if isinstance(result, Compared) else "report", result, result.verdict
+    headline, stop, rest = verdict.partition(". ")
+    context |= {"kind": kind, "result": result, "subject": subject, "headline": headline + stop.strip(), "deck": rest}
+    return _environment().get_template(template).render(context, style=Markup(_style()), script=Markup(_script()))
+
+
+def _asset(name: str) -> str:
+    lines = (files(__package__) / "assets" / name).read_text("utf-8").splitlines()
+    return "\n".join(filter(None, map(str.strip, lines)))
+
+
+@cache
+def _style() -> str:
+    colours = (f".c{index} {{ --colour: light-dark({', '.join(pair)}); }}" for index, pair in enumerate(marks.COLOURS))
+    return "\n".join([*map(_asset, ("page.css", "tables.css", "charts.css")), ".fourfold {", *colours, "}"])
+
+
+@cache
+def _script() -> str:
+    return "\n".join(
+        ["(() => {", formulas.javascript(), *map(_asset, ("explorer.js", "sorting.js", "start.js")), "})();"]
+    )
+
+
+def _as_text(value: Any) -> Any:
+    """Everything that a template prints passes through here, before it is escaped."""
+    return words.printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("fourfold.render.page"),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        optimized=False,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.tests["known"] = lambda value: not isnan(value)
+    environment.filters.update(
+        across=lambda value, axis: f"{100 * axis.share(value):.4g}%",
+        down=lambda value, axis: f"{100 - 100 * axis.share(value):.4g}%",
+        colour=lambda index: "grey" if index is None else f"c{index % len(marks.COLOURS)}",
+        amount=words.amount,
+        percent=words.percent,
+        line_path=paths.line_path,
+        area_path=paths.area_path,
+    )
+    environment.globals.update(
+        cases=cases,
+        content=content,
+        ranges=ranges,
+        explorer_of=explorer.explorer_of,
+        explored_metrics=formulas.SHOWN,
+        heat_map=heat.heat_map,
+        dominance_text=comparison_blocks.dominance_text,
+        what_was_read=report_blocks.what_was_read,
+        grid=paths.GRID,
+        most_rows=_MOST_ROWS,
+        version=__version__,
+    )
+    return environment
