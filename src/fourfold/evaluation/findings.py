@@ -113,7 +113,7 @@ class Mistake(NamedTuple):
     rows: float
 
 
-@dataclass(frozen=True)
+@dataclass
 class Group:
     """One segment. `too_small` marks one that cannot be judged, and `differs` one unlike the rest beyond chance."""
 

@@ -1,7 +1,6 @@
 """A model's results in each segment, worst first."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from math import inf
 
@@ -31,17 +30,11 @@ def segment_results(plan: Plan, job: Job) -> list[Group]:
     leads = [group.metrics[plan.lead] for group in groups]
     sign = 1 if next(each for each in plan.metrics if each.name == plan.lead).higher_is_better else -1
     gaps, p_values = _against_the_rest(leads, np.array(rows), confidence.z)
-    judged = [
-        replace(
-            group,
-            by=key,
-            differs=("better" if sign * gap > 0 else "worse") if p_value < 1 - confidence.level else None,
-            p_adjusted=p_value,
-        )
-        for key, group, gap, p_value in zip(job.segments, groups, gaps, p_values, strict=True)
-    ]
+    for key, group, gap, p_value in zip(job.segments, groups, gaps, p_values, strict=True):
+        group.by, group.p_adjusted = key, p_value
+        group.differs = ("better" if sign * gap > 0 else "worse") if p_value < 1 - confidence.level else None
     merit = [sign * round(lead.value, 12) if lead.value == lead.value else inf for lead in leads]
-    return [judged[index] for index in sorted(range(len(judged)), key=merit.__getitem__)]
+    return [groups[index] for index in sorted(range(len(groups)), key=merit.__getitem__)]
 
 
 def _each_alone(plan: Plan, summaries: Sequence[Summary]) -> list[tuple[Group, float]]:
@@ -53,7 +46,8 @@ def _each_alone(plan: Plan, summaries: Sequence[Summary]) -> list[tuple[Group, f
     small = rows < FEWEST_ROWS - 1e-9
     if plan.summary.task == "binary":
         small |= np.minimum(kish(sizes[2], sizes[3]), kish(*(sizes[:2] - sizes[2:]))) < FEWEST_OF_A_CLASS - 1e-9
-    tabled = plan.summary.has_labels and len(plan.summary.classes.labels) <= _MOST_CLASSES_IN_A_TABLE
+    of_labels = any(metric.needs == "labels" for metric in plan.metrics)
+    tabled = of_labels and len(plan.summary.classes.labels) <= _MOST_CLASSES_IN_A_TABLE
     groups = [
         Group(
             {},

@@ -50,7 +50,7 @@ class Settings:
 
     def completed(self, metric: Metric) -> Metric:
         """The metric with the job's beta or prices, unless its own name gave a number."""
-        if "@" in metric.name:
+        if "@" in metric.name or not metric.parameters:
             return metric
         return metric.given(**{name: value for name, value in self.arguments.items() if name in metric.parameters})
 

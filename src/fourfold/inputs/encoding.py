@@ -110,7 +110,7 @@ def look_up(table: Array, codes: Array) -> Array:
     if len(codes) <= BLOCK:
         return table.take(codes)
     found = np.empty(len(codes), table.dtype)
-    map_blocks(lambda rows: table.take(codes[rows], out=found[rows], mode="clip"), len(codes))
+    map_blocks(lambda rows: table.take(codes[rows], out=found[rows], mode="wrap"), len(codes))
     return found
 
 

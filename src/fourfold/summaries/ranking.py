@@ -43,6 +43,8 @@ class Ranking:
         return parallel_map(function, self.slabs)
 
     def sum(self, function: Callable[[Steps], Any]) -> Any:
+        if type(self.slabs) is tuple and len(self.slabs) == 1:  # small calls are nearly all overhead
+            return function(self.slabs[0].steps())
         return sum(self.map(lambda slab: function(slab.steps())))
 
     def max(self, function: Callable[[Steps], Array]) -> Any:
@@ -190,7 +192,7 @@ class MassSlab:
 
     def _parted(self, amounts: Array) -> tuple[Array, Array]:
         """The amounts of the positives, and of all rows with those set to 0."""
-        negatives = amounts.take(self.ordered.rows)
+        negatives = amounts.take(self.ordered.rows, mode="wrap")  # the quickest mode
         positives = negatives.take(self.at)
         negatives[self.at] = 0
         return positives, negatives

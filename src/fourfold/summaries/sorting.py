@@ -16,14 +16,13 @@ from fourfold.types import Array
 
 class _Width(NamedTuple):
     unsigned: np.dtype[Any]
-    one: Any
     top_bit: Any
     all_but_last: Any
 
 
 def _width(unsigned: type[np.unsignedinteger[Any]]) -> _Width:
     top_bit = unsigned(np.iinfo(unsigned).max // 2 + 1)
-    return _Width(np.dtype(unsigned), np.array(1, unsigned), top_bit, np.array(~unsigned(1)))
+    return _Width(np.dtype(unsigned), top_bit, np.array(~unsigned(1)))
 
 
 _WIDTHS = {4: _width(np.uint32), 8: _width(np.uint64)}
@@ -66,40 +65,46 @@ _ONE_BYTE = np.array(1, np.uint8)
 
 def sort_with_flags(scores: Array, flags: Array) -> Keys:
     """Sort 32- or 64-bit scores, each with a boolean, in the memory of one copy of them."""
-    unsigned, one, top_bit, all_but_last = _WIDTHS[scores.itemsize]
-    kind, bits = scores.dtype.kind, scores.view(unsigned)
-    keys = np.empty(len(bits), unsigned)
-    free = [0, len(keys)]
-    lock = threading.Lock()
+    if len(scores) <= BLOCK:
+        higher, lower = _pack(scores, flags)
+        higher.sort()
+        if lower is None:
+            return Keys(higher, len(higher), scores.dtype)
+        lower.sort()
+        return Keys(np.concatenate((higher, lower)), len(higher), scores.dtype)
+    keys = np.empty(len(scores), _WIDTHS[scores.itemsize].unsigned)
+    free, lock = [0, len(keys)], threading.Lock()
 
-    def claim(higher: int, lower: int) -> tuple[Array, Array]:
-        """Room for the higher half from the left, and for the lower half from the right."""
+    def fill(rows: slice) -> None:
+        """The higher half grows from the left, and the lower from the right."""
+        higher, lower = _pack(scores[rows], flags[rows])
         with lock:
             start, end = free
-            free[:] = start + higher, end - lower
-        return keys[start : start + higher], keys[end - lower : end]
+            free[:] = start + len(higher), end - (rows.stop - rows.start - len(higher))
+        keys[start : start + len(higher)] = higher
+        if lower is not None:
+            keys[end - len(lower) : end] = lower
 
-    def pack(rows: slice) -> None:
-        block = np.ascontiguousarray(bits[rows])
-        if kind != "u" and block[block.argmax()] < top_bit:
-            higher = np.add(block, block, claim(len(block), 0)[0])
-            higher |= flags[rows]
-        else:
-            is_lower = block < top_bit if kind == "u" else block.view(scores.dtype) < 0
-            packed = block << one
-            packed |= flags[rows]
-            lower_rows = is_lower.nonzero()[0]
-            higher, lower = claim(len(block) - len(lower_rows), len(lower_rows))
-            packed.take((~is_lower).nonzero()[0], None, higher, "clip")
-            packed.take(lower_rows, None, lower, "clip")
-            if kind != "f":  # the bits of a negative float already grow as it falls
-                lower ^= all_but_last
-        higher ^= all_but_last
+    map_blocks(fill, len(keys))
+    sort_in_place([keys[: free[0]], keys[free[0] :]])
+    return Keys(keys, free[0], scores.dtype)
 
-    map_blocks(pack, len(keys))
-    split = free[0]
-    sort_in_place([keys] if split == len(keys) else [keys[:split], keys[split:]])
-    return Keys(keys, split, scores.dtype)
+
+def _pack(scores: Array, flags: Array) -> tuple[Array, Array | None]:
+    """The keys of the higher half, and of the lower if it has any."""
+    unsigned, top_bit, all_but_last = _WIDTHS[scores.itemsize]
+    kind, bits = scores.dtype.kind, np.ascontiguousarray(scores).view(unsigned)
+    keys = bits + bits
+    keys |= flags
+    if kind != "u" and bits[bits.argmax()] < top_bit:
+        keys ^= all_but_last
+        return keys, None
+    is_lower = bits < top_bit if kind == "u" else bits.view(scores.dtype) < 0
+    higher, lower = keys.compress(~is_lower), keys.compress(is_lower)
+    higher ^= all_but_last
+    if kind != "f":  # the bits of a negative float already grow as it falls
+        lower ^= all_but_last
+    return higher, lower
 
 
 def sort_in_place(arrays: list[Array]) -> None:
@@ -180,7 +185,7 @@ def _low_bits(keys: Array) -> Array:
 
 def _descending_bits(scores: Array) -> Array:
     """Unsigned 64-bit integers that fall as the scores rise."""
-    unsigned, _, top_bit, _ = _WIDTHS[scores.itemsize]
+    unsigned, top_bit, _ = _WIDTHS[scores.itemsize]
     if scores.dtype.kind == "f":
         bits = (scores + 0).view(unsigned)  # adding zero turns -0.0 into 0.0
         bits ^= (~bits.view(f"i{bits.itemsize}") >> (8 * bits.itemsize - 1)).view(unsigned) >> 1
