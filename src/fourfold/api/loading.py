@@ -3,18 +3,26 @@
 import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 from fourfold.api.options import Caller
 from fourfold.api.request import OUTPUTS, Models, Request, make_request
+from fourfold.api.spilling import Loading, cut_batch, spill_chunks
 from fourfold.errors import InputError
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job, job_in_memory
 from fourfold.evaluation.settings import Settings
 from fourfold.inputs.arrays import frame_columns, library_of
-from fourfold.inputs.batch import check_batch, join_batches
-from fourfold.inputs.table import Column
+from fourfold.inputs.batch import check_batch
+from fourfold.inputs.table import Column, Matrix
+from fourfold.scale.memory import budget_within, bytes_a_row, read_size
+from fourfold.sources.spill import check_folder
+
+if TYPE_CHECKING:
+    from fourfold.sources.table import FileTable
 
 _FILE_OPTIONS = ("sheet", "encoding", "join", "on", "unmatched")
 _COLUMN_OPTIONS = ("y_true", *OUTPUTS, "sample_weight", "count", "cluster", "by")
@@ -25,25 +33,76 @@ ModelFinder = Callable[[Mapping[str, Any]], Models]
 @contextmanager
 def open_job(options: Mapping[str, Any], models_of: ModelFinder, settings: Settings, caller: Caller) -> Iterator[Job]:
     """Whatever the job keeps on disk lasts until the block ends."""
-    data: Any = options.get("data")
-    drop = options.get("missing") == "drop"
+    data, limit, spill_dir = (options.get(name) for name in ("data", "memory_limit", "spill_dir"))
+    limit = None if limit is None else read_size(limit)
+    check_folder(spill_dir)
     of_files = {name: options[name] for name in _FILE_OPTIONS if options.get(name) is not None}
-    if not _names_files(data):
-        if of_files:
-            raise InputError(f"{next(iter(of_files))} is for files. Pass their path as data=.")
-        yield _from_memory(options, models_of, settings, drop)
-        return
-    from fourfold.sources.files import open_table
+    with ExitStack() as cleanup:
+        if not _names_files(data):
+            if of_files:
+                raise InputError(f"{next(iter(of_files))} is for files. Pass their path as data=.")
+            yield _from_objects(
+                options, models_of, lambda request: Loading(request, options, settings, caller, cleanup)
+            )
+            return
+        from fourfold.sources.files import open_table
 
-    with open_table(data, **of_files, spill_dir=options.get("spill_dir"), progress=caller.progress) as table:
+        if options.get("scheduler") is not None:
+            _refuse_unshared(options)
+        opened = open_table(
+            options["data"], **of_files, spill_dir=spill_dir, memory_limit=limit, progress=caller.progress
+        )
+        table = cleanup.enter_context(opened)
         request, guessed = _request_of(options, models_of, table.columns, table.resolve)
-        chunks = table.chunks(request.wanted, drop_missing=drop, alike=request.compared)
-        batch = join_batches([check_batch(request.columns(chunk), drop_missing=drop) for chunk in chunks])
-        read, costs = table.reading, options.get("costs", ())
+        costs = options.get("costs", ())
         paths = (*table.paths, *([os.fspath(costs)] if _names_files(costs) else []))
-        command = shlex.join(caller.command)
-        source = Source(read.description, request.names, guessed, read.dropped, read.unmatched, paths, command)
-        yield job_in_memory(batch, settings.naming, source)
+        source = Source("", request.names, guessed, paths=paths, command=shlex.join(caller.command))
+        yield _from_files(Loading(request, options, settings, caller, cleanup), table, source)
+
+
+def _from_files(loading: Loading, table: "FileTable", source: Source) -> Job:
+    request = loading.request
+
+    def as_read() -> Source:
+        return replace(source, **vars(table.reading))
+
+    def chunks(rows: int) -> Any:
+        return table.chunks(request.wanted, drop_missing=loading.drop, rows=rows, alike=request.compared)
+
+    if loading.options.get("scheduler") is not None:
+        from fourfold.api.distributing import job_of_shared_files
+
+        _refuse_arrays(request, "a cluster reads the files")
+        return job_of_shared_files(loading, table, as_read())
+    limit, row_bytes = loading.options.get("memory_limit"), bytes_a_row(request.widths)
+    budget = budget_within(limit, table.estimated_rows * row_bytes, parsing=True)
+    if table.estimated_rows < budget.rows(row_bytes):
+        # A second chunk shows that the estimate was too low.
+        whole = list(islice(chunks(budget.rows(row_bytes)), 2))
+        if len(whole) == 1:
+            batch = check_batch(request.columns(whole.pop()), drop_missing=loading.drop)
+            return job_in_memory(batch, loading.settings.naming, as_read())
+        del whole
+        budget = budget_within(limit, parsing=True)
+    loading.refuse_beyond(budget, request.widths, table.estimated_rows * row_bytes)
+    _refuse_arrays(request, "the files are too large to read at once")
+    disk = loading.disk(budget, row_bytes)
+    parts, census = spill_chunks(loading, disk, chunks(disk.part_rows))
+    return loading.job(disk, parts, census, as_read())
+
+
+def _refuse_arrays(request: Request, why: str) -> None:
+    for role in request.arrays:
+        raise InputError(f"{request.inputs[role][0]} is an array, and {why}. Put it in them as a column.")
+
+
+def _refuse_unshared(options: Mapping[str, Any]) -> None:
+    from fourfold.sources.paths import expand
+
+    if options.get("join") is not None:
+        raise InputError("A join is done on one machine. Leave out the scheduler, or merge two Dask DataFrames.")
+    if not all(map(os.path.isfile, expand(options["data"]))):
+        raise InputError("A cluster's workers cannot read a pipe. Save it as a file that every machine can read.")
 
 
 def _names_files(data: Any) -> Any:
@@ -51,21 +110,40 @@ def _names_files(data: Any) -> Any:
     return all(isinstance(path, str | os.PathLike) for path in paths)
 
 
-def _from_memory(options: Mapping[str, Any], models_of: ModelFinder, settings: Settings, drop: bool) -> Job:
+def _from_objects(options: Mapping[str, Any], models_of: ModelFinder, begin: Callable[[Request], Loading]) -> Job:
     data, guessed = options.get("data"), ()
     frame = {} if data is None else _frame(data)
     if data is None:
         request = make_request(options, models_of(options))
     else:
         request, guessed = _request_of(options, models_of, list(frame), lambda name: _resolve(name, list(frame)))
+    loading, source = begin(request), Source("", request.names, guessed)
     chunk = {(name, kind): Column(str(name), frame[name]) for name, kind in request.wanted}
-    batch = check_batch(request.columns(chunk), drop_missing=drop)
-    return job_in_memory(batch, settings.naming, Source("", request.names, guessed))
+    if "dask" in map(library_of, (*request.arrays.values(), *(column.values for column in chunk.values()))):
+        from fourfold.api.distributing import job_of_collections
+
+        return job_of_collections(loading, source)
+    if options.get("scheduler") is not None:
+        raise InputError("scheduler is for files and Dask collections. These rows are in memory: leave it out.")
+    batch = check_batch(request.columns(chunk), drop_missing=loading.drop)
+    widths = {
+        role: each.values.data.shape[1] if isinstance(each.values, Matrix) else 1
+        for role, each in batch.columns.items()
+    }
+    row_bytes = bytes_a_row(widths)
+    budget = budget_within(options.get("memory_limit"), batch.rows * row_bytes)
+    if batch.rows <= budget.rows(row_bytes):
+        return job_in_memory(batch, loading.settings.naming, source)
+    loading.refuse_beyond(budget, widths, batch.rows * row_bytes)
+    disk = loading.disk(budget, row_bytes)
+    return loading.job(disk, *cut_batch(batch, disk.part_rows, lambda part: disk.given([part])[0]), source)
 
 
 def _frame(data: Any) -> Mapping[Any, Any]:
     if isinstance(data, Mapping):
         return data
+    if library_of(data) == "dask" and getattr(data, "ndim", 0) == 2 and hasattr(data, "columns"):
+        return {name: data[name] for name in data.columns}
     if library_of(data) == "polars" and hasattr(data, "collect"):
         data = data.collect()
     if library_of(data) not in ("pandas", "polars", "pyarrow") or len(getattr(data, "shape", ())) != 2:

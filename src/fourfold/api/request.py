@@ -35,6 +35,23 @@ class Request(NamedTuple):
         return list(dict.fromkeys((name, _kind(role)) for role, names in named for name in names))
 
     @property
+    def arrays(self) -> dict[Role, Any]:
+        """The inputs that are not columns of the table."""
+        return {role: given for role, (_, given) in self.inputs.items() if not isinstance(given, Named)}
+
+    @property
+    def widths(self) -> dict[Role, int]:
+        """How many columns each role has, as far as can be told without reading them."""
+        return {
+            role: len(given.names)
+            if isinstance(given, Named)
+            else given.shape[1]
+            if getattr(given, "ndim", 1) == 2
+            else 1
+            for role, (_, given) in self.inputs.items()
+        }
+
+    @property
     def compared(self) -> list[str]:
         """The columns whose labels are matched against each other."""
         own = (given for role, (_, given) in self.inputs.items() if role.part in ("truth", "pred"))
@@ -148,7 +165,12 @@ def _segment_columns(by: Any) -> dict[str, Any]:
         and by
         and all(hasattr(each, "__len__") and not isinstance(each, str) for each in by)
     ):
-        by = {getattr(each, "name", None) or f"by {index}": each for index, each in enumerate(by, 1)}
+        by = {_series_name(each) or f"by {index}": each for index, each in enumerate(by, 1)}
     if not isinstance(by, Mapping):
-        by = {getattr(by, "name", None) or "by": by}
+        by = {_series_name(by) or "by": by}
     return {str(name): values for name, values in by.items()}
+
+
+def _series_name(values: Any) -> Any:
+    """A Dask array has a name too, but it is a hash."""
+    return None if hasattr(values, "numblocks") else getattr(values, "name", None)

@@ -1,6 +1,7 @@
 """Opening files as one table."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -10,6 +11,7 @@ from fourfold.errors import InputError, quoted
 from fourfold.output import PathName
 from fourfold.sources.paths import STANDARD_INPUT, expand, on_disk
 from fourfold.sources.spill import Spill
+from fourfold.threads import get_threads
 
 if TYPE_CHECKING:
     from fourfold.sources.stack import Rows, Stack
@@ -45,6 +47,8 @@ def open_table(
             "Files cannot be read in a process forked after its parent read one: Polars would hang. "
             "Start workers with multiprocessing.get_context('spawn'), or pass them arrays."
         )
+    if "polars" not in sys.modules and get_threads() < (os.cpu_count() or 1):
+        os.environ.setdefault("POLARS_MAX_THREADS", str(get_threads()))  # read once, when Polars starts
     from fourfold.sources.table import FileTable
 
     with ExitStack() as cleanup:

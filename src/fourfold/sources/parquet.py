@@ -19,10 +19,11 @@ class Parquet:
     decimal_comma = False
     remarks = ("Parquet",)
 
-    def __init__(self, file: File) -> None:
-        self.name = file.name
+    def __init__(self, file: File, rows: range | None = None) -> None:
+        self.name, self._first_row = file.name, 1 if rows is None else rows.start + 1
         with self._explained():
             self._scan = pl.scan_parquet(os.path.abspath(file.path), glob=False, hive_partitioning=False)
+            self._scan = self._scan if rows is None else self._scan.slice(rows.start, len(rows))
             schema = self._scan.collect_schema()
             self.estimated_rows: int = self._scan.select(pl.len()).collect().item()
         self.columns: Sequence[str] = column_names(schema, self.name)
@@ -44,7 +45,7 @@ class Parquet:
                 )
         # By position and renamed: Polars takes some names for patterns.
         selection = self._scan.select(pl.nth(self.columns.index(name)).alias(str(at)) for at, name in enumerate(names))
-        row = 1
+        row = self._first_row
         with self._explained():
             for frame in selection.collect_batches(chunk_size=max(_BATCH_CELLS // len(names), 1)):
                 cells = {column: frame.to_series(names.index(column[0])) for column in wanted}

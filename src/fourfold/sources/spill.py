@@ -1,28 +1,49 @@
 """A temporary folder that exists only once something needs it."""
 
 import os
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from typing import IO
 
 from fourfold.errors import InputError
 from fourfold.output import PathName
+
+
+def check_folder(parent: PathName | None) -> None:
+    if parent is not None and not os.path.isdir(parent):
+        raise InputError(f"The folder for temporary files, {parent}, does not exist. Create it first.")
 
 
 class Spill:
     """Temporary files under `parent`, removed when `cleanup` closes."""
 
     def __init__(self, parent: PathName | None, cleanup: ExitStack) -> None:
-        if parent is not None and not os.path.isdir(parent):
-            raise InputError(f"The folder for temporary files, {parent}, does not exist. Create it first.")
+        check_folder(parent)
         self._parent = parent
         self._cleanup = cleanup
+        self._creating = threading.Lock()
 
     @cached_property
     def _folder(self) -> str:
         from tempfile import TemporaryDirectory
 
-        return self._cleanup.enter_context(TemporaryDirectory(prefix="fourfold-", dir=self._parent))
+        self._cleanup.enter_context(_unwinding_on_signals())
+        folder = TemporaryDirectory(prefix="fourfold-", dir=self._parent, ignore_cleanup_errors=True)
+
+        @self._cleanup.callback
+        def remove() -> None:
+            # After an error or Ctrl-C, another thread may still be making files.
+            with self._creating:
+                folder.cleanup()
+
+        return folder.name
+
+    def prepare(self) -> None:
+        """Make the folder now. Only the main thread can arrange for its removal on SIGTERM."""
+        self.new_path()
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -38,3 +59,25 @@ class Spill:
     def new_path(self) -> str:
         with self.explained():
             return os.path.join(self._folder, os.urandom(8).hex())
+
+    @contextmanager
+    def new_file(self) -> Iterator[IO[bytes]]:
+        with self.explained(), ExitStack() as closing:
+            with self._creating:
+                stream = closing.enter_context(open(self.new_path(), "wb"))
+            yield stream
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Being told to stop would end the process on the spot. Exit by an exception, unless the program has a handler."""
+
+    def stop(number: int, _: object) -> None:
+        raise SystemExit(128 + number)
+
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    with ExitStack() as restoring:
+        for number in numbers if threading.current_thread() is threading.main_thread() else ():
+            if signal.getsignal(number) == signal.SIG_DFL:
+                restoring.callback(signal.signal, number, signal.signal(number, stop))
+        yield

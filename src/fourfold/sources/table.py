@@ -29,6 +29,16 @@ class FileTable:
     def resolve(self, name: str) -> str:
         return self._source.resolve(name)
 
+    def holds_text(self, name: str) -> bool:
+        return self._source.holds_text(self.resolve(name))
+
+    def label_types(self, wanted: Sequence[Wanted], *, drop_missing: bool) -> dict[str, LabelType]:
+        """The type of each label column, for a table that is one share of a larger one."""
+        columns = list(dict.fromkeys((self.resolve(name), kind) for name, kind in wanted))
+        found = [chunk.label_types() for chunk in self._chunks(_deciding(columns, drop_missing), drop_missing, None)]
+        labels = (name for name, kind in wanted if kind == "label")
+        return {name: found[0][self.resolve(name)] if found else LabelType.BOOLEAN for name in labels}
+
     def chunks(
         self,
         wanted: Sequence[Wanted],
@@ -36,19 +46,23 @@ class FileTable:
         drop_missing: bool = False,
         rows: int | None = None,
         alike: Collection[str] = (),
+        share_of: Mapping[str, LabelType] | None = None,
     ) -> Iterator[Mapping[Wanted, Column]]:
         """The wanted columns, `rows` rows at a time, or all in one chunk.
 
         The label columns named in `alike` are compared with each other, as truth and predictions are:
-        if one holds text, all are given as text.
+        if one holds text, all are given as text. `share_of` has the label types of a larger table of
+        which this is one share, and a share may have no rows.
         """
         resolved = {(name, kind): (self.resolve(name), kind) for name, kind in wanted}
         columns = list(dict.fromkeys(resolved.values()))
         chunks = self._chunks(columns, drop_missing, rows)
         first = next(chunks, None)
         if first is None:
+            if share_of is not None:
+                return
             raise InputError(f"{self._source.name} has no rows under its header.")
-        types = first.label_types()
+        types = first.label_types() | {self.resolve(name): each for name, each in (share_of or {}).items()}
         if first.rows_read == rows:
             types = self._survey(columns, drop_missing, rows, types)
         compared = [name for name in map(self.resolve, alike) if name in types]
@@ -64,7 +78,7 @@ class FileTable:
                 if made_text:
                     _refuse_lost_zeros(*([content[name, "label"] for name in side] for side in (made_text, text)))
                 yield {asked: content[column] for asked, column in resolved.items()}
-        if self._dropped == read:
+        if self._dropped == read and share_of is None:
             raise InputError(f"Every row of {self._source.name} has a missing value, so none is left.")
 
     def _survey(
@@ -75,9 +89,7 @@ class FileTable:
         if key not in self._surveys:
             types = dict(first)
             undecided = {name for name in types if self._source.holds_text(name)}
-            # Rows that will be dropped have no say, and finding them takes every column.
-            needed = wanted if drop_missing else [column for column in wanted if column[1] == "label"]
-            chunks = self._chunks(needed, drop_missing, rows)
+            chunks = self._chunks(_deciding(wanted, drop_missing), drop_missing, rows)
             while any(types[name] != LabelType.TEXT for name in undecided) and (chunk := next(chunks, None)):
                 types = {name: max(types[name], found) for name, found in chunk.label_types().items()}
             self._surveys[key] = types
@@ -112,6 +124,11 @@ class FileTable:
                 self._progress(round(done), max(round(done), self.estimated_rows))
 
         return advance
+
+
+def _deciding(wanted: Sequence[Wanted], drop_missing: bool) -> Sequence[Wanted]:
+    """The columns that settle the labels' types. Dropped rows have no say, and finding them takes every column."""
+    return wanted if drop_missing else [column for column in wanted if column[1] == "label"]
 
 
 def _refuse_lost_zeros(numeric: Sequence[Column], text: Sequence[Column]) -> None:

@@ -47,29 +47,34 @@ class Summary:
         return len(self.rows)
 
     @property
+    def kind(self) -> Rows:
+        """Rows with the same fields as these, but perhaps none of their values."""
+        return self.rows
+
+    @property
     def weighted(self) -> bool:
-        return self.rows.mass is not None and self.rows.mass.weight is not None
+        return self.kind.mass is not None and self.kind.mass.weight is not None
 
     @property
     def clustered(self) -> bool:
-        return self.rows.cluster is not None
+        return self.kind.cluster is not None
 
     @property
     def unit(self) -> float:
         """What a mass of 1 is in the user's own weights."""
-        return 1.0 if self.rows.mass is None else self.rows.mass.unit
+        return 1.0 if self.kind.mass is None else self.kind.mass.unit
 
     @property
     def priced_by_row(self) -> bool:
-        return self.rows.cost_fp is not None or self.rows.cost_fn is not None
+        return self.kind.cost_fp is not None or self.kind.cost_fn is not None
 
     @property
     def has_labels(self) -> bool:
-        return self.rows.predicted is not None
+        return self.kind.predicted is not None
 
     @property
     def has_scores(self) -> bool:
-        return self.rows.scores is not None
+        return self.kind.scores is not None
 
     def fold(self, function: Callable[..., Result], merge: Callable[..., Any], *aligned: Any) -> Result:
         """`function` of each part of the rows, merged. Rows in memory are one part.
@@ -125,7 +130,7 @@ class Summary:
     @lazy
     def squares(self) -> Counts:
         """The sum of the squared weights in each of those cells."""
-        rows = self.rows
+        rows = self.kind
         if rows.mass is None or not self.weighted:
             return self.counts
         if self.task == "multilabel":

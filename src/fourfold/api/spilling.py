@@ -1,0 +1,85 @@
+"""Keeping a job within the memory limit: in memory if it fits, and otherwise in parts on disk."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from fourfold.api.options import Caller
+from fourfold.api.request import Request
+from fourfold.evaluation.findings import Source
+from fourfold.evaluation.job import Job
+from fourfold.evaluation.settings import Settings
+from fourfold.inputs.batch import Batch, Role, check_batch
+from fourfold.inputs.encoding import encode
+from fourfold.inputs.table import Coded, Column, Matrix, Wanted
+from fourfold.scale.census import Census, merge_censuses, take_in
+from fourfold.scale.disk import Disk
+from fourfold.scale.job import job_in_parts
+from fourfold.scale.memory import MEGABYTE, Budget
+from fourfold.scale.refusals import refuse_in_parts
+from fourfold.scale.workers import Parts, Workers
+from fourfold.sources.spill import Spill
+
+
+@dataclass(frozen=True)
+class Loading:
+    """One call's request and options, and what must be undone when it ends."""
+
+    request: Request
+    options: Mapping[str, Any]
+    settings: Settings
+    caller: Caller
+    cleanup: ExitStack
+
+    @property
+    def drop(self) -> bool:
+        return self.options.get("missing") == "drop"
+
+    def disk(self, budget: Budget, row_bytes: int) -> Disk:
+        return Disk(Spill(self.options.get("spill_dir"), self.cleanup), *budget.parts(row_bytes))
+
+    def refuse_beyond(self, budget: Budget, widths: Mapping[Role, int], needed: int) -> None:
+        """Refuse what cannot be done on disk. `needed` is what the rows would take in memory."""
+        why = f"these do not fit in {budget.limit / MEGABYTE:,.0f} MB"
+        enough = 1.05 * (budget.limit - budget.room + max(needed, budget.room)) / MEGABYTE
+        refuse_in_parts(widths, self.settings, why, f"Raise memory_limit (--memory-limit) to about {enough:,.0f} MB")
+
+    def job(self, workers: Workers, parts: Parts, census: Census, source: Source) -> Job:
+        if progress := self.caller.progress:
+            rows = sum(census.part_rows)
+            workers.tell = lambda share: progress(round(share * rows), rows)
+        return job_in_parts(workers, parts, census, self.settings.naming, source)
+
+
+def spill_chunks(loading: Loading, disk: Disk, chunks: Iterable[Mapping[Wanted, Column]]) -> tuple[Parts, Census]:
+    parts, census = [], Census()
+    for chunk in chunks:
+        batch, own = take_in(check_batch(loading.request.columns(chunk), drop_missing=loading.drop))
+        parts.append(disk.store(batch))
+        census = merge_censuses([census, own])
+    return parts, census
+
+
+def cut_batch(batch: Batch, rows: int, keep: Callable[[Batch], Any]) -> tuple[Parts, Census]:
+    """Parts of at most so many rows, each as `keep` leaves it."""
+    parts, census = [], Census(dropped=batch.dropped)
+    for piece in _slices(batch, rows):
+        bare, own = take_in(piece)
+        parts.append(keep(bare))
+        census = merge_censuses([census, own])
+    return parts, census
+
+
+def _slices(batch: Batch, rows: int) -> Iterator[Batch]:
+    for start in range(0, batch.rows, rows):
+        yield Batch({role: _slice(column, slice(start, start + rows)) for role, column in batch.columns.items()})
+
+
+def _slice(column: Column, rows: slice) -> Column:
+    values = column.values
+    if isinstance(values, Coded):
+        values = encode(Coded(values.codes[rows], values.values))  # drops the labels that do not occur
+    else:
+        values = Matrix(values.data[rows], values.names) if isinstance(values, Matrix) else values[rows]
+    return Column(column.name, values, lambda row: column.place(rows.start + row))

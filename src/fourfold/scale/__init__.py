@@ -1,0 +1,1 @@
+"""Rows that no one process holds: in parts on disk, or on the workers of a Dask cluster."""

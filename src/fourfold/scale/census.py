@@ -1,0 +1,113 @@
+"""What only a whole job can settle, gathered part by part: its labels, its types of number and its segments."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fourfold.inputs.batch import TRUTH, Batch, Role, join_batches
+from fourfold.inputs.classes import MAX_CLASSES, find_labels
+from fourfold.inputs.segments import check_segment_count, find_segments
+from fourfold.inputs.table import Coded, Column, Matrix
+from fourfold.summaries.cells import add_up
+from fourfold.types import Array, Label
+
+_FEW_LABELS = 4
+_MINIATURE_ROWS = 100_000
+
+
+@dataclass
+class _Labels:
+    """One column's name, and each label's rows and first place."""
+
+    name: str
+    rows: Counter[Label] = field(default_factory=Counter)
+    places: dict[Label, str] = field(default_factory=dict)
+
+    def miniature(self) -> Column:
+        """A column with the same labels, as common as one another, whose errors point into the real one."""
+        rows, places = np.array(list(self.rows.values())), list(self.places.values())
+        codes = np.arange(len(rows)).repeat(np.minimum(rows, 2 + rows * (_MINIATURE_ROWS / rows.sum())).astype(int))
+        return Column(self.name, Coded(codes, list(self.rows)), lambda row: places[codes[row]])
+
+
+@dataclass
+class Census:
+    """`extremes` has two rows: the least and the greatest value of each column of numbers, in the widest type met."""
+
+    part_rows: list[int] = field(default_factory=list)
+    dropped: int = 0
+    labels: dict[Role, _Labels] = field(default_factory=dict)
+    extremes: dict[Role, Column] = field(default_factory=dict)
+    segments: Counter[tuple[Label, ...]] = field(default_factory=Counter)
+    roles: tuple[Role, ...] = ()
+
+    def miniature(self) -> Batch:
+        """Enough to settle the classes. Its columns differ in length."""
+        columns = self.extremes | {role: labels.miniature() for role, labels in self.labels.items()}
+        return Batch({role: columns[role] for role in self.roles if role in columns}, self.dropped)
+
+    @property
+    def by(self) -> list[str]:
+        return [role.name for role in self.roles if role.part == "by"]
+
+
+def take_in(batch: Batch) -> tuple[Batch, Census]:
+    """A checked batch without its ties to the source, and its census."""
+    census = Census([batch.rows], batch.dropped, roles=tuple(batch.columns))
+    for role, column in batch.columns.items():
+        if role.part in ("truth", "pred"):
+            if len(column.values.values) > MAX_CLASSES:
+                find_labels([batch.columns[TRUTH], column])  # refuses them
+            census.labels[role] = _labels_of(column)
+        elif role.part != "by":
+            census.extremes[role] = _extremes_of(column)
+    if segments := find_segments(batch):
+        sizes = add_up(segments.codes, len(segments.keys)).tolist()
+        census.segments.update({tuple(key.values()): size for key, size in zip(segments.keys, sizes, strict=True)})
+    return Batch({role: Column(each.name, each.values) for role, each in batch.columns.items()}), census
+
+
+def merge_censuses(parts: Sequence[Census]) -> Census:
+    merged = Census()
+    for part in parts:
+        merged.part_rows += part.part_rows
+        merged.dropped += part.dropped
+        merged.roles = merged.roles or part.roles
+        merged.segments.update(part.segments)
+        for role, own in part.labels.items():
+            labels = merged.labels.setdefault(role, _Labels(own.name))
+            labels.rows.update(own.rows)
+            labels.places |= {label: place for label, place in own.places.items() if label not in labels.places}
+    check_segment_count(len(merged.segments), merged.by)
+    for labels in merged.labels.values():
+        if len(labels.rows) > MAX_CLASSES:
+            find_labels([labels.miniature()])  # refuses them
+    joined = join_batches([Batch(part.extremes) for part in parts])
+    merged.extremes = {role: _extremes_of(column) for role, column in joined.columns.items()}
+    return merged
+
+
+def _labels_of(column: Column) -> _Labels:
+    codes, values = column.values
+    if len(values) <= _FEW_LABELS:
+        found = (codes == code for code in range(len(values)))
+        rows, firsts = np.array([(np.count_nonzero(each), each.argmax()) for each in found]).T
+    else:
+        rows, firsts = add_up(codes, len(values)), np.full(len(values), len(codes))
+        np.minimum.at(firsts, codes, np.arange(len(codes)))
+    order = firsts.argsort().tolist()
+    return _Labels(
+        column.name,
+        Counter({values[code]: int(rows[code]) for code in order}),
+        {values[code]: column.place(int(firsts[code])) for code in order},
+    )
+
+
+def _extremes_of(column: Column) -> Column:
+    def of(numbers: Array) -> Array:
+        return np.stack([numbers.min(0), numbers.max(0)])
+
+    values = column.values
+    return Column(column.name, Matrix(of(values.data), values.names) if isinstance(values, Matrix) else of(values))

@@ -1,0 +1,148 @@
+"""A job whose rows are in parts."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.evaluation.findings import Source
+from fourfold.evaluation.job import Job
+from fourfold.inputs.batch import WEIGHT, Batch, Role
+from fourfold.inputs.classes import Classes
+from fourfold.inputs.encoding import code_type, encode, look_up
+from fourfold.inputs.rows import Naming, Rows, bind_rows, find_classes, model_names
+from fourfold.inputs.segments import find_segments
+from fourfold.inputs.table import Column
+from fourfold.scale.census import Census
+from fourfold.scale.summary import PartedSummary, View
+from fourfold.scale.workers import Parts, Result, Workers
+from fourfold.summaries.cells import split_rows
+from fourfold.summaries.joining import join_rows
+from fourfold.summaries.summary import Summary
+from fourfold.types import Array, Label
+
+# What a segment's own summaries take in memory, as so many more rows.
+_ROWS_A_SEGMENT = 100
+
+
+class _Lot(NamedTuple):
+    """Neighbouring small segments in one part, or one large segment in several."""
+
+    segments: range
+    parts: range
+
+
+@dataclass(frozen=True)
+class PartedJob(Job):
+    """Small segments are gathered whole, and go through the in-memory code where they land."""
+
+    segment_rows: Sequence[int] = ()
+    _regrouped: dict[Summary, Parts] = field(default_factory=dict, init=False, repr=False)
+
+    def map_segments(self, function: Callable[..., list[Result]], *summaries: Any) -> list[Result]:
+        if not self.segments:
+            return []
+        workers, examples = summaries[0].workers, [summary.example for summary in summaries]
+        lots = list(_lots(self.segment_rows, workers.part_rows))
+        regrouped = [self._by_segment(summary, lots) for summary in summaries]
+        small, results = [lot for lot in lots if len(lot.parts) == 1], {}
+        if small:
+            results = workers.fold(
+                partial(_of_small_segments, function, examples),
+                lambda parts: {index: result for part in parts for index, result in part.items()},
+                workers.given(lot.segments for lot in small),
+                *([parts[lot.parts[0]] for lot in small] for parts in regrouped),
+            )
+        for (index, *_), own in (lot for lot in lots if len(lot.parts) > 1):
+            large = (
+                PartedSummary(
+                    workers, parts[own.start : own.stop], partial(_view, like), like, self.segment_rows[index]
+                )
+                for parts, like in zip(regrouped, examples, strict=True)
+            )
+            (results[index],) = function(*([summary] for summary in large))
+        return [results[index] for index in range(len(self.segments))]
+
+    def _by_segment(self, summary: PartedSummary, lots: Sequence[_Lot]) -> Parts:
+        """Every model's rows are dealt alike, so they stay aligned."""
+        if summary not in self._regrouped:
+            numbers = {tuple(key.values()): index for index, key in enumerate(self.segments)}
+            # Where each new part starts, in segments: 3.5 is halfway through each old part's rows of segment 3.
+            cuts = [lot.segments[0] + share / len(lot.parts) for lot in lots for share in range(len(lot.parts))]
+            dealt = summary.workers.exchange(partial(_deal, summary.view, numbers, cuts), len(cuts), summary.parts)
+            self._regrouped[summary] = summary.workers.keep(partial(_gather, summary.classes), dealt)
+        return self._regrouped[summary]
+
+
+def job_in_parts(workers: Workers, parts: Parts, census: Census, naming: Naming, source: Source) -> Job:
+    """Each part holds a batch."""
+    miniature = census.miniature()
+    classes, ordered = find_classes(miniature, naming), naming.labels is not None
+    parts = [part for part, rows in zip(parts, census.part_rows, strict=True) if rows]
+    models: dict[str, Summary] = {}
+    for name in model_names(miniature):
+        example = Summary(bind_rows(miniature, classes, name, ordered=ordered).take(np.empty(0, int)))
+        view = partial(_bind, example, name, ordered)
+        models[name] = PartedSummary(workers, parts, view, example, sum(census.part_rows))
+    segments = _in_order(census)
+    rows = [census.segments[tuple(key.values())] for key in segments]
+    return PartedJob(models, replace(source, dropped=source.dropped + census.dropped), segments, segment_rows=rows)
+
+
+def _bind(example: Summary, model: str, ordered: bool, batch: Batch) -> Summary:
+    """With the whole job's type of score and unit of weight, which one part cannot tell."""
+    rows = bind_rows(batch, example.classes, model, ordered=ordered)
+    if rows.scores is not None and example.rows.scores is not None:
+        rows = replace(rows, scores=rows.scores.astype(example.rows.scores.dtype, copy=False))
+    if rows.mass is not None and rows.mass.unit != example.unit:
+        weight = batch.columns[WEIGHT].values / example.unit
+        rows = replace(rows, mass=replace(rows.mass, weight=weight, unit=example.unit))
+    return Summary(rows)
+
+
+def _in_order(census: Census) -> list[dict[str, Label]]:
+    columns = zip(census.by, zip(*census.segments, strict=True), strict=True)
+    batch = Batch({Role("by", name): Column(name, encode(np.array(values, object))) for name, values in columns})
+    return found.keys if (found := find_segments(batch)) else []
+
+
+def _lots(segment_rows: Sequence[int], part_rows: int) -> Iterator[_Lot]:
+    start = parts = rows = 0
+    for index, (own, following) in enumerate(pairwise([*segment_rows, part_rows])):
+        rows += own + _ROWS_A_SEGMENT
+        if rows + following > part_rows:
+            count = -(-own // part_rows)
+            yield _Lot(range(start, index + 1), range(parts, parts + count))
+            start, parts, rows = index + 1, parts + count, 0
+
+
+def _deal(
+    view: View, numbers: dict[tuple[Label, ...], int], cuts: Sequence[float], batch: Batch
+) -> Iterator[tuple[Rows, Array]]:
+    own = find_segments(batch)
+    assert own is not None
+    codes = look_up(np.array([numbers[tuple(key.values())] for key in own.keys], code_type(len(numbers))), own.codes)
+    order, starts = split_rows(codes, len(numbers))
+    # The list of classes can be long, and would go with every piece.
+    rows = replace(view(batch).rows, classes=Classes(()))
+    for taken in np.split(order, np.rint(np.interp(cuts[1:], np.arange(len(starts)), starts)).astype(int)):
+        yield rows.take(taken), codes[taken]
+
+
+def _gather(classes: Classes, pieces: list[tuple[Rows, Array]]) -> tuple[Rows, Array]:
+    rows, codes = zip(*pieces, strict=True)
+    return replace(join_rows(rows), classes=classes), np.concatenate(codes)
+
+
+def _view(example: Summary, part: tuple[Rows, Array]) -> Summary:
+    return example.like(part[0])
+
+
+def _of_small_segments(
+    function: Callable[..., list[Result]], examples: Sequence[Summary], segments: range, *parts: tuple[Rows, Array]
+) -> dict[int, Result]:
+    job = Job({}, Source(), [{}] * len(segments), parts[0][1] - segments.start)
+    return dict(zip(segments, job.map_segments(function, *map(_view, examples, parts)), strict=True))

@@ -1,0 +1,192 @@
+"""A ranking in ranges of scores, each sorted into slabs and kept as one part."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.inputs.classes import Classes
+from fourfold.inputs.rows import Rows
+from fourfold.scale.workers import Parts, Result, Workers, chained
+from fourfold.summaries.cells import Placed, place
+from fourfold.summaries.joining import join_rows
+from fourfold.summaries.levels import Levels, Totals
+from fourfold.summaries.outline import WHOLE
+from fourfold.summaries.pooling import pool
+from fourfold.summaries.ranking import KeySlab, MassSlab, Ranking, Slab, cut_slabs, stack_slabs
+from fourfold.summaries.sorting import sort_with_flags, sort_with_rows
+from fourfold.summaries.summary import LevelFormula
+from fourfold.types import Array
+
+TWO_CLASSES = Classes((0, 1), 1)
+# With so many sampled scores to each, no range is likely to be a third larger than planned.
+_SAMPLES_A_RANGE = 256
+
+_Slabs = Sequence[KeySlab | MassSlab]
+
+
+class _Contents(NamedTuple):
+    """One range: each slab's own mass, its highest and lowest score, and its levels as far as an outline cares."""
+
+    slabs: list[Totals]
+    ends: list[float]
+    levels: int
+
+
+class _Stacked:
+    def __init__(self, own: Totals) -> None:
+        self.own, self.above = own, Totals()
+
+
+class RangedRanking(Ranking):
+    """`ranked` gives a part's scores with their truth and mass.
+
+    Range i runs from below cut i - 1 down to cut i. Rows tied at a cut travel pooled, and any score
+    common enough to swell a range is sampled often enough to be a cut.
+    """
+
+    def __init__(self, workers: Workers, parts: Parts, ranked: Callable[[Any], Rows], rows: int) -> None:
+        self._workers, self._parts, self._ranked = workers, parts, ranked
+        rate = _SAMPLES_A_RANGE / workers.part_rows
+        sample = workers.fold(lambda part: _sample(ranked(part), rate), np.concatenate, parts)
+        self._cuts = cuts = np.unique(np.sort(sample)[_SAMPLES_A_RANGE::_SAMPLES_A_RANGE])[::-1]
+        dealt = workers.exchange(lambda part: _deal(ranked(part), cuts), len(cuts) + 1, parts)
+        self._ranges = workers.keep(_sorted_range, dealt)
+        del dealt
+        self._contents = workers.fold(lambda slabs: [_contents(slabs)], chained, self._ranges)
+        stacked = [_Stacked(own) for each in self._contents for own in each.slabs]
+        super().__init__((), stack_slabs(stacked), rows)  # type: ignore[arg-type]
+        self._above = self._by_range([slab.above for slab in stacked])
+        self._asked: tuple[Parts, Parts] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Formulas take their ranking along to the workers, which need only its totals."""
+        return Ranking, ((), Totals(self.positives, self.negatives), self.rows)
+
+    @property
+    def few_levels(self) -> bool:
+        return sum(each.levels for each in self._contents) <= WHOLE
+
+    def map(self, function: Callable[[Slab], Result]) -> list[Result]:
+        return self._workers.fold(
+            lambda slabs, above: list(map(function, _under(above, slabs))), chained, self._ranges, self._above
+        )
+
+    def score_range(self) -> tuple[float, float]:
+        ends = chained(each.ends for each in self._contents)
+        return ends[-1], ends[0]
+
+    def at_levels(self, formula: LevelFormula, *, local: bool, again: bool) -> Parts:
+        """Each part asks the ranges about its distinct scores. The questions are kept if they will be put `again`."""
+        workers, ranked, cuts = self._workers, self._ranked, self._cuts
+        if (asked := self._asked) is None:
+            placed = workers.keep(lambda part: _place(ranked(part)), self._parts)
+            asked = placed, workers.exchange(partial(_questions, cuts), len(cuts) + 1, placed)
+            self._asked = asked if again else None
+        placed, questions = asked
+        of_levels = partial(_of_levels, formula, self)
+        from_below = np.zeros((sum(len(each.slabs) for each in self._contents), 2, 1))
+        if not local:
+            from_below[:-1] = np.cumsum(self.map(partial(_added_above, of_levels))[:0:-1], 0)[::-1].reshape(-1, 2, 1)
+        answers = workers.exchange(
+            partial(_answers, of_levels), len(placed), self._ranges, self._above, self._by_range(from_below), questions
+        )
+        return workers.keep(lambda own, pieces: np.concatenate(pieces, 1).take(own.cell), placed, answers)
+
+    def _by_range(self, by_slab: Any) -> Parts:
+        waiting = iter(by_slab)
+        return self._workers.given([list(islice(waiting, len(each.slabs))) for each in self._contents])
+
+
+def _scores(rows: Rows) -> Array:
+    assert rows.scores is not None
+    return rows.scores
+
+
+def _sample(rows: Rows, rate: float) -> Array:
+    """At random, since rows at even steps could be in step with the data."""
+    return _scores(rows)[np.random.default_rng(len(rows)).integers(len(rows), size=ceil(rate * len(rows)))]
+
+
+def _count_above(descending: Array, cuts: Array, *, tied_too: bool) -> list[int]:
+    return list(len(descending) - descending[::-1].searchsorted(cuts, "left" if tied_too else "right"))
+
+
+def _deal(rows: Rows, cuts: Array) -> Iterator[tuple[Rows, Rows | None]]:
+    """For each range, the rows inside it, and those at its cut pooled by class."""
+    if rows.mass is None:
+        keys = sort_with_flags(_scores(rows), rows.truth)
+        rows = Rows(TWO_CLASSES, keys.flags(), scores=keys.scores(np.arange(len(rows))))
+    else:
+        rows = rows.take(np.concatenate([ordered.rows for ordered in sort_with_rows(_scores(rows))]))
+    ties, ends = (_count_above(_scores(rows), cuts, tied_too=each) for each in (False, True))
+    for start, tie, end in zip([0, *ends], [*ties, len(rows)], [*ends, len(rows)], strict=True):
+        yield rows.take(slice(start, tie)), _pooled(rows.take(slice(tie, end))) if tie < end else None
+
+
+def _pooled(tied: Rows) -> Rows:
+    example, mass = pool([(tied.truth, 2)], tied.mass)
+    return Rows(TWO_CLASSES, tied.truth[example], scores=_scores(tied)[example], mass=mass)
+
+
+def _sorted_range(pieces: list[tuple[Rows, Rows | None]]) -> _Slabs:
+    stretches = ([rows for rows in each if rows] for each in zip(*pieces, strict=True))
+    joined = (join_rows(stretch) for stretch in stretches if stretch)
+    return [slab for rows in joined for slab in cut_slabs(_scores(rows), rows.truth, rows.mass)]
+
+
+def _contents(slabs: _Slabs) -> _Contents:
+    levels = 0
+    for slab in slabs:
+        levels += len(slab.levels()) if levels <= WHOLE else 0
+    ends = [slabs[0].ends()[0].item(), slabs[-1].ends()[1].item()] if slabs else []
+    return _Contents([slab.own for slab in slabs], ends, levels)
+
+
+def _under(above: Sequence[Totals], slabs: _Slabs) -> _Slabs:
+    for slab, totals in zip(slabs, above, strict=True):
+        slab.above = totals
+    return slabs
+
+
+def _place(rows: Rows) -> Placed:
+    return place(_scores(rows), rows.truth)
+
+
+def _questions(cuts: Array, placed: Placed) -> list[Array]:
+    return np.split(placed.scores, _count_above(placed.scores, cuts, tied_too=True))
+
+
+def _of_levels(formula: LevelFormula, ranking: Ranking, levels: Levels) -> Array:
+    return formula(levels, ranking)
+
+
+def _added_above(formula: Callable[[Levels], Array], slab: Slab) -> Array:
+    """What a slab adds to every level above it: what it adds to an empty one just above."""
+    levels = slab.levels()
+    masses = np.append(0, levels.positives), np.append(0, levels.negatives)
+    with_slab, alone = (
+        formula(Levels(levels.score, masses[0][:end], masses[1][:end], levels.above))[:, 0] for end in (None, 1)
+    )
+    return np.asarray(with_slab - alone)
+
+
+def _answers(
+    formula: Callable[[Levels], Array],
+    slabs: _Slabs,
+    above: Sequence[Totals],
+    from_below: Sequence[Array],
+    questions: list[Array],
+) -> Iterator[Array]:
+    scores, values = [questions[0][:0]], [np.empty((2, 0))]
+    for slab, added in zip(_under(above, slabs), from_below, strict=True):
+        levels = slab.levels()
+        scores.append(levels.scores)
+        values.append(formula(levels) + added)
+    ascending, table = np.concatenate(scores)[::-1], np.concatenate(values, 1)
+    del scores, values
+    for asked in questions:
+        yield table.take(len(ascending) - 1 - ascending.searchsorted(asked[::-1])[::-1], 1)

@@ -1,0 +1,133 @@
+"""Dask collections and schedulers, on a cluster of real processes."""
+
+import logging
+import os
+import signal
+
+import numpy as np
+import pytest
+
+import fourfold as ff
+from fourfold.api.jobs import run_report
+from fourfold.api.options import Caller
+from fourfold.scale import cluster as on_cluster
+
+da, dd, distributed = map(pytest.importorskip, ("dask.array", "dask.dataframe", "distributed"))
+
+FEW = ["roc_auc", "average_precision", "f1", "brier"]
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        scheduler_port=0,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        local_directory=str(tmp_path_factory.mktemp("dask")),
+        silence_logs=logging.CRITICAL,
+    ) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with distributed.Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture(autouse=True)
+def small_parts(monkeypatch):
+    monkeypatch.setattr(on_cluster, "PART_ROWS", 2000)
+
+
+@pytest.fixture(scope="module")
+def table(frame):
+    return frame.to_pandas()
+
+
+def test_a_frame_on_the_active_client(table, client, assert_same):
+    options = {"y_true": "y", "y_score": "old", "sample_weight": "w", "maximize": "f1"}
+    partitioned = dd.from_pandas(table, npartitions=4)
+    found = ff.evaluate(data=partitioned[partitioned.id > 1600], **options)  # the first partition is empty
+    assert_same(found.to_dict(curves=True), ff.evaluate(data=table[table.id > 1600], **options).to_dict(curves=True))
+    assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > 50
+
+
+def test_arrays_compared_by_segment_with_exchanges_in_stages(table, client, assert_same, monkeypatch):
+    monkeypatch.setattr(on_cluster, "FAN", 2)
+    columns = [table.y, table.old, table.new, table.many.clip(0, 2)]
+
+    def compare(truth, old, new, by):
+        return ff.compare(truth, y_score={"old": old, "new": new}, by=by, metrics=["ap", "accuracy"]).to_dict()
+
+    arrays = [each.to_numpy() for each in columns]
+    chunked = [da.from_array(each, size) for each, size in zip(arrays, (2000, 1500, 6000, 999), strict=True)]
+    assert_same(compare(*chunked), compare(*arrays))
+
+
+def test_without_a_client_partitions_go_to_disk(table, shrink, assert_same, tmp_path):
+    matrix, truth = table[["p_cat", "p_dog", "p_eel"]].to_numpy(), table.animal.to_numpy(str)
+    expected = ff.evaluate(truth, y_proba=matrix).to_dict(), ff.evaluate(table.y, y_score=table.old).to_dict()
+    shrink(1500)
+    found = ff.evaluate(da.from_array(truth, 2500), y_proba=da.from_array(matrix, (3000, 2)), spill_dir=tmp_path)
+    assert_same(found.to_dict(), expected[0])
+    partitioned = dd.from_pandas(table, npartitions=3)
+    assert_same(ff.evaluate(partitioned.y, y_score=partitioned.old).to_dict(), expected[1])
+    assert not list(tmp_path.iterdir())
+
+
+def test_workers_read_files_and_agree_on_their_labels(cluster, cli, tmp_path):
+    files = {"a": "1,2\n2,2\n1,1\n", "b": "x,1\n,2\n2,x\n", "c": "", "d": "1,\n"}
+    for name, rows in files.items():
+        (tmp_path / f"{name}.csv").write_text(f"y,p\n{rows}")
+    words = "report", tmp_path / "*.csv", "--truth", "y", "--pred", "p", "--missing", "drop"
+    status, output, _ = cli(*words, "--scheduler", cluster.scheduler_address)
+    assert (status, output) == (0, cli(*words)[1])
+
+
+def test_errors_name_their_place(cluster, frame, tmp_path):
+    wrong = frame.select("y", "old").with_columns(y=frame["y"].clone().scatter(4321, 7))
+    wrong.write_parquet(tmp_path / "p.parquet")
+    options = {"y_true": "y", "y_score": "old", "scheduler": cluster.scheduler_address}
+    with pytest.raises(ff.InputError, match=r"Column 'y' holds 7, a third class, at .*p.parquet, row 4322\."):
+        ff.evaluate(data=tmp_path / "p.parquet", **options)
+    gap = wrong.to_pandas().assign(old=lambda rows: rows.old.mask(rows.y == 7))
+    with pytest.raises(ff.InputError, match=r"Column 'old' is missing .* partition 2, row 321 "):
+        ff.evaluate(data=dd.from_pandas(gap, npartitions=3), **options)
+
+
+def test_refusals(client, table, parquet):
+    frame, address = dd.from_pandas(table, npartitions=2), client.scheduler.address
+    for options, says in [
+        ({"data": frame, "cluster": "many"}, "cluster needs all the rows in one memory"),
+        ({"data": frame, "memory_limit": "1GB"}, "memory_limit is for one machine"),
+        ({"data": frame, "sample_weight": np.ones(len(table))}, "sample_weight is a ndarray, beside Dask inputs"),
+        ({"data": frame, "count": frame.n.repartition(npartitions=1)}, "count has 1 partitions but data has 2"),
+        ({"data": table, "scheduler": address}, "These rows are in memory"),
+        ({"data": parquet, "scheduler": address, "join": parquet, "on": "id"}, "A join is done on one machine"),
+        ({"data": parquet, "scheduler": address, "interval": "bootstrap"}, "Leave out the scheduler"),
+    ]:
+        with pytest.raises(ff.InputError, match=says):
+            ff.evaluate("y", y_score="old", **options)
+
+
+def test_a_worker_killed_mid_run_changes_nothing(client, parquet, assert_same):
+    """It dies once the scores have been sorted into ranges, with its share of them."""
+    options = {"y_true": "y", "y_score": "old", "data": parquet, "metrics": FEW, "maximize": "f1"}
+    passes, killed = [], []
+
+    def kill_in_third_pass(rows, total):
+        passes.extend([rows] * (rows == total))
+        if len(passes) == 3 and not killed:
+            busiest, held = max(client.has_what().items(), key=lambda item: len(item[1]))
+            assert held
+            killed.append(client.run(os.getpid, workers=[busiest])[busiest])
+            os.kill(killed[0], getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    found = run_report({**options, "scheduler": client.scheduler.address}, Caller(progress=kill_in_third_pass))
+    assert killed
+    assert len(passes) > 4
+    assert_same(found.to_dict(curves=True), ff.evaluate(**options).to_dict(curves=True))
