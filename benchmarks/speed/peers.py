@@ -49,5 +49,6 @@ def pandas_script(path):
 
 def polars_script(path, scores=("score",)):
     code = f"import polars, rapidstats as r; d = polars.read_{path.suffix[1:]}({str(path)!r})\n"
-    code += f"for s in {scores[::-1]}: r.metrics.average_precision(d['label'], d[s]); a = r.metrics.roc_auc(d['label'], d[s])\n"
+    code += f"for s in {scores[::-1]}:\n"
+    code += "  r.metrics.average_precision(d['label'], d[s]); a = r.metrics.roc_auc(d['label'], d[s])\n"
     return {"Polars + rapidstats": Process("-c", code + "print(a)")}

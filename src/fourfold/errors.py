@@ -1,5 +1,7 @@
 """What fourfold raises and warns, and how messages quote what users gave."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from itertools import islice
 
@@ -22,6 +24,14 @@ class UndefinedMetricWarning(UserWarning):
     ...     ff.precision([0, 1], [0, 0])
     0.0
     """
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn, pointing at the line from which the user called us."""
+    frame, depth = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("fourfold."):
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(message, category, stacklevel=depth)
 
 
 def quoted(value: object, longest: int = 60) -> str:

@@ -69,6 +69,20 @@ def test_curves(rows):
     assert ff.metric_curve(truth, scores, "gain=3*tp-fp", sample_weight=weights).y == near(3 * tp - fp)
 
 
+@pytest.mark.parametrize("rows", [5000, 300_000])
+@pytest.mark.parametrize("digits", [0, 15])
+def test_rows_that_come_ranked(rows, digits):
+    random = np.random.default_rng(0)
+    truth = random.random(rows) < 0.2
+    scores = (random.normal(size=rows) + truth).round(digits)
+    order, shuffled = scores.argsort(), ff.roc_curve(truth, scores)
+    nearly = order.copy()
+    nearly[[7, -7]] = nearly[[-7, 7]]
+    for each in (order, order[::-1], nearly):
+        np.testing.assert_array_equal(ff.roc_curve(truth[each], scores[each]), shuffled)
+        assert ff.roc_auc(truth[each], scores[each]) == near(np.trapezoid(shuffled.y, shuffled.x))
+
+
 def test_tied_scores_share_the_last_places():
     truth, scores = np.array([1, 0, 1, 1, 0, 0]), np.array([3, 2, 2, 2, 1, 1])
     orders = [sorted(order, key=lambda row: -scores[row]) for order in permutations(range(6))]

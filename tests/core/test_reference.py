@@ -42,7 +42,8 @@ def test_the_first_command(cli, data, reference):
     }.items():
         own = report["metrics"][name]
         assert (own["low"], own["high"]) == limits(known[f"{theirs}_wilson:s100b>=0.22"])
-    assert report["baseline_p_value"] == near(known["no_information_rate:s100b>=0.22"]["p"])
+    _, out, _ = cli("report", data / "aSAH.csv", *flags.split(), "--interval", "exact", "--json")
+    assert json.loads(out)["baseline_p_value"] == near(known["no_information_rate:s100b>=0.22"]["p"])
 
 
 @pytest.mark.parametrize(("name", "score"), SCORES)

@@ -3,7 +3,6 @@
 Each takes `pos_label`, `sample_weight` and `count`. A curve unpacks as ``x, y, thresholds``.
 """
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, TypedDict, Unpack
 
@@ -15,7 +14,7 @@ from fourfold.api.request import one_model
 from fourfold.decisions import costs
 from fourfold.decisions.calibration import Calibration
 from fourfold.decisions.thresholds import choose
-from fourfold.errors import InputError, UndefinedMetricWarning
+from fourfold.errors import InputError, UndefinedMetricWarning, warn
 from fourfold.evaluation.plan import find_goal, suited
 from fourfold.evaluation.scores import calibration_of
 from fourfold.evaluation.settings import PREVALENCE
@@ -55,7 +54,7 @@ def _sweep(y_true: ArrayLike, y_score: ArrayLike, keywords: Keywords, part: Part
     summary = _summary(y_true, y_score, part, True, **keywords)
     swept = sweep(summary.rankings()[0])
     if not (swept.tp[-1] and swept.fp[-1]):
-        warnings.warn("The rows hold only one class, so part of the curve is undefined.", UndefinedMetricWarning, 3)
+        warn("The rows hold only one class, so part of the curve is undefined.", UndefinedMetricWarning)
     return swept
 
 

@@ -1,23 +1,21 @@
 """Turning a catalogue metric into a plain function that returns a float."""
 
-import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from inspect import Parameter, signature
 from math import inf
 from typing import Any, Protocol, cast, get_args, overload
 
 import numpy as np
 
-from fourfold.errors import InputError, UndefinedMetricWarning, quoted
+from fourfold.errors import InputError, UndefinedMetricWarning, quoted, warn
 from fourfold.inputs.classes import Classes
-from fourfold.inputs.plain import plain_rows, ready_flags, ready_scores
-from fourfold.inputs.rows import Naming, Rows
+from fourfold.inputs.plain import as_vectors, plain_rows, ready_flags, ready_scores, ready_weights
+from fourfold.inputs.rows import Mass, Naming, Rows
 from fourfold.metrics.applying import for_summary
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.custom import from_function
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Average, Metric
-from fourfold.results import Note
 from fourfold.summaries.ranking import rank
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array, ArrayLike
@@ -66,6 +64,8 @@ def metric(
 
 
 def _function_of(metric: Metric) -> MetricFunction:
+    quiet = metric.formula in _QUIET
+
     def on_labels(
         y_true: ArrayLike,
         y_pred: ArrayLike,
@@ -78,6 +78,8 @@ def _function_of(metric: Metric) -> MetricFunction:
         **parameters: Any,
     ) -> Any:
         if pos_label is labels is sample_weight is count is None and average == "auto":
+            if type(y_true) is not np.ndarray or type(y_pred) is not np.ndarray:
+                y_true, y_pred = as_vectors(y_true, y_pred, "pred")
             truth = ready_flags(y_true, y_pred)
             if truth is not None and (predicted := ready_flags(y_pred, y_true)) is not None:
                 return _value(_given(metric, parameters), Rows(_ZERO_AND_ONE, truth, predicted), average)
@@ -94,10 +96,18 @@ def _function_of(metric: Metric) -> MetricFunction:
         count: ArrayLike = None,
         **parameters: Any,
     ) -> Any:
-        if pos_label is labels is sample_weight is count is None and average == "auto" and not parameters:
-            truth = ready_flags(y_true, y_score) if metric.formula in _QUIET else None
-            if truth is not None and ready_scores(y_score):
-                value = metric.formula(rank(y_score, truth))
+        if quiet and pos_label is labels is count is None and average == "auto" and not parameters:
+            if sample_weight is None and (type(y_true) is not np.ndarray or type(y_score) is not np.ndarray):
+                y_true, y_score = as_vectors(y_true, y_score, "score")
+            truth = ready_flags(y_true, y_score)
+            if (
+                truth is not None
+                and ready_scores(y_score)
+                and (sample_weight is None or ready_weights(sample_weight, truth))
+            ):
+                value = metric.formula(
+                    rank(y_score, truth, None if sample_weight is None else Mass(None, sample_weight))
+                )
                 if value == value:
                     return float(value)
         return _checked_value(metric, parameters, y_true, y_score, pos_label, labels, average, sample_weight, count)
@@ -113,7 +123,7 @@ def _function_of(metric: Metric) -> MetricFunction:
 
 
 # Formulas that need no NumPy error state, which takes a tenth of a small call to set up.
-_QUIET = frozenset(CATALOGUE[name].formula for name in ("roc_auc", "average_precision", "gini"))
+_QUIET = frozenset(CATALOGUE[name].formula for name in ("roc_auc", "roc_auc_ovo", "average_precision", "gini"))
 
 
 def _given(metric: Metric, parameters: dict[str, Any]) -> Metric:
@@ -158,25 +168,11 @@ def _value(metric: Metric, rows: Rows, average: Any, ordered: bool = False) -> A
         notes = metric.explain(summary, measured)
         if average is None and isinstance(metric, CountMetric):
             measured = measured._replace(each=metric.guarded(summary.counts)[0])
-    _warn(notes)
+    for note in notes:
+        warn(note.message, UndefinedMetricWarning)
     if average is None:
         return np.atleast_1d(measured.value if measured.each is None else measured.each)
     return float(measured.value)
-
-
-def _warn(notes: Iterable[Note]) -> None:
-    for note in notes:
-        warnings.warn(note.message, UndefinedMetricWarning, stacklevel=_depth())
-
-
-def _depth() -> int:
-    """How far up the stack the user's own call is."""
-    import sys
-
-    frame, depth = sys._getframe(1), 1
-    while frame.f_back is not None and frame.f_globals["__name__"] == __name__:
-        frame, depth = frame.f_back, depth + 1
-    return depth
 
 
 _EXAMPLE_TRUTH = "[1, 1, 1, 1, 0, 0, 0, 0, 0, 0]"

@@ -1,7 +1,9 @@
 """Lists, arrays, series and tensors to NumPy, without importing the libraries that made them."""
 
+import struct
 import sys
 from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +26,9 @@ def library_of(values: object) -> str:
 
 def to_plain(values: ArrayLike, name: str) -> Plain:
     """One value a row as an array or as codes; several values a row as a `Matrix`."""
-    if isinstance(values, Coded | Matrix):
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.isbuiltin == 1:
+        return Plain(values)
+    if isinstance(values, (Coded, Matrix)):
         return Plain(values)
     if isinstance(values, np.ma.MaskedArray):
         masked = np.ma.getmaskarray(values)
@@ -64,6 +68,7 @@ def check_same_index(columns: Iterable[Column]) -> None:
     indexed = [
         (column.name, part.index)
         for column in columns
+        if type(column.values) is not np.ndarray
         for part in (column.values.values() if isinstance(column.values, Mapping) else [column.values])
         if library_of(part) == "pandas" and hasattr(part, "iloc")
     ]
@@ -90,12 +95,24 @@ def _to_numpy(values: ArrayLike, name: str) -> Array:
     if values and isinstance(values[0], str):
         return np.fromiter(values, object, len(values))
     try:
-        array = np.asarray(values)
+        array = _from_list(values)
     except ValueError:
         raise InputError(f"The rows of {name} differ in length. Give each row the same number of values.") from None
     # NumPy would write numbers as text beside text, and round large integers beside floats.
     inexact = array.dtype.kind == "f" and array.size and np.fmax.reduce(abs(array), axis=None) >= 2**53
     return np.array(values, object) if array.dtype.kind in "US" or inexact else array
+
+
+def _from_list(values: list[Any]) -> Array:
+    """The standard library reads small integers and floats several times as fast as NumPy, which must find the type."""
+    first = type(values[0]) if values else None
+    with suppress(TypeError, ValueError, struct.error):
+        if first is float:
+            return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+        if first is int or first is bool:
+            small = np.frombuffer(bytearray(values), np.uint8)
+            return small.view(bool) if first is bool and small.max() <= 1 else small
+    return np.asarray(values)
 
 
 def _shaped(array: Array, name: str) -> Array | Matrix:

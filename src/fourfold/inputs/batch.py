@@ -28,6 +28,7 @@ class Role(NamedTuple):
 
 
 TRUTH, WEIGHT, COUNT, CLUSTER = Role("truth"), Role("weight"), Role("count"), Role("cluster")
+COST_FP, COST_FN = Role("cost_fp"), Role("cost_fn")
 # Only in a batch whose rows were pooled: the sum of the squared weights behind each row.
 SQUARES = Role("squares")
 

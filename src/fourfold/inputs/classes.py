@@ -42,7 +42,8 @@ def find_labels(columns: Sequence[Column], named: Sequence[Label] | None = None)
     truth = columns[0]
     text = isinstance(truth.values.values[0], str)
     for column in columns:
-        if found := first_row(column.values, lambda value: isinstance(value, str) != text):
+        alike = {kind is str for kind in set(map(type, column.values.values))} == {text}
+        if not alike and (found := first_row(column.values, lambda value: isinstance(value, str) != text)):
             raise column.refuse(
                 found[0],
                 f"holds {'the number' if text else 'the text'} {quoted(found[1])}",

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import count
+from itertools import chain, count
 from numbers import Number
 from typing import Any
 
@@ -98,10 +98,10 @@ def plain_label(value: Any) -> Any:
 
 def recode(coded: Coded, values: Sequence[Label]) -> Array:
     """Each row's position in `values`, which holds all of its labels."""
+    if list(coded.values) == list(values[: len(coded.values)]):
+        return coded.codes
     position = {value: index for index, value in enumerate(values)}
     moves = [position[value] for value in coded.values]
-    if moves == list(range(len(moves))):
-        return coded.codes
     return look_up(np.array(moves, code_type(len(values))), coded.codes)
 
 
@@ -116,8 +116,11 @@ def look_up(table: Array, codes: Array) -> Array:
 
 def union(groups: Iterable[Iterable[Label]]) -> list[Label]:
     """Every label once, numbers in order and then text in order."""
-    distinct = dict.fromkeys(value for group in groups for value in group)
-    return sorted(distinct, key=lambda value: (isinstance(value, str), value))
+    distinct = dict.fromkeys(chain.from_iterable(groups))
+    try:
+        return sorted(distinct)
+    except TypeError:
+        return sorted(distinct, key=lambda value: (isinstance(value, str), value))
 
 
 def _merge_equal(codes: Array, values: Sequence[Any]) -> Coded:
@@ -138,9 +141,10 @@ def _encode_integers(labels: Array) -> Coded:
         return Coded(codes, distinct.tolist())
     # The first rows nearly always show every label of a short range, and then the rest need no look.
     seen = np.zeros(int(offsets.max()) + 1, bool)
-    for rows in (slice(4096), slice(4096, BLOCK), slice(BLOCK, None)):
-        if not seen.all():
-            seen[offsets[rows]] = True
+    for rows in (slice(4096), slice(4096, 1 << 15), slice(1 << 15, None)):
+        seen[offsets[rows]] = True
+        if np.count_nonzero(seen) == len(seen):
+            break
     present = seen.nonzero()[0]
     if len(present) < len(seen):
         offsets = look_up((seen.cumsum() - 1).astype(code_type(len(present))), offsets)
@@ -151,7 +155,8 @@ def _offsets(labels: Array) -> tuple[int, Array | None]:
     """A base, and how far above it each label is in a narrow type; None if they lie too far apart for a table."""
     unsigned = labels.view(_UNSIGNED[labels.itemsize])
     first = labels[:4096]
-    low, span = int(first.min()), int(first.max()) - int(first.min()) + 1
+    low = int(first[first.argmin()])
+    span = int(first[first.argmax()]) - low + 1
     if len(labels) > len(first):
         if low in (0, 1) and span < 1 << 15:
             # Classes counted from 0 or 1: narrow them in the same pass that checks that they fit.

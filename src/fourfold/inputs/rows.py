@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import frexp
 from operator import lt
 from typing import Any, Literal, NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 
 from fourfold.errors import InputError, listed
 from fourfold.inputs import classes as settle
-from fourfold.inputs.batch import CLUSTER, COUNT, SQUARES, TRUTH, WEIGHT, Batch, Role
+from fourfold.inputs.batch import CLUSTER, COST_FN, COST_FP, COUNT, SQUARES, TRUTH, WEIGHT, Batch, Role
 from fourfold.inputs.classes import Classes
 from fourfold.inputs.encoding import look_up, recode, union
 from fourfold.inputs.table import Coded, Column, Matrix
@@ -179,23 +179,24 @@ def bind_rows(batch: Batch, classes: Classes, model: str = "", *, ordered: bool 
     columns = batch.columns
     truth, predicted = columns[TRUTH], columns.get(Role("pred", model))
     scores = columns.get(Role("score", model)) or columns.get(Role("proba", model))
-    optional = {role.part: column.values for role, column in columns.items() if not role.name}
-    rows = Rows(
-        classes,
-        truth.values.data if isinstance(truth.values, Matrix) else _bind_labels(truth.values, classes),
-        mass=_mass(batch),
-        cluster=_cluster_codes(columns[CLUSTER].values) if CLUSTER in columns else None,
-        cost_fp=optional.get("cost_fp"),
-        cost_fn=optional.get("cost_fn"),
-    )
     if isinstance(truth.values, Matrix):
-        aligned = [column and _beside_truth(column, truth) for column in (predicted, scores)]
-        return replace(rows, predicted=aligned[0], scores=aligned[1])
-    return replace(
-        rows,
-        predicted=None if predicted is None else _bind_labels(predicted.values, classes),
-        scores=None if scores is None else _bind_scores(scores, classes, ordered),
-    )
+        bound = (
+            truth.values.data,
+            predicted and _beside_truth(predicted, truth),
+            scores and _beside_truth(scores, truth),
+        )
+    else:
+        bound = (
+            _bind_labels(truth.values, classes),
+            None if predicted is None else _bind_labels(predicted.values, classes),
+            None if scores is None else _bind_scores(scores, classes, ordered),
+        )
+    cluster = _cluster_codes(columns[CLUSTER].values) if CLUSTER in columns else None
+    return Rows(classes, *bound, _mass(batch), cluster, _values(batch, COST_FP), _values(batch, COST_FN))
+
+
+def _values(batch: Batch, role: Role) -> Any:
+    return batch.columns[role].values if role in batch.columns else None
 
 
 def _take(array: Array | None, rows: Array | slice) -> Array | None:
@@ -207,7 +208,7 @@ def _take(array: Array | None, rows: Array | slice) -> Array | None:
 
 
 def _mass(batch: Batch) -> Mass | None:
-    count, weight, squares = (c.values if (c := batch.columns.get(role)) else None for role in (COUNT, WEIGHT, SQUARES))
+    count, weight, squares = _values(batch, COUNT), _values(batch, WEIGHT), _values(batch, SQUARES)
     if weight is None:
         return None if count is None else Mass(count)
     unit = 2.0 ** min(256 * round(frexp(weight.max())[1] / 256), 1023)

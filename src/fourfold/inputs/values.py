@@ -39,10 +39,9 @@ def find_gaps(values: Array | Coded | Matrix) -> Array | None:
 
 def first_row(coded: Coded, wrong: Callable[[Any], bool]) -> tuple[int, Any] | None:
     """The first row whose label is `wrong`, and that label."""
-    flagged = [wrong(value) for value in coded.values]
-    if not any(flagged):
+    if not any(map(wrong, coded.values)):
         return None
-    row = int(np.array(flagged)[coded.codes].argmax())
+    row = int(np.array(list(map(wrong, coded.values)))[coded.codes].argmax())
     return row, coded.values[coded.codes[row]]
 
 
@@ -62,6 +61,8 @@ def check_keys(column: Column) -> Coded:
 def check_labels(column: Column) -> Coded:
     """Class labels: whole numbers, booleans or text."""
     values = column.values
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biu":
+        return encode(values)
     if isinstance(values, np.ndarray) and values.dtype.kind == "f" and len(values) > 1024:
         check_labels(column._replace(values=values[:1024]))  # refuse scores before sorting them all
     coded = check_keys(column)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.errors import InputError, listed
+from fourfold.errors import InputError, listed, warn
 from fourfold.metrics import counting, ordinal
 from fourfold.sklearn.options import check_choice, check_flag, is_between, is_nan, refusal
 from fourfold.sklearn.pairs import read_pair
-from fourfold.sklearn.warning import warn, warn_undefined
+from fourfold.sklearn.warning import warn_undefined
 from fourfold.types import ArrayLike
 
 _ORDINAL_KAPPA = {"linear": ordinal.kappa_linear, "quadratic": ordinal.kappa_quadratic}

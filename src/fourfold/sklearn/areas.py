@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.errors import InputError, listed, quoted
+from fourfold.errors import InputError, listed, quoted, warn
 from fourfold.inputs.encoding import look_up
 from fourfold.inputs.rows import Mass
 from fourfold.metrics import ranked
@@ -17,7 +17,7 @@ from fourfold.sklearn.curves import precision_and_recall, rank_rows, roc_of, sor
 from fourfold.sklearn.options import check_choice, check_pos_label, check_sequence, is_between, refusal
 from fourfold.sklearn.probabilities import sums_stay_within
 from fourfold.sklearn.targets import Target, column_classes, has_standard_labels, read_target
-from fourfold.sklearn.warning import warn, warn_undefined
+from fourfold.sklearn.warning import warn_undefined
 from fourfold.summaries.cells import add_up
 from fourfold.summaries.levels import dot
 from fourfold.summaries.ranking import Ranking, rank, rank_each_row

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.errors import InputError, listed, quoted
+from fourfold.errors import InputError, listed, quoted, warn
 from fourfold.sklearn.arrays import Weights, check_rows, mass_of, read_weights
 from fourfold.sklearn.targets import Target, read_labels, read_target
-from fourfold.sklearn.warning import warn
 from fourfold.summaries.confusion import Confusion, Counts, confuse, count_indicators
 from fourfold.types import ArrayLike
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.errors import InputError, listed
+from fourfold.errors import InputError, listed, warn
 from fourfold.inputs.classes import Classes
 from fourfold.inputs.rows import Rows
 from fourfold.metrics import losses
@@ -27,7 +27,7 @@ from fourfold.sklearn.targets import (
     read_target,
     unnamed_positive,
 )
-from fourfold.sklearn.warning import warn, warn_undefined
+from fourfold.sklearn.warning import warn_undefined
 from fourfold.summaries.cells import add_up
 from fourfold.summaries.confusion import count_indicators
 from fourfold.summaries.levels import dot

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.errors import InputError, listed, quoted
+from fourfold.errors import InputError, listed, quoted, warn
 from fourfold.metrics import counting
 from fourfold.sklearn.options import check_choice, check_pos_label, is_between, is_nan, refusal
 from fourfold.sklearn.pairs import Pair, Tally, read_pair
 from fourfold.sklearn.targets import read_labels
-from fourfold.sklearn.warning import warn, warn_undefined
+from fourfold.sklearn.warning import warn_undefined
 from fourfold.summaries.confusion import Counts
 from fourfold.types import Array, ArrayLike, Label
 

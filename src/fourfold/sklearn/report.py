@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.errors import InputError
+from fourfold.errors import InputError, warn
 from fourfold.sklearn.options import check_flag, check_sequence, check_whole
 from fourfold.sklearn.pairs import Pair, read_pair
 from fourfold.sklearn.ratios import F1, PRECISION, RECALL, Averaging, check_zero_division
 from fourfold.sklearn.targets import read_labels
-from fourfold.sklearn.warning import warn
 from fourfold.types import ArrayLike
 
 _HEADINGS = ("precision", "recall", "f1-score", "support")

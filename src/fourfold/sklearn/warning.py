@@ -1,16 +1,8 @@
-"""Warnings that point at the caller's line, and that filters written for scikit-learn catch."""
+"""Warnings that filters written for scikit-learn catch."""
 
 import sys
-import warnings
 
-from fourfold.errors import UndefinedMetricWarning
-
-
-def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    frame, depth = sys._getframe(), 1
-    while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
-        frame, depth = frame.f_back, depth + 1
-    warnings.warn(message, category, stacklevel=depth)
+from fourfold.errors import UndefinedMetricWarning, warn
 
 
 def warn_undefined(message: str) -> None:

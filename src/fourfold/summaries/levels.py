@@ -104,6 +104,8 @@ def stored_levels(scores: Array, positives: Array, negatives: Array, squares: Se
 
 def dot(left: Array, right: Array) -> Any:
     """Sum of products along the last axis. Not BLAS, whose rounding depends on its own thread count."""
+    if left.size + right.size < 4096:
+        return np.add.reduce(np.multiply(left, right, dtype=float), -1)
     return np.einsum("...i,...i->...", left, right, dtype=float)
 
 

@@ -5,7 +5,6 @@ they live: in memory, on disk or on other machines.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -84,7 +83,7 @@ def cut_slabs(scores: Array, flags: Array, mass: Mass | None) -> Sequence["KeySl
     if mass is None:
         return parallel_map(KeySlab, sort_with_flags(scores, flags).cut())
     mass.total  # noqa: B018  (computed once, before the threads ask)
-    return parallel_map(partial(MassSlab, scores=scores, mass=mass), sort_with_rows(scores, flags))
+    return parallel_map(lambda ordered: MassSlab(ordered, scores, mass), sort_with_rows(scores, flags))
 
 
 def stack_slabs(slabs: Sequence["KeySlab | MassSlab"], above: Totals = Totals()) -> Totals:  # noqa: B008

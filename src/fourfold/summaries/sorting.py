@@ -25,6 +25,8 @@ def _width(unsigned: type[np.unsignedinteger[Any]]) -> _Width:
     return _Width(np.dtype(unsigned), top_bit, np.array(~unsigned(1)))
 
 
+# Up to this many rows, the calls around a sort cost more than the sort.
+_FEW = 4096
 _WIDTHS = {4: _width(np.uint32), 8: _width(np.uint64)}
 
 
@@ -65,6 +67,8 @@ _ONE_BYTE = np.array(1, np.uint8)
 
 def sort_with_flags(scores: Array, flags: Array) -> Keys:
     """Sort 32- or 64-bit scores, each with a boolean, in the memory of one copy of them."""
+    if len(scores) > _FEW and (step := _direction(scores)):
+        return _in_given_order(scores[::step], flags[::step])
     if len(scores) <= BLOCK:
         higher, lower = _pack(scores, flags)
         higher.sort()
@@ -88,6 +92,28 @@ def sort_with_flags(scores: Array, flags: Array) -> Keys:
     map_blocks(fill, len(keys))
     sort_in_place([keys[: free[0]], keys[free[0] :]])
     return Keys(keys, free[0], scores.dtype)
+
+
+def _direction(scores: Array) -> int:
+    """1 if the scores never rise, -1 if they never fall, else 0. Files of predictions often come ranked."""
+    step = 1 if scores[0] >= scores[-1] else -1
+    never_rises = np.greater_equal if step == 1 else np.less_equal
+    sample = scores[:: len(scores) // 16]
+    if not never_rises(sample[:-1], sample[1:]).all():
+        return 0
+    return step * all(map_blocks(lambda rows: never_rises(scores[rows], scores[1:][rows]).all(), len(scores) - 1))
+
+
+def _in_given_order(scores: Array, flags: Array) -> Keys:
+    """The flags within a tie stay as they came; nothing reads their order."""
+    keys = np.empty(len(scores), _WIDTHS[scores.itemsize].unsigned)
+
+    def fill(rows: slice) -> int:
+        higher, lower = _pack(scores[rows], np.ascontiguousarray(flags[rows]))
+        np.concatenate((higher,) if lower is None else (higher, lower), out=keys[rows])
+        return len(higher)
+
+    return Keys(keys, sum(map_blocks(fill, len(keys))), scores.dtype)
 
 
 def _pack(scores: Array, flags: Array) -> tuple[Array, Array | None]:
@@ -129,7 +155,7 @@ def sort_in_place(arrays: list[Array]) -> None:
 
 
 class Ordered(NamedTuple):
-    """A stretch of rows in order: their positions in the input, and their flags.
+    """A stretch of rows in order: their positions in the input, and their flags if any were given.
 
     `starts` holds where each distinct score begins, or is None if every row has its own.
     """
@@ -145,6 +171,14 @@ def sort_with_rows(scores: Array, flags: Array | None = None) -> list[Ordered]:
     A key is the top bits of a score, the row's number and its flag. Fetching a value by row is slower
     than the sort, so scores are looked up only for the rows whose top bits are the same as a neighbour's.
     """
+    if len(scores) <= _FEW:
+        rows = scores.argsort()[::-1].copy()
+        ordered, first = scores.take(rows), np.ones(len(rows), bool)
+        np.not_equal(ordered[1:], ordered[:-1], first[1:])
+        starts = first.nonzero()[0]
+        return [
+            Ordered(rows, first if flags is None else flags.take(rows), None if len(starts) == len(rows) else starts)
+        ]
     low_bits = len(scores).bit_length() + 1
     low = np.uint64((1 << low_bits) - 1)
     keys = np.empty(len(scores), np.uint64)
