@@ -1,0 +1,56 @@
+"""The manual's examples run: `pycon` blocks as doctests, and the `$ fourfold` lines of `console` blocks."""
+
+import doctest
+import glob
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from fourfold.render.catalogue import catalogue_markdown
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+BLOCKS = re.compile(r"^```(pycon|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.filterwarnings("ignore::fourfold.UndefinedMetricWarning")
+@pytest.mark.parametrize("page", [page for page in PAGES if BLOCKS.search(page.read_text("utf-8"))], ids=lambda p: p.name)
+def test_examples(page, cli, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    names = {}
+    for kind, block in BLOCKS.findall(page.read_text("utf-8")):
+        if kind == "pycon":
+            test, complaints = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0), []
+            doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test, out=complaints.append, clear_globs=False)
+            assert not complaints, "".join(complaints)
+            names = test.globs
+            continue
+        for example in re.split(r"^\$ fourfold ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
+            command, _, shown = example.partition("\n")
+            words = [found for word in shlex.split(command, comments=True) for found in glob.glob(word) or [word]]
+            status, out, err = cli(*words)
+            assert status != 2, err
+            if shown.strip():
+                assert doctest.OutputChecker().check_output(shown.strip(), out.strip(), doctest.ELLIPSIS), out
+
+
+def test_the_readme_shows_what_its_first_command_prints(cli, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    readme = (ROOT / "README.md").read_text("utf-8")
+    command = re.search(r"\.venv/bin/fourfold (.*)", readme.replace("\\\n", ""))[1]
+    assert cli(*shlex.split(command))[1] in readme
+
+
+def test_the_table_of_metrics_is_the_catalogues():
+    assert catalogue_markdown() in (ROOT / "docs" / "metrics.md").read_text("utf-8"), "run docs/make_metrics.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
