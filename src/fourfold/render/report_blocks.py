@@ -56,7 +56,8 @@ def setting(report: Findings, *, threshold: bool = True) -> str:
     if report.task == "binary":
         text = f"Positive class {report.positive}, prevalence {percent(report.prevalence or 0)}"
     else:
-        text = f"{len(report.labels):,} {'classes' if report.task == 'multiclass' else 'labels'}"
+        things = "classes" if report.task == "multiclass" else "labels"
+        text = f"{len(report.labels):,} {things}; precision, recall, F and AUC are means over them"
     if threshold and report.threshold is not None:
         text += (
             "; nobody is flagged" if report.threshold == inf else f"; flagged at score\xa0>=\xa0{report.threshold!r}"
@@ -106,7 +107,7 @@ def _confusion(report: Findings) -> Section:
         return []
     counts = [list(map(amount, row)) for row in report.confusion.tolist()]
     if report.task == "binary":
-        header = ["", *(f"predicted {label}" for label in report.labels)]
+        header = ["by weight" if "weights" in report.design else "", *(f"predicted {label}" for label in report.labels)]
         names = [f"truly {label}" for label in report.labels]
     else:
         header, names = ["truth \\ predicted", *map(str, report.labels)], list(map(str, report.labels))
@@ -126,7 +127,7 @@ def _metrics(report: Findings) -> Section:
         }
         rows = [[name, *ahead[name], number(report[name].value)] for name in listed]
     else:
-        header = ["" if report.task == "binary" else "all (macro averages)", "value", interval, "constant answer"]
+        header = ["" if report.task == "binary" else "over all classes", "value", interval, "constant answer"]
         baselines = {name: number(value) for name, value in report.baselines.items()}
         rows = [[name, *estimate_cells(report[name]), baselines.get(name, "")] for name in listed]
     shown: Mapping[str, Estimate] = report.expected or report.metrics
@@ -160,7 +161,8 @@ def _classes(report: Findings) -> Section:
             ]
             for label, own in shown.items()
         ]
-        header = ["weakest first", "rows", names[0], interval_heading(report.confidence_level), *names[1:]]
+        size = "weight" if "weights" in report.design else "rows"
+        header = ["weakest first", size, names[0], interval_heading(report.confidence_level), *names[1:]]
         section = [Table(header, rows, "Lrrlrrr"), *left_out(len(rows), len(labels), "classes")]
     if report.mistakes:
         mistakes = (f"{truth}\xa0as\xa0{said}\xa0({amount(rows)})" for truth, said, rows in report.mistakes[:6])

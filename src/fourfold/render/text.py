@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from fourfold.evaluation.check import Checked
 from fourfold.evaluation.comparison import Compared
@@ -54,23 +55,41 @@ def _paragraph(paragraph: Paragraph, width: int) -> Iterator[tuple[str, Tone]]:
         yield line, paragraph.tone
 
 
+class _Column(NamedTuple):
+    cells: list[str]
+    side: str
+
+    @property
+    def wanted(self) -> int:
+        return max(map(_width, self.cells))
+
+    @property
+    def least(self) -> int:
+        """Headings and users' names give way; figures are never cut."""
+        return min(self.wanted, 12 if self.side == "L" else max(8, *map(_width, self.cells[1:])))
+
+
 def _table(table: Table, width: int) -> Iterator[tuple[str, Tone]]:
+    """Columns that do not fit go on below, beside the first again. Those with nothing in them are left out."""
     rows = [list(map(printable, row)) for row in (table.header, *table.rows)]
-    # A column with nothing under its heading is left out.
-    columns = [(list(cells), side) for *cells, side in zip(*rows, table.align, strict=False) if any(cells[1:])]
-    widths = [max(map(_width, cells)) for cells, _ in columns]
-    # Headings and users' names give way, the longest first; figures are never cut.
-    least = [12 if side == "L" else max(8, *map(_width, cells[1:])) for cells, side in columns]
-    gap = "  " if sum(map(min, widths, least)) + 2 * (len(widths) - 1) <= width else " "
-    for _ in range(sum(widths) + len(gap) * (len(widths) - 1) - width):
-        spare, index = max((own - floor, index) for index, (own, floor) in enumerate(zip(widths, least, strict=True)))
-        if spare <= 0:
-            break
-        widths[index] -= 1
+    first, *rest = (_Column(cells, side) for *cells, side in zip(*rows, table.align, strict=False) if any(cells[1:]))
+    parts = [[first]]
+    for column in rest:
+        if len(parts[-1]) > 1 and sum(each.least + 1 for each in parts[-1]) + column.least > width:
+            parts.append([first])
+        parts[-1].append(column)
     tones: list[Tone] = ["faint", *(table.tones or ["plain"] * len(table.rows))]
-    for line, tone in enumerate(tones):
-        cells = (_fitted(own[line], room, side) for (own, side), room in zip(columns, widths, strict=True))
-        yield gap.join(cells).rstrip(), tone
+    for part in parts:
+        yield from zip(_lines(part, width), tones, strict=True)
+
+
+def _lines(columns: list[_Column], width: int) -> Iterator[str]:
+    widths, least = [min(column.wanted, width) for column in columns], [column.least for column in columns]
+    gap = "  " if sum(least) + 2 * (len(columns) - 1) <= width else " "
+    for _ in range(min(sum(widths) + len(gap) * (len(columns) - 1) - width, sum(widths) - sum(least))):
+        widths[max(range(len(widths)), key=lambda index: widths[index] - least[index])] -= 1
+    for cells in zip(*(column.cells for column in columns), strict=True):
+        yield gap.join(map(_fitted, cells, widths, (column.side for column in columns))).rstrip()
 
 
 def _fitted(cell: str, room: int, side: str) -> str:
