@@ -35,12 +35,23 @@ class Shown:
     __repr__ = __str__
 
     def to_dict(self, *, curves: bool = False) -> dict[str, Any]:
-        """The result as strict JSON data, described in docs/json.md. `curves` adds the points of the curves."""
+        """The result as strict JSON data, described in docs/json.md. `curves` adds the points of the curves.
+
+        >>> import fourfold as ff
+        >>> ff.from_counts(tp=20, fp=50, fn=5, tn=1000).to_dict()["metrics"]["recall"]["value"]
+        0.8
+        """
         from fourfold.render.data import as_data
 
         return as_data(self, curves=curves)  # type: ignore[arg-type]
 
     def to_json(self, *, curves: bool = False) -> str:
+        """`to_dict` as text.
+
+        >>> import json, fourfold as ff
+        >>> json.loads(ff.from_counts(tp=20, fp=50, fn=5, tn=1000).to_json())["rows"]
+        1075
+        """
         import json
 
         return json.dumps(self.to_dict(curves=curves), indent=1, allow_nan=False)
@@ -85,7 +96,14 @@ class Shown:
         return as_frame(self, library)  # type: ignore[arg-type]
 
     def save(self, path: PathName, *, curves: bool = False) -> None:
-        """Write the result whole, in the format that the name's ending asks for, and never over an input."""
+        """Write the result whole, in the format that the name's ending asks for, and never over an input.
+
+        >>> import os, tempfile, fourfold as ff
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     ff.from_counts(tp=20, fp=50, fn=5, tn=1000).save(f"{folder}/report.html")
+        ...     os.listdir(folder)
+        ['report.html']
+        """
         inputs = getattr(self, "report", self).source.paths  # type: ignore[union-attr]
         method = format_of(path)
         check_destination(path, inputs=inputs)

@@ -12,7 +12,7 @@ from fourfold.types import Array
 # Beyond this, the length of an axis could overflow.
 _LARGEST = 1e300
 # The share of each class that may lie off either end of a score axis, if it would squeeze the rest together.
-_STRAYS = 0.005
+_STRAYS = 0.025
 
 
 class Axis(NamedTuple):
@@ -74,4 +74,7 @@ def score_scale(sweeps: Sequence[Sweep], label: str) -> ScoreScale:
     ]
     inner = [float(score) for score in bulk if isfinite(score)] or [low]
     squeezed = 0 < max(inner) - min(inner) < (high - low) / 4
-    return ScoreScale(round_axis(label, inner if squeezed else (low, high), 6), 0)
+    axis = round_axis(label, inner if squeezed else (low, high), 6)
+    if min(scores) < axis.low or max(scores) > axis.high:
+        axis = axis._replace(label=f"{label} (extremes drawn at the ends)")
+    return ScoreScale(axis, 0)

@@ -9,13 +9,13 @@ import numpy as np
 from fourfold.decisions.costs import cost_curve
 from fourfold.errors import InputError
 from fourfold.evaluation.comparison import Compared
-from fourfold.evaluation.findings import Decision
+from fourfold.evaluation.findings import Decision, Findings
 from fourfold.inference.bands import Band
 from fourfold.metrics import counting
 from fourfold.metrics.catalogue import MetricLike, find_metric
 from fourfold.metrics.kinds import CountMetric
 from fourfold.render.charts.axes import Axis, round_axis, score_scale
-from fourfold.render.charts.levels import level_marks
+from fourfold.render.charts.levels import f1_marks
 from fourfold.render.charts.marks import COLOURS, Area, Chart, Dot, Line
 from fourfold.render.charts.series import NothingToPlot, Plotted, Series, reports_of, series_of
 from fourfold.summaries.confusion import Counts
@@ -72,7 +72,7 @@ def roc_chart(result: Plotted, label: Any = None) -> Chart:
 
 def pr_chart(result: Plotted, label: Any = None) -> Chart:
     series = series_of(result, label)
-    lines, tags = level_marks("f1", "F1 ")
+    lines, tags = f1_marks()
     for each in series:
         recall, precision, _ = each.sweep.precision_recall()
         points = np.append(0, recall), np.append(precision[0], precision)
@@ -134,6 +134,11 @@ def prices_of(decision: Decision) -> dict[str, float]:
     return {name: counting.PRICE.default if price is None else price for name, price in given.items()}
 
 
+def priced_by_row(report: Findings) -> bool:
+    """Whether the report's cost comes from prices that its curves know nothing of."""
+    return report.decision.cost_fn is None and "cost" in report and "baseline_cost" in report
+
+
 def on_cost_chart(counts: Counts, **prices: Any) -> tuple[Any, Any]:
     """The share of the stakes that is in misses, and the share lost. The stakes are what being always wrong costs."""
     tp, fp, fn, tn = counts
@@ -145,17 +150,18 @@ def on_cost_chart(counts: Counts, **prices: Any) -> tuple[Any, Any]:
 def cost_chart(result: Plotted, label: Any = None) -> Chart:
     series = series_of(result, label)
     report = series[0].report
-    priced_by_row = "cost" in report and report.decision.cost_fn is None
     return Chart(
         "Cost",
         "The least loss at every price: misses grow dearer or commoner to the right. Lower is better.",
         round_axis("Share of the stakes in misses"),
         round_axis("Share of the stakes lost", (0, 0.5)),
         [
-            *(_line(each, *cost_curve(each.curves.sweep)[:2]) for each in series),
+            *(_line(each, *cost_curve(each.sweep)[:2]) for each in series),
             Line((0, 0.5, 1), (0, 0.5, 0), label="best constant answer", kind="guide"),
         ],
-        dots=[] if priced_by_row else _in_use(series, lambda own: on_cost_chart(own, **prices_of(report.decision))),
+        dots=[]
+        if priced_by_row(report)
+        else _in_use(series, lambda own: on_cost_chart(own, **prices_of(report.decision))),
         cursors=["stakes loss"],
     )
 
@@ -164,7 +170,7 @@ def thresholds_chart(result: Plotted, label: Any = None, metrics: Sequence[Metri
     series = series_of(result, label)
     alone, scale = len(series) == 1, score_scale([each.sweep for each in series], "Threshold")
     usual = ("recall", "precision", "f1") if alone else ("f1",)
-    wanted = [_count_metric(name, series[0].report.decision) for name in metrics or usual]
+    wanted = [_count_metric(name, series[0].report) for name in metrics or usual]
     lines, dots = [], []
     for each in series:
         x = np.append(scale.positions(each.sweep.thresholds[1:]), scale.axis.low)
@@ -184,7 +190,7 @@ def thresholds_chart(result: Plotted, label: Any = None, metrics: Sequence[Metri
     top = 1 if all(metric.high == 1 for metric in wanted) else heights.max(initial=0)
     return Chart(
         "Metrics by threshold",
-        "What raising or lowering the threshold gains and gives up.",
+        "What a higher or lower threshold gains, and what it gives up.",
         scale.axis,
         round_axis(wanted[0].name if len(wanted) == 1 else "Value", (heights.min(initial=0), top)),
         lines,
@@ -193,21 +199,33 @@ def thresholds_chart(result: Plotted, label: Any = None, metrics: Sequence[Metri
     )
 
 
-def _count_metric(wanted: MetricLike, decision: Decision) -> CountMetric:
+def _count_metric(wanted: MetricLike, report: Findings) -> CountMetric:
     metric = find_metric(wanted)
     if not isinstance(metric, CountMetric) or metric.average:
         raise InputError(f"{metric.name} has no value at a threshold. Use a metric of the four counts, such as f1.")
-    return metric.given(**prices_of(decision)) if "cost_fn" in metric.parameters else metric
+    if "beta" in metric.parameters and "@" not in metric.name:
+        raise InputError(f"Name {metric.name} with its beta, as in {metric.name}@2.")
+    if "cost_fn" not in metric.parameters:
+        return metric
+    if priced_by_row(report):
+        raise InputError("A curve of cost needs one price for each kind of error. Give cost_fp and cost_fn as numbers.")
+    return metric.given(**prices_of(report.decision))
 
 
 def calibration_chart(result: Plotted) -> Chart:
     reports, lines, dots = reports_of(result), [], []
     for index, (name, report) in enumerate(reports.items()):
-        if report.calibration is not None:
-            bins, error = report.calibration.binned, f"mean gap {number(report.calibration.ece)}"
-            lines.append(Line(bins.predicted, bins.observed, index, f"{name} ({error})" if name else error))
+        if report.calibration is None:
+            continue
+        fit, bins = report.calibration.isotonic, report.calibration.binned
+        label = f"{name or 'best rising fit'} (mean gap {number(report.calibration.ece)})"
+        lines.append(Line(fit.predicted, fit.observed, index, label, dash=index // len(COLOURS)))
+        # Several models' bins and intervals would bury their lines.
+        if len(reports) == 1:
             points = np.array([bins.predicted, bins.observed, bins.low, bins.high]).T.tolist()
-            dots += [Dot(x, y, index, "", "bin", *limits * (len(reports) <= 3)) for x, y, *limits in points]
+            dots = [Dot(x, y, index, "each tenth of the scale", "bin", low, high) for x, y, low, high in points]
+        elif len(fit.predicted) == 1:
+            dots.append(Dot(fit.predicted[0], fit.observed[0], index, kind="bin"))
     if not lines:
         raise NothingToPlot(
             "There is no calibration to draw. It needs probabilities, one class a row, and no metrics=."
@@ -215,7 +233,7 @@ def calibration_chart(result: Plotted) -> Chart:
     many = report.task == "multiclass"
     return Chart(
         "Calibration",
-        "Whether the probabilities mean what they say, in ten ranges of these rows. On the diagonal is best.",
+        "Whether the probabilities mean what they say, on these rows. On the diagonal is best.",
         round_axis("Highest probability" if many else "Predicted probability"),
         round_axis("Share answered rightly" if many else "Share truly positive"),
         [*lines, _DIAGONAL._replace(label="perfect")],

@@ -22,20 +22,22 @@ class Heat(NamedTuple):
 
 
 def heat_map(report: Findings) -> Heat:
-    """Of very many classes, those with the most errors to or from them."""
+    """Of very many classes, those in the commonest confusions."""
     if (table := report.confusion) is None:
         raise NothingToPlot(
             "There is no confusion matrix to draw. It needs predictions or a threshold, one class a row, "
             "and at most 2,000 classes."
         )
     support = table.sum(1)
-    errors = support + table.sum(0) - 2 * table.diagonal()
-    shown = np.sort(np.argsort(-errors, kind="stable")[:MOST_CLASSES])
+    confused = [
+        report.labels.index(label) for mistake in report.mistakes for label in (mistake.truth, mistake.predicted)
+    ]
+    shown = sorted(list(dict.fromkeys([*confused, *range(len(table))]))[:MOST_CLASSES])
     counts = table[np.ix_(shown, shown)]
     shares = counts / np.where(support[shown] > 0, support[shown], 1)[:, None]
     right = np.eye(len(shown), dtype=bool)
     # A few rare errors should be visible, without looking as grave as common ones.
-    depth = np.where(right, shares, np.sqrt(shares / max(shares[~right].max(initial=0), 0.25)) * 0.85)
+    depth = np.where(right, shares, np.sqrt(shares / max(shares[~right].max(initial=0), 0.5)) * 0.7)
     title = "Confusion matrix"
     if len(shown) < len(table):
         title = f"The {len(shown)} most confused of {len(table):,} classes"

@@ -69,11 +69,12 @@ class Dot(NamedTuple):
 
 
 class Tag(NamedTuple):
-    """A few words just above a point, ending there."""
+    """A few words beside a point."""
 
     x: float
     y: float
     text: str
+    colour: int | None = None
 
 
 class Chart(NamedTuple):

@@ -75,6 +75,7 @@ def metric_ranges(report: Findings, names: Sequence[str]) -> Ranges:
     for name in names:
         observed, about = report[name], report.about[name]
         shown, baseline = report.expected.get(name, observed), _baseline(report, name)
+        baseline = nan if isnan(shown.value) else baseline
         cells = [*estimate_cells(shown), "" if isnan(baseline) else number(baseline)]
         cells += [number(observed.value)] * bool(report.expected)
         remarks = [about.meaning, _AVERAGES.get(name.rpartition("_")[2]), shown.reason and f"Here {shown.reason}."]
@@ -97,7 +98,8 @@ def class_ranges(report: Findings, most: int) -> Ranges | None:
         cells = [*estimate_cells(lead), *(number(each.value) for each in others), amount(own.support)]
         rows.append(Range(str(label), lead, cells, report[names[0]].value))
     size = "weight" if "weights" in report.design else "rows"
-    header = ["class", names[0], interval_heading(report.confidence_level), *names[1:], size]
+    kind = "label" if report.task == "multilabel" else "class"
+    header = [kind, names[0], interval_heading(report.confidence_level), *names[1:], size]
     return Ranges("Classes", header, _spanning(names[0], rows), rows, "average of all classes", len(labels) - len(rows))
 
 
@@ -111,6 +113,7 @@ def group_ranges(result: Plotted, most: int, metric: MetricLike | None = None) -
 
 def _groups(report: Findings, most: int, metric: MetricLike) -> Ranges:
     name, rows = shown_name(metric, report.metrics), []
+    any_differ = name == report.lead and any(group.differs for group in report.groups)
     # Chance fills the bottom of a long list with tiny segments, so those are the first to go.
     kept = {id(group) for group in sorted(report.groups, key=lambda group: group.too_small)[:most]}
     for group in (each for each in report.groups if id(each) in kept):
@@ -118,15 +121,15 @@ def _groups(report: Findings, most: int, metric: MetricLike) -> Ranges:
         positive = "" if group.prevalence is None else percent(group.prevalence)
         remark = "too small" if group.too_small else differs or ""
         cells = [*estimate_cells(group[name]), f"{group.rows:,}", positive, remark]
-        tone = "faint" if group.too_small else _TONES.get(differs, "plain")
+        tone = _TONES.get(differs, "faint" if group.too_small or any_differ else "plain")
         rows.append(Range(segment_name(group.by), group[name], cells, report[name].value, tone=tone))
-    header = ["segment", name, interval_heading(report.confidence_level), "rows", "positive", "against the rest"]
+    header = ["segment", name, interval_heading(report.confidence_level), "rows", "positive", "verdict"]
     return Ranges(f"{name} by segment", header, _spanning(name, rows), rows, "all rows", len(report.groups) - len(rows))
 
 
 def _difference(name: str, found: Difference, detail: str = "") -> Range:
     estimate = Estimate(found.value, found.low, found.high)
-    return Range(name, estimate, difference_cells(found), 0.0, detail, _TONES.get(found.verdict, "plain"))
+    return Range(name, estimate, difference_cells(found), 0.0, detail, _TONES.get(found.verdict, "faint"))
 
 
 def _difference_header(result: Compared, first: str) -> list[str]:
@@ -184,7 +187,7 @@ def condition_ranges(result: Checked, most: int) -> Ranges:
             [*estimate_cells(each.estimate), each.status],
             -each.bound if drops else each.bound,
             "; ".join(filter(None, remarks)),
-            _TONES.get(each.status, "plain"),
+            _TONES.get(each.status, "faint"),
         )
         rows.append(row._replace(axis=_spanning("", [row])))
     value = "new rows" if result.report.expected else "value"

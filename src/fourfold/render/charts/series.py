@@ -32,15 +32,18 @@ class Series(NamedTuple):
 
     @property
     def sweep(self) -> Sweep:
-        """At the stated prevalence, if there is one."""
-        own, prevalence = self.curves.sweep, self.report.decision.prevalence
-        return own.at_prevalence(prevalence or own.prevalence)
+        """In rows, whatever the scale of the weights, and at the stated prevalence if there is one."""
+        own, rows = self.curves.sweep, self.report.rows
+        shares = own.at_prevalence(self.report.decision.prevalence or own.prevalence)
+        return shares._replace(tp=shares.tp * rows, fp=shares.fp * rows)
 
     @property
     def counts(self) -> Counts | None:
-        """Of the predictions made, at the stated prevalence."""
-        counts = self.report.counts
-        return counts and restate(Counts(*(cell / sum(counts) for cell in counts)), self.report.decision.prevalence)
+        """Of the predictions made, in the same terms as the sweep."""
+        if (counts := self.report.counts) is None:
+            return None
+        in_rows = Counts(*(cell / sum(counts) * self.report.rows for cell in counts))
+        return restate(in_rows, self.report.decision.prevalence)
 
     def label(self, metric: str = "", short: str = "") -> str:
         if self.colour is None:

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 
 from fourfold.render.charts.axes import Axis
 from fourfold.render.charts.heat import Heat
-from fourfold.render.charts.marks import COLOURS, Area, Chart, Dot, Line
+from fourfold.render.charts.marks import COLOURS, Area, Chart, Dot, Line, Tag
 from fourfold.render.charts.ranges import Ranges
 from fourfold.render.figures.lettering import as_text, wrapped
 from fourfold.words import amount, percent
@@ -23,7 +23,7 @@ Drawable = Chart | Heat | Ranges
 _GREY, _PALE = "#6f7a86", "#b4bbc3"
 _DASHES = ("-", "--", ":", "-.")
 _SHAPES = "osD^vP"
-_TONES = {"bad": COLOURS[1][0], "faint": _PALE}
+_TONES = {"bad": COLOURS[1][0], "faint": _GREY}
 
 
 def size_of(drawable: Drawable) -> tuple[float, float]:
@@ -65,8 +65,17 @@ def _style(mark: Line | Area | Dot) -> dict[str, Any]:
         return {"color": _GREY, "linewidth": 0.9, "linestyle": (0, (4, 4)), "zorder": 2}
     if mark.kind == "level":
         return {"color": _PALE, "linewidth": 0.8, "linestyle": ":", "zorder": 1}
-    width, height = (0.9, 2) if mark.colour is None else (1.8, 3)
+    width, height = (0.9, 2) if mark.colour is None else (1.8, 3 - mark.colour / 1000)
     return {"color": colour, "linewidth": width, "linestyle": _DASHES[mark.dash % len(_DASHES)], "zorder": height}
+
+
+def _tag_style(tag: Tag) -> dict[str, Any]:
+    if tag.colour is None:
+        return {"xytext": (-2, -3), "ha": "right", "va": "top", "color": _GREY, "fontsize": "x-small"}
+    # A model's own figure stands above its point, on the side that has room.
+    side = {"xytext": (-2, 6), "ha": "right"} if tag.x > 0.9 else {"xytext": (4, 6), "ha": "left"}
+    below = {"xytext": (4, -14)} if tag.y > 0.93 else {}
+    return {**side, **below, "color": _colour(tag.colour), "fontsize": "small", "fontweight": "bold", "zorder": 6}
 
 
 def _frame(ax: Axes, title: str, x: str, y: str) -> None:
@@ -96,8 +105,7 @@ def draw_chart(chart: Chart, ax: Axes) -> dict[str, Artist]:
         x, y = np.clip(dot.x, chart.x.low, chart.x.high), np.clip(dot.y, chart.y.low, chart.y.high)
         ax.plot(x, y, clip_on=False, **_style(dot))
     for tag in chart.tags:
-        below = {"xytext": (-2, -3), "textcoords": "offset points", "ha": "right", "va": "top"}
-        ax.annotate(tag.text, (tag.x, tag.y), color=_GREY, fontsize="x-small", **below)  # type: ignore[arg-type]
+        ax.annotate(tag.text, (tag.x, tag.y), textcoords="offset points", **_tag_style(tag))
     _frame(ax, chart.title, chart.x.label, chart.y.label)
     _scale(ax, "x", chart.x)
     _scale(ax, "y", chart.y)
@@ -147,9 +155,8 @@ def _row_name(name: str) -> str:
 def _ranges(ranges: Ranges, ax: Axes) -> None:
     """Rows with an axis of their own cannot share this one, and are left out."""
     rows, axis = [row for row in ranges.rows if row.axis is None], ranges.axis
-    judged = any(row.tone in ("good", "bad") for row in rows)
     for place, row in enumerate(rows):
-        colour = _TONES.get(row.tone, _GREY if judged and row.tone == "plain" else COLOURS[0][0])
+        colour = _TONES.get(row.tone, COLOURS[0][0])
         value, low, high = np.clip(row.estimate[:3], axis.low, axis.high)
         ax.plot([low, high], [place, place], color=colour, linewidth=2, solid_capstyle="butt")
         ax.plot(value, place, "o", color=colour, markeredgecolor="white", markersize=8)

@@ -6,19 +6,41 @@ from contextlib import suppress
 from math import inf, isnan
 from typing import NamedTuple
 
+from fourfold.evaluation.check import Checked
 from fourfold.evaluation.comparison import Compared
 from fourfold.evaluation.findings import Findings
 from fourfold.render.charts import curves
 from fourfold.render.charts.marks import Chart
 from fourfold.render.charts.ranges import Ranges, metric_ranges
 from fourfold.render.charts.series import NothingToPlot, Plotted, reports_of
+from fourfold.render.comparison_blocks import check_verdict
 from fourfold.render.report_blocks import _BESIDE, _IN_PASSING, MOST_LINES
+from fourfold.render.text import Result
+from fourfold.results import Note
 from fourfold.words import percent
+
+# These could not change a decision, so they go with the methods.
+_TECHNICAL_NOTES = ("log_loss_clipped",)
 
 
 class Fact(NamedTuple):
     name: str
     text: str
+
+
+def opening(result: Result) -> tuple[str, str]:
+    """The headline and the lines under it. No one of several models should stand for them all."""
+    if isinstance(result, Checked):
+        return check_verdict(result), ""
+    if isinstance(result, Compared) and len(result.reports) > 2:
+        models = defaultdict[str, list[str]](list)
+        for each in result.differences:
+            if each.metric == result.lead:
+                models[each.verdict].append(each.model)
+        verdicts = "; ".join(f"{verdict} for {', '.join(models[verdict])}" for verdict in sorted(models))
+        return f"Against {result.baseline}, {result.lead} is {verdicts}.", result.verdict
+    first, stop, rest = result.verdict.partition(". ")
+    return first + stop.strip(), rest
 
 
 def assumptions(result: Plotted) -> Iterator[Fact]:
@@ -50,6 +72,10 @@ def assumptions(result: Plotted) -> Iterator[Fact]:
 
 def _rule(threshold: float) -> str:
     return "nobody" if threshold == inf else f"score ≥ {threshold!r}"
+
+
+def decisive_notes(result: Plotted) -> list[Note]:
+    return [note for note in result.notes if note.code not in _TECHNICAL_NOTES]
 
 
 def metric_tables(report: Findings) -> tuple[Ranges, Ranges]:
@@ -91,7 +117,9 @@ def methods(result: Plotted) -> Iterator[Fact]:
         yield Fact("Many tests", result.family)
     elif report.baseline_p_value is not None:
         yield Fact("Accuracy's p-value", "A one-sided binomial test against the best constant answer.")
-    if drawn := [own.curves for each in reports for own in (each, *each.classes.values()) if own.curves]:  # type: ignore[attr-defined]
+    yield from (Fact("Note", note.message) for note in result.notes if note.code in _TECHNICAL_NOTES)
+    held = [each.curves for each in reports] + [own.curves for each in reports for own in each.classes.values()]
+    if drawn := list(filter(None, held)):
         whole = all(each.complete for each in drawn)
         source = "every distinct score" if whole else "a few thousand thresholds, each with its exact counts"
         yield Fact("Curves", f"Drawn from {source}. A band holds at each point on its own, not along the whole curve.")

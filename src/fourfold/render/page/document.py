@@ -14,7 +14,7 @@ from fourfold import words
 from fourfold.evaluation.check import Checked
 from fourfold.evaluation.comparison import Compared
 from fourfold.render import comparison_blocks, report_blocks
-from fourfold.render.charts import heat, marks, ranges
+from fourfold.render.charts import curves, heat, marks, ranges
 from fourfold.render.page import cases, content, explorer, formulas, paths
 from fourfold.render.text import Result
 from fourfold.version import __version__
@@ -33,12 +33,10 @@ def notebook_fragment(result: Result) -> str:
 
 
 def _render(template: str, result: Result, **context: Any) -> str:
-    if isinstance(result, Checked):
-        kind, subject, verdict = "check", result.comparison or result.report, comparison_blocks.check_verdict(result)
-    else:
-        kind, subject, verdict = "comparison" if isinstance(result, Compared) else "report", result, result.verdict
-    headline, stop, rest = verdict.partition(". ")
-    context |= {"kind": kind, "result": result, "subject": subject, "headline": headline + stop.strip(), "deck": rest}
+    kind = "check" if isinstance(result, Checked) else "comparison" if isinstance(result, Compared) else "report"
+    subject = (result.comparison or result.report) if isinstance(result, Checked) else result
+    headline, deck = content.opening(result)
+    context |= {"kind": kind, "result": result, "subject": subject, "headline": headline, "deck": deck}
     return _environment().get_template(template).render(context, style=Markup(_style()), script=Markup(_script()))
 
 
@@ -78,7 +76,7 @@ def _environment() -> Environment:
         optimized=False,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.tests["known"] = lambda value: not isnan(value)
+    environment.tests.update(known=lambda value: not isnan(value), priced_by_row=curves.priced_by_row)
     environment.filters.update(
         across=lambda value, axis: f"{100 * axis.share(value):.4g}%",
         down=lambda value, axis: f"{100 - 100 * axis.share(value):.4g}%",

@@ -15,13 +15,13 @@ from fourfold.render.charts.axes import Axis, ScoreScale, score_scale
 from fourfold.render.charts.curves import prices_of
 from fourfold.types import Array
 
-# What the stops may take of a page's 200 KB.
-_BUDGET_BYTES = 85_000
+# What the stops may take of a page's 200 KB, what they give up for each segment, and what they always keep.
+_MOST_BYTES, _SEGMENT_BYTES, _FEWEST_BYTES = 80_000, 600, 20_000
 _BINS = 40
 
 
 class Bar(NamedTuple):
-    """A class's share in one range of scores, its share above that range, and its share flagged within it."""
+    """A class's share in one range of scores, its share above that range, and how much of the bar is flagged."""
 
     size: float
     above: float
@@ -57,7 +57,8 @@ def explorer_of(report: Findings) -> Explorer | None:
     # With a score of infinity, no threshold flags nobody.
     first = int(scores[1] == inf)
     size = len(json.dumps([column.tolist() for column in columns.values()], separators=(",", ":")))
-    stops = _stops(sweep, first, used, len(scores) * _BUDGET_BYTES // size)
+    budget = max(_MOST_BYTES - _SEGMENT_BYTES * len(report.groups), _FEWEST_BYTES)
+    stops = _stops(sweep, first, used, len(scores) * budget // size)
     data = {
         **{name: column[stops].tolist() for name, column in columns.items()},
         "used": None if used is None else int(stops.searchsorted(used)),
@@ -87,7 +88,7 @@ def _stops(sweep: Sweep, first: int, used: int | None, room: int) -> Array:
     """About `room` of the thresholds: the one in use, those that are cheapest at some price, and others evenly."""
 
     def evenly(rows: Array, most: int) -> Array:
-        return rows.take(np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int).tolist())
+        return np.asarray(rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)])
 
     every = np.arange(first, len(sweep.tp))
     if len(every) <= room:
@@ -104,8 +105,8 @@ def _histograms(sweep: Sweep, scale: ScoreScale, used: int) -> list[list[Bar]]:
     fpr, recall, _ = sweep.roc()
     return [
         [
-            Bar(*np.round([start - end, end, np.clip(rate[used], end, start) - end], 5).tolist())
-            for start, end in pairwise(rate[edges])
+            Bar(start - end, end, min(max((rate[used] - end) / (start - end), 0), 1) if start > end else 0)
+            for start, end in pairwise(rate[edges].tolist())
         ]
         for rate in (recall, fpr)
     ]

@@ -5,7 +5,7 @@ import numpy as np
 from fourfold.render.charts.marks import Area, Chart, Line
 from fourfold.types import Array
 
-# A chart's plotting area is this many units wide and high, and at most 400 pixels.
+# A chart's plotting area is this many units wide and high, and at most 350 pixels.
 GRID = 2000
 
 

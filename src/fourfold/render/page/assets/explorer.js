@@ -46,10 +46,10 @@ function explore(section) {
     one("[data-threshold]").textContent = threshold;
     one("[data-restated]").hidden = prevalence === null;
     const flags = { threshold, "cost-fn": price, "cost-fp": data.prices.cost_fp, prevalence };
-    one("[data-flags]").textContent = Object.entries(flags)
+    const words = Object.entries(flags)
       .filter(([name, value]) => value !== null && !(name.startsWith("cost") && value === 1))
-      .map(([name, value]) => `--${name}=${value}`)
-      .join(" ");
+      .map(([name, value]) => Object.assign(document.createElement("bdi"), { textContent: `--${name}=${value}` }));
+    one("[data-flags]").replaceChildren(...words.flatMap((word) => [" ", word]));
     control("threshold").value = last - stop;
     control("threshold").ariaValueText = threshold;
   }
@@ -57,8 +57,8 @@ function explore(section) {
   function showMarks() {
     one(".cut").setAttribute("x", `${data.at[stop] / 10}%`);
     each("[data-bar]", (bar) => {
-      const [above, size] = bar.dataset.bar.split(" ").map(Number);
-      bar.setAttribute("height", Math.min(Math.max(valueAt(bar.parentNode.dataset.rate, stop) - above, 0), size));
+      const [rate, above, size] = bar.dataset.bar.split(" ");
+      bar.setAttribute("height", Math.min(Math.max((valueAt(rate, stop) - above) / size, 0), 1).toFixed(3));
     });
     each("[data-cursor]", (ring) => {
       const [x, y] = ring.dataset.cursor.split(" ").map((name) => valueAt(name, stop) || 0);
