@@ -177,5 +177,5 @@ def test_missing_matplotlib_is_explained(tmp_path):
     done = subprocess.run([sys.executable, "-c", program, *words], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (
         2,
-        "fourfold: Figures need Matplotlib. Run: pip install 'fourfold[plot]'\n",
+        "fourfold: Figures need Matplotlib. Run: pip install matplotlib\n",
     )

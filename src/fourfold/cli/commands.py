@@ -61,6 +61,8 @@ def _run(command: str, options: dict[str, Any], words: Sequence[str]) -> int:
     if curves and not as_json and "to_json" not in map(format_of, outputs):
         raise InputError("--curves adds to the JSON. Add --json, or -o with a .json file.")
     plots = options.pop("plots", None)
+    if plots is not None:
+        import fourfold.render.figures.canvas  # noqa: F401  (refuses now, not after the work, if Matplotlib is missing)
     if "threads" in options:
         set_threads(options.pop("threads"))
     run = {"report": jobs.run_report, "counts": jobs.run_counts, "compare": jobs.run_comparison, "check": jobs.run_gate}

@@ -124,9 +124,10 @@ def _worthwhile(counts: Counts) -> str:
     if low >= high:
         return "At no price of a miss is the model cheaper than a constant answer."
     if low >= 1:
-        return f"The model is cheaper than the constant answer once a miss costs more than {_price(low)} false alarms."
-    return f"The model is cheaper than the constant answer while a miss costs less than {_price(high)} false alarms."
+        return f"The model is cheaper than the constant answer once a miss costs more than {_false_alarms(low)}."
+    return f"The model is cheaper than the constant answer while a miss costs less than {_false_alarms(high)}."
 
 
-def _price(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+def _false_alarms(price: float) -> str:
+    shown = f"{price:,.0f}" if price >= 100 else f"{price:.3g}"
+    return f"{shown} false alarm{'s' * (shown != '1')}"

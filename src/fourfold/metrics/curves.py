@@ -1,6 +1,6 @@
 """Curves, each a view of one table: what is flagged at each threshold."""
 
-from math import inf
+from math import frexp, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -74,7 +74,8 @@ class Sweep(NamedTuple):
 
     def hull(self) -> "Sweep":
         """The thresholds that are the cheapest at some price of a miss."""
-        return self.take(upper_hull(self.fp, self.tp))
+        # Scaling by a power of two is exact, and keeps products of huge weights finite.
+        return self.take(upper_hull(*(np.ldexp(each, -frexp(each[-1])[1]) for each in (self.fp, self.tp))))
 
 
 def sweep(ranking: Ranking) -> Sweep:

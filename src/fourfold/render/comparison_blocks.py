@@ -13,6 +13,7 @@ _TONES: dict[str, Tone] = {"better": "good", "pass": "good", "worse": "bad", "fa
 _HEADLINES = (
     "cost roc_auc average_precision accuracy precision recall specificity f1 fbeta mcc log_loss subset_accuracy"
 )
+_OUTCOMES = {"pass": "Passed", "fail": "Failed", "inconclusive": "Inconclusive"}
 _MOST_CONDITIONS = 60
 
 
@@ -45,7 +46,7 @@ def headline_differences(result: Compared, model: str) -> list[Difference]:
 def difference_cells(difference: Difference) -> list[str]:
     digits = digits_for(difference.low, difference.high)
     p = "" if isnan(difference.p_adjusted) else p_value(difference.p_adjusted)[2:].removeprefix("=").replace(" ", "")
-    verdict = "unclear" if difference.verdict == "inconclusive" else difference.verdict
+    verdict = "unclear" if difference.verdict == "inconclusive" else difference.verdict  # to fit 80 columns
     return [signed(difference.value, digits), between(difference.low, difference.high, digits), p, verdict]
 
 
@@ -87,7 +88,7 @@ def dominance_text(found: Dominance) -> str:
 def _price_range(cheaper: Cheaper) -> str:
     low, high = (f"{price:,.0f}" if 100 <= price < inf else f"{price:.3g}" for price in cheaper[1:])
     if cheaper.high == inf:
-        return f"{cheaper.model} {f'above {low}' if cheaper.low else 'at any'}"
+        return f"{cheaper.model} {f'above {low}' if cheaper.low else 'at every price'}"
     return f"{cheaper.model} {f'from {low} to' if cheaper.low else 'below'} {high}"
 
 
@@ -110,11 +111,9 @@ def condition_text(condition: Condition) -> str:
 
 
 def check_verdict(result: Checked) -> str:
-    counts = {
-        status: sum(each.status == status for each in result.conditions) for status in ("pass", "fail", "inconclusive")
-    }
-    tally = ", ".join(f"{count:,} {status}" for status, count in counts.items() if count)
-    return f"{ {'pass': 'Passed', 'fail': 'Failed', 'inconclusive': 'Inconclusive'}[result.status] }: {tally}."
+    counts = {word: sum(each.status == status for each in result.conditions) for status, word in _OUTCOMES.items()}
+    tally = ", ".join(f"{count:,} {word.lower()}" for word, count in counts.items() if count)
+    return f"{_OUTCOMES[result.status]}: {tally}."
 
 
 def check_sections(result: Checked) -> list[Section]:

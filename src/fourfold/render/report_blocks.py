@@ -114,11 +114,16 @@ def _confusion(report: Findings) -> Section:
     return [Table(header, [[name, *row] for name, row in zip(names, counts, strict=True)], "L" + "r" * len(names))]
 
 
-def _metrics(report: Findings) -> Section:
+def main_and_minor(report: Findings) -> tuple[list[str], list[str]]:
+    """The metrics that get a line each, and those of a long list that need not."""
     names = [name for name in report.metrics if _BESIDE.get(name) not in report.metrics]
     passing = [name for name in names if name in _IN_PASSING[report.task].split() and name != report.lead]
     passing = passing if len(names) > MOST_LINES else []
-    listed = [name for name in names if name not in passing]
+    return [name for name in names if name not in passing], passing
+
+
+def _metrics(report: Findings) -> Section:
+    listed, passing = main_and_minor(report)
     interval = interval_heading(report.confidence_level)
     if report.expected:
         header = ["", "new rows", interval, "these rows"]

@@ -13,7 +13,7 @@ try:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 except ImportError as missing:
-    raise InputError("Figures need Matplotlib. Run: pip install 'fourfold[plot]'") from missing
+    raise InputError("Figures need Matplotlib. Run: pip install matplotlib") from missing
 
 from fourfold.render.figures.drawing import Drawable, add_legend, draw, draw_chart, size_of
 

@@ -14,7 +14,7 @@ from fourfold.render.charts.marks import Chart
 from fourfold.render.charts.ranges import Ranges, metric_ranges
 from fourfold.render.charts.series import NothingToPlot, Plotted, reports_of
 from fourfold.render.comparison_blocks import check_verdict
-from fourfold.render.report_blocks import _BESIDE, _IN_PASSING, MOST_LINES
+from fourfold.render.report_blocks import main_and_minor
 from fourfold.render.text import Result
 from fourfold.results import Note
 from fourfold.words import percent
@@ -80,12 +80,8 @@ def decisive_notes(result: Plotted) -> list[Note]:
 
 def metric_tables(report: Findings) -> tuple[Ranges, Ranges]:
     """The main metrics, and those of the usual long list that are folded away."""
-    names = [name for name in report.metrics if _BESIDE.get(name) not in report.metrics]
-    minor = set(_IN_PASSING[report.task].split()) - {report.lead} if len(names) > MOST_LINES else set()
-    return (
-        metric_ranges(report, [name for name in names if name not in minor]),
-        metric_ranges(report, [name for name in names if name in minor]),
-    )
+    main, minor = main_and_minor(report)
+    return metric_ranges(report, main), metric_ranges(report, minor)
 
 
 def charts_of(result: Plotted) -> list[Chart]:
