@@ -112,7 +112,7 @@ def test_a_price_for_each_row(rows, data):
 
 def test_a_table_of_costs(tmp_path):
     truth, proba = list("abcc"), {"c": [0.2, 0.1, 0.3, 0.8], "a": [0.7, 0.1, 0.6, 0.1], "b": [0.1, 0.8, 0.1, 0.1]}
-    (path := tmp_path / "costs.csv").write_text("truth,c,b,a\nc,0,10,10\na,1,1,0\nb,1,0,1\n")
+    (path := tmp_path / "costs.csv").write_text("C;B;truth;A;note\n0;10;c;10;\n1;1;a;0;x\n1;0;b;1;\n")
     for costs in ([[0, 1, 1], [1, 0, 1], [10, 10, 0]], path):
         report = ff.evaluate(truth, y_proba=proba, costs=costs)
         assert [report[name].value for name in ("cost", "baseline_cost", "cheapest_cost")] == [2.5, 0.5, 0.5]

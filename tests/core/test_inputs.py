@@ -167,6 +167,7 @@ REFUSALS = [
     ({"y_true": ["sick"], "y_score": [1], "pos_label": "Sick"}, "not among the labels"),
     ({"y_true": [*WORDS, "Sick"], "y_pred": [*WORDS, "sick"]}, "'Sick', a stray spelling of 'sick', at row 7"),
     ({"y_true": [*WORDS, "sick."], "y_score": [*SCORES, 1], "pos_label": "sick"}, "stray spelling"),
+    ({"y_true": ["sick", "sick", "Sick"], "y_score": [1, 2, 3], "pos_label": "sick"}, "'Sick', a stray spelling"),
     ({"y_true": [0, "1"], "y_pred": [0, 1]}, "mixes numbers and text"),
     ({"y_true": [0, 1], "y_pred": ["0", "1"]}, "numbers never match text"),
     ({"y_true": ["yes", "no"], "y_pred": ["1", "0"]}, "shares no label"),

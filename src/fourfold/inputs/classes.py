@@ -74,8 +74,9 @@ def two_classes(
 
     `otherwise` tells the user how to go on if there really are more than two.
     """
-    if len(labels) > 2:
+    if len(labels) > 2 or (not ordered and len(str(labels[0])) > 1):  # a and A may well be two classes
         refuse_stray_spelling(columns, labels)
+    if len(labels) > 2:
         _refuse_third_class(columns, labels, otherwise)
     if positive is None:
         if not (set(labels) <= {0, 1} or set(labels) <= {-1, 1}):
@@ -110,8 +111,8 @@ def similar_spellings(labels: Sequence[Label]) -> list[list[Label]]:
 
 
 def refuse_stray_spelling(columns: Sequence[Column], labels: Sequence[Label]) -> None:
-    """Refuse labels that would be two classes but for their spelling."""
-    if len(labels) > 2 >= len({_spelling(label) for label in labels}):
+    """Refuse labels that would be two classes, or one, but for their spelling."""
+    if len({_spelling(label) for label in labels}) < min(len(labels), 3):
         usual, *strays = _commonest_first(columns, similar_spellings(labels)[0])
         _refuse_first(
             columns,
