@@ -2,7 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -28,7 +30,7 @@ else:
             return value
 
 
-__all__ = ["BLOCK", "get_threads", "lazy", "map_blocks", "parallel_map", "set_threads"]
+__all__ = ["BLOCK", "at_most_threads", "get_threads", "lazy", "map_blocks", "parallel_map", "set_threads"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -41,6 +43,7 @@ BLOCK = 1 << 17
 np.empty(1 << 24, np.uint8)
 
 _chosen: int | None = None
+_for_this_job: ContextVar[int | None] = ContextVar("threads", default=None)
 _this_thread = threading.local()
 
 
@@ -64,11 +67,21 @@ def get_threads() -> int:
     >>> ff.get_threads() >= 1
     True
     """
-    if _chosen is not None:
-        return _chosen
+    if count := _for_this_job.get() or _chosen:
+        return count
     if setting := os.environ.get("FOURFOLD_THREADS"):
         return _checked(setting, "FOURFOLD_THREADS")
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def at_most_threads(count: int) -> Iterator[None]:
+    """For the work started from this thread until the block ends."""
+    token = _for_this_job.set(min(count, get_threads()))
+    try:
+        yield
+    finally:
+        _for_this_job.reset(token)
 
 
 def _checked(count: object, name: str) -> int:
@@ -93,8 +106,6 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     """`function` of each item, in order. A call from inside another runs on its caller's thread."""
     if len(items) < 2 or getattr(_this_thread, "busy", False) or (threads := get_threads()) == 1:
         return [function(item) for item in items]
-    from contextvars import copy_context
-
     results: dict[int, Result] = {}
     waiting = list(range(len(items)))[::-1]
     lock = threading.Lock()

@@ -15,7 +15,7 @@ from fourfold.inputs.batch import Batch, Role, check_batch, join_batches
 from fourfold.inputs.table import Column, row_number
 from fourfold.scale.census import Census, merge_censuses, take_in
 from fourfold.scale.cluster import Cluster, active_client, connected, frozen
-from fourfold.scale.memory import budget_within, bytes_a_row
+from fourfold.scale.memory import budget_within
 from fourfold.scale.partitions import aligned_partitions
 from fourfold.scale.refusals import refuse_in_parts
 from fourfold.scale.workers import Parts, chained
@@ -54,8 +54,7 @@ def job_of_collections(loading: Loading, source: Source) -> Job:
     if client is not None:
         cluster = _cluster(loading, client)
         return _job_on(loading, cluster, client.compute(tasks(_frozen_with_census)), source)
-    row_bytes = bytes_a_row(request.widths)
-    disk = loading.disk(budget_within(loading.options.get("memory_limit")), row_bytes)
+    disk = loading.disk(budget_within(loading.options.get("memory_limit")), request.widths)
     stored = tasks(partial(cut_batch, rows=disk.part_rows, keep=disk.store))
     parts, censuses = zip(*dask.compute(*stored, scheduler="threads", num_workers=disk.lanes), strict=True)  # type: ignore[attr-defined, no-untyped-call]
     return loading.job(disk, chained(parts), merge_censuses(censuses), source)

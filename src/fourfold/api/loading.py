@@ -18,14 +18,18 @@ from fourfold.evaluation.settings import Settings
 from fourfold.inputs.arrays import frame_columns, library_of
 from fourfold.inputs.batch import check_batch
 from fourfold.inputs.table import Column, Matrix
-from fourfold.scale.memory import budget_within, bytes_a_row, read_size
+from fourfold.scale.memory import budget_within, bytes_a_row, read_size, threads_within
 from fourfold.sources.spill import check_folder
+from fourfold.threads import at_most_threads, get_threads
 
 if TYPE_CHECKING:
     from fourfold.sources.table import FileTable
 
 _FILE_OPTIONS = ("sheet", "encoding", "join", "on", "unmatched")
 _COLUMN_OPTIONS = ("y_true", *OUTPUTS, "sample_weight", "count", "cluster", "by")
+
+# So many fit in any memory, and measuring it would slow small calls.
+_FEW_THREADS = 4
 
 ModelFinder = Callable[[Mapping[str, Any]], Models]
 
@@ -38,6 +42,8 @@ def open_job(options: Mapping[str, Any], models_of: ModelFinder, settings: Setti
     check_folder(spill_dir)
     of_files = {name: options[name] for name in _FILE_OPTIONS if options.get(name) is not None}
     with ExitStack() as cleanup:
+        if limit is not None or get_threads() > _FEW_THREADS:
+            cleanup.enter_context(at_most_threads(threads_within(limit)))
         if not _names_files(data):
             if of_files:
                 raise InputError(f"{next(iter(of_files))} is for files. Pass their path as data=.")
@@ -75,7 +81,7 @@ def _from_files(loading: Loading, table: "FileTable", source: Source) -> Job:
         _refuse_arrays(request, "a cluster reads the files")
         return job_of_shared_files(loading, table, as_read())
     limit, row_bytes = loading.options.get("memory_limit"), bytes_a_row(request.widths)
-    budget = budget_within(limit, table.estimated_rows * row_bytes, parsing=True)
+    budget = budget_within(limit, table.estimated_rows * row_bytes, table.parser_bytes)
     if table.estimated_rows < budget.rows(row_bytes):
         # A second chunk shows that the estimate was too low.
         whole = list(islice(chunks(budget.rows(row_bytes)), 2))
@@ -83,10 +89,10 @@ def _from_files(loading: Loading, table: "FileTable", source: Source) -> Job:
             batch = check_batch(request.columns(whole.pop()), drop_missing=loading.drop)
             return job_in_memory(batch, loading.settings.naming, as_read())
         del whole
-        budget = budget_within(limit, parsing=True)
+        budget = budget_within(limit, parser_bytes=table.parser_bytes)
     loading.refuse_beyond(budget, request.widths, table.estimated_rows * row_bytes)
     _refuse_arrays(request, "the files are too large to read at once")
-    disk = loading.disk(budget, row_bytes)
+    disk = loading.disk(budget, request.widths)
     parts, census = spill_chunks(loading, disk, chunks(disk.part_rows))
     return loading.job(disk, parts, census, as_read())
 
@@ -135,7 +141,7 @@ def _from_objects(options: Mapping[str, Any], models_of: ModelFinder, begin: Cal
     if batch.rows <= budget.rows(row_bytes):
         return job_in_memory(batch, loading.settings.naming, source)
     loading.refuse_beyond(budget, widths, batch.rows * row_bytes)
-    disk = loading.disk(budget, row_bytes)
+    disk = loading.disk(budget, widths)
     return loading.job(disk, *cut_batch(batch, disk.part_rows, lambda part: disk.given([part])[0]), source)
 
 

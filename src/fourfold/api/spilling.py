@@ -7,6 +7,7 @@ from typing import Any
 
 from fourfold.api.options import Caller
 from fourfold.api.request import Request
+from fourfold.errors import InputError
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.settings import Settings
@@ -16,7 +17,7 @@ from fourfold.inputs.table import Coded, Column, Matrix, Wanted
 from fourfold.scale.census import Census, merge_censuses, take_in
 from fourfold.scale.disk import Disk
 from fourfold.scale.job import job_in_parts
-from fourfold.scale.memory import MEGABYTE, Budget
+from fourfold.scale.memory import MEGABYTE, Budget, bytes_a_row, read_size, resident
 from fourfold.scale.refusals import refuse_in_parts
 from fourfold.scale.workers import Parts, Workers
 from fourfold.sources.spill import Spill
@@ -36,7 +37,8 @@ class Loading:
     def drop(self) -> bool:
         return self.options.get("missing") == "drop"
 
-    def disk(self, budget: Budget, row_bytes: int) -> Disk:
+    def disk(self, budget: Budget, widths: Mapping[Role, int]) -> Disk:
+        row_bytes = bytes_a_row(widths, in_parts=True)
         return Disk(Spill(self.options.get("spill_dir"), self.cleanup), *budget.parts(row_bytes))
 
     def refuse_beyond(self, budget: Budget, widths: Mapping[Role, int], needed: int) -> None:
@@ -54,7 +56,13 @@ class Loading:
 
 def spill_chunks(loading: Loading, disk: Disk, chunks: Iterable[Mapping[Wanted, Column]]) -> tuple[Parts, Census]:
     parts, census = [], Census()
+    limit = loading.options.get("memory_limit")
     for chunk in chunks:
+        if limit is not None and (used := resident()) > read_size(limit):
+            raise InputError(
+                f"Reading took {used / MEGABYTE:,.0f} MB, which is more than memory_limit. A Parquet row group, a "
+                "workbook or a JSON document is read whole: write row groups of a million rows, or raise the limit."
+            )
         batch, own = take_in(check_batch(loading.request.columns(chunk), drop_missing=loading.drop))
         parts.append(disk.store(batch))
         census = merge_censuses([census, own])

@@ -76,7 +76,7 @@ class Cluster:
 
     def _route(self, sheaves: list[Any], count: int) -> list[Any]:
         if count == 1:
-            return self._map(_arrived, [sheaves])
+            return [sheaves]  # the task that needs them fetches them, so they move once
         width, routed = -(-count // FAN), []
         for start in range(0, count, width):
             pieces = self._map(partial(_cut, slice(start, start + width)), sheaves)
@@ -95,9 +95,9 @@ def frozen(value: Any) -> Array:
     return np.concatenate(freeze(value))
 
 
-def _call(function: Callable[..., Result], *parts: Array | list[Array]) -> Result:
+def _call(function: Callable[..., Result], *parts: Array | list[_Sheaf]) -> Result:
     with np.errstate(all="ignore"):
-        return function(*(list(map(thaw, part)) if isinstance(part, list) else thaw(part) for part in parts))
+        return function(*(_arrived(part) if isinstance(part, list) else thaw(part) for part in parts))
 
 
 def _keep(function: Callable[..., Any], *parts: Any) -> Array:
@@ -116,5 +116,5 @@ def _bundle(sheaves: list[_Sheaf]) -> _Sheaf:
     return [chained(lists) for lists in zip(*sheaves, strict=True)]
 
 
-def _arrived(sheaves: list[_Sheaf]) -> list[Array]:
-    return [piece for _, piece in sorted(_bundle(sheaves)[0], key=itemgetter(0))]
+def _arrived(sheaves: list[_Sheaf]) -> list[Any]:
+    return [thaw(piece) for _, piece in sorted(_bundle(sheaves)[0], key=itemgetter(0))]

@@ -22,8 +22,8 @@ _UNITS = {"": 1, "b": 1} | {
 _SHARE_OF_AVAILABLE = 0.8
 # Kept free for what does not follow the rows: modules yet to load, results, and each thread's blocks.
 _RESERVE, _RESERVE_A_THREAD = 50 * MEGABYTE, 15 * MEGABYTE
-# And for the buffers of the file parser, which its allocator is slow to hand back.
-_PARSER_RESERVE, _PARSER_RESERVE_A_THREAD = 60 * MEGABYTE, 30 * MEGABYTE
+# Each thread's allocator holds on to what it has freed, so a small limit allows few threads.
+_LIMIT_A_THREAD = 200 * MEGABYTE
 # Smaller parts cost more in overhead than they save, and larger ones gain no speed.
 _LEAST_PART_BYTES, _MOST_PART_ROWS = 16 * MEGABYTE, 1 << 22
 # Taken for granted by a job too small to be worth measuring anything for.
@@ -74,15 +74,17 @@ def room_in_cgroups(root: Path) -> Iterator[int]:
                 yield most - used + sum(map(int, cached))
 
 
-def bytes_a_row(widths: Mapping[Role, int]) -> int:
+def bytes_a_row(widths: Mapping[Role, int], *, in_parts: bool = False) -> int:
     """The most that evaluating a row takes, its own values included, given how many columns each role has."""
     parts = [role.part for role in widths]
     models = len({role.name for role in widths if role.part in ("pred", "score", "proba")})
     rankings = sum(width if width > 2 else 1 for role, width in widths.items() if role.part in ("score", "proba"))
     many = rankings > models
+    if in_parts and "by" not in parts:  # classes are then ranked one at a time
+        rankings = min(rankings, models)
     by_row = models > 1 or many or any(part in parts for part in ("cluster", "cost_fp", "cost_fn"))
     a_ranking = 12 + 30 * (WEIGHT in widths or COUNT in widths) + 20 * by_row + 35 * many
-    held = 8 * sum(widths.values()) + rankings * a_ranking
+    held = (16 if many else 8) * sum(widths.values()) + rankings * a_ranking
     return (2 * held + 50 if "by" in parts else held) + (150 if by_row else 12)
 
 
@@ -104,13 +106,21 @@ class Budget(NamedTuple):
         return min(1 << (rows.bit_length() - 1), _MOST_PART_ROWS), lanes
 
 
-def budget_within(given: Any, needed: float = inf, *, parsing: bool = False) -> Budget:
+def _limit(given: Any) -> int:
+    return resident() + int(_SHARE_OF_AVAILABLE * available()) if given is None else read_size(given)
+
+
+def threads_within(given: Any) -> int:
+    return max(_limit(given) // _LIMIT_A_THREAD, 1)
+
+
+def budget_within(given: Any, needed: float = inf, parser_bytes: int = 0) -> Budget:
     """Call once the input is open, so that what it takes is counted. `needed` is what all its rows would take."""
     if given is None and needed < _LEAST_PART_BYTES:
         return Budget(0, _UNMEASURED_ROOM)
     used, threads = resident(), get_threads()
-    limit = used + int(_SHARE_OF_AVAILABLE * available()) if given is None else read_size(given)
-    working = threads * _RESERVE_A_THREAD + parsing * (_PARSER_RESERVE + threads * _PARSER_RESERVE_A_THREAD)
+    limit = _limit(given)
+    working = threads * _RESERVE_A_THREAD + parser_bytes
     reserve = _RESERVE + int(min(working, 4 * needed))
     least = used + reserve + _LEAST_PART_BYTES
     if limit < least and given is not None:

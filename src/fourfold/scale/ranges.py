@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from math import ceil
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from fourfold.inputs.classes import Classes
 from fourfold.inputs.rows import Rows
 from fourfold.scale.workers import Parts, Result, Workers, chained
-from fourfold.summaries.cells import Placed, place
+from fourfold.summaries.cells import occupied, place
 from fourfold.summaries.joining import join_rows
 from fourfold.summaries.levels import Levels, Totals
 from fourfold.summaries.outline import WHOLE
@@ -84,17 +85,23 @@ class RangedRanking(Ranking):
         workers, ranked, cuts = self._workers, self._ranked, self._cuts
         if (asked := self._asked) is None:
             placed = workers.keep(lambda part: _place(ranked(part)), self._parts)
-            asked = placed, workers.exchange(partial(_questions, cuts), len(cuts) + 1, placed)
+            asked = (
+                workers.keep(itemgetter(0), placed),
+                workers.exchange(partial(_questions, cuts), len(cuts) + 1, placed),
+            )
             self._asked = asked if again else None
-        placed, questions = asked
+            del placed
+        cells, questions = asked
         of_levels = partial(_of_levels, formula, self)
         from_below = np.zeros((sum(len(each.slabs) for each in self._contents), 2, 1))
         if not local:
             from_below[:-1] = np.cumsum(self.map(partial(_added_above, of_levels))[:0:-1], 0)[::-1].reshape(-1, 2, 1)
         answers = workers.exchange(
-            partial(_answers, of_levels), len(placed), self._ranges, self._above, self._by_range(from_below), questions
+            partial(_answers, of_levels), len(cells), self._ranges, self._above, self._by_range(from_below), questions
         )
-        return workers.keep(lambda own, pieces: np.concatenate(pieces, 1).take(own.cell), placed, answers)
+        return workers.keep(
+            lambda own, pieces: np.concatenate(chained(zip(*pieces, strict=True))).take(own), cells, answers
+        )
 
     def _by_range(self, by_slab: Any) -> Parts:
         waiting = iter(by_slab)
@@ -152,12 +159,16 @@ def _under(above: Sequence[Totals], slabs: _Slabs) -> _Slabs:
     return slabs
 
 
-def _place(rows: Rows) -> Placed:
-    return place(_scores(rows), rows.truth)
+def _place(rows: Rows) -> tuple[Array, list[Array]]:
+    """Each row's index into the distinct scores of the positives and then of the negatives, and those two."""
+    scores, cell = place(_scores(rows), rows.truth)
+    cells, index = occupied(cell, 2 * len(scores))
+    by_class = np.split(scores.take(cells, mode="wrap"), [cells.searchsorted(len(scores))])
+    return index.astype(np.min_scalar_type(len(cells))), by_class
 
 
-def _questions(cuts: Array, placed: Placed) -> list[Array]:
-    return np.split(placed.scores, _count_above(placed.scores, cuts, tied_too=True))
+def _questions(cuts: Array, placed: tuple[Array, list[Array]]) -> Iterator[tuple[Array, ...]]:
+    return zip(*(np.split(scores, _count_above(scores, cuts, tied_too=True)) for scores in placed[1]), strict=True)
 
 
 def _of_levels(formula: LevelFormula, ranking: Ranking, levels: Levels) -> Array:
@@ -179,9 +190,9 @@ def _answers(
     slabs: _Slabs,
     above: Sequence[Totals],
     from_below: Sequence[Array],
-    questions: list[Array],
-) -> Iterator[Array]:
-    scores, values = [questions[0][:0]], [np.empty((2, 0))]
+    questions: list[tuple[Array, ...]],
+) -> Iterator[list[Array]]:
+    scores, values = [questions[0][0][:0]], [np.empty((2, 0))]
     for slab, added in zip(_under(above, slabs), from_below, strict=True):
         levels = slab.levels()
         scores.append(levels.scores)
@@ -189,4 +200,5 @@ def _answers(
     ascending, table = np.concatenate(scores)[::-1], np.concatenate(values, 1)
     del scores, values
     for asked in questions:
-        yield table.take(len(ascending) - 1 - ascending.searchsorted(asked[::-1])[::-1], 1)
+        levels_asked = (len(ascending) - 1 - ascending.searchsorted(own[::-1])[::-1] for own in asked)
+        yield list(map(np.take, table, levels_asked))

@@ -31,5 +31,5 @@ class Workers(Protocol):
         """Each call deals `count` pieces. New part i is the list of every call's piece i, in order."""
 
 
-def chained(lists: Iterable[list[Result]]) -> list[Result]:
+def chained(lists: Iterable[Iterable[Result]]) -> list[Result]:
     return [item for each in lists for item in each]

@@ -12,7 +12,7 @@ from fourfold.sources.names import column_names
 from fourfold.sources.paths import File
 from fourfold.sources.reader import Batch
 
-_BATCH_CELLS = 1 << 19
+_BATCH_CELLS, _FEWEST_BATCH_ROWS = 1 << 21, 1 << 17
 
 
 class Parquet:
@@ -20,12 +20,12 @@ class Parquet:
     remarks = ("Parquet",)
 
     def __init__(self, file: File, rows: range | None = None) -> None:
-        self.name, self._first_row = file.name, 1 if rows is None else rows.start + 1
+        self.name = file.name
         with self._explained():
             self._scan = pl.scan_parquet(os.path.abspath(file.path), glob=False, hive_partitioning=False)
-            self._scan = self._scan if rows is None else self._scan.slice(rows.start, len(rows))
             schema = self._scan.collect_schema()
-            self.estimated_rows: int = self._scan.select(pl.len()).collect().item()
+            self._rows = range(self._scan.select(pl.len()).collect().item()) if rows is None else rows
+        self.estimated_rows = len(self._rows)
         self.columns: Sequence[str] = column_names(schema, self.name)
         self._types = dict(zip(self.columns, schema.dtypes(), strict=True))
 
@@ -45,12 +45,13 @@ class Parquet:
                 )
         # By position and renamed: Polars takes some names for patterns.
         selection = self._scan.select(pl.nth(self.columns.index(name)).alias(str(at)) for at, name in enumerate(names))
-        row = self._first_row
-        with self._explained():
-            for frame in selection.collect_batches(chunk_size=max(_BATCH_CELLS // len(names), 1)):
-                cells = {column: frame.to_series(names.index(column[0])) for column in wanted}
-                yield Batch(cells, range(row, row + frame.height))
-                row += frame.height
+        # By slices: left to stream, Polars reads row groups ahead for every thread, whatever memory that takes.
+        step = max(_BATCH_CELLS // len(names), _FEWEST_BATCH_ROWS)
+        for rows in (self._rows[start : start + step] for start in range(0, len(self._rows), step)):
+            with self._explained():
+                frame = selection.slice(rows.start, len(rows)).collect()
+            cells = {column: frame.to_series(names.index(column[0])) for column in wanted}
+            yield Batch(cells, range(rows.start + 1, rows.stop + 1))
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -28,6 +28,7 @@ class Spill:
 
     @cached_property
     def _folder(self) -> str:
+        from shutil import rmtree
         from tempfile import TemporaryDirectory
 
         self._cleanup.enter_context(_unwinding_on_signals())
@@ -37,7 +38,8 @@ class Spill:
         def remove() -> None:
             # After an error or Ctrl-C, another thread may still be making files.
             with self._creating:
-                folder.cleanup()
+                rmtree(folder.name, ignore_errors=True)
+            folder.cleanup()  # last: if a second Ctrl-C cuts the above short, it runs at exit
 
         return folder.name
 
@@ -73,6 +75,7 @@ def _unwinding_on_signals() -> Iterator[None]:
     """Being told to stop would end the process on the spot. Exit by an exception, unless the program has a handler."""
 
     def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_IGN)  # until the files are gone
         raise SystemExit(128 + number)
 
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]

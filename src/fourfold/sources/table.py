@@ -3,11 +3,14 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain
 
+import polars as pl
+
 from fourfold.errors import InputError, quoted
 from fourfold.inputs.table import Column, Reading, Wanted
 from fourfold.sources.chunk import Chunk
 from fourfold.sources.labels import LabelType
-from fourfold.sources.stack import Rows
+from fourfold.sources.limits import MEGABYTE
+from fourfold.sources.stack import Rows, Stack
 
 Progress = Callable[[int, int | None], None]
 
@@ -25,6 +28,12 @@ class FileTable:
     @property
     def reading(self) -> Reading:
         return Reading(self._source.description, self._dropped, self._source.unmatched)
+
+    @property
+    def parser_bytes(self) -> int:
+        """What reading takes beside the chunks: buffers, and what Polars' allocator is slow to hand back."""
+        one_file = (100 + 5 * pl.thread_pool_size()) * MEGABYTE
+        return one_file if isinstance(self._source, Stack) else 2 * one_file
 
     def resolve(self, name: str) -> str:
         return self._source.resolve(name)
