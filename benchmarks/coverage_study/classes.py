@@ -1,6 +1,6 @@
 """Three to ten classes: macro averages, MCC and kappa, alone and paired.
 
-Scores are the softmax of normal logits, the right class's raised by `skill`. The truth is one very large sample's.
+Scores are the softmax of normal logits, the right class's raised by `skill`. The truth is that of a million rows.
 """
 
 from functools import cache, partial
@@ -21,7 +21,7 @@ NAMES = ("recall", "precision", "f1", "mcc", "kappa", "roc_auc", "average_precis
 # Classes, the largest one's size over the smallest's, and sizes of the smallest.
 LAYOUTS = ((3, 1, (10, 40, 1000)), (3, 8, (10, 100)), (10, 1, (10, 40, 1000)), (10, 8, (10,)))
 SKILLS = ((0, 0), (1, 0.7), (2, 2), (3.3, 2.5))  # a skill of 3.3 is an AUC near 0.995
-_TRUTH_ROWS = 600_000
+_TRUTH_ROWS, _TRUTH_SAMPLES = 250_000, 4
 
 
 def cases():
@@ -37,12 +37,12 @@ def _case(design, classes, ratio, smallest, skills):
     sizes = np.geomspace(1, ratio, classes)
     targets = judging.questions(NAMES, skills[0] == skills[1])
     return Case(
-        f"3 to 10 classes, {design.family}",
-        f"{classes} classes of {smallest} to {smallest * ratio} rows, skill {skills[0]} against {skills[1]}",
+        design.family if design is INDEPENDENT else "weights, clusters or both",
+        f"{design.name}, {classes} classes of {smallest} to {smallest * ratio}, skill {skills[0]} against {skills[1]}",
         targets | {"roc_auc_ovo": COVERAGE} if ratio > 1 else targets,
         partial(_draw, design, tuple(sizes / sizes.sum()), round(smallest * sizes.sum()), skills),
         smallest >= 1000,
-        most=300 if classes * smallest >= 10_000 else 1000,
+        most=1000 if classes * smallest >= 3000 else 2500,
     )
 
 
@@ -62,8 +62,11 @@ def sample(design, shares, rows, skills, random):
 
 @cache
 def _true_values(shares, skill):
-    (everybody,) = sample(INDEPENDENT, shares, _TRUTH_ROWS, [skill], np.random.default_rng(0))
-    return {name: float(find_metric(name).measure(everybody).value) for name in (*NAMES, "roc_auc_ovo")}
+    random, names, values = np.random.default_rng(0), (*NAMES, "roc_auc_ovo"), []
+    for _ in range(_TRUTH_SAMPLES):
+        (summary,) = sample(INDEPENDENT, shares, _TRUTH_ROWS, [skill], random)
+        values.append([find_metric(name).measure(summary).value for name in names])
+    return dict(zip(names, np.mean(values, 0), strict=True))
 
 
 def _draw(design, shares, rows, skills, random, count, wanted):

@@ -61,7 +61,7 @@ def _bands(population, positives, prevalence, random, count, wanted):
     given = [(each, each.tp[-1], each.fp[-1], judging.Z) for each in sweeps]
     bands = {
         "ROC band": [roc_band(*each) for each in given],
-        "precision band": [precision_band(*each, each[0].prevalence) for each in given],
+        "precision band": [precision_band(*each, None) for each in given],
     }
     outcomes = {}
     for question in wanted:

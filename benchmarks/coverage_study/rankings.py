@@ -23,7 +23,7 @@ def cases():
                 yield case("independent", NAMES, population, positives, prevalence)
 
 
-def case(family, names, population, positives, prevalence, most=2000):
+def case(family, names, population, positives, prevalence, most=4000):
     label = f"{population}, {positives} positives, prevalence {prevalence}"
     draw = partial(_draw, population, positives, prevalence)
     return Case(family, label, dict.fromkeys(names, COVERAGE), draw, positives >= 1000, most=most)

@@ -37,7 +37,7 @@ class Case(NamedTuple):
     draw: Callable[[np.random.Generator, int, list[str]], dict[str, Outcomes]]
     large: bool = False
     batch: int = 100
-    most: int = 2000
+    most: int = 4000
     exact: bool = False
 
 

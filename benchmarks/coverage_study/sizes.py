@@ -15,7 +15,7 @@ from coverage_study.running import SIZE, Case, Outcomes
 from fourfold.decisions.dominance import dominance
 from fourfold.evaluation.baselines import baseline_p_value
 from fourfold.inference.paired import paired
-from fourfold.inference.testing import binomial_tail, holm, mcnemar
+from fourfold.inference.testing import holm, mcnemar
 from fourfold.metrics.counting import accuracy, baseline_accuracy
 from fourfold.metrics.ranked import roc_auc
 from fourfold.summaries.pair import Pair
@@ -43,9 +43,9 @@ def cases():
                     design.family, "segment test", f"{name}, {label}", _flags, design, shares, rows, name, most=600
                 )
         yield case(design.family, "Holm test", "1000 rows in 5 segments", _holm, design, 5, 1000, most=600)
-        for rows, aucs in ((100, (0.8, 0.8)), (600, (0.8, 0.8)), (600, (0.8, 0.82))):
-            label = f"{rows} rows, AUC {aucs[0]} against {aucs[1]}"
-            yield case(design.family, "crossing test", label, _crossing, design, rows, aucs, most=300)
+        for rows, lifted in ((100, False), (100, True), (1000, True)):
+            label = f"{rows} rows, {'one curve higher from FPR 0.3 on' if lifted else 'equal curves'}"
+            yield case(design.family, "crossing test", label, _crossing, design, rows, lifted, most=600)
 
 
 def _discordant(rows, share, random, count, wanted):
@@ -64,7 +64,7 @@ def _baseline(design, rows, prevalence, found, random, count, wanted):
     for bare, latent in design.sample(random, count, rows, prevalence):
         summary = Summary(replace(bare, predicted=latent[0] < np.where(bare.truth, *cuts)))
         own, baseline = (metric.measure(summary).value for metric in (accuracy, baseline_accuracy))
-        kept.append([baseline_p_value(summary, own, baseline), binomial_tail(round(own * rows), rows, baseline)])
+        kept.append([baseline_p_value(summary, own, baseline), baseline_p_value(summary, own, baseline, known=True)])
     return {wanted[0]: Outcomes(*np.transpose(kept) >= 0.05)}
 
 
@@ -97,11 +97,13 @@ def _holm(design, segments, rows, random, count, wanted):
     return {wanted[0]: Outcomes(*np.transpose(kept) >= 0.05)}
 
 
-def _crossing(design, rows, aucs, random, count, wanted):
-    models = [Population("equal", auc) for auc in aucs]
-    found = [
-        dominance(Pair(*both), ("old", "new"), None, judging.CONFIDENCE)
-        for both in designs.sample(design, models, 0.7, rows, 0.3, random, count)
-    ]
+def _crossing(design, rows, lifted, random, count, wanted):
+    """The hardest null is a curve that equals the other in one part and is clearly higher in the rest."""
+    found = []
+    for first, second in designs.sample(design, [Population("wide", 0.75)] * 2, 0.7, rows, 0.3, random, count):
+        own = second.rows
+        scores = np.where(lifted & own.truth & (own.scores < -0.3), (own.scores + 0.3) / 5 - 0.3, own.scores)
+        pair = Pair(first, Summary(replace(own, scores=scores)))
+        found.append(dominance(pair, ("old", "new"), None, judging.CONFIDENCE))
     kept = [[not each.beyond_noise, each.relation != "crossing"] for each in found]
     return {wanted[0]: Outcomes(*np.transpose(kept))}

@@ -11,7 +11,7 @@ from fourfold.decisions.constraints import Constraint
 from fourfold.decisions.costs import error_prices
 from fourfold.decisions.prevalence import count_metric_at
 from fourfold.errors import InputError
-from fourfold.inference.cells import POSITIVE_CELLS, Cells, cells_of, cluster_freedom, count_limits
+from fourfold.inference.cells import POSITIVE_CELLS, Cells, cells_of, count_limits
 from fourfold.inference.limits import normal_quantile, student
 from fourfold.inputs.rows import Mass
 from fourfold.metrics.counting import cost, flag_rate
@@ -132,7 +132,7 @@ def cautious(goal: Goal, summary: Summary, confidence_level: float) -> Goal:
             assert isinstance(constraint.metric, CountMetric)
             formula = count_metric_at(constraint.metric, goal.prevalence).raw
             inflation = max(inflation, (cells.units(formula) / cells._replace(covariance=None).units(formula)).max())
-        z = float(student(z, cluster_freedom(cells.clusters)))
+        z = float(student(z, cells.freedom))
     masses = sizes.mass[0], sizes.total - sizes.mass[0]
     units = (
         inflation * mass / rows[0] if summary.weighted else inflation

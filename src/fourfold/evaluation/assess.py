@@ -37,7 +37,8 @@ def assess(job: Job, model: str, settings: Settings) -> Assessed:
     groups, decided = segment_results(plan, job), decision(plan)
     p_value = calibration = None
     if "accuracy" in metrics and "baseline_accuracy" in metrics and summary.task != "multilabel":
-        p_value = baseline_p_value(summary, metrics["accuracy"].value, metrics["baseline_accuracy"].value)
+        own, constant = metrics["accuracy"].value, metrics["baseline_accuracy"].value
+        p_value = baseline_p_value(summary, own, constant, known=confidence.interval in ("exact", "wilson"))
     if plan.probabilities and settings.metrics is None and summary.task != "multilabel":
         calibration = calibration_of(summary, nan if confidence.interval == "none" else confidence.z)
         if summary.threshold == 0.5 and settings.threshold is None and plan.goal is None:

@@ -3,13 +3,18 @@
 import numpy as np
 
 from fourfold.evaluation.plan import Plan
-from fourfold.inference.influence import all_units, of_accuracy
-from fourfold.inference.testing import binomial_tail
+from fourfold.inference.cells import class_freedom
+from fourfold.inference.influence import by_unit, squared
+from fourfold.inference.limits import student
+from fourfold.inference.testing import binomial_tail, invert, mid_p
 from fourfold.inputs.rows import Mass, Rows
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
+from fourfold.summaries.cells import add_up
+from fourfold.summaries.levels import dot
 from fourfold.summaries.summary import Summary
+from fourfold.types import Array
 
 _OF_THE_DATA = ("baseline_accuracy", "baseline_cost", "prevalence", "flag_rate")
 _MOST_CLASSES_WITH_SCORES = 100
@@ -62,10 +67,27 @@ def _score(metric: Metric, summary: Summary, constant: Summary) -> float:
     return float(metric.measure(constant).value)
 
 
-def baseline_p_value(summary: Summary, accuracy: float, baseline: float) -> float:
-    """One-sided binomial test that accuracy is above the baseline, on the effective number of rows."""
-    rows = float(summary.count)
-    if summary.weighted or summary.clustered:
-        variance = of_accuracy(summary, accuracy)
-        rows = min(rows, accuracy * (1 - accuracy) / variance if variance > 1e-300 else all_units(summary))
-    return binomial_tail(round(accuracy * round(rows)), round(rows), baseline)
+def baseline_p_value(summary: Summary, accuracy: float, baseline: float, *, known: bool = False) -> float:
+    """One-sided: is accuracy above the baseline? This is McNemar's test against the constant answer.
+
+    With `known`, it is caret's binomial test. That takes the baseline for a known number, though it
+    comes from the same rows, and so passes a useless model of high recall up to 14% of the time.
+    """
+    if known:
+        return binomial_tail(round(accuracy * summary.count), summary.count, baseline)
+    table = summary.confusion
+    commonest = add_up(table.truth, table.size, table.mass).argmax()
+
+    def gain(truth: Array, predicted: Array | None) -> Array:
+        return np.asarray(truth == predicted, float) - np.asarray(truth == commonest)
+
+    gains = gain(table.truth, table.predicted)
+    if not (summary.weighted or summary.clustered):
+        return mid_p(*(round(table.mass[gains == side].sum()) for side in (1, -1)))
+    variance = dot(abs(gains), table.squares)
+    if summary.clustered:
+        by_cluster = summary.by_row(lambda part: by_unit(gain(part.rows.truth, part.rows.predicted), part.rows))
+        variance = squared(summary, by_cluster)
+    lead, error, freedom = dot(gains, table.mass), np.sqrt(variance), class_freedom(summary).min()
+    tail = invert(lambda z: (lead - student(z, freedom) * error, lead + student(z, freedom) * error)) / 2
+    return tail if lead > 0 else 1 - tail

@@ -8,6 +8,7 @@ from fourfold.evaluation.findings import Decision, Estimates
 from fourfold.evaluation.plan import Plan
 from fourfold.inference.cells import cells_of, stack_cells
 from fourfold.inference.estimates import estimate, estimate_cells
+from fourfold.inference.testing import two_sided
 from fourfold.metrics.counting import cost
 from fourfold.metrics.kinds import CountMetric
 from fourfold.results import Estimate
@@ -15,6 +16,8 @@ from fourfold.summaries.confusion import Counts
 from fourfold.summaries.summary import Summary
 
 CASES = 10_000
+# The correction for a chosen threshold has noise of its own, which adds about this much to a standard error.
+_WIDENING = 1.17
 
 
 def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str, Estimate]]) -> list[Estimates]:
@@ -25,16 +28,16 @@ def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str
     forecast, confidence = plan.forecast or Forecast(), plan.settings.confidence
     if confidence.interval == "bootstrap":
         confidence = confidence._replace(interval="auto")
+    widening = _WIDENING if plan.goal else 1.0
+    widened = confidence._replace(level=1 - max(two_sided(widening * confidence.z), 1e-15)) if plan.goal else confidence
     cells = forecast.shifted(stack_cells([cells_of(each) for each in summaries])) if plan.summary.has_labels else None
     prefix = "cross-fitted " if plan.goal else ""
     for metric in plan.metrics:
         restated, own = at_prevalence(metric, plan.settings.prevalence), [each[metric.name] for each in observed]
         if isinstance(restated, CountMetric) and cells is not None:
-            own = [
-                each._replace(method=prefix + each.method) for each in estimate_cells(restated, cells, confidence)[0]
-            ]
+            own = [each._replace(method=prefix + each.method) for each in estimate_cells(restated, cells, widened)[0]]
         elif metric.name == "cost":
-            own = [_moved(each, forecast.cost_shift)._replace(method=prefix + each.method) for each in own]
+            own = [_moved(each, forecast.cost_shift, widening)._replace(method=prefix + each.method) for each in own]
         elif restated is None and metric.name != "baseline_cost":
             continue
         elif restated is not None and restated is not metric:
@@ -44,8 +47,8 @@ def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str
     return expected
 
 
-def _moved(estimate: Estimate, shift: float) -> Estimate:
-    value, low, high = (max(each + shift, 0.0) for each in estimate[:3])
+def _moved(estimate: Estimate, shift: float, widening: float) -> Estimate:
+    value, low, high = (max(estimate.value + shift + widening * (each - estimate.value), 0.0) for each in estimate[:3])
     return Estimate(value, low, high)
 
 

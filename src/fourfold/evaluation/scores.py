@@ -33,9 +33,8 @@ def curves_of(plan: Plan, index: int = 0) -> Curves | None:
     if confidence.interval == "none" or summary.task != "binary":
         return Curves(sweep, outlined.whole)
     positives, negatives = np.array(summary.sizes.rows)[:, 0] / design_effect(summary)
-    prevalence = plan.settings.prevalence or sweep.prevalence
     given = sweep, positives, negatives, confidence.z
-    return Curves(sweep, outlined.whole, roc_band(*given), precision_band(*given, prevalence))
+    return Curves(sweep, outlined.whole, roc_band(*given), precision_band(*given, plan.settings.prevalence))
 
 
 def calibration_of(summary: Summary, z: float = nan, *, every_score: bool = False) -> Calibration:

@@ -37,14 +37,24 @@ def roc_band(sweep: Sweep, positives: float, negatives: float, z: float) -> Band
     return Band(_GRID, np.maximum.accumulate(low.clip(0, 1)), np.maximum.accumulate(high.clip(0, 1)))
 
 
-def precision_band(sweep: Sweep, positives: float, negatives: float, z: float, prevalence: float) -> Band:
-    """Precision at each recall, from the band for the FPR there and that for the recall reached."""
+def precision_band(sweep: Sweep, positives: float, negatives: float, z: float, prevalence: float | None) -> Band:
+    """Precision at each recall, from the band for the FPR there and that for the recall reached.
+
+    Unless a `prevalence` is given, it is that of the rows, and unsure too.
+    """
     fpr, recall, _ = sweep.roc()
     grid = _GRID[_GRID >= 0.005]
-    fewer, more = guarded_wilson(grid, positives, z)
+    # The curve rises a whole positive at a time, so reach half of one further.
+    fewer, more = np.array(guarded_wilson(grid, positives, z)) + np.array([[-0.5], [0.5]]) / positives
     rate, behind, ahead = (fpr[recall.searchsorted(np.clip(x, 0, 1) - 1e-12)] for x in (grid, fewer, more))
     ahead = np.where((1 - grid) * positives >= 3.7, ahead, 1)
     low, high = guarded_wilson(rate, negatives, z)
-    least, most = rate - np.hypot(rate - low, rate - behind), rate + np.hypot(high - rate, ahead - rate)
+    rises, falls = np.hypot(high - rate, ahead - rate), np.hypot(rate - low, rate - behind)
+    if prevalence is None:
+        # The odds of a negative multiply the FPR, and their logarithm has this standard error.
+        prevalence, error = sweep.prevalence, z * np.sqrt(1 / positives + 1 / negatives)
+        most, least = rate + np.hypot(rises, rate * np.expm1(error)), rate - np.hypot(falls, rate * np.expm1(-error))
+    else:
+        most, least = np.minimum(rate + rises, 1), rate - falls
     found = prevalence * grid
-    return Band(grid, *(found / (found + (1 - prevalence) * each.clip(0, 1)) for each in (most, least)))
+    return Band(grid, *(found / (found + (1 - prevalence) * each.clip(0)) for each in (most, least)))

@@ -12,6 +12,7 @@ from fourfold.metrics.kinds import CountMetric
 from fourfold.summaries.cells import add_up, occupied, tally
 from fourfold.summaries.confusion import Counts, binary_cell
 from fourfold.summaries.pair import Pair
+from fourfold.summaries.sizes import kish
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
 
@@ -23,6 +24,7 @@ class Cells(NamedTuple):
     """Masses along the first axis, and how they vary from sample to sample. Further axes are classes or segments.
 
     With clusters, `covariance` holds the products of their totals and `clusters` the smaller class's number.
+    `freedom` is that of the design's variance.
     """
 
     mass: Array
@@ -31,6 +33,7 @@ class Cells(NamedTuple):
     weighted: bool = False
     covariance: Array | None = None
     clusters: Any = np.inf
+    freedom: Any = np.inf
 
     @property
     def simple(self) -> bool:
@@ -56,10 +59,7 @@ class Cells(NamedTuple):
         """What one independent observation in each cell weighs, as far as this formula goes."""
         if self.simple:
             return 1.0
-        positive = self.positive.reshape(-1, *[1] * (self.mass.ndim - 1))
-        own, other = ((self.squares * side).sum(0) / (self.mass * side).sum(0) for side in (positive, ~positive))
-        units = np.fmax(self.squares / self.mass, np.where(positive, own, other))
-        units = np.where(units > 0, units, self.squares.sum(0) / self.mass.sum(0))
+        units = self._row_weights() if self.weighted else 1.0
         if self.covariance is None:
             return units
         by_rows, by_design = self.variances(formula)
@@ -68,8 +68,31 @@ class Cells(NamedTuple):
         return units * np.fmax(np.where(by_rows > 1e-18, by_design / by_rows, alike), 1)
 
     def limits(self, formula: Callable[..., Any], value: Any, z: Any) -> Limits:
-        quantile = z if self.covariance is None else limits.student(z, cluster_freedom(self.clusters))
+        quantile = z if self.simple else limits.student(z, self.freedom)
         return limits.square_and_add(formula, value, self.mass, self.units(formula), quantile)
+
+    def _row_weights(self) -> Array:
+        """A thin cell may have missed its heavy rows, so it is given three more, of the weight to be feared there."""
+        feared = overall = self.squares.sum(0) / self.mass.sum(0)
+        if not self.positive.all():
+            by_class = (each.reshape(-1, 2, *each.shape[1:]) for each in (self.mass, self.squares))
+            feared = _feared_weights(*by_class).reshape(self.mass.shape)
+            feared = np.where(feared > 0, feared, overall)
+        padded = (self.squares + 3 * feared * feared) / (self.mass + 3 * feared)
+        return np.asarray(np.fmax(self.squares / self.mass, padded))
+
+
+def _feared_weights(mass: Array, squares: Array) -> Array:
+    """Cells run by prediction, then by class. Rows may have been sampled by either.
+
+    A row weighs as its class does, or more if the other class's rows with its prediction say so.
+    """
+    own, usual, rows = squares / mass, squares.sum(0) / mass.sum(0), kish(mass, squares)
+    trust = 1 / (1 / rows).sum(1)
+    evidence = np.where(trust > 0, trust * np.log(own[:, 0] / own[:, 1]), 0).sum(0)
+    ratio = np.exp((evidence + np.log(usual[0] / usual[1])) / (trust.sum(0) + 1))
+    heavier = np.fmax(own[:, ::-1] * np.array([ratio, 1 / ratio]) / usual, 1)
+    return np.asarray(usual * heavier ** (rows / (rows + 1))[:, ::-1])
 
 
 def small_sample(units: Any) -> Any:
@@ -77,9 +100,21 @@ def small_sample(units: Any) -> Any:
     return np.maximum(units, 1) / np.maximum(units - 1, 1)
 
 
-def cluster_freedom(clusters: Any) -> Any:
-    """A third of the usual degrees of freedom: errors gather in few clusters, so their variance is unsure."""
-    return (clusters - 1) / 3
+def design_freedom(units: Any, rows: Any) -> Any:
+    """Degrees of freedom for `rows` that are worth only so many independent `units`: infinite if none are lost.
+
+    It is a third of the usual number, because errors gather in a few clusters or heavy rows.
+    """
+    return np.maximum(units - 1, 1) / (3 * np.fmax(1 - np.divide(units, rows), 0))
+
+
+def class_freedom(summary: Summary) -> Array:
+    """For each class against the rest, that of the side which has less."""
+    sizes = summary.sizes
+    if not (summary.weighted or summary.clustered):
+        return np.full(len(sizes.mass), np.inf)
+    rows = np.array(sizes.rows) * (summary.count / kish(sizes.total, sizes.total_squares))
+    return np.asarray(design_freedom(np.array(sizes.units), rows).min(0))
 
 
 def count_limits(metric: CountMetric, value: Any, cells: Cells, z: float, interval: str) -> tuple[Any, Any, Any]:
@@ -109,6 +144,9 @@ def proportion_limits(hits: Any, rows: Any, z: float, interval: str) -> tuple[An
 def cells_of(summary: Summary) -> Cells:
     """The four counts: of the positive class, or of each class against the rest."""
     cells = Cells(np.array(summary.counts), np.array(summary.squares), weighted=summary.weighted)
+    if summary.weighted or summary.clustered:
+        freedom = class_freedom(summary)
+        cells = cells._replace(freedom=freedom[0] if summary.task == "binary" else freedom)
     if not summary.clustered:
         return cells
     rows, clusters = summary.rows, np.minimum(*summary.sizes.units)
@@ -120,7 +158,7 @@ def cells_of(summary: Summary) -> Cells:
 def cells_by(cell: Array, positive: Array, summary: Summary) -> Cells:
     """From each row's cell. A second axis of length 1 lets a test try many quantiles at once."""
     mass, squares = (each.astype(float)[:, None] for each in tally(cell, len(positive), summary.rows.mass))
-    cells = Cells(mass, squares, positive, summary.weighted)
+    cells = Cells(mass, squares, positive, summary.weighted, freedom=class_freedom(summary).min())
     if not summary.clustered:
         return cells
     clusters = np.minimum(*summary.sizes.units)[summary.support > 0].min(initial=np.inf)
@@ -147,8 +185,10 @@ def difference_of(metric: CountMetric) -> Callable[..., Any]:
 
 def stack_cells(parts: Sequence[Cells]) -> Cells:
     """Two-class cells side by side, so that one call serves every segment."""
-    mass, squares, _, _, covariance, clusters = zip(*parts, strict=True)
-    stacked = parts[0]._replace(mass=np.array(mass).T, squares=np.array(squares).T, clusters=np.array(clusters))
+    mass, squares, _, _, covariance, clusters, freedom = zip(*parts, strict=True)
+    stacked = parts[0]._replace(
+        mass=np.array(mass).T, squares=np.array(squares).T, clusters=np.array(clusters), freedom=np.array(freedom)
+    )
     return stacked if covariance[0] is None else stacked._replace(covariance=np.stack(covariance, -1))
 
 

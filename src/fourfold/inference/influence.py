@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.inference.cells import cells_of, small_sample
+from fourfold.inference.cells import small_sample
 from fourfold.inputs.rows import Rows
 from fourfold.metrics.counting import accuracy
 from fourfold.metrics.kinds import CountMetric, RankingMetric
@@ -148,13 +148,6 @@ def of_counts(
 
     terms = by_rows() if summary.clustered else by_cell * np.sqrt(table.squares)
     return dot(terms, terms), by_rows
-
-
-def of_accuracy(summary: Summary, value: float) -> float:
-    """The variance of accuracy under the design."""
-    if summary.task == "binary":
-        return float(cells_of(summary).variances(accuracy.raw)[1])
-    return of_counts(accuracy, summary, value, small_sample(all_units(summary)))[0]
 
 
 def design_effect(summary: Summary) -> float:

@@ -67,9 +67,15 @@ def clopper_pearson(hits: Any, rows: Any, z: float) -> Limits:
     )
 
 
+def plenty(rows: Any) -> Any:
+    """From 0 to 1: how far a ranking's smaller class is large enough to show its own tails."""
+    return 1 - 1 / (1 + (rows / 250) ** 3)
+
+
 def doubt(share: Any, size: Any, rows: Any) -> Any:
     """How little an observed variance can be trusted: 1 when no error was seen, falling as errors add up."""
-    return 1 / (1 + 2 * size * share * (1 - share) * (1 + (rows / 350) ** 3))
+    scarce = np.maximum(1 - plenty(rows), 1e-15)
+    return scarce / (scarce + 2 * size * share * (1 - share))
 
 
 def bounded(share: Any, variance: Any, size: Any, rows: Any, z: Any) -> Limits:

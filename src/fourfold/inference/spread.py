@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.inference import influence
-from fourfold.inference.cells import cluster_freedom, small_sample
-from fourfold.inference.limits import Limits, bounded, doubt, student
+from fourfold.inference.cells import class_freedom, design_freedom, small_sample
+from fourfold.inference.limits import Limits, bounded, doubt, plenty, student
 from fourfold.inference.resampling import replicate, smallest_for
 from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.metric import Measured, Metric
@@ -99,18 +99,19 @@ def fit(metric: Metric, summary: Summary, measured: Measured, seed: int, *, pair
     everything = not isinstance(metric, CountMetric) or metric.average in ("micro", "weighted")
     if everything or (isinstance(metric, CountMetric) and metric.has_table(summary) and metric.proportion):
         size, units = kish(sizes.total, sizes.total_squares), influence.all_units(summary)
+        freedom = design_freedom(units, summary.count)
     else:
-        size = np.count_nonzero(present) * sizes.rows[0][present].min(initial=summary.count)
-        units = sizes.units[0][present].min(initial=inf)
-    spread = _ranged(metric, Spread(measured.value, 0.0, size, freedom=_freedom(summary, units)))
+        rows = sizes.rows[0]
+        if isinstance(metric, CountMetric) and metric.proportion:  # a class's precision rests on its predictions
+            behind = (metric.proportion(*cells)[1] for cells in (summary.counts, summary.squares))
+            rows = np.minimum(rows, np.maximum(kish(*behind), 1))
+        size = np.count_nonzero(present) * rows[present].min(initial=summary.count)
+        units, freedom = sizes.units[0][present].min(initial=inf), class_freedom(summary).min()
+    spread = _ranged(metric, Spread(measured.value, 0.0, size, freedom=freedom))
     if not isinstance(metric, CountMetric):
         return _resampled(metric, summary, spread, seed, paired)
     variance, deviations = influence.of_counts(metric, summary, measured.value, small_sample(units))
     return Fit(spread._replace(variance=variance), "delta-wilson", deviations)
-
-
-def _freedom(summary: Summary, units: Any) -> Any:
-    return cluster_freedom(units) if summary.clustered else inf
 
 
 def _ranged(metric: Metric, spread: Spread) -> Spread:
@@ -129,7 +130,7 @@ def _fit_mean(metric: RowMetric, summary: Summary, value: float) -> Fit:
     variance = influence.squared(summary, deviations()) if summary.clustered else sums.variance * correction
     # A loss without a ceiling gets one a little above the largest seen.
     span = metric.high - metric.low if isfinite(metric.high) else sums.largest + log(size + 1)
-    spread = Spread(value, variance, size, freedom=_freedom(summary, units), low=metric.low, span=span)
+    spread = Spread(value, variance, size, freedom=design_freedom(units, summary.count), low=metric.low, span=span)
     return Fit(spread, "delta-wilson", deviations)
 
 
@@ -137,10 +138,11 @@ def _fit_ranking(metric: RankingMetric, summary: Summary, measured: Measured, se
     binary = summary.task == "binary"
     each = np.atleast_1d(measured.value) if measured.each is None else measured.each
     classes = _ranking_spreads(metric, summary, each)
-    if binary:
-        spread = Spread._make(field[0] for field in np.broadcast_arrays(*classes))
-    else:
-        spread = _average_spread(metric, summary, measured, classes)
+    average = None if binary else _average_spread(measured, classes)
+    if metric.influence is not None and not metric.balanced:
+        tails = np.array([_heavy_tails(metric, summary, k, each[k], rows) for k, rows in enumerate(classes.rows)])
+        classes = classes._replace(freedom=1 / (1 / classes.freedom + tails))
+    spread = average or Spread._make(field[0] for field in np.broadcast_arrays(*classes))
     if metric.influence is None:
         return _resampled(metric, summary, spread, seed, paired, None if binary else classes)
     method = "delong-wilson" if metric.local else "delta-wilson"
@@ -171,32 +173,47 @@ def _ranking_spreads(metric: RankingMetric, summary: Summary, each: Array) -> Sp
         if "prevalence" in arguments:
             heavier = (1 / arguments["prevalence"] - 1) * positives / negatives
         size = np.fmin(size, positives / (1 + 0.75 * each * heavier * np.log1p(positives / heavier)))
-    spread = _ranged(metric, Spread(each, 0.0, np.maximum(size, 0.5), rows, _freedom(summary, units)))
+    spread = _ranged(metric, Spread(each, 0.0, np.maximum(size, 0.5), rows, class_freedom(summary)))
+    if metric.formula is average_precision.formula:
+        return spread._replace(bias=np.array([_self_credit(outline.levels()) for outline in summary.outlines]))
     if metric.formula is partial_auc.formula:
         return spread._replace(span=arguments["max_fpr"])
     return spread._replace(span=1 - arguments["min_recall"]) if metric.formula is partial_auc_recall.formula else spread
 
 
-def _average_spread(metric: RankingMetric, summary: Summary, measured: Measured, classes: Spread) -> Spread:
+def _heavy_tails(metric: RankingMetric, summary: Summary, index: int, value: float, rows: float) -> float:
+    """One over Satterthwaite's degrees of freedom: a variance that rests on a few far-flung rows is unsure.
+
+    It takes over from `doubt` as rows become plenty, and is too small to matter before.
+    """
+    if rows < 50 or value != value:
+        return 0.0
+    assert metric.influence is not None
+    levels = summary.outlines[index].levels()
+    moves = np.concatenate(metric.influence(levels, summary.rankings()[index], value))
+    squares, mass = np.concatenate(levels.squares), np.append(levels.positives, levels.negatives)
+    parts = squares * moves * moves
+    kurtosis = np.nansum(parts * parts / kish(mass, squares)) / parts.sum() ** 2
+    return float(0.6 * plenty(rows) * np.nan_to_num(kurtosis, posinf=0))
+
+
+def _average_spread(measured: Measured, classes: Spread) -> Spread:
     assert measured.weights is not None
     used = (measured.weights > 0).nonzero()[0]
     if not len(used):
         return Spread(measured.value, np.nan, 1.0)
-    weights, bias = measured.weights[used], 0.0
-    if metric.formula is average_precision.formula:
-        bias = dot(weights, np.array([_self_credit(summary.outlines[k].levels()) for k in used]))
-    size, freedom = (
-        (classes.size[used] / weights).min(),
-        np.broadcast_to(classes.freedom, classes.size.shape)[used].min(),
+    weights = measured.weights[used]
+    return classes._replace(
+        value=measured.value,
+        size=(classes.size[used] / weights).min(),
+        rows=classes.rows[used].min(),
+        freedom=classes.freedom[used].min(),
+        bias=dot(weights, np.broadcast_to(classes.bias, classes.size.shape)[used]),
     )
-    return classes._replace(value=measured.value, size=size, rows=classes.rows[used].min(), freedom=freedom, bias=bias)
 
 
 def _self_credit(levels: Levels) -> float:
-    """Average precision runs high because each positive counts towards its own precision.
-
-    One class's interval dwarfs that bias, but an average over many classes keeps it and loses the noise.
-    """
+    """Average precision runs high because each positive counts towards its own precision."""
     return float(dot(levels.squares[0], levels.fp / (levels.tp + levels.fp + 0.0) ** 2) / levels.tp[-1])
 
 
@@ -212,7 +229,9 @@ def _resampled(
         defined = np.isfinite(drawn)
         mean = np.where(defined, drawn, 0).sum(0) / defined.sum(0)
         deviations = np.where(defined, drawn - mean, 0) / np.sqrt(defined.sum(0))
-        return spread._replace(variance=(deviations**2).sum(0), bias=mean - centre), deviations
+        # Replicates show only about half of the bias of a maximum, and their variance is itself noisy.
+        bias, freedom = 2 * (mean - centre), np.minimum(spread.freedom, 15)
+        return spread._replace(variance=(deviations**2).sum(0) + bias**2, bias=bias, freedom=freedom), deviations
 
     spread, deviations = settled(spread, values, measured.value)
     if classes is not None and each is not None:

@@ -32,13 +32,16 @@ def binomial_tail(hits: int, rows: int, chance: float) -> float:
     return min(1.0, exp(ways + hits * log(chance) + (rows - hits) * log1p(-chance)) * float(1 + ratios.cumprod().sum()))
 
 
+def mid_p(won: int, lost: int) -> float:
+    """One-sided: the chance that a fair coin wins more often, plus half the chance that it wins as often."""
+    return (binomial_tail(won, won + lost, 0.5) + binomial_tail(won + 1, won + lost, 0.5)) / 2
+
+
 def mcnemar(only_first: int, only_second: int, *, exact: bool) -> float:
     """Two-sided, on the rows where just one model is right. Mid-p unless `exact`."""
-    more, rows = max(only_first, only_second), only_first + only_second
-    tail = binomial_tail(more, rows, 0.5)
-    return (
-        1.0 if only_first == only_second else min(1.0, tail + (tail if exact else binomial_tail(more + 1, rows, 0.5)))
-    )
+    fewer, more = sorted((only_first, only_second))
+    tail = binomial_tail(more, more + fewer, 0.5) if exact else mid_p(more, fewer)
+    return 1.0 if fewer == more else min(1.0, 2 * tail)
 
 
 def invert(limits: Callable[[Array], Limits]) -> float:
