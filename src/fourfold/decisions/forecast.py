@@ -16,6 +16,7 @@ from fourfold.inference.resampling import resample
 from fourfold.inputs.rows import Rows
 from fourfold.summaries.cells import add_up
 from fourfold.summaries.confusion import Counts
+from fourfold.summaries.levels import at_least
 from fourfold.summaries.pooling import rows_of_cells
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
@@ -60,7 +61,8 @@ class _Material(NamedTuple):
 
 def forecast(goal: Goal, summary: Summary, threshold: float, confidence_level: float, seed: int) -> Forecast:
     material, random = _material(goal, summary), np.random.default_rng(seed)
-    changes = np.concatenate([_cross_fit(goal, material, random) for _ in range(_REPEATS)], -1)
+    scales = _scales(summary, threshold)
+    changes = np.concatenate([_cross_fit(goal, material, scales, random) for _ in range(_REPEATS)], -1)
     shifts = changes.sum(-1) / _REPEATS
     sizes = summary.sizes
     recall, fpr = shifts[0] / [sizes.mass[0], sizes.total - sizes.mass[0]]
@@ -78,6 +80,18 @@ def forecast(goal: Goal, summary: Summary, threshold: float, confidence_level: f
         first, last = max(first - 1, 0), min(last + 1, len(material.thresholds))
     thresholds = [inf, *material.thresholds.tolist()]
     return Forecast(recall, fpr, cost, min(thresholds[last], threshold), max(thresholds[first], threshold))
+
+
+def _scales(summary: Summary, threshold: float) -> Array:
+    """For each class and threshold: the standard error of the rate at the chosen threshold, over that there.
+
+    Flattery follows noise, and a fold may choose a threshold far from the real one, where the noise differs.
+    """
+    outline = summary.outlines[0]
+    flagged = _flagged(np.array([outline.positives, outline.negatives]))
+    rate, half_a_row = flagged / flagged[:, -1:], 0.5 / np.array(summary.sizes.rows)
+    error = np.sqrt((rate + half_a_row) * (1 - rate + half_a_row))
+    return np.asarray(error[:, [np.count_nonzero(at_least(outline.thresholds, threshold))]] / error)
 
 
 def _material(goal: Goal, summary: Summary) -> _Material:
@@ -109,7 +123,7 @@ def _folds(material: _Material, random: np.random.Generator) -> list[Array]:
     return [add_up(cell, _FOLDS * size, each).reshape(_FOLDS, 2, -1) for each in masses]
 
 
-def _cross_fit(goal: Goal, material: _Material, random: np.random.Generator) -> Array:
+def _cross_fit(goal: Goal, material: _Material, scales: Array, random: np.random.Generator) -> Array:
     """For each table, class and fold: the held-out mass flagged, less what the training rates foretold."""
     held_out = [_flagged(table) for table in _folds(material, random)]
     training = [each.sum(0) - each for each in held_out]
@@ -119,7 +133,7 @@ def _cross_fit(goal: Goal, material: _Material, random: np.random.Generator) -> 
     changes = []
     for test, train in zip(held_out, training, strict=True):
         foretold = np.nan_to_num(train[fold, :, picks[fold]] / train[fold, :, -1]) * test[fold, :, -1]
-        changes.append((test[fold, :, picks[fold]] - foretold).T * _FOLDS / max(len(fold), 1))
+        changes.append((test[fold, :, picks[fold]] - foretold).T * scales[:, picks[fold]] * _FOLDS / max(len(fold), 1))
     return np.array(changes)
 
 
