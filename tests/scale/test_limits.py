@@ -156,3 +156,9 @@ def test_the_peak_of_a_real_process(tmp_path):
     assert peak < 330e6
     assert parser_threads == 1
     assert auc == pytest.approx(ff.roc_auc(truth, scores, sample_weight=weights), rel=1e-12)
+
+
+def test_more_results_than_the_limit_holds_are_refused():
+    rows = np.arange(90_000)
+    with pytest.raises(ff.InputError, match="90,002 sets of results"):
+        ff.evaluate(rows % 2, rows % 2, by=rows, memory_limit=memory.resident() + 10**9)

@@ -3,8 +3,9 @@
 import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ from fourfold.evaluation.settings import Settings
 from fourfold.inputs.arrays import frame_columns, library_of
 from fourfold.inputs.batch import check_batch
 from fourfold.inputs.table import Column, Matrix
-from fourfold.scale.memory import budget_within, bytes_a_row, read_size, threads_within
+from fourfold.scale.memory import budget_within, bytes_a_row, check_room_for_results, read_size, threads_within
 from fourfold.sources.spill import check_folder
 from fourfold.threads import at_most_threads, get_threads
 
@@ -36,38 +37,42 @@ ModelFinder = Callable[[Mapping[str, Any]], Models]
 
 @contextmanager
 def open_job(options: Mapping[str, Any], models_of: ModelFinder, settings: Settings, caller: Caller) -> Iterator[Job]:
-    """Whatever the job keeps on disk lasts until the block ends."""
-    data, limit, spill_dir = (options.get(name) for name in ("data", "memory_limit", "spill_dir"))
-    limit = None if limit is None else read_size(limit)
-    check_folder(spill_dir)
-    of_files = {name: options[name] for name in _FILE_OPTIONS if options.get(name) is not None}
+    """Whatever the job keeps on disk or on a cluster lasts until the block ends."""
+    limit = None if options.get("memory_limit") is None else read_size(options["memory_limit"])
+    options = {**options, "memory_limit": limit}
+    check_folder(options.get("spill_dir"))
     with ExitStack() as cleanup:
         if limit is not None or get_threads() > _FEW_THREADS:
             cleanup.enter_context(at_most_threads(threads_within(limit)))
-        if not _names_files(data):
-            if of_files:
-                raise InputError(f"{next(iter(of_files))} is for files. Pass their path as data=.")
-            yield _from_objects(
-                options, models_of, lambda request: Loading(request, options, settings, caller, cleanup)
-            )
-            return
-        from fourfold.sources.files import open_table
-
-        if options.get("scheduler") is not None:
-            _refuse_unshared(options)
-        opened = open_table(
-            options["data"], **of_files, spill_dir=spill_dir, memory_limit=limit, progress=caller.progress
-        )
-        table = cleanup.enter_context(opened)
-        request, guessed = _request_of(options, models_of, table.columns, table.resolve)
-        costs = options.get("costs", ())
-        paths = (*table.paths, *([os.fspath(costs)] if _names_files(costs) else []))
-        source = Source("", request.names, guessed, paths=paths, command=shlex.join(caller.command))
-        yield _from_files(Loading(request, options, settings, caller, cleanup), table, source)
+        begin = partial(Loading, options=options, settings=settings, caller=caller, cleanup=cleanup)
+        if _names_files(options.get("data")):
+            job = _from_files(options, models_of, begin, cleanup.enter_context(_opened(options, caller)))
+        else:
+            job = _from_objects(options, models_of, begin)
+        if limit is not None:
+            # Each model has its own results, and each but the first has its differences too.
+            each = len(job.segments) + len(next(iter(job.models.values())).classes.labels)
+            check_room_for_results(each * (2 * len(job.models) - 1), limit)
+        yield job
 
 
-def _from_files(loading: Loading, table: "FileTable", source: Source) -> Job:
-    request = loading.request
+def _opened(options: Mapping[str, Any], caller: Caller) -> AbstractContextManager["FileTable"]:
+    from fourfold.sources.files import open_table
+
+    if options.get("scheduler") is not None:
+        _refuse_unshared(options)
+    names = (*_FILE_OPTIONS, "spill_dir", "memory_limit")
+    given = {name: options[name] for name in names if options.get(name) is not None}
+    return open_table(options["data"], **given, progress=caller.progress)
+
+
+def _from_files(
+    options: Mapping[str, Any], models_of: ModelFinder, begin: Callable[[Request], Loading], table: "FileTable"
+) -> Job:
+    request, guessed = _request_of(options, models_of, table.columns, table.resolve)
+    loading, costs = begin(request), options.get("costs", ())
+    paths = (*table.paths, *([os.fspath(costs)] if _names_files(costs) else []))
+    source = Source("", request.names, guessed, paths=paths, command=shlex.join(loading.caller.command))
 
     def as_read() -> Source:
         return replace(source, **vars(table.reading))
@@ -75,12 +80,12 @@ def _from_files(loading: Loading, table: "FileTable", source: Source) -> Job:
     def chunks(rows: int) -> Any:
         return table.chunks(request.wanted, drop_missing=loading.drop, rows=rows, alike=request.compared)
 
-    if loading.options.get("scheduler") is not None:
+    if options.get("scheduler") is not None:
         from fourfold.api.distributing import job_of_shared_files
 
         _refuse_arrays(request, "a cluster reads the files")
         return job_of_shared_files(loading, table, as_read())
-    limit, row_bytes = loading.options.get("memory_limit"), bytes_a_row(request.widths)
+    limit, row_bytes = options.get("memory_limit"), bytes_a_row(request.widths)
     budget = budget_within(limit, table.estimated_rows * row_bytes, table.parser_bytes)
     if table.estimated_rows < budget.rows(row_bytes):
         # A second chunk shows that the estimate was too low.
@@ -117,6 +122,8 @@ def _names_files(data: Any) -> Any:
 
 
 def _from_objects(options: Mapping[str, Any], models_of: ModelFinder, begin: Callable[[Request], Loading]) -> Job:
+    for name in (name for name in _FILE_OPTIONS if options.get(name) is not None):
+        raise InputError(f"{name} is for files. Pass their path as data=.")
     data, guessed = options.get("data"), ()
     frame = {} if data is None else _frame(data)
     if data is None:

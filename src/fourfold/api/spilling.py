@@ -17,7 +17,7 @@ from fourfold.inputs.table import Coded, Column, Matrix, Wanted
 from fourfold.scale.census import Census, merge_censuses, take_in
 from fourfold.scale.disk import Disk
 from fourfold.scale.job import job_in_parts
-from fourfold.scale.memory import MEGABYTE, Budget, bytes_a_row, read_size, resident
+from fourfold.scale.memory import MEGABYTE, Budget, bytes_a_row, resident
 from fourfold.scale.refusals import refuse_in_parts
 from fourfold.scale.workers import Parts, Workers
 from fourfold.sources.spill import Spill
@@ -58,7 +58,7 @@ def spill_chunks(loading: Loading, disk: Disk, chunks: Iterable[Mapping[Wanted, 
     parts, census = [], Census()
     limit = loading.options.get("memory_limit")
     for chunk in chunks:
-        if limit is not None and (used := resident()) > read_size(limit):
+        if limit is not None and (used := resident()) > limit:
             raise InputError(
                 f"Reading took {used / MEGABYTE:,.0f} MB, which is more than memory_limit. A Parquet row group, a "
                 "workbook or a JSON document is read whole: write row groups of a million rows, or raise the limit."

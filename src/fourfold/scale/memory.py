@@ -26,6 +26,8 @@ _RESERVE, _RESERVE_A_THREAD = 50 * MEGABYTE, 15 * MEGABYTE
 _LIMIT_A_THREAD = 200 * MEGABYTE
 # Smaller parts cost more in overhead than they save, and larger ones gain no speed.
 _LEAST_PART_BYTES, _MOST_PART_ROWS = 16 * MEGABYTE, 1 << 22
+# One model's results for one segment or class, while they are being written out as JSON.
+_BYTES_A_RESULT = 35_000
 # Taken for granted by a job too small to be worth measuring anything for.
 _UNMEASURED_ROOM = 1000 * MEGABYTE
 
@@ -106,15 +108,24 @@ class Budget(NamedTuple):
         return min(1 << (rows.bit_length() - 1), _MOST_PART_ROWS), lanes
 
 
-def _limit(given: Any) -> int:
-    return resident() + int(_SHARE_OF_AVAILABLE * available()) if given is None else read_size(given)
+def _limit(given: int | None) -> int:
+    return resident() + int(_SHARE_OF_AVAILABLE * available()) if given is None else given
 
 
-def threads_within(given: Any) -> int:
+def threads_within(given: int | None) -> int:
     return max(_limit(given) // _LIMIT_A_THREAD, 1)
 
 
-def budget_within(given: Any, needed: float = inf, parser_bytes: int = 0) -> Budget:
+def check_room_for_results(results: int, limit: int) -> None:
+    """Rows can spill, but a report cannot."""
+    if (needed := resident() + results * _BYTES_A_RESULT) > limit:
+        raise InputError(
+            f"The report would hold {results:,} sets of results for segments and classes, which do not fit in "
+            f"memory_limit. Raise it to about {1.1 * needed / MEGABYTE:,.0f}MB, or choose coarser segments."
+        )
+
+
+def budget_within(given: int | None, needed: float = inf, parser_bytes: int = 0) -> Budget:
     """Call once the input is open, so that what it takes is counted. `needed` is what all its rows would take."""
     if given is None and needed < _LEAST_PART_BYTES:
         return Budget(0, _UNMEASURED_ROOM)

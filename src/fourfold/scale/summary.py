@@ -9,7 +9,7 @@ import numpy as np
 from fourfold.errors import InputError
 from fourfold.inputs.rows import Mass, Rows
 from fourfold.scale.ranges import TWO_CLASSES, RangedRanking
-from fourfold.scale.workers import Parts, Result, Workers
+from fourfold.scale.workers import Parts, Result, Workers, chained
 from fourfold.summaries.confusion import Confusion, Counts, confuse
 from fourfold.summaries.outline import WHOLE, Outline, outline
 from fourfold.summaries.sizes import ClassSizes
@@ -47,7 +47,9 @@ class PartedSummary(Summary):
     def kind(self) -> Rows:
         return self.example.rows
 
-    def fold(self, function: Callable[..., Result], merge: Callable[..., Any], *aligned: Any) -> Result:
+    def fold(
+        self, function: Callable[..., Result], merge: Callable[..., Any], *aligned: Any
+    ) -> Result:
         seen, parts = self._seen(function, aligned)
         return self.workers.fold(seen, merge, *parts)
 
@@ -72,7 +74,8 @@ class PartedSummary(Summary):
     def confusion(self) -> Confusion:
         if self.task == "binary":
             return binary_confusion(self.counts, self.squares)
-        return self.fold(lambda part: part.confusion, partial(_merge_confusions, self.weighted))
+        table: Confusion = self.fold(lambda part: part.confusion, partial(_merge_confusions, self.weighted))
+        return table
 
     @lazy
     def sizes(self) -> ClassSizes:
@@ -82,13 +85,14 @@ class PartedSummary(Summary):
     def score_range(self) -> tuple[float, float]:
         if self.task == "binary" and self._ranged:
             return self.rankings()[0].score_range()
-        return self.fold(lambda part: part.score_range, lambda ends: (min(map(min, ends)), max(map(max, ends))))
+        ends = self.fold(lambda part: part.score_range, chained)
+        return min(ends), max(ends)
 
     @lazy
     def holds_probabilities(self) -> bool:
         if self.task == "binary":
             return 0 <= self.score_range[0] <= self.score_range[1] <= 1
-        return self.fold(lambda part: part.holds_probabilities, all)
+        return bool(self.fold(lambda part: part.holds_probabilities, all))
 
     def rankings(self, balanced: bool = False) -> list[RangedRanking]:  # type: ignore[override]
         balanced = balanced and self.task == "multiclass"

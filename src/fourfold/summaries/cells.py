@@ -45,7 +45,7 @@ def tally(cell: Array, size: int, mass: Mass | None) -> tuple[Array, Array]:
 
 def occupied(cell: Array, size: int) -> tuple[Array, Array]:
     """The cells that occur, ascending, and each row's index among them."""
-    if size > max(len(cell), 1 << 12):
+    if size > max(2 * len(cell), 1 << 12):
         return np.unique(cell, return_inverse=True)
     seen = np.zeros(size, bool)
     seen[cell] = True
