@@ -14,7 +14,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", action="append", choices=PARTS, help="only this part (repeats)")
     parser.add_argument("--match", default="", help="only the cells whose description holds this text")
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=2028)
     parser.add_argument("--effort", type=float, default=1, help="multiplies the fewest and the most samples of a cell")
     parser.add_argument("--json", metavar="FILE", help="also write every cell's result")
     options = parser.parse_args()

@@ -38,7 +38,7 @@ def cases():
                 design.family,
                 f"{design.name}, {models[0]} against {aucs[1]}, {positives} positives, prevalence {prevalence}",
                 judging.questions(names, aucs[0] == aucs[1]),
-                partial(_draw, design, models, correlation, rows, prevalence),
+                partial(draw, design, models, correlation, rows, prevalence),
                 positives >= 1000,
             )
 
@@ -67,7 +67,7 @@ def sample(design, models, correlation, rows, prevalence, random, count):
     return samples
 
 
-def _draw(design, models, correlation, rows, prevalence, random, count, wanted):
+def draw(design, models, correlation, rows, prevalence, random, count, wanted):
     samples = sample(design, models, correlation, rows, prevalence, random, count)
     prevalence = design.true_prevalence(prevalence)
 

@@ -125,8 +125,9 @@ def _folds(material: _Material, random: np.random.Generator) -> list[Array]:
 
 def _cross_fit(goal: Goal, material: _Material, scales: Array, random: np.random.Generator) -> Array:
     """For each table, class and fold: the held-out mass flagged, less what the training rates foretold."""
-    held_out = [_flagged(table) for table in _folds(material, random)]
-    training = [each.sum(0) - each for each in held_out]
+    folds = _folds(material, random)
+    # Subtract before cumulating, so that a score held out leaves exactly nothing behind, whatever the weights.
+    held_out, training = [_flagged(each) for each in folds], [_flagged(each.sum(0) - each) for each in folds]
     picks = _choose(goal, training)
     usable = (picks >= 0) & (training[0][..., -1] > 0).all(1)
     fold = usable.nonzero()[0]

@@ -194,7 +194,8 @@ def _heavy_tails(metric: RankingMetric, summary: Summary, index: int, value: flo
     squares, mass = np.concatenate(levels.squares), np.append(levels.positives, levels.negatives)
     parts = squares * moves * moves
     kurtosis = np.nansum(parts * parts / kish(mass, squares)) / parts.sum() ** 2
-    return float(0.6 * plenty(rows) * np.nan_to_num(kurtosis, posinf=0))
+    # Satterthwaite's factor is a half. A row's pull on the AUC is bounded, and on average precision it is not.
+    return float((0.4 if metric.local else 0.6) * plenty(rows) * np.nan_to_num(kurtosis, posinf=0))
 
 
 def _average_spread(measured: Measured, classes: Spread) -> Spread:

@@ -1,0 +1,119 @@
+"""Variances against slow versions: all pairs, the numerical delta method and the bootstrap."""
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+from sklearn import metrics as sk
+
+import fourfold as ff
+from fourfold.inference.cells import cells_of
+from fourfold.inference.limits import normal_quantile
+from fourfold.inference.resampling import replicate
+from fourfold.inference.spread import fit
+from fourfold.inputs.classes import Classes
+from fourfold.inputs.rows import Mass, Rows
+from fourfold.metrics.catalogue import find_metric
+from fourfold.summaries.summary import Summary
+
+Z = normal_quantile(0.95)
+
+
+def two_classes(rows):
+    random = np.random.default_rng(1)
+    truth, cluster = random.random(rows) < 0.4, np.arange(rows) // 5
+    scores = (truth + random.normal(size=(2, rows)) + random.normal(size=rows // 5)[cluster]).round(1)
+    return truth, scores, cluster, random.lognormal(0, 0.5, rows)
+
+
+def variance(name, rows):
+    metric, summary = find_metric(name), Summary(rows)
+    if metric.needs == "labels" and rows.task == "binary":
+        return cells_of(summary).variances(metric.raw)[1]
+    return fit(metric, summary, metric.measure(summary), 0).spread.variance
+
+
+def wins(truth, scores):
+    return np.sign(scores[truth][:, None] - scores[~truth]) / 2 + 0.5
+
+
+def delong(wins):
+    return sum(wins.mean(axis).var(ddof=1) / len(wins.mean(axis)) for axis in (0, 1))
+
+
+def test_delong_alone_and_paired():
+    truth, (old, new), _, _ = two_classes(80)
+    result = ff.compare(truth, y_score={"old": old, "new": new}, interval="delong")
+    for own, pairs in (
+        (result.reports["old"]["roc_auc"], wins(truth, old)),
+        (result.difference("roc_auc", "new"), wins(truth, new) - wins(truth, old)),
+    ):
+        assert (own.low, own.high) == pytest.approx(pairs.mean() + np.array([-Z, Z]) * np.sqrt(delong(pairs)))
+
+
+def test_obuchowski():
+    """Every cluster holds two positives and three negatives, so Kish's number of clusters is their number."""
+    _, (scores, _), cluster, _ = two_classes(100)
+    truth = np.arange(100) % 5 < 2
+    pairs = wins(truth, scores + truth)
+    positive, negative = (
+        np.bincount(cluster[side], pairs.mean(axis) - pairs.mean()) for side, axis in ((truth, 1), (~truth, 0))
+    )
+    theirs = 20 / 19 * (positive @ positive / 40**2 + negative @ negative / 60**2 + 2 * positive @ negative / (40 * 60))
+    assert variance("roc_auc", Rows(Classes((0, 1), 1), truth, None, scores + truth, None, cluster)) == pytest.approx(
+        theirs
+    )
+
+
+def delta_method(statistic, weight):
+    """Each row's part in the error, by nudging its weight."""
+    nudged = [statistic(weight * (1 + 1e-6 * row)) for row in np.eye(len(weight))]
+    return (np.array(nudged) - statistic(weight)) / 1e-6
+
+
+def test_two_classes_against_the_delta_method():
+    truth, (scores, _), cluster, weight = two_classes(60)
+    rows = Rows(Classes((0, 1), 1), truth, scores > 0.5, scores, Mass(weight=weight))
+    parts = delta_method(lambda each: sk.matthews_corrcoef(truth, scores > 0.5, sample_weight=each), weight)
+    assert variance("mcc", rows) == pytest.approx(parts @ parts, rel=1e-4)
+
+    def bessel(amounts):
+        return 1 / (1 - amounts @ amounts / amounts.sum() ** 2)
+
+    totals, correction = (
+        np.bincount(cluster, parts),
+        max(bessel(np.bincount(cluster, weight * s)) for s in (truth, ~truth)),
+    )
+    clustered = Rows(rows.classes, truth, rows.predicted, None, rows.mass, cluster)
+    assert variance("mcc", clustered) == pytest.approx(totals @ totals * correction, rel=1e-4)
+    parts = delta_method(lambda each: sk.average_precision_score(truth, scores, sample_weight=each), weight)
+    by_class = sum(parts[side] @ parts[side] * bessel(weight[side]) for side in (truth, ~truth))
+    assert variance("average_precision", rows) == pytest.approx(by_class, rel=1e-4)
+
+
+def three_classes(rows):
+    random = np.random.default_rng(2)
+    truth = random.choice(3, rows, p=[0.2, 0.3, 0.5])
+    scores = softmax(1.2 * np.eye(3)[truth] + random.normal(size=(rows, 3)), 1)
+    return Rows(Classes((0, 1, 2)), truth, scores.argmax(1), scores)
+
+
+@pytest.mark.parametrize(
+    ("name", "theirs", "options"),
+    [("f1", sk.f1_score, {"average": "macro"}), ("kappa", sk.cohen_kappa_score, {}), ("mcc", sk.matthews_corrcoef, {})],
+)
+def test_many_classes_against_the_delta_method(name, theirs, options):
+    rows = three_classes(60)
+    parts = delta_method(lambda each: theirs(rows.truth, rows.predicted, sample_weight=each, **options), np.ones(60))
+    smallest = np.bincount(rows.truth).min()
+    assert variance(name, rows) == pytest.approx(parts @ parts * smallest / (smallest - 1), rel=1e-4)
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision", "roc_auc_ovo", "f1", "brier", "log_loss"])
+@pytest.mark.parametrize("design", ["independent", "weighted clusters", "three classes"])
+def test_against_the_bootstrap(name, design):
+    truth, (scores, _), cluster, weight = two_classes(600)
+    given = (Mass(weight=weight), cluster) if design == "weighted clusters" else ()
+    rows = Rows(Classes((0, 1), 1), truth, scores > 0.5, 1 / (1 + np.exp(-scores)), *given)
+    rows = three_classes(600) if design == "three classes" else rows
+    ((drawn, _),) = replicate([find_metric(name)], Summary(rows), 1500, 0)
+    assert variance(name, rows) == pytest.approx(drawn.var(), rel=0.12)
