@@ -2,6 +2,7 @@
 
 import logging
 import os
+import pickle
 import signal
 
 import numpy as np
@@ -66,6 +67,22 @@ def test_arrays_compared_by_segment_with_exchanges_in_stages(table, client, asse
     arrays = [each.to_numpy() for each in columns]
     chunked = [da.from_array(each, size) for each, size in zip(arrays, (2000, 1500, 6000, 999), strict=True)]
     assert_same(compare(*chunked), compare(*arrays))
+
+
+def test_only_small_summaries_reach_the_client(client, monkeypatch):
+    """Many small ties, so that no slab has too many distinct scores to list, though the ranking has."""
+    rows, fold, received = 1_000_000, on_cluster.Cluster.fold, []
+
+    def spy(*arguments):
+        received.append(fold(*arguments))
+        return received[-1]
+
+    monkeypatch.setattr(on_cluster, "PART_ROWS", rows // 4)
+    monkeypatch.setattr(on_cluster.Cluster, "fold", spy)
+    position = da.arange(rows, chunks=rows // 4)
+    report = ff.evaluate(position % 2, y_score=position % 20_001 / 20_001)
+    assert report.rows == rows
+    assert len(pickle.dumps(received)) < rows / 4
 
 
 def test_without_a_client_partitions_go_to_disk(table, shrink, assert_same, tmp_path):

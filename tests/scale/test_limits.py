@@ -162,3 +162,12 @@ def test_more_results_than_the_limit_holds_are_refused():
     rows = np.arange(90_000)
     with pytest.raises(ff.InputError, match="90,002 sets of results"):
         ff.evaluate(rows % 2, rows % 2, by=rows, memory_limit=memory.resident() + 10**9)
+
+
+def test_sparse_labels_are_sized_by_what_they_hold(monkeypatch):
+    from scipy.sparse import csr_array
+
+    rows = np.arange(200_000)
+    truth = csr_array((np.ones(len(rows), bool), (rows, rows % 2000)))
+    monkeypatch.setattr(memory, "room_in_cgroups", lambda _: [400 * 10**6])
+    assert ff.evaluate(truth, truth, metrics="hamming_loss")["hamming_loss"].value == 0

@@ -139,10 +139,7 @@ def _from_objects(options: Mapping[str, Any], models_of: ModelFinder, begin: Cal
     if options.get("scheduler") is not None:
         raise InputError("scheduler is for files and Dask collections. These rows are in memory: leave it out.")
     batch = check_batch(request.columns(chunk), drop_missing=loading.drop)
-    widths = {
-        role: each.values.data.shape[1] if isinstance(each.values, Matrix) else 1
-        for role, each in batch.columns.items()
-    }
+    widths = {role: _width(column) for role, column in batch.columns.items()}
     row_bytes = bytes_a_row(widths)
     budget = budget_within(options.get("memory_limit"), batch.rows * row_bytes)
     if batch.rows <= budget.rows(row_bytes):
@@ -150,6 +147,14 @@ def _from_objects(options: Mapping[str, Any], models_of: ModelFinder, begin: Cal
     loading.refuse_beyond(budget, widths, batch.rows * row_bytes)
     disk = loading.disk(budget, widths)
     return loading.job(disk, *cut_batch(batch, disk.part_rows, lambda part: disk.given([part])[0]), source)
+
+
+def _width(column: Column) -> int:
+    """A sparse matrix counts as a dense one of about its size."""
+    if not isinstance(column.values, Matrix):
+        return 1
+    data = column.values.data
+    return int(2 + 8 * data.nnz / data.shape[0] if hasattr(data, "nnz") else data.shape[1])
 
 
 def _frame(data: Any) -> Mapping[Any, Any]:

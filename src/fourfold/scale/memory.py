@@ -86,7 +86,9 @@ def bytes_a_row(widths: Mapping[Role, int], *, in_parts: bool = False) -> int:
         rankings = min(rankings, models)
     by_row = models > 1 or many or any(part in parts for part in ("cluster", "cost_fp", "cost_fn"))
     a_ranking = 12 + 30 * (WEIGHT in widths or COUNT in widths) + 20 * by_row + 35 * many
-    held = (16 if many else 8) * sum(widths.values()) + rankings * a_ranking
+    # Labels in several columns are booleans, and scores in several are copied to put the classes in order.
+    held = sum(8 + 2 * width if role.part in ("truth", "pred") else 16 * width - 8 for role, width in widths.items())
+    held += rankings * a_ranking
     return (2 * held + 50 if "by" in parts else held) + (150 if by_row else 12)
 
 

@@ -47,9 +47,7 @@ class PartedSummary(Summary):
     def kind(self) -> Rows:
         return self.example.rows
 
-    def fold(
-        self, function: Callable[..., Result], merge: Callable[..., Any], *aligned: Any
-    ) -> Result:
+    def fold(self, function: Callable[..., Result], merge: Callable[..., Any], *aligned: Any) -> Result:
         seen, parts = self._seen(function, aligned)
         return self.workers.fold(seen, merge, *parts)
 
