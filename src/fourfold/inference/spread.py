@@ -190,12 +190,15 @@ def _heavy_tails(metric: RankingMetric, summary: Summary, index: int, value: flo
         return 0.0
     assert metric.influence is not None
     levels = summary.outlines[index].levels()
-    moves = np.concatenate(metric.influence(levels, summary.rankings()[index], value))
-    squares, mass = np.concatenate(levels.squares), np.append(levels.positives, levels.negatives)
-    parts = squares * moves * moves
-    kurtosis = np.nansum(parts * parts / kish(mass, squares)) / parts.sum() ** 2
+    moves, second, fourth = metric.influence(levels, summary.rankings()[index], value), 0.0, 0.0
+    for move, squares, mass in zip(moves, levels.squares, (levels.positives, levels.negatives), strict=True):
+        squared = move * move
+        second += dot(squares, squared)
+        fourth += dot(squares * squared, squared * np.fmax(squares / mass, 0) ** 2 if summary.weighted else squared)
+    if second < 1e-24:  # a perfect ranking, but for rounding
+        return 0.0
     # Satterthwaite's factor is a half. A row's pull on the AUC is bounded, and on average precision it is not.
-    return float((0.4 if metric.local else 0.6) * plenty(rows) * np.nan_to_num(kurtosis, posinf=0))
+    return float((0.4 if metric.local else 0.6) * plenty(rows) * fourth / second**2)
 
 
 def _average_spread(measured: Measured, classes: Spread) -> Spread:
