@@ -79,7 +79,7 @@ def baseline_p_value(summary: Summary, accuracy: float, baseline: float, *, know
     commonest = add_up(table.truth, table.size, table.mass).argmax()
 
     def gain(truth: Array, predicted: Array | None) -> Array:
-        return np.asarray(truth == predicted, float) - np.asarray(truth == commonest)
+        return np.asarray(np.subtract(truth == predicted, truth == commonest, dtype=float))
 
     gains = gain(table.truth, table.predicted)
     if not (summary.weighted or summary.clustered):
