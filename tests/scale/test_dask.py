@@ -148,3 +148,10 @@ def test_a_worker_killed_mid_run_changes_nothing(client, parquet, assert_same):
     assert killed
     assert len(passes) > 4
     assert_same(found.to_dict(curves=True), ff.evaluate(**options).to_dict(curves=True))
+
+
+@pytest.mark.parametrize(("rows", "part_rows"), [(10, 2000), (2000 * 1024, 2000), (100 * 2000 * 1024, 20_000)])
+def test_very_many_rows_get_larger_parts(rows, part_rows):
+    workers = on_cluster.Cluster(None)
+    workers.size_parts_for(rows)
+    assert workers.part_rows == part_rows

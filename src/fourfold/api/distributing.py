@@ -66,6 +66,7 @@ def job_of_shared_files(loading: Loading, table: "FileTable", source: Source) ->
     request, options, progress = loading.request, loading.options, loading.caller.progress
     refuse_in_parts(request.widths, loading.settings, "a cluster keeps them apart", "Leave out the scheduler")
     cluster = _cluster(loading, loading.cleanup.enter_context(connected(options["scheduler"])))
+    cluster.size_parts_for(table.estimated_rows)
     shares = cluster.given(shares_of(table.paths, options.get("sheet"), options.get("encoding"), cluster.part_rows))
     if progress:
         cluster.tell = lambda share: progress(round(share * table.estimated_rows), table.estimated_rows)
@@ -85,6 +86,7 @@ def _cluster(loading: Loading, client: Any) -> Cluster:
 def _job_on(loading: Loading, cluster: Cluster, taken: Parts, source: Source) -> Job:
     """Each of `taken` holds a batch and its census."""
     census = cluster.fold(itemgetter(1), merge_censuses, taken)
+    cluster.size_parts_for(sum(census.part_rows))
     return loading.job(cluster, cluster.keep(itemgetter(0), taken), census, source)
 
 

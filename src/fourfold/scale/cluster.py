@@ -14,6 +14,8 @@ from fourfold.scale.workers import Parts, Result, chained
 from fourfold.types import Array
 
 PART_ROWS = 1 << 22
+# Beyond so many parts they grow in size as well as in number, or the pieces that they exchange would be tiny.
+_MANY_PARTS = 1024
 # The most pieces that one task cuts or joins. Beyond it an exchange takes stages, or its tasks would be too many.
 FAN = 32
 
@@ -53,6 +55,9 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         self.client, self.part_rows = client, PART_ROWS
         self.tell: Callable[[float], None] | None = None
+
+    def size_parts_for(self, rows: int) -> None:
+        self.part_rows = int(PART_ROWS * max(rows / (PART_ROWS * _MANY_PARTS), 1) ** 0.5)
 
     def given(self, values: Iterable[Any]) -> Parts:
         return [frozen(value) for value in values]
