@@ -3,7 +3,7 @@
     python benchmarks/scale.py report --rows 1e8 --memory-limit 1GB
     python benchmarks/scale.py report --rows 1e9 --memory-limit 2GB --repeats 1 --no-duckdb
     python benchmarks/scale.py shapes --rows 1e8 --memory-limit 1GB
-    python benchmarks/scale.py dask --rows 5e7
+    python benchmarks/scale.py dask --rows 4e7
 
 The data is generated in a temporary folder (set TMPDIR to choose where) and removed afterwards.
 """
@@ -47,7 +47,7 @@ SHAPES = {
     "90% of scores tied": "report --score spiked",
     "float32, many small ties": "report --score narrow",
     "sorted": "report --score rising",
-    "skewed over 200 decades": "report --score skewed",
+    "scores to the power 80": "report --score skewed",
     "weights": "report --score score --weight weight",
     "3 segments": "report --score score --by region",
     "5,000 segments": "report --score score --by shop",
