@@ -17,7 +17,9 @@ BLOCKS = re.compile(r"^```(pycon|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.filterwarnings("ignore::fourfold.UndefinedMetricWarning")
-@pytest.mark.parametrize("page", [page for page in PAGES if BLOCKS.search(page.read_text("utf-8"))], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCKS.search(page.read_text("utf-8"))], ids=lambda p: p.name
+)
 def test_examples(page, cli, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

@@ -13,7 +13,7 @@ from coverage_study import designs, judging
 from coverage_study.populations import CLUSTERED, FEW_CLUSTERS, INDEPENDENT, WEIGHTED, Population
 from coverage_study.running import SIZE, Case, Outcomes
 from fourfold.decisions.dominance import dominance
-from fourfold.evaluation.baselines import baseline_p_value
+from fourfold.evaluation.baselines import binomial_p_value, paired_p_value
 from fourfold.inference.paired import paired
 from fourfold.inference.testing import holm, mcnemar
 from fourfold.metrics.counting import accuracy, baseline_accuracy
@@ -64,7 +64,7 @@ def _baseline(design, rows, prevalence, found, random, count, wanted):
     for bare, latent in design.sample(random, count, rows, prevalence):
         summary = Summary(replace(bare, predicted=latent[0] < np.where(bare.truth, *cuts)))
         own, baseline = (metric.measure(summary).value for metric in (accuracy, baseline_accuracy))
-        kept.append([baseline_p_value(summary, own, baseline), baseline_p_value(summary, own, baseline, known=True)])
+        kept.append([paired_p_value(summary), binomial_p_value(summary, own, baseline)])
     return {wanted[0]: Outcomes(*np.transpose(kept) >= 0.05)}
 
 

@@ -95,6 +95,8 @@ def test_report_laws(classes, seed):
     same(report_of(rows, count=rows.counts), report_of(rows.take(np.arange(size).repeat(rows.counts))))
     for scale in (1e-200, 3.0, 1e200):
         same(report_of(rows, sample_weight=rows.counts), report_of(rows, sample_weight=rows.counts * scale))
+    same(report_of(rows), report_of(rows, sample_weight=np.full(size, 0.37)))
+    assert report_of(rows, sample_weight=np.full(size, 0.37)).confusion.sum() == pytest.approx(0.37 * size)
     for group in report_of(rows).groups:
         own = rows.take(rows.counts % 2 == group.by["by"])
         alone = ff.evaluate(own.truth, y_score=own.scores)

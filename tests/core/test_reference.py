@@ -42,8 +42,7 @@ def test_the_first_command(cli, data, reference):
     }.items():
         own = report["metrics"][name]
         assert (own["low"], own["high"]) == limits(known[f"{theirs}_wilson:s100b>=0.22"])
-    _, out, _ = cli("report", data / "aSAH.csv", *flags.split(), "--interval", "exact", "--json")
-    assert json.loads(out)["baseline_p_value"] == near(known["no_information_rate:s100b>=0.22"]["p"])
+    assert report["binomial_p_value"] == near(known["no_information_rate:s100b>=0.22"]["p"])
 
 
 @pytest.mark.parametrize(("name", "score"), SCORES)

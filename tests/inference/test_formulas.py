@@ -70,7 +70,7 @@ def test_the_baseline_test_is_mcnemars_against_the_constant_answer():
     assert ff.from_counts(tp=58, fp=15, fn=14, tn=26).baseline_p_value == pytest.approx(mid_p(26, 14))
     three = ff.from_counts([[5, 2, 1], [3, 20, 4], [0, 2, 9]], labels=list("abc"))
     assert three.baseline_p_value == pytest.approx(mid_p(5 + 9, 3 + 4))
-    caret = ff.from_counts(tp=26, fp=14, fn=15, tn=58, interval="exact").baseline_p_value
+    caret = ff.from_counts(tp=26, fp=14, fn=15, tn=58).binomial_p_value
     assert caret == pytest.approx(stats.binomtest(84, 113, 72 / 113, alternative="greater").pvalue)
 
 

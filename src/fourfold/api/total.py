@@ -12,10 +12,9 @@ from fourfold.errors import InputError, quoted
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job, job_in_memory
 from fourfold.evaluation.settings import Settings
-from fourfold.inputs.batch import CLUSTER, COUNT, SQUARES, TRUTH, WEIGHT, Batch, Role, check_batch
-from fourfold.inputs.encoding import recode, union
+from fourfold.inputs.batch import COUNT, SQUARES, TRUTH, WEIGHT, Batch, Role, check_batch
 from fourfold.inputs.rows import Naming
-from fourfold.inputs.series import LABELLED, RMS_WEIGHT
+from fourfold.inputs.series import RMS_WEIGHT
 from fourfold.inputs.table import Coded, Column, Matrix
 from fourfold.sources.statefile import Saved
 from fourfold.summaries.state import State, scaled_mass
@@ -23,7 +22,6 @@ from fourfold.summaries.summary import Summary
 
 FILE_OPTIONS = (*_FILE_OPTIONS, "spill_dir")
 _CHUNK_ROWS = 1 << 20
-_MANY_CLASSES = 100
 
 
 class Total:
@@ -97,26 +95,20 @@ def read_typed(options: Mapping[str, Any], batch: Batch) -> dict[str, Any]:
 def job_of(saved: Saved, overrides: Mapping[str, Any]) -> tuple[Job, Settings]:
     """The rows as a job in memory, and the settings to assess it by."""
     settings = settings_of(kept.overridden(saved.settings, overrides), Caller())
-    columns, naming = dict(saved.batch.columns), settings.naming
+    columns = dict(saved.batch.columns)
     if "labels" in saved.settings and "labels" in overrides:
         columns |= _named_by_class(columns, saved.settings["labels"])
-    labelled = (each for role in LABELLED if role in columns and isinstance(each := columns[role].values, Coded))
-    if COUNT in columns and any(len(each.codes) == len(each.values) >= _MANY_CLASSES for each in labelled):
-        naming = naming._replace(two=False)  # pooled, a row for each class would pass for a column of ids
-    if CLUSTER in columns:  # resampling draws by code, and the codes must not follow the order of the batches
-        ids = union([columns[CLUSTER].values.values])
-        columns[CLUSTER] = columns[CLUSTER]._replace(values=Coded(recode(columns[CLUSTER].values, ids), ids))
     unit = 1.0
     if RMS_WEIGHT in columns:
         mass = scaled_mass(*(columns[role].values for role in (COUNT, WEIGHT, RMS_WEIGHT)))
         assert mass is not None
         columns[WEIGHT] = columns[WEIGHT]._replace(values=mass.weight)
         columns[SQUARES], unit = columns.pop(RMS_WEIGHT)._replace(values=mass.squares), mass.unit
-    job = job_in_memory(Batch(columns, saved.source.dropped), naming, replace(saved.source, dropped=0))
+    job = job_in_memory(Batch(columns, saved.source.dropped), settings.naming, replace(saved.source, dropped=0))
     if unit != 1:
         rows = job.models[""].rows
         assert rows.mass is not None
-        job = replace(job, models={"": Summary(replace(rows, mass=replace(rows.mass, unit=unit)))})
+        job = replace(job, models={"": Summary(replace(rows, mass=replace(rows.mass, unit=rows.mass.unit * unit)))})
     return job, settings
 
 

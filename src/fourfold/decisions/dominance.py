@@ -123,8 +123,10 @@ def _each_leads_somewhere(pair: Pair, sweeps: list[Sweep], confidence: Confidenc
         heights = []
         for summary in coarse.models:
             levels = Replicates(summary, amounts).rankings()[0].slabs[0].levels()
-            curves = zip(*_turned(*(np.pad(each, ((0, 0), (1, 0))) for each in (levels.fp, levels.tp))), strict=True)
-            heights.append(np.array([np.interp(grid, *curve) for curve in curves]))
+            along, height = _turned(*(np.pad(each, ((0, 0), (1, 0))) for each in (levels.fp, levels.tp)))
+            # Laid end to end, the replicates' curves need one call between them.
+            starts = 3 * np.arange(len(amounts))[:, None]
+            heights.append(np.interp(grid + starts, (np.nan_to_num(along) + starts).ravel(), height.ravel()))
         return np.asarray(heights[1] - heights[0])
 
     mass = coarse.first.rows.mass

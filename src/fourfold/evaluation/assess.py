@@ -6,7 +6,7 @@ from math import nan
 import numpy as np
 
 from fourfold.evaluation import wording
-from fourfold.evaluation.baselines import baseline_p_value, baselines
+from fourfold.evaluation.baselines import baselines, binomial_p_value, paired_p_value
 from fourfold.evaluation.expected import decision, expect
 from fourfold.evaluation.findings import About, ClassResult, Estimates, Findings
 from fourfold.evaluation.groups import segment_results
@@ -35,10 +35,11 @@ def assess(job: Job, model: str, settings: Settings) -> Assessed:
     ((metrics, by_class, notes),) = estimate(plan.metrics, [summary], confidence)
     (expected,) = expect(plan, [summary], [metrics])
     groups, decided = segment_results(plan, job), decision(plan)
-    p_value = calibration = None
+    paired = binomial = calibration = None
     if "accuracy" in metrics and "baseline_accuracy" in metrics and summary.task != "multilabel":
-        own, constant = metrics["accuracy"].value, metrics["baseline_accuracy"].value
-        p_value = baseline_p_value(summary, own, constant, known=confidence.interval in ("exact", "wilson"))
+        paired = paired_p_value(summary)
+        if not (summary.weighted or summary.clustered):
+            binomial = binomial_p_value(summary, metrics["accuracy"].value, metrics["baseline_accuracy"].value)
     if plan.probabilities and settings.metrics is None and summary.task != "multilabel":
         calibration = calibration_of(summary, nan if confidence.interval == "none" else confidence.z)
         if summary.threshold == 0.5 and settings.threshold is None and plan.goal is None:
@@ -52,12 +53,13 @@ def assess(job: Job, model: str, settings: Settings) -> Assessed:
         threshold=summary.threshold,
         confidence_level=confidence.level,
         design=("weights",) * summary.weighted + ("clusters",) * summary.clustered,
-        verdict=wording.verdict(plan, metrics, decided, p_value),
+        verdict=wording.verdict(plan, metrics, decided, paired, binomial),
         lead=plan.lead,
         metrics=Estimates(metrics),
         expected=expected,
         baselines=baselines(plan, metrics),
-        baseline_p_value=p_value,
+        baseline_p_value=paired,
+        binomial_p_value=binomial,
         about={each.name: About(each.use, each.low, each.high, each.higher_is_better) for each in plan.metrics},
         confusion=confusion_table(summary),
         mistakes=commonest_mistakes(summary),

@@ -29,7 +29,9 @@ def baselines(plan: Plan, estimates: dict[str, Estimate]) -> dict[str, float]:
     for metric in plan.metrics:
         if metric.name == "cost" and "baseline_cost" in estimates:
             found["cost"] = estimates["baseline_cost"].value
-        elif metric.name not in _OF_THE_DATA and "cost" not in metric.name:
+        elif (
+            metric.name not in _OF_THE_DATA and "cost" not in metric.name and not np.isnan(estimates[metric.name].value)
+        ):
             value = _score(metric, summary, constant)
             if np.isfinite(value) and value != (metric.high if metric.higher_is_better else metric.low):
                 found[metric.name] = value
@@ -67,14 +69,17 @@ def _score(metric: Metric, summary: Summary, constant: Summary) -> float:
     return float(metric.measure(constant).value)
 
 
-def baseline_p_value(summary: Summary, accuracy: float, baseline: float, *, known: bool = False) -> float:
-    """One-sided: is accuracy above the baseline? This is McNemar's test against the constant answer.
+def binomial_p_value(summary: Summary, accuracy: float, baseline: float) -> float:
+    """The customary one-sided test that accuracy is above the baseline, for independent rows.
 
-    With `known`, it is caret's binomial test. That takes the baseline for a known number, though it
-    comes from the same rows, and so passes a useless model of high recall up to 14% of the time.
+    It takes the baseline for a known number, though it comes from the same rows, and so passes too
+    many useless models of high recall. Verdicts go by `paired_p_value`.
     """
-    if known:
-        return binomial_tail(round(accuracy * summary.count), summary.count, baseline)
+    return binomial_tail(round(accuracy * summary.count), summary.count, baseline)
+
+
+def paired_p_value(summary: Summary) -> float:
+    """One-sided: is accuracy above the baseline? This is McNemar's test against the constant answer."""
     table = summary.confusion
     commonest = add_up(table.truth, table.size, table.mass).argmax()
 

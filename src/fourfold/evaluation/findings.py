@@ -155,6 +155,7 @@ class Findings:
     expected: Estimates
     baselines: dict[str, float]
     baseline_p_value: float | None
+    binomial_p_value: float | None
     about: dict[str, About]
     confusion: Array | None
     mistakes: list[Mistake]

@@ -14,7 +14,7 @@ _MOST_MISTAKES = 100
 
 def as_given(mass: Any, summary: Summary) -> Array:
     """Whole numbers of rows, or sums of weights."""
-    return np.asarray(mass * summary.unit if summary.weighted else np.rint(mass).astype(np.int64))
+    return np.asarray(mass * summary.unit if summary.weighted or summary.unit != 1 else np.rint(mass).astype(np.int64))
 
 
 def prevalence_of(summary: Summary) -> float | None:

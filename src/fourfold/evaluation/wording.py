@@ -15,14 +15,17 @@ from fourfold.words import between, number, p_value, people, percent, segment_na
 CHANCE, GOOD = 0.5, 0.9
 
 
-def verdict(plan: Plan, metrics: Mapping[str, Estimate], decision: Decision, p: float | None) -> str:
+def verdict(
+    plan: Plan, metrics: Mapping[str, Estimate], decision: Decision, p: float | None, binomial: float | None
+) -> str:
     sentences = []
     if plan.foresees and decision.outcomes is not None:
         found, alarms, missed, _ = map(people, decision.outcomes)
         at = "" if decision.prevalence is None else f" at {percent(decision.prevalence)} prevalence"
         sentences.append(f"Of 10,000 new cases{at}: {found} found, {missed} missed, {alarms} false alarms.")
     elif p is not None:
-        sentences.append(_against_baseline(metrics["accuracy"].value, metrics["baseline_accuracy"].value, p, plan))
+        accuracy, baseline = metrics["accuracy"].value, metrics["baseline_accuracy"].value
+        sentences.append(_against_baseline(accuracy, baseline, p, binomial, plan.settings.confidence.level))
     if "cost" in metrics and "baseline_cost" in metrics and not plan.foresees:
         own, constant = (number(metrics[name].value) for name in ("cost", "baseline_cost"))
         sentences.append(f"Its errors cost {own} a row, against {constant} for the cheapest constant answer.")
@@ -37,12 +40,14 @@ def verdict(plan: Plan, metrics: Mapping[str, Estimate], decision: Decision, p: 
     return " ".join(sentences)
 
 
-def _against_baseline(accuracy: float, baseline: float, p: float, plan: Plan) -> str:
-    if accuracy > baseline + 1e-12:
-        relation = "beats" if p < 1 - plan.settings.confidence.level else "is not clearly above"
-    else:
-        relation = "is below" if accuracy < baseline - 1e-12 else "only equals"
-    return f"Accuracy {number(accuracy)} {relation} the best constant answer's {number(baseline)} ({p_value(p)})."
+def _against_baseline(accuracy: float, baseline: float, p: float, binomial: float | None, level: float) -> str:
+    constant = f"the best constant answer's {number(baseline)}"
+    if accuracy <= baseline + 1e-12:
+        return f"Accuracy {number(accuracy)} {'is below' if accuracy < baseline - 1e-12 else 'only equals'} {constant}."
+    tests = p_value(p)
+    if binomial is not None and p_value(binomial) != tests:
+        tests += f"; binomial {p_value(binomial)}"
+    return f"Accuracy {number(accuracy)} {'beats' if p < 1 - level else 'is not clearly above'} {constant} ({tests})."
 
 
 def _reading(auc: Estimate) -> str:

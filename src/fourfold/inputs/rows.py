@@ -44,6 +44,15 @@ class Mass:
             return self.pooled_squares
         return self.total if self.weight is None else np.asarray(self.total * self.weight)
 
+    def evened(self) -> "Mass":
+        """Weights that are all alike are no design: the rows then count as they would without them."""
+        weight, squares = self.weight, self.pooled_squares
+        if weight is None or not np.allclose(weight[:8], weight[0], 1e-13, 0) or np.ptp(weight) > 1e-13 * weight[0]:
+            return self
+        if squares is not None and not np.allclose(squares, self.total * weight, 1e-12, 0):
+            return self
+        return Mass(np.ones(len(weight), int) if self.count is None else self.count, unit=self.unit * float(weight[0]))
+
     def take(self, rows: Array | slice) -> "Mass":
         count, weight, squares = (_take(part, rows) for part in (self.count, self.weight, self.pooled_squares))
         return Mass(count, weight, squares, self.unit)

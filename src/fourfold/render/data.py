@@ -79,6 +79,7 @@ def _report(report: Findings, curves: bool) -> dict[str, Any]:
         "expected": _plain(report.expected),
         "baselines": _plain(report.baselines),
         "baseline_p_value": report.baseline_p_value,
+        "binomial_p_value": report.binomial_p_value,
         "decision": _plain(report.decision),
         "calibration": _plain(report.calibration),
         "classes": {

@@ -112,7 +112,7 @@ def methods(result: Plotted) -> Iterator[Fact]:
     if isinstance(result, Compared):
         yield Fact("Many tests", result.family)
     elif report.baseline_p_value is not None:
-        yield Fact("Accuracy's p-value", "A one-sided binomial test against the best constant answer.")
+        yield Fact("Accuracy's p-value", "One-sided, from the rows where the model and the constant answer differ.")
     yield from (Fact("Note", note.message) for note in result.notes if note.code in _TECHNICAL_NOTES)
     held = [each.curves for each in reports] + [own.curves for each in reports for own in each.classes.values()]
     if drawn := list(filter(None, held)):
