@@ -91,7 +91,10 @@ def _inference(medium, million):
         return np.diff(Delong_test(million.truth, *models.values(), return_ci=False)[2:])[0]
 
     yield Case("paired DeLong", million.rows, delong, {"MLstatkit": their_delong}, 20)
-    samplers = {how: rapidstats.Bootstrap(1000, sampling_method=how, seed=0) for how in ("multinomial", "poisson")}
+    samplers = {
+        "multinomial": rapidstats.Bootstrap(1000, seed=0),
+        "Poisson": rapidstats.Bootstrap(1000, sampling_method="poisson", seed=0, chunksize=100),  # else it crashes
+    }
     for name, outputs, theirs, target in (
         ("roc_auc", {"y_score": medium.scores}, lambda each: each.roc_auc(medium.flags, medium.scores)[0], 15),
         (

@@ -42,7 +42,7 @@ def resample(rows: Rows, statistic: Callable[[Array], Array], resamples: int, se
     def batch(start: int) -> Array:
         random, shape = np.random.default_rng([seed, start]), (min(size, resamples - start), len(means))
         bits = random.bit_generator.random_raw(-(-shape[0] * shape[1] // 4)).view(np.uint16)
-        drawn = _poisson_table().take(bits[: shape[0] * shape[1]].reshape(shape) + offsets).astype(float)
+        drawn = _poisson_table().take(bits[: shape[0] * shape[1]].reshape(shape) + offsets).astype(np.int64)
         drawn[:, others] = random.poisson(means[others], (shape[0], len(others)))
         amounts = drawn if member is None else drawn.take(member, 1)
         return statistic(amounts if scale is None else amounts * scale)

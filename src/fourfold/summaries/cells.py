@@ -15,7 +15,7 @@ def add_up(cell: Array, size: int, amounts: Array | None = None) -> Array:
     """The rows, or their `amounts`, in each cell. Amounts may have a leading axis of replicates."""
     if amounts is not None and amounts.ndim > 1:
         if len(cell) > 2000:
-            return np.stack([np.bincount(cell, each, size) for each in amounts])
+            return np.array([np.bincount(cell, each, size) for each in amounts])
         spread = cell + size * np.arange(len(amounts))[:, None]
         return np.bincount(spread.ravel(), amounts.ravel(), size * len(amounts)).reshape(len(amounts), size)
     if amounts is None and cell.itemsize == 1 and len(cell) > BLOCK:
@@ -32,8 +32,13 @@ def add_up(cell: Array, size: int, amounts: Array | None = None) -> Array:
 def _count_bytes(cell: Array, size: int) -> Array:
     """Two rows at a step, read as one 16-bit number."""
     pairs = cell[: len(cell) // 2 * 2].view(np.uint16)
-    table = sum(map_blocks(lambda rows: np.bincount(pairs[rows], minlength=256 * size), len(pairs), 2 * BLOCK))
-    table = np.reshape(table, (size, 256))[:, :size]
+
+    def count(rows: slice) -> Array:
+        table = np.zeros(256 * size, np.intp)
+        np.add.at(table, pairs[rows], 1)
+        return table.reshape(size, 256)[:, :size]
+
+    table = np.sum(map_blocks(count, len(pairs), 4 * BLOCK), axis=0)
     return np.asarray(table.sum(0) + table.sum(1) + np.bincount(cell[2 * len(pairs) :], minlength=size))
 
 
@@ -75,7 +80,8 @@ class Placed(NamedTuple):
 
     def reweighted(self, amounts: Array) -> Levels:
         """The levels of each replicate, given its amount of each row."""
-        total = add_up(self.cell, 2 * len(self.scores), amounts)
+        # Whole amounts stay whole: their running sums are ten times as fast.
+        total = add_up(self.cell, 2 * len(self.scores), amounts).astype(amounts.dtype, copy=False)
         return stored_levels(self.scores, total[:, : len(self.scores)], total[:, len(self.scores) :])
 
 

@@ -85,7 +85,9 @@ def _outline_slab(slab: Slab, targets: tuple[Array, Array], keep: Sequence[float
     cuts[[np.count_nonzero(at_least(scores, each)) - 1 for each in keep if bottom < each <= top]] = True
     cuts[-1] = True
     ends = cuts.nonzero()[0]
-    return _SlabOutline((scores[ends], *(_pool(amount, ends) for amount in amounts)), size, marked[ends], marked[size])
+    pooled = {id(amount): amount for amount in amounts}  # without weights, the squares are the masses themselves
+    pooled = {key: _pool(amount, ends) for key, amount in pooled.items()}
+    return _SlabOutline((scores[ends], *(pooled[id(amount)] for amount in amounts)), size, marked[ends], marked[size])
 
 
 def _amounts(levels: Levels) -> tuple[Array, Array, Array, Array, Array, Array]:

@@ -47,7 +47,8 @@ class Keys(NamedTuple):
     def scores(self, rows: Array) -> Array:
         """The scores at these ascending positions."""
         top_bit, kind = _WIDTHS[self.dtype.itemsize].top_bit, self.dtype.kind
-        bits = ~self.keys[rows] >> 1
+        bits = ~(self.keys if len(rows) == len(self.keys) > 2 else self.keys[rows])
+        bits >>= 1
         boundary = rows.searchsorted(self.split)
         if kind == "u":
             bits[:boundary] |= top_bit
