@@ -79,6 +79,18 @@ def test_unclear_columns_get_a_command_to_copy(cli, write):
     assert (status, "truth true class" in out) == (0, True)
 
 
+@pytest.mark.parametrize(
+    ("table", "flags"),
+    [
+        ("age,risk,outcome\n50,0.1,well\n61,0.3,well\n70,0.9,ill\n", "--truth outcome --score risk --positive ill"),
+        ("biopsy,scan\na,a\nb,a\nc,c\nc,b\n", "--truth biopsy --pred scan"),
+        ("target,scan\na,a\nb,a\nc,c\n", "--truth target --pred scan"),
+    ],
+)
+def test_the_suggested_command_goes_by_the_values(cli, write, table, flags):
+    assert flags in cli("report", write(table))[2]
+
+
 MISTAKES = {
     "--score logistc": "Did you mean 'logistic'",
     "--score forest --treshold 1": "Did you mean '--threshold'",

@@ -4,10 +4,11 @@ import threading
 from typing import Any, Self, Unpack
 
 from fourfold.api import kept
+from fourfold.api.locating import names_files
 from fourfold.api.options import Caller, Options, settings_of
 from fourfold.api.reports import Report, as_report
 from fourfold.api.states import load_state, state_paths
-from fourfold.api.total import FILE_OPTIONS, Total, job_of, names_files, rows_in_memory, total_of_files
+from fourfold.api.total import READING_OPTIONS, Total, job_of, rows_in_memory, total_of_files
 from fourfold.errors import InputError
 from fourfold.evaluation.assess import assess
 from fourfold.inputs.batch import Batch
@@ -17,7 +18,7 @@ from fourfold.sources.statefile import Saved, damaged, write_state
 from fourfold.types import ArrayLike
 
 _OF_ROWS = {"y_true", "y_pred", "y_score", "y_proba", "sample_weight", "count", "by", "cluster", "cost_fp", "cost_fn"}
-_OF_UPDATE = frozenset({*_OF_ROWS, "data", "missing", *FILE_OPTIONS})
+_OF_UPDATE = frozenset({*_OF_ROWS, "data", "missing", *READING_OPTIONS})
 
 
 class Accumulator:

@@ -2,21 +2,22 @@
 
 import os
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from fourfold.api.locating import FILE_OPTIONS, ModelFinder, locate_in_files, locate_in_memory, names_files
 from fourfold.api.options import Caller
-from fourfold.api.request import OUTPUTS, Models, Request, make_request
+from fourfold.api.request import Request
 from fourfold.api.spilling import Loading, cut_batch, spill_chunks
 from fourfold.errors import InputError
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job, job_in_memory
 from fourfold.evaluation.settings import Settings
-from fourfold.inputs.arrays import frame_columns, library_of
+from fourfold.inputs.arrays import library_of
 from fourfold.inputs.batch import check_batch
 from fourfold.inputs.table import Column, Matrix
 from fourfold.scale.memory import budget_within, bytes_a_row, check_room_for_results, read_size, threads_within
@@ -26,13 +27,8 @@ from fourfold.threads import at_most_threads, get_threads
 if TYPE_CHECKING:
     from fourfold.sources.table import FileTable
 
-_FILE_OPTIONS = ("sheet", "encoding", "join", "on", "unmatched")
-_COLUMN_OPTIONS = ("y_true", *OUTPUTS, "sample_weight", "count", "cluster", "by")
-
 # So many fit in any memory, and measuring it would slow small calls.
 _FEW_THREADS = 4
-
-ModelFinder = Callable[[Mapping[str, Any]], Models]
 
 
 @contextmanager
@@ -45,7 +41,7 @@ def open_job(options: Mapping[str, Any], models_of: ModelFinder, settings: Setti
         if limit is not None or get_threads() > _FEW_THREADS:
             cleanup.enter_context(at_most_threads(threads_within(limit)))
         begin = partial(Loading, options=options, settings=settings, caller=caller, cleanup=cleanup)
-        if _names_files(options.get("data")):
+        if names_files(options.get("data")):
             job = _from_files(options, models_of, begin, cleanup.enter_context(_opened(options, caller)))
         else:
             job = _from_objects(options, models_of, begin)
@@ -61,7 +57,7 @@ def _opened(options: Mapping[str, Any], caller: Caller) -> AbstractContextManage
 
     if options.get("scheduler") is not None:
         _refuse_unshared(options)
-    names = (*_FILE_OPTIONS, "spill_dir", "memory_limit")
+    names = (*FILE_OPTIONS, "spill_dir", "memory_limit")
     given = {name: options[name] for name in names if options.get(name) is not None}
     return open_table(options["data"], **given, progress=caller.progress)
 
@@ -69,10 +65,10 @@ def _opened(options: Mapping[str, Any], caller: Caller) -> AbstractContextManage
 def _from_files(
     options: Mapping[str, Any], models_of: ModelFinder, begin: Callable[[Request], Loading], table: "FileTable"
 ) -> Job:
-    request, guessed = _request_of(options, models_of, table.columns, table.resolve)
+    request, source = locate_in_files(options, models_of, table)
     loading, costs = begin(request), options.get("costs", ())
-    paths = (*table.paths, *([os.fspath(costs)] if _names_files(costs) else []))
-    source = Source("", request.names, guessed, paths=paths, command=shlex.join(loading.caller.command))
+    paths = (*table.paths, *([os.fspath(costs)] if names_files(costs) else []))
+    source = replace(source, paths=paths, command=shlex.join(loading.caller.command))
 
     def as_read() -> Source:
         return replace(source, **vars(table.reading))
@@ -116,22 +112,9 @@ def _refuse_unshared(options: Mapping[str, Any]) -> None:
         raise InputError("A cluster's workers cannot read a pipe. Save it as a file that every machine can read.")
 
 
-def _names_files(data: Any) -> Any:
-    paths = data if isinstance(data, list | tuple) and data else [data]
-    return all(isinstance(path, str | os.PathLike) for path in paths)
-
-
 def _from_objects(options: Mapping[str, Any], models_of: ModelFinder, begin: Callable[[Request], Loading]) -> Job:
-    for name in (name for name in _FILE_OPTIONS if options.get(name) is not None):
-        raise InputError(f"{name} is for files. Pass their path as data=.")
-    data, guessed = options.get("data"), ()
-    frame = {} if data is None else _frame(data)
-    if data is None:
-        request = make_request(options, models_of(options))
-    else:
-        request, guessed = _request_of(options, models_of, list(frame), lambda name: _resolve(name, list(frame)))
-    loading, source = begin(request), Source("", request.names, guessed)
-    chunk = {(name, kind): Column(str(name), frame[name]) for name, kind in request.wanted}
+    request, source, chunk = locate_in_memory(options, models_of)
+    loading = begin(request)
     if "dask" in map(library_of, (*request.arrays.values(), *(column.values for column in chunk.values()))):
         from fourfold.api.distributing import job_of_collections
 
@@ -155,42 +138,3 @@ def _width(column: Column) -> int:
         return 1
     data = column.values.data
     return int(2 + 8 * data.nnz / data.shape[0] if hasattr(data, "nnz") else data.shape[1])
-
-
-def _frame(data: Any) -> Mapping[Any, Any]:
-    if isinstance(data, Mapping):
-        return data
-    if library_of(data) == "dask" and getattr(data, "ndim", 0) == 2 and hasattr(data, "columns"):
-        return {name: data[name] for name in data.columns}
-    if library_of(data) == "polars" and hasattr(data, "collect"):
-        data = data.collect()
-    if library_of(data) not in ("pandas", "polars", "pyarrow") or len(getattr(data, "shape", ())) != 2:
-        raise InputError(
-            f"data is a {type(data).__name__}. Give a data frame, a dict of columns or the path of a file."
-        )
-    return frame_columns(data)
-
-
-def _resolve(name: str, columns: Sequence[Any]) -> Any:
-    from fourfold.sources.names import resolve
-
-    by_text = {str(column): column for column in columns}
-    return by_text[resolve(name, list(by_text), "data")]
-
-
-def _request_of(
-    options: Mapping[str, Any], models_of: ModelFinder, columns: Sequence[Any], resolve: Callable[[str], Any]
-) -> tuple[Request, Any]:
-    """The request, and the keywords that were filled in from conventional column names."""
-    from fourfold.sources.conventions import guess_columns
-
-    given = {name: _in_words(options.get(name)) for name in _COLUMN_OPTIONS}
-    guessed = guess_columns([str(column) for column in columns], given)
-    options = {**options, **guessed}
-    return make_request(options, models_of(options), columns, resolve), tuple(guessed)
-
-
-def _in_words(given: Any) -> Any:
-    """Column names as they are; an array only needs to count as given."""
-    names = isinstance(given, str) or (isinstance(given, list | tuple) and all(isinstance(each, str) for each in given))
-    return given if given is None or names else "(an array)"

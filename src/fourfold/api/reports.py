@@ -54,7 +54,12 @@ class Shown:
         """
         import json
 
-        return json.dumps(self.to_dict(curves=curves), indent=1, allow_nan=False)
+        # Indenting takes several times the time and memory, and nobody reads megabytes.
+        data = self.to_dict(curves=curves)
+        large = any(
+            len(part.get(key, ())) > 500 for part in (data, data.get("report", {})) for key in ("groups", "classes")
+        )
+        return json.dumps(data, indent=None if large else 1, allow_nan=False)
 
     def to_html(self) -> str:
         """One page that needs no other file and no network.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from fourfold.api.options import is_per_row
 from fourfold.errors import InputError, listed, quoted
-from fourfold.inputs.arrays import frame_columns, library_of
+from fourfold.inputs.arrays import frame_columns, is_frame
 from fourfold.inputs.batch import Part, Role
 from fourfold.inputs.table import Column, Kind, Wanted
 
@@ -99,7 +99,7 @@ def many_models(options: Mapping[str, Any]) -> Models:
     """From mappings of names to outputs, frames with a column a model, or lists of columns or arrays."""
     models: Models = {}
     for keyword, given in one_model(options)[""].items():
-        if library_of(given) in ("pandas", "polars", "pyarrow") and len(getattr(given, "shape", ())) == 2:
+        if is_frame(given):
             given = frame_columns(given)
         if isinstance(given, list | tuple) and all(is_per_row(each) for each in given):
             names = [each if isinstance(each, str) else f"model {index}" for index, each in enumerate(given, 1)]
@@ -158,7 +158,7 @@ def _segment_columns(by: Any) -> dict[str, Any]:
         return {}
     if isinstance(by, Named):
         return {str(name): Named((name,)) for name in by.names}
-    if library_of(by) in ("pandas", "polars", "pyarrow") and len(getattr(by, "shape", ())) == 2:
+    if is_frame(by):
         by = frame_columns(by)
     elif (
         isinstance(by, list | tuple)

@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from fourfold.api import kept
+from fourfold.api.locating import names_files
 from fourfold.api.options import Caller, settings_of
-from fourfold.api.total import Total, job_of, names_files, read_typed, total_of_files
+from fourfold.api.total import Total, job_of, read_typed, total_of_files
 from fourfold.errors import InputError
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.settings import Settings

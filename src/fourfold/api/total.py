@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from fourfold.api import kept
-from fourfold.api.loading import _FILE_OPTIONS, _frame, _names_files, _request_of, _resolve
+from fourfold.api.locating import FILE_OPTIONS, locate_in_files, locate_in_memory
 from fourfold.api.options import Caller, settings_of
-from fourfold.api.request import make_request, one_model
+from fourfold.api.request import one_model
 from fourfold.errors import InputError, quoted
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job, job_in_memory
@@ -20,7 +20,7 @@ from fourfold.sources.statefile import Saved
 from fourfold.summaries.state import State, scaled_mass
 from fourfold.summaries.summary import Summary
 
-FILE_OPTIONS = (*_FILE_OPTIONS, "spill_dir")
+READING_OPTIONS = (*FILE_OPTIONS, "spill_dir")
 _CHUNK_ROWS = 1 << 20
 
 
@@ -53,18 +53,8 @@ class Total:
 
 def rows_in_memory(given: Mapping[str, Any], *, drop: bool) -> tuple[Batch, Source | None]:
     """Arrays, or the columns of a data frame."""
-    for name in (name for name in FILE_OPTIONS if name in given):
-        raise InputError(f"{name} is for files. Pass their path as data=.")
-    if "data" not in given:
-        return check_batch(make_request(given, one_model(given)).columns({}), drop_missing=drop), None
-    frame = _frame(given["data"])
-    request, guessed = _request_of(given, one_model, list(frame), lambda name: _resolve(name, list(frame)))
-    chunk = {(name, kind): Column(str(name), frame[name]) for name, kind in request.wanted}
-    return check_batch(request.columns(chunk), drop_missing=drop), Source("", request.names, guessed)
-
-
-def names_files(data: Any) -> bool:
-    return data is not None and bool(_names_files(data))
+    request, source, chunk = locate_in_memory(given, one_model)
+    return check_batch(request.columns(chunk), drop_missing=drop), source if chunk else None
 
 
 def total_of_files(given: Mapping[str, Any], settings: dict[str, Any], caller: Caller, *, drop: bool) -> Total:
@@ -72,9 +62,9 @@ def total_of_files(given: Mapping[str, Any], settings: dict[str, Any], caller: C
     from fourfold.sources.files import open_table
 
     total = Total(settings)
-    of_files = {name: given[name] for name in FILE_OPTIONS if name in given}
+    of_files = {name: given[name] for name in READING_OPTIONS if name in given}
     with open_table(given["data"], **of_files, progress=caller.progress) as table:
-        request, guessed = _request_of(given, one_model, table.columns, table.resolve)
+        request, source = locate_in_files(given, one_model, table)
         if arrays := [keyword for keyword, _ in request.inputs.values() if keyword not in request.names]:
             raise InputError(f"Files are added a part at a time, so {arrays[0]} must name one of their columns.")
         for chunk in table.chunks(request.wanted, drop_missing=drop, rows=_CHUNK_ROWS, alike=request.compared):
@@ -83,7 +73,7 @@ def total_of_files(given: Mapping[str, Any], settings: dict[str, Any], caller: C
                 total.settings = kept.keep(read_typed(settings, batch))
             total.add(batch)
         read = table.reading
-        total.add(Batch({}), Source("", request.names, guessed, read.dropped, read.unmatched, tuple(table.paths)))
+        total.add(Batch({}), replace(source, dropped=read.dropped, unmatched=read.unmatched, paths=tuple(table.paths)))
     return total
 
 

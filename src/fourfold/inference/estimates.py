@@ -87,7 +87,9 @@ _NO_LIMITS: tuple[Any, Any, Any] = (nan, nan, "none")
 
 def as_estimates(metric: Metric, values: Array, low: Any, high: Any, method: Any) -> list[Estimate]:
     """Intervals stay within the metric's range and hold the value; a value that is not finite has a reason."""
-    low, high = np.maximum(np.minimum(low, values), metric.low), np.minimum(np.maximum(high, values), metric.high)
+    low, high = np.minimum(low, values), np.maximum(high, values)
+    if not (isinstance(method, str) and method == "none"):  # a limit that cannot be found is the range's own
+        low, high = np.fmax(low, metric.low), np.fmin(high, metric.high)
     methods = [method] * len(values) if isinstance(method, str) else np.broadcast_to(method, values.shape).tolist()
     estimates = list(map(Estimate, values.tolist(), low.tolist(), high.tolist(), methods))
     for index in (~np.isfinite(values)).nonzero()[0]:

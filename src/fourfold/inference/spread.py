@@ -50,7 +50,7 @@ class Spread(NamedTuple):
     def limits(self, z: Any) -> Limits:
         quantile = student(z, self.freedom)
         if not np.isfinite(self.span).all():
-            return self.wald(quantile)
+            return self.wald(np.where(self.variance > 0, quantile, inf))  # no spread seen, and no bound to go by
         low, high = bounded(self.share, self.variance / self.span**2, self.size, self.rows, quantile)
         return self.low + self.span * low, self.low + self.span * high
 

@@ -24,6 +24,10 @@ def library_of(values: object) -> str:
     return type(values).__module__.partition(".")[0]
 
 
+def is_frame(values: object) -> bool:
+    return library_of(values) in _SERIES_READERS and len(getattr(values, "shape", ())) == 2
+
+
 def to_plain(values: ArrayLike, name: str) -> Plain:
     """One value a row as an array or as codes; several values a row as a `Matrix`."""
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.isbuiltin == 1:
@@ -43,7 +47,7 @@ def to_plain(values: ArrayLike, name: str) -> Plain:
 
         return Plain(Matrix(csr_array(values)) if values.shape[-1] > 1 < values.ndim else values.toarray().ravel())
     if library in _SERIES_READERS:
-        if len(getattr(values, "shape", ())) == 2:
+        if is_frame(values):
             return _side_by_side(frame_columns(values), name)
         plain = _SERIES_READERS[library](values, sys.modules[library])
         if plain is not None:

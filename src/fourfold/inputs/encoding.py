@@ -167,7 +167,7 @@ def _offsets(labels: Array) -> tuple[int, Array | None]:
                 np.copyto(offsets[rows], unsigned[rows], "unsafe")
                 return bool(unsigned[rows][unsigned[rows].argmax()] <= highest)
 
-            if all(map_blocks(narrow, len(labels), 8 * BLOCK)):
+            if all(map_blocks(narrow, len(labels))):
                 return 0, offsets
         lows, highs = zip(*map_blocks(lambda rows: (labels[rows].min(), labels[rows].max()), len(labels)), strict=True)
         low, span = int(min(lows)), int(max(highs)) - int(min(lows)) + 1

@@ -90,11 +90,25 @@ class Rows:
         return "multiclass" if self.classes.positive is None else "binary"
 
     @property
+    def known_scores(self) -> Array:
+        """The scores, for callers that are reached only when there are some."""
+        assert self.scores is not None
+        return self.scores
+
+    @property
     def count(self) -> int:
         """How many rows these stand for."""
         return len(self) if self.mass is None or self.mass.count is None else int(self.mass.count.sum())
 
     def take(self, rows: Array | slice) -> "Rows":
+        if type(rows) is slice and self.mass is None and self.cluster is self.cost_fp is self.cost_fn is None:
+            predicted, scores = self.predicted, self.scores  # the usual case, met once for each segment and block
+            return Rows(
+                self.classes,
+                self.truth[rows],
+                None if predicted is None else predicted[rows],
+                None if scores is None else scores[rows],
+            )
         return Rows(
             self.classes,
             _take(self.truth, rows),  # type: ignore[arg-type]

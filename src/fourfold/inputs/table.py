@@ -1,8 +1,8 @@
 """What a source of rows hands over: named columns, in chunks, that know where they came from."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol, SupportsInt
+from typing import Any, Literal, NamedTuple, SupportsInt
 
 import numpy as np
 
@@ -57,27 +57,3 @@ class Reading:
     description: str = ""
     dropped: int = 0
     unmatched: int = 0
-
-
-class Table(Protocol):
-    """Files or a data frame, seen as one table."""
-
-    @property
-    def columns(self) -> Sequence[str]: ...
-
-    @property
-    def reading(self) -> Reading:
-        """Complete once `chunks` is exhausted."""
-
-    def resolve(self, name: str) -> str:
-        """The column that the user means by `name`, or an `InputError` with the nearest name."""
-
-    def chunks(
-        self,
-        wanted: Sequence[Wanted],
-        *,
-        drop_missing: bool = False,
-        rows: int | None = None,
-        alike: Collection[str] = (),
-    ) -> Iterator[Mapping[Wanted, Column]]:
-        """The wanted columns, about `rows` rows at a time; by default in pieces of any size."""

@@ -170,7 +170,7 @@ class RankingMetric(Metric):
             return super().averaged(average)
         if average != "samples":
             return replace(self, average=average)
-        return _by_sample(self, lambda rows: np.asarray(self.of(rank_each_row(_scores(rows), rows.outcomes()))))
+        return _by_sample(self, lambda rows: np.asarray(self.of(rank_each_row(rows.known_scores, rows.outcomes()))))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -210,8 +210,3 @@ class RowMetric(Metric):
 def _by_sample(metric: Metric, formula: Callable[[Rows], Array]) -> RowMetric:
     facts = {name: getattr(metric, name) for name in ("name", "definition", "use", "low", "high", "higher_is_better")}
     return RowMetric(formula=formula, average="samples", reads=metric.needs, **facts)
-
-
-def _scores(rows: Rows) -> Array:
-    assert rows.scores is not None
-    return rows.scores

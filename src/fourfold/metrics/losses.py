@@ -18,20 +18,15 @@ from fourfold.types import Array
 SMALLEST_PROBABILITY = 2.0**-52
 
 
-def _scores(rows: Rows) -> Array:
-    assert rows.scores is not None
-    return rows.scores
-
-
 def score_of_truth(rows: Rows) -> Array:
     """The score of each row's true class, among many."""
-    return np.asarray(_scores(rows)[np.arange(len(rows)), rows.truth])
+    return np.asarray(rows.known_scores[np.arange(len(rows)), rows.truth])
 
 
 def probability_of_truth(rows: Rows) -> Array:
     if rows.task == "multiclass":
         return score_of_truth(rows).astype(float, copy=False)
-    return np.asarray(abs(np.subtract(_scores(rows), ~rows.outcomes(), dtype=float)))
+    return np.asarray(abs(np.subtract(rows.known_scores, ~rows.outcomes(), dtype=float)))
 
 
 def _mean_over_labels(values: Array) -> Array:
@@ -44,7 +39,7 @@ def brier(rows: Rows) -> Any:
 
     Trap: It is small whenever positives are rare.
     """
-    errors = np.subtract(_scores(rows), rows.outcomes(), dtype=float)
+    errors = np.subtract(rows.known_scores, rows.outcomes(), dtype=float)
     return dot(errors, errors) if rows.task == "multiclass" else _mean_over_labels(errors * errors)
 
 
@@ -74,7 +69,7 @@ def top_k_accuracy(rows: Rows, k: float) -> Any:
     """Accuracy when k guesses are allowed; ties share the last places. Trap: It is 1 once k covers the classes."""
     if rows.task != "multiclass":
         raise InputError("top_k_accuracy needs one true class a row, and a column of scores for each class.")
-    scores, own = _scores(rows), score_of_truth(rows)[:, None]
+    scores, own = rows.known_scores, score_of_truth(rows)[:, None]
     higher, tied = (np.einsum("ij->i", each, dtype=np.int32) for each in (scores > own, scores == own))
     return ((k - higher) / tied).clip(0, 1)
 

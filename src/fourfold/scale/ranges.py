@@ -108,14 +108,9 @@ class RangedRanking(Ranking):
         return self._workers.given([list(islice(waiting, len(each.slabs))) for each in self._contents])
 
 
-def _scores(rows: Rows) -> Array:
-    assert rows.scores is not None
-    return rows.scores
-
-
 def _sample(rows: Rows, rate: float) -> Array:
     """At random, since rows at even steps could be in step with the data."""
-    return _scores(rows)[np.random.default_rng(len(rows)).integers(len(rows), size=ceil(rate * len(rows)))]
+    return rows.known_scores[np.random.default_rng(len(rows)).integers(len(rows), size=ceil(rate * len(rows)))]
 
 
 def _count_above(descending: Array, cuts: Array, *, tied_too: bool) -> list[int]:
@@ -125,24 +120,24 @@ def _count_above(descending: Array, cuts: Array, *, tied_too: bool) -> list[int]
 def _deal(rows: Rows, cuts: Array) -> Iterator[tuple[Rows, Rows | None]]:
     """For each range, the rows inside it, and those at its cut pooled by class."""
     if rows.mass is None:
-        keys = sort_with_flags(_scores(rows), rows.truth)
+        keys = sort_with_flags(rows.known_scores, rows.truth)
         rows = Rows(TWO_CLASSES, keys.flags(), scores=keys.scores(np.arange(len(rows))))
     else:
-        rows = rows.take(np.concatenate([ordered.rows for ordered in sort_with_rows(_scores(rows))]))
-    ties, ends = (_count_above(_scores(rows), cuts, tied_too=each) for each in (False, True))
+        rows = rows.take(np.concatenate([ordered.rows for ordered in sort_with_rows(rows.known_scores)]))
+    ties, ends = (_count_above(rows.known_scores, cuts, tied_too=each) for each in (False, True))
     for start, tie, end in zip([0, *ends], [*ties, len(rows)], [*ends, len(rows)], strict=True):
         yield rows.take(slice(start, tie)), _pooled(rows.take(slice(tie, end))) if tie < end else None
 
 
 def _pooled(tied: Rows) -> Rows:
     example, mass = pool([(tied.truth, 2)], tied.mass)
-    return Rows(TWO_CLASSES, tied.truth[example], scores=_scores(tied)[example], mass=mass)
+    return Rows(TWO_CLASSES, tied.truth[example], scores=tied.known_scores[example], mass=mass)
 
 
 def _sorted_range(pieces: list[tuple[Rows, Rows | None]]) -> _Slabs:
     stretches = ([rows for rows in each if rows] for each in zip(*pieces, strict=True))
     joined = (join_rows(stretch) for stretch in stretches if stretch)
-    return [slab for rows in joined for slab in cut_slabs(_scores(rows), rows.truth, rows.mass)]
+    return [slab for rows in joined for slab in cut_slabs(rows.known_scores, rows.truth, rows.mass)]
 
 
 def _contents(slabs: _Slabs) -> _Contents:
@@ -161,7 +156,7 @@ def _under(above: Sequence[Totals], slabs: _Slabs) -> _Slabs:
 
 def _place(rows: Rows) -> tuple[Array, list[Array]]:
     """Each row's index into the distinct scores of the positives and then of the negatives, and those two."""
-    scores, cell = place(_scores(rows), rows.truth)
+    scores, cell = place(rows.known_scores, rows.truth)
     cells, index = occupied(cell, 2 * len(scores))
     by_class = np.split(scores.take(cells, mode="wrap"), [cells.searchsorted(len(scores))])
     return index.astype(np.min_scalar_type(len(cells))), by_class

@@ -31,7 +31,7 @@ def open_table(
     memory_limit: int | None = None,
     progress: Callable[[int, int | None], None] | None = None,
 ) -> Iterator["FileTable"]:
-    """Files, globs, pipes or "-" (standard input) as one `Table`, described in docs/files.md.
+    """Files, globs, pipes or "-" (standard input) as one table, described in docs/files.md.
 
     `join` names more files whose rows are paired with these by the column `on` ("id", or "left=right").
     A join too large for `memory_limit` bytes, and a copy of any pipe, go under `spill_dir` until the

@@ -1,4 +1,4 @@
-"""The `Table` that files give."""
+"""Files seen as one table."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain

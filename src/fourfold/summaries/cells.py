@@ -65,7 +65,7 @@ def split_rows(group: Array, groups: int) -> tuple[Array, Array]:
     keys |= np.arange(len(group), dtype=unsigned)
     sort_in_place([keys])
     starts = keys.searchsorted(np.arange(groups + 1, dtype=unsigned) << row_bits)
-    return (keys & ((1 << row_bits) - 1)).astype(np.intp), starts
+    return np.bitwise_and(keys, (1 << row_bits) - 1, dtype=np.intp, casting="unsafe"), starts
 
 
 class Placed(NamedTuple):
