@@ -102,9 +102,12 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`function` of each item, in order. A call from inside another runs on its caller's thread."""
-    if len(items) < 2 or getattr(_this_thread, "busy", False) or (threads := get_threads()) == 1:
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], rows: int = BLOCK) -> list[Result]:
+    """`function` of each item, in order. A call from inside another runs on its caller's thread.
+
+    So does one whose items each have few `rows`: threads would then only wait for each other.
+    """
+    if len(items) < 2 or rows < BLOCK // 8 or getattr(_this_thread, "busy", False) or (threads := get_threads()) == 1:
         return [function(item) for item in items]
     results: dict[int, Result] = {}
     waiting = list(range(len(items)))[::-1]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from fourfold.results import Estimate
 from fourfold.summaries.levels import at_least, dot
 from fourfold.summaries.outline import Outline
 from fourfold.summaries.sizes import kish
+from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
 
 BINS = 10
@@ -72,12 +73,11 @@ def calibrate(outline: Outline, brier: float, z: float, design_effect: float = 1
     uncertainty = sweep.prevalence * (1 - sweep.prevalence)
     mean = outline.score_sums / (outline.positives + outline.negatives)
     mean = mean.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-    logit, ones, error = np.log(mean / (1 - mean)), np.ones(len(mean)), z * design_effect**0.5
+    logit, error = np.log(mean / (1 - mean)), z * design_effect**0.5
     # Classes that do not overlap have an infinite slope.
-    overlap = len(isotonic.mass) > 2 or ((isotonic.observed > 0) & (isotonic.observed < 1)).all()
-    overlap &= np.count_nonzero((isotonic.observed > 0) & (isotonic.observed < 1)) > 0
-    intercept, slope = _logistic(outline, np.array([ones, logit]), 0 * ones, error) if overlap else [_NO_FIT] * 2
-    (offset,) = _logistic(outline, ones[None], logit, error)
+    overlap = ((isotonic.observed > 0) & (isotonic.observed < 1)).any()
+    intercept, slope = _logistic(outline, logit, error, with_slope=True) if overlap else [_NO_FIT] * 2
+    (offset,) = _logistic(outline, logit, error, with_slope=False)
     parts = max(brier - refitted, 0.0), max(uncertainty - refitted, 0.0), uncertainty
     return Calibration(binned, isotonic, ece, slope, intercept, offset, brier, *parts, not outline.whole)
 
@@ -107,31 +107,46 @@ def _reliability(outline: Outline, starts: Array, z: float, design_effect: float
 _NO_FIT = Estimate(nan, reason="the scores do not vary, or the classes do not overlap")
 
 
-def _logistic(outline: Outline, inputs: Array, fixed: Array, z: float) -> list[Estimate]:
-    """Newton's method with halved steps, and the sandwich variance, which suits weights too."""
-    positives, mass = outline.positives, outline.positives + outline.negatives
+def _logistic(outline: Outline, logit: Array, z: float, *, with_slope: bool) -> list[Estimate]:
+    """The intercept, and the slope unless it is held at 1.
 
-    def loss(linear: Array) -> float:
-        return float(dot(mass, np.maximum(linear, 0) + np.log1p(np.exp(-abs(linear)))) - dot(positives, linear))
+    Newton's method with halved steps, from a calibrated model; the variance is the sandwich, which suits weights too.
+    """
+    free = 2 if with_slope else 1
 
-    def products(weights: Array) -> Array:
-        return np.asarray(dot((inputs * weights)[:, None], inputs))
+    def sums(coefficients: Array) -> Array:
+        """The loss, its gradient, and the moments of the logit by information and by squared error."""
 
-    coefficients, linear = np.zeros(len(inputs)), fixed
-    current = loss(linear)
+        def block(rows: slice) -> list[Any]:
+            positives, mass, x = outline.positives[rows], outline.positives[rows] + outline.negatives[rows], logit[rows]
+            linear = coefficients[0] + coefficients[1] * x
+            odds = np.exp(-abs(linear))
+            fitted = np.where(linear > 0, 1, odds) / (1 + odds)
+            loss = dot(mass, np.maximum(linear, 0) + np.log1p(odds)) - dot(positives, linear)
+            scatter = outline.positive_squares[rows] * (1 - fitted) ** 2 + outline.negative_squares[rows] * fitted**2
+            errors, information = positives - mass * fitted, mass * odds / (1 + odds) ** 2
+            moments = (each for by in (information, scatter) for each in (by.sum(), dot(by, x), dot(by * x, x)))
+            return [loss, errors.sum(), dot(errors, x), *moments]
+
+        return np.asarray(np.sum(map_blocks(block, len(logit), BLOCK // 4), axis=0))
+
+    def square(moments: Array) -> Array:
+        return np.array([moments[:2], moments[1:]])[:free, :free]
+
+    # Where scores near 0 or 1 are often wrong, no slope at all is the safer start.
+    starts = [np.array([0.0, slope]) for slope in (1, 0)[:free]]
+    coefficients, current = min(((start, sums(start)) for start in starts), key=lambda tried: tried[1][0])
     for _ in range(50):
-        fitted = 1 / (1 + np.exp(-linear))
-        information = products(mass * fitted * (1 - fitted))
+        information = square(current[3:6])
         if not np.linalg.det(information) > 1e-12 * information.diagonal().prod():
             break
-        inverse = np.linalg.inv(information)
-        step = inverse @ dot(inputs, positives - mass * fitted)
-        if abs(step).max() < 1e-7:
-            scatter = products(outline.positive_squares * (1 - fitted) ** 2 + outline.negative_squares * fitted**2)
-            halves = z * np.sqrt((inverse @ scatter @ inverse).diagonal())
-            found = zip((coefficients + step).tolist(), halves.tolist(), strict=True)
+        inverse, step = np.linalg.inv(information), np.zeros(2)
+        step[:free] = inverse @ current[1 : 1 + free]
+        if abs(step).max() < 1e-6:
+            halves = z * np.sqrt((inverse @ square(current[6:]) @ inverse).diagonal())
+            found = zip((coefficients + step)[:free].tolist(), halves.tolist(), strict=True)
             return [Estimate(value, value - half, value + half, "wald" if z == z else "none") for value, half in found]
-        while (tried := loss(moved := linear + dot(inputs.T, step))) > current * (1 + 1e-12):
+        while (tried := sums(coefficients + step))[0] > current[0] * (1 + 1e-12) and abs(step).max() > 1e-9:
             step = step / 2
-        coefficients, linear, current = coefficients + step, moved, tried
-    return [_NO_FIT] * len(inputs)
+        coefficients, current = coefficients + step, tried
+    return [_NO_FIT] * free

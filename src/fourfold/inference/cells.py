@@ -151,7 +151,9 @@ def cells_of(summary: Summary) -> Cells:
         return cells
     rows, clusters = summary.rows, np.minimum(*summary.sizes.units)
     if summary.task == "binary":
-        return cells._replace(covariance=cluster_products(summary.cell, 4, rows), clusters=clusters[0])
+        return cells._replace(
+            covariance=summary.remember(cells_of, lambda: cluster_products(summary.cell, 4, rows)), clusters=clusters[0]
+        )
     return cells._replace(covariance=_class_products(rows), clusters=clusters)
 
 

@@ -81,7 +81,12 @@ def of_rankings(metric: RankingMetric, summary: Summary, measured: Measured) -> 
     if not len(defined):
         return summary.by_row(lambda part: by_unit(np.zeros(part.size), part.rows)), variances
     if summary.task == "binary":
-        return summary.by_row(lambda part, own: by_unit(own, part.rows), of_class(0)), variances
+
+        def deviations() -> PerRow:
+            return summary.by_row(lambda part, own: by_unit(own, part.rows), of_class(0))
+
+        # Those of clusters are small, and bands and calibration ask for them again.
+        return summary.remember(metric.influence, deviations) if summary.clustered else deviations(), variances
     gains = np.nan_to_num(each - measured.value) / support[defined].sum() if metric.average == "weighted" else None
 
     def averaged(part: Summary, *totals: Array) -> Array:
@@ -90,7 +95,8 @@ def of_rankings(metric: RankingMetric, summary: Summary, measured: Measured) -> 
             return influence
         return np.asarray(influence + (gains[truth] if part.task == "multiclass" else truth @ gains))
 
-    influence = summary.by_row(averaged, *parallel_map(of_classes, np.array_split(defined, min(len(defined), 8))))
+    shares = np.array_split(defined, min(len(defined), 8))
+    influence = summary.by_row(averaged, *parallel_map(of_classes, shares, summary.size))
     if metric.balanced and summary.task == "multiclass":
         means = summary.fold(_class_totals, sum, influence) / support
         influence = summary.by_row(
@@ -156,7 +162,7 @@ def design_effect(summary: Summary) -> float:
         return 1.0
     measured = roc_auc.measure(summary)
     deviations = of_rankings(roc_auc, summary, measured)[0]
-    by_rows = ranking_variance(roc_auc, summary, 0, measured.value)
+    by_rows = summary.remember(design_effect, lambda: ranking_variance(roc_auc, summary, 0, measured.value))
     if by_rows > 1e-18:
         return max(float(dot(deviations, deviations)) / by_rows, 1.0)
     return float(kish(summary.sizes.total, summary.sizes.total_squares) / all_units(summary))

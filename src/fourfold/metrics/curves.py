@@ -11,6 +11,7 @@ from fourfold.metrics.kinds import CountMetric
 from fourfold.summaries.confusion import Counts
 from fourfold.summaries.levels import Levels
 from fourfold.summaries.ranking import Ranking, Slab
+from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
 
 
@@ -51,8 +52,15 @@ class Sweep(NamedTuple):
 
     def of(self, metric: CountMetric) -> Array:
         """Any count metric at every threshold."""
+        values = np.empty(len(self.tp))
+
+        def fill(rows: slice) -> None:
+            tp, fp = self.tp[rows], self.fp[rows]
+            values[rows] = metric.guarded(Counts(tp, fp, self.tp[-1] - tp, self.fp[-1] - fp))[0]
+
         with np.errstate(all="ignore"):
-            return np.asarray(metric.guarded(self.counts)[0])
+            map_blocks(fill, len(values), BLOCK // 2)
+        return values
 
     def roc(self) -> Curve:
         with np.errstate(invalid="ignore"):

@@ -162,7 +162,7 @@ class RankingMetric(Metric):
         rankings = summary.rankings(self.balanced)
         if summary.task == "binary":
             return Measured(self.of(rankings[0]))
-        each = np.stack(parallel_map(self.of, rankings), -1)
+        each = np.stack(parallel_map(self.of, rankings, summary.size), -1)
         return average_of(each, summary.support if self.average == "weighted" else None)
 
     def averaged(self, average: Average) -> Metric:

@@ -208,7 +208,7 @@ def _one_hot(truth: Target, classes: Sequence[Any]) -> Array:
 
 def _for_each(function: Callable[[int], Any], columns: Sequence[int], rows: int) -> list[Any]:
     # On short columns, waking a thread takes longer than the work.
-    return parallel_map(function, columns) if rows > BLOCK // 16 else list(map(function, columns))
+    return parallel_map(function, columns, rows)
 
 
 def _has_gaps(values: Any) -> bool:

@@ -132,5 +132,7 @@ def _count_sparse(truth: Any, predicted: Any, amounts: Array | None, axis: int) 
 
 
 def _cell(truth: Array, predicted: Array, size: int) -> Array:
-    cell = np.multiply(truth, size, dtype=code_type(max(size * size, size + 1)), casting="unsafe")
+    cell = np.multiply(
+        truth, size, dtype=np.uint32 if 256 < size < 1 << 16 else code_type(size * size + (size == 1)), casting="unsafe"
+    )
     return np.asarray(np.add(cell, predicted, cell, casting="unsafe"))

@@ -11,7 +11,7 @@ from fourfold.inputs.rows import Rows
 from fourfold.summaries.joining import join_rows
 from fourfold.summaries.pooling import pool_models
 from fourfold.summaries.summary import Summary
-from fourfold.threads import BLOCK, lazy, map_blocks, parallel_map
+from fourfold.threads import lazy, map_blocks, parallel_map
 from fourfold.types import Array
 
 Result = TypeVar("Result")
@@ -25,7 +25,7 @@ class Pair:
 
     def each(self, function: Callable[[int], Result]) -> list[Result]:
         """`function` of 0 and of 1, at the same time if there is enough to do."""
-        return parallel_map(function, (0, 1)) if self.first.size > BLOCK // 4 else [function(0), function(1)]
+        return parallel_map(function, (0, 1), self.first.size)
 
     @lazy
     def same_scores(self) -> bool:

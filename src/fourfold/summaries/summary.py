@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -36,6 +36,7 @@ class Summary:
         self._sums: dict[Hashable, Sums] = {}
         self._rankings: dict[bool, list[Ranking]] = {}
         self._placed: dict[int, Placed] = {}
+        self._remembered: dict[Hashable, Any] = {}
 
     @lazy
     def count(self) -> int:
@@ -75,6 +76,12 @@ class Summary:
     @property
     def has_scores(self) -> bool:
         return self.kind.scores is not None
+
+    def remember(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """What an upper layer worked out from these rows, computed once."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        return cast(Result, self._remembered[key])
 
     def fold(self, function: Callable[..., Result], merge: Callable[..., Any], *aligned: Any) -> Result:
         """`function` of each part of the rows, merged. Rows in memory are one part.
@@ -176,13 +183,15 @@ class Summary:
         """One for two classes, else each class against the rest; `balanced` gives the classes equal mass."""
         if balanced not in self._rankings:
             mass = self.mass(balanced)
-            self._rankings[balanced] = parallel_map(lambda k: rank(*self.against_rest(k), mass), self._ranked())
+            self._rankings[balanced] = parallel_map(
+                lambda k: rank(*self.against_rest(k), mass), self._ranked(), self.size
+            )
         return self._rankings[balanced]
 
     @lazy
     def outlines(self) -> list[Outline]:
         keep = [] if self.threshold is None else [self.threshold]
-        return parallel_map(lambda ranking: outline(ranking, keep), self.rankings())
+        return parallel_map(lambda ranking: outline(ranking, keep), self.rankings(), self.size)
 
     def placed(self, index: int) -> Placed:
         """Each row's place in one of the rankings."""
