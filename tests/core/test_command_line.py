@@ -84,6 +84,7 @@ def test_unclear_columns_get_a_command_to_copy(cli, write):
     [
         ("age,risk,outcome\n50,0.1,well\n61,0.3,well\n70,0.9,ill\n", "--truth outcome --score risk --positive ill"),
         ("biopsy,scan\na,a\nb,a\nc,c\nc,b\n", "--truth biopsy --pred scan"),
+        ("risk;outcome\n0,1;0\n0,3;0\n0,9;1\n", "--truth outcome --score risk"),
         ("target,scan\na,a\nb,a\nc,c\n", "--truth target --pred scan"),
     ],
 )

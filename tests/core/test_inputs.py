@@ -226,6 +226,10 @@ def test_many_classes_need_an_average_and_a_mistyped_keyword_is_an_error():
         ff.evaluate(**TWO, treshold=0.3)
 
 
+def test_plain_functions_take_probabilities_by_either_name():
+    assert ff.brier(TRUTH, y_proba=SCORES) == ff.brier(TRUTH, y_score=SCORES) == pytest.approx(72 / 64 / 7)
+
+
 def test_similar_labels_among_many_classes_get_a_note():
     assert "similar_labels" in [note.code for note in ff.evaluate(list("aAbc"), list("aAbc")).notes]
 

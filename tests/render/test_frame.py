@@ -14,7 +14,7 @@ def test_a_report_has_a_row_for_each_estimate(library):
     table = nw.from_native(report.to_frame(library))
     assert table.columns == ["metric", "value", "low", "high", "method", "basis", "label", "segment"]
     assert len(table) == sum(len(part.metrics) for part in (report, *report.classes.values(), *report.groups))
-    assert table.filter(metric="f1", label="dog").row(0)[1:5] == report.classes["dog"]["f1"][:4]
+    assert table.filter(metric="f1", label="dog").rows()[0][1:5] == report.classes["dog"]["f1"][:4]
     assert len(table.filter(nw.col("label").is_null(), nw.col("segment").is_null())) == len(report.metrics)
 
 

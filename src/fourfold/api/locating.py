@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from fourfold.api.request import OUTPUTS, Models, Request, make_request
 from fourfold.errors import InputError
 from fourfold.evaluation.findings import Source
 from fourfold.inputs.arrays import frame_columns, is_frame, library_of
-from fourfold.inputs.table import Column, Wanted
+from fourfold.inputs.table import Column, Kind, Wanted
 from fourfold.inputs.values import check_keys
 from fourfold.sources.conventions import Peek, guess_columns
 from fourfold.sources.names import resolve
@@ -31,11 +32,12 @@ def names_files(data: Any) -> bool:
 
 def locate_in_files(options: Mapping[str, Any], models_of: ModelFinder, table: "FileTable") -> tuple[Request, Source]:
     def peek(name: str) -> Any:
-        try:
-            (chunk,) = table.chunks([(name, "label")], drop_missing=True)
-            return check_keys(chunk[name, "label"])
-        except InputError:
-            return None
+        kinds: tuple[Kind, ...] = ("number", "label")  # as labels, decimal commas and percentages would be text
+        for kind in kinds:
+            with suppress(InputError):
+                (chunk,) = table.chunks([(name, kind)], drop_missing=True)
+                return check_keys(chunk[name, kind])
+        return None
 
     small = max(table.estimated_rows, 10_000) * len(table.columns) <= _MOST_CELLS_TO_PEEK
     return _located(options, models_of, table.columns, table.resolve, peek if small else None)

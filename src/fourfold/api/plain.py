@@ -87,8 +87,9 @@ def _function_of(metric: Metric) -> MetricFunction:
 
     def on_scores(
         y_true: ArrayLike,
-        y_score: ArrayLike,
+        y_score: ArrayLike = None,
         *,
+        y_proba: ArrayLike = None,
         pos_label: Any = None,
         labels: Sequence[Any] | None = None,
         average: str | None = "auto",
@@ -96,6 +97,10 @@ def _function_of(metric: Metric) -> MetricFunction:
         count: ArrayLike = None,
         **parameters: Any,
     ) -> Any:
+        if y_proba is not None:
+            if y_score is not None:
+                raise InputError("Give either y_score or y_proba, not both.")
+            y_score = y_proba
         if quiet and pos_label is labels is count is None and average == "auto" and not parameters:
             if sample_weight is None and (type(y_true) is not np.ndarray or type(y_score) is not np.ndarray):
                 y_true, y_score = as_vectors(y_true, y_score, "score")

@@ -12,7 +12,7 @@ from fourfold.inputs.table import Coded, Column, Matrix
 from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
 
-GAP_REMEDY = "Fill it in, or leave such rows out with missing='drop' (--missing drop)."
+GAP_REMEDY = "Fill it in, or have a report leave such rows out: missing='drop' (--missing drop)."
 # Probabilities printed to two decimals are each off by up to this much.
 _ROUNDING = 0.005
 

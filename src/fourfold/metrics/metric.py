@@ -107,7 +107,7 @@ class Metric:
             where = ""
             if np.ndim(measured.abstained):
                 where = f" for {listed(labels[k] for k in measured.abstained.nonzero()[0])}"
-            why = "the predictions leave its denominator empty"
+            why = "the predictions leave a denominator empty"
             notes.append(Note("zero_division", f"{self.name} is set to 0{where}: {why}."))
         if measured.value != measured.value:
             notes.append(Note("undefined", f"{self.name} is undefined: {self.why_undefined()}."))

@@ -113,7 +113,7 @@ def condition_text(condition: Condition) -> str:
 def check_verdict(result: Checked) -> str:
     counts = {word: sum(each.status == status for each in result.conditions) for status, word in _OUTCOMES.items()}
     tally = ", ".join(f"{count:,} {word.lower()}" for word, count in counts.items() if count)
-    return f"{_OUTCOMES[result.status]}: {tally}."
+    return f"{_OUTCOMES[result.status]} ({tally})."
 
 
 def check_sections(result: Checked) -> list[Section]:

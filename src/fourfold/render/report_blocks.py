@@ -66,8 +66,15 @@ def setting(report: Findings, *, threshold: bool = True) -> str:
 
 
 def note_blocks(notes: Sequence[Note], most: int = 8) -> Section:
-    more = [Paragraph(f"{len(notes) - most} more notes are in the JSON.", "faint")] if len(notes) > most else []
-    return [*(Paragraph(f"Note: {note.message}", "warning") for note in notes[:most]), *more]
+    """Notes that say the same of several metrics become one."""
+    subjects: dict[str, list[str]] = {}
+    for note in notes:
+        subject, _, rest = note.message.partition(" is ")
+        alike = note.code in ("undefined", "zero_division") and " " not in subject
+        subjects.setdefault(rest if alike else note.message, []).extend([subject] * alike)
+    texts = [f"{', '.join(own)} {'are' if own[1:] else 'is'} {rest}" if own else rest for rest, own in subjects.items()]
+    more = [Paragraph(f"{len(texts) - most} more notes are in the JSON.", "faint")] if len(texts) > most else []
+    return [*(Paragraph(f"Note: {text}", "warning") for text in texts[:most]), *more]
 
 
 def estimate_cells(estimate: Estimate) -> list[str]:
