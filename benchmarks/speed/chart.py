@@ -11,7 +11,7 @@ with open(sys.argv[1]) as file:
 # Where one job stands beside two peers, the faster counts.
 fastest = {(row["name"], row["rows"]): row for row in sorted(rows, key=lambda row: -float(row["peer_seconds"]))}
 ratios = {
-    f"{name.replace('`', '')} (1e{len(size) - 1} rows)": (
+    f"{name.replace('`', '')} ({size[0]}e{len(size) - 1} rows)": (
         float(row["peer_seconds"]) / float(row["seconds"]),
         row["peer"],
     )
@@ -23,7 +23,10 @@ figure = Figure(figsize=(8.5, 0.28 * len(names) + 0.9), layout="constrained")
 axes = figure.subplots()
 bars = axes.barh(names, [ratios[name][0] for name in names], color="#0072b2", height=0.65, log=True)
 axes.bar_label(
-    bars, [f"{ratio:.{int(ratio < 10)}f}x {peer}" for ratio, peer in map(ratios.get, names)], padding=4, size=8
+    bars,
+    [f"{ratio:.{(ratio < 10) + (ratio < 2)}f}x {peer}" for ratio, peer in map(ratios.get, names)],
+    padding=4,
+    size=8,
 )
 axes.axvline(1, color="#555555", linewidth=0.8)
 axes.set(xlim=(0.7, 30 * max(ratios.values())[0]), ylim=(-0.6, len(names) - 0.4))

@@ -38,7 +38,7 @@ def connected(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("A scheduler needs Dask. Install it with: pip install 'fourfold[dask]'") from None
+        raise InputError("A scheduler needs Dask. Install it with: pip install 'dask[dataframe,distributed]'") from None
     try:
         client = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, TypeError, ValueError) as error:
