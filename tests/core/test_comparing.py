@@ -93,6 +93,15 @@ def test_segments_come_worst_first_and_the_odd_one_is_flagged():
     assert [group.differs for group in ff.evaluate(TRUTH, y_score=STRONG, by=SITE).groups] == [None] * 3
 
 
+def test_a_segment_with_clusters_is_judged_as_it_would_be_alone():
+    cluster = np.arange(1200) // 7
+    for group in ff.evaluate(TRUTH, y_score=WEAK, by=SITE, cluster=cluster).groups:
+        own = group.by["by"] == SITE
+        alone = ff.evaluate(TRUTH[own], y_score=WEAK[own], cluster=cluster[own])
+        for name in ("roc_auc", "f1", "brier"):
+            assert group[name][:3] == pytest.approx(alone[name][:3])
+
+
 def test_several_columns_give_their_combinations():
     report = ff.evaluate(TRUTH, y_score=STRONG, by={"site": SITE, "late": np.arange(1200) >= 900})
     sizes = {tuple(group.by.values()): group.rows for group in report.groups}

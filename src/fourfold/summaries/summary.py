@@ -114,6 +114,8 @@ class Summary:
 
     def like(self, rows: Rows) -> "Summary":
         """A summary of some of these rows, decided by the same threshold."""
+        if rows.cluster is not None:  # numbered afresh, or each part would do work for every cluster of the whole
+            rows = replace(rows, cluster=np.unique(rows.cluster, return_inverse=True)[1])
         part = Summary(rows)
         part.threshold = self.threshold
         return part
