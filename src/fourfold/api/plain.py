@@ -8,7 +8,7 @@ from typing import Any, Protocol, cast, get_args, overload
 import numpy as np
 
 from fourfold.errors import InputError, UndefinedMetricWarning, quoted, warn
-from fourfold.inputs.classes import Classes
+from fourfold.inputs.classes import ZERO_AND_ONE
 from fourfold.inputs.plain import as_vectors, plain_rows, ready_flags, ready_scores, ready_weights
 from fourfold.inputs.rows import Mass, Naming, Rows
 from fourfold.metrics.applying import for_summary
@@ -19,8 +19,6 @@ from fourfold.metrics.metric import Average, Metric
 from fourfold.summaries.ranking import rank
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array, ArrayLike
-
-_ZERO_AND_ONE = Classes((0, 1), 1)
 
 
 class MetricFunction(Protocol):
@@ -82,7 +80,7 @@ def _function_of(metric: Metric) -> MetricFunction:
                 y_true, y_pred = as_vectors(y_true, y_pred, "pred")
             truth = ready_flags(y_true, y_pred)
             if truth is not None and (predicted := ready_flags(y_pred, y_true)) is not None:
-                return _value(_given(metric, parameters), Rows(_ZERO_AND_ONE, truth, predicted), average)
+                return _value(_given(metric, parameters), Rows(ZERO_AND_ONE, truth, predicted), average)
         return _checked_value(metric, parameters, y_true, y_pred, pos_label, labels, average, sample_weight, count)
 
     def on_scores(

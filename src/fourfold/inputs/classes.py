@@ -27,6 +27,14 @@ class Classes(NamedTuple):
         return None if self.positive is None else self.labels[self.positive]
 
 
+ZERO_AND_ONE = Classes((0, 1), 1)
+
+
+def has_standard_labels(values: Sequence[Any]) -> bool:
+    """Whether 1 is plainly the positive class."""
+    return {0, 1}.issuperset(values) or {-1, 1}.issuperset(values)
+
+
 def check_named_labels(labels: Iterable[Any]) -> list[Label]:
     """The user's own list of classes."""
     if isinstance(labels, str) or not isinstance(labels, Iterable):
@@ -79,7 +87,7 @@ def two_classes(
     if len(labels) > 2:
         _refuse_third_class(columns, labels, otherwise)
     if positive is None:
-        if not (set(labels) <= {0, 1} or set(labels) <= {-1, 1}):
+        if not has_standard_labels(labels):
             raise InputError(
                 f"{columns[0].name} holds the labels {listed(labels)}. Say which class is positive, "
                 f"for example pos_label={quoted(labels[-1])} (--positive)."

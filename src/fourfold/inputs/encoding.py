@@ -105,6 +105,16 @@ def recode(coded: Coded, values: Sequence[Label]) -> Array:
     return look_up(np.array(moves, code_type(len(values))), coded.codes)
 
 
+def flags_of(coded: Coded, label: Label) -> Array:
+    """Which rows have this label."""
+    if label not in coded.values:
+        return np.zeros(len(coded.codes), bool)
+    code = coded.values.index(label)
+    if code == 1 and len(coded.values) == 2 and coded.codes.itemsize == 1:
+        return coded.codes.view(bool)
+    return np.asarray(coded.codes == code)
+
+
 def look_up(table: Array, codes: Array) -> Array:
     """``table[codes]``, on all threads, and in blocks because NumPy first widens the codes to eight bytes."""
     if len(codes) <= BLOCK:

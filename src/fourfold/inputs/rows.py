@@ -13,7 +13,7 @@ from fourfold.errors import InputError, listed
 from fourfold.inputs import classes as settle
 from fourfold.inputs.batch import CLUSTER, COST_FN, COST_FP, COUNT, SQUARES, TRUTH, WEIGHT, Batch, Role
 from fourfold.inputs.classes import Classes
-from fourfold.inputs.encoding import look_up, recode, union
+from fourfold.inputs.encoding import flags_of, look_up, recode, union
 from fourfold.inputs.table import Coded, Column, Matrix
 from fourfold.threads import lazy
 from fourfold.types import Array, Label
@@ -251,12 +251,7 @@ def _cluster_codes(ids: Coded) -> Array:
 def _bind_labels(coded: Coded, classes: Classes) -> Array:
     if classes.positive is None:
         return recode(coded, classes.labels)
-    if classes.positive_label not in coded.values:
-        return np.zeros(len(coded.codes), bool)
-    code = list(coded.values).index(classes.labels[classes.positive])
-    if code == 1 and len(coded.values) == 2 and coded.codes.itemsize == 1:
-        return coded.codes.view(bool)
-    return np.asarray(coded.codes == code)
+    return flags_of(coded, classes.labels[classes.positive])
 
 
 def _column_classes(column: Column, labels: Sequence[Label], named: bool) -> list[Label]:

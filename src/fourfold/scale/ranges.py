@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.inputs.classes import Classes
+from fourfold.inputs.classes import ZERO_AND_ONE
 from fourfold.inputs.rows import Rows
 from fourfold.scale.workers import Parts, Result, Workers, chained
 from fourfold.summaries.cells import occupied, place
@@ -22,7 +22,6 @@ from fourfold.summaries.sorting import sort_with_flags, sort_with_rows
 from fourfold.summaries.summary import LevelFormula
 from fourfold.types import Array
 
-TWO_CLASSES = Classes((0, 1), 1)
 # With so many sampled scores to each, no range is likely to be a third larger than planned.
 _SAMPLES_A_RANGE = 256
 
@@ -121,7 +120,7 @@ def _deal(rows: Rows, cuts: Array) -> Iterator[tuple[Rows, Rows | None]]:
     """For each range, the rows inside it, and those at its cut pooled by class."""
     if rows.mass is None:
         keys = sort_with_flags(rows.known_scores, rows.truth)
-        rows = Rows(TWO_CLASSES, keys.flags(), scores=keys.scores(np.arange(len(rows))))
+        rows = Rows(ZERO_AND_ONE, keys.flags(), scores=keys.scores(np.arange(len(rows))))
     else:
         rows = rows.take(np.concatenate([ordered.rows for ordered in sort_with_rows(rows.known_scores)]))
     ties, ends = (_count_above(rows.known_scores, cuts, tied_too=each) for each in (False, True))
@@ -131,7 +130,7 @@ def _deal(rows: Rows, cuts: Array) -> Iterator[tuple[Rows, Rows | None]]:
 
 def _pooled(tied: Rows) -> Rows:
     example, mass = pool([(tied.truth, 2)], tied.mass)
-    return Rows(TWO_CLASSES, tied.truth[example], scores=tied.known_scores[example], mass=mass)
+    return Rows(ZERO_AND_ONE, tied.truth[example], scores=tied.known_scores[example], mass=mass)
 
 
 def _sorted_range(pieces: list[tuple[Rows, Rows | None]]) -> _Slabs:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from fourfold.errors import InputError
+from fourfold.inputs.classes import ZERO_AND_ONE
 from fourfold.inputs.rows import Mass, Rows
-from fourfold.scale.ranges import TWO_CLASSES, RangedRanking
+from fourfold.scale.ranges import RangedRanking
 from fourfold.scale.workers import Parts, Result, Workers, chained
 from fourfold.summaries.confusion import Confusion, Counts, confuse
 from fourfold.summaries.outline import WHOLE, Outline, outline
@@ -28,7 +29,7 @@ class PartedSummary(Summary):
     def __init__(self, workers: Workers, parts: Parts, view: View, example: Summary, size: int) -> None:
         self.workers, self.parts, self.view, self.example, self._size = workers, parts, view, example, size
         self.classes, self.task, self.threshold = example.classes, example.task, example.threshold
-        self._sums = {}
+        self._sums, self._remembered = {}, {}
         self._ranged: dict[bool, list[RangedRanking]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -151,7 +152,7 @@ def _ranked(view: View, support: Array | None, index: int, part: Any) -> Rows:
     summary = view(part)
     scores, flags = summary.against_rest(index)
     mass = summary.rows.mass if support is None else balanced_mass(summary.rows, support)
-    return Rows(TWO_CLASSES, flags, scores=scores, mass=mass)
+    return Rows(ZERO_AND_ONE, flags, scores=scores, mass=mass)
 
 
 def _merge_confusions(weighted: bool, parts: Sequence[Confusion]) -> Confusion:

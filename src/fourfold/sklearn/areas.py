@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.errors import InputError, listed, quoted, warn
+from fourfold.inputs.classes import has_standard_labels
 from fourfold.inputs.encoding import look_up
 from fourfold.inputs.rows import Mass
 from fourfold.metrics import ranked
@@ -16,7 +17,7 @@ from fourfold.sklearn.arrays import Weights, as_numbers, check_rows, read_number
 from fourfold.sklearn.curves import precision_and_recall, rank_rows, roc_of, sortable
 from fourfold.sklearn.options import check_choice, check_pos_label, check_sequence, is_between, refusal
 from fourfold.sklearn.probabilities import sums_stay_within
-from fourfold.sklearn.targets import Target, column_classes, has_standard_labels, read_target
+from fourfold.sklearn.targets import Target, column_classes, read_target
 from fourfold.sklearn.warning import warn_undefined
 from fourfold.summaries.cells import add_up
 from fourfold.summaries.levels import dot
@@ -168,7 +169,7 @@ def _over_pairs(codes: Array, scores: Array, *, by_size: bool) -> float:
         ranking = rank(scores[:, index], codes == index, Mass(weight=look_up(share, codes)))
         return ranked.roc_auc.formula(ranking), ranking.negatives
 
-    areas, weights = np.array(_for_each(against_rivals, present, len(codes))).T
+    areas, weights = np.array(parallel_map(against_rivals, present, len(codes))).T
     return float(dot(areas, weights) / weights.sum())
 
 
@@ -193,7 +194,7 @@ def _averaged(area: Area, outcomes: Array, scores: Array, average: str | None, s
             shares = outcomes.sum(0) if weights is None else dot(weights.amounts, outcomes.T)
             if abs(shares.sum()) <= 1e-8:
                 return 0.0
-        each = np.array(_for_each(lambda k: area.of(outcomes[:, k], scores[:, k], weights), range(width), rows))
+        each = np.array(parallel_map(lambda k: area.of(outcomes[:, k], scores[:, k], weights), range(width), rows))
     each = area.settle(each)
     if shares is None:
         return each if average is None else float(each.mean())
@@ -204,11 +205,6 @@ def _one_hot(truth: Target, classes: Sequence[Any]) -> Array:
     """Each class's column is contiguous."""
     codes = truth.among(classes)
     return np.asarray(np.arange(len(classes), dtype=np.min_scalar_type(len(classes)))[:, None] == codes).T
-
-
-def _for_each(function: Callable[[int], Any], columns: Sequence[int], rows: int) -> list[Any]:
-    # On short columns, waking a thread takes longer than the work.
-    return parallel_map(function, columns, rows)
 
 
 def _has_gaps(values: Any) -> bool:

@@ -8,11 +8,12 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from fourfold.errors import InputError, listed, warn
+from fourfold.inputs.classes import has_standard_labels
 from fourfold.metrics import counting
 from fourfold.metrics.curves import Sweep, sweep
 from fourfold.sklearn.arrays import Weights, mass_of, read_numbers, read_weights
 from fourfold.sklearn.options import check_flag, check_pos_label
-from fourfold.sklearn.targets import Target, has_standard_labels, read_classes, unnamed_positive
+from fourfold.sklearn.targets import Target, read_classes, unnamed_positive
 from fourfold.sklearn.thinning import corners, without_plateaus
 from fourfold.sklearn.warning import warn_undefined
 from fourfold.summaries.ranking import Ranking, rank

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.errors import InputError, listed, warn
-from fourfold.inputs.classes import Classes
+from fourfold.inputs.classes import ZERO_AND_ONE, Classes, has_standard_labels
 from fourfold.inputs.rows import Rows
 from fourfold.metrics import losses
 from fourfold.sklearn.arrays import (
@@ -22,7 +22,6 @@ from fourfold.sklearn.options import check_flag, check_pos_label, check_sequence
 from fourfold.sklearn.targets import (
     Target,
     check_columns,
-    has_standard_labels,
     read_labels,
     read_target,
     unnamed_positive,
@@ -34,7 +33,6 @@ from fourfold.summaries.levels import dot
 from fourfold.threads import map_blocks
 from fourfold.types import Array, ArrayLike, Label
 
-_TWO_CLASSES = Classes((0, 1), 1)
 _EPSILON = {size: float(np.finfo(f"f{size}").eps) for size in (2, 4, 8)}
 
 
@@ -54,7 +52,7 @@ class Forecast(NamedTuple):
         return total_weight(self.weights, len(self.truth))
 
     def rows(self, part: slice) -> Rows:
-        classes = _TWO_CLASSES if self.proba.ndim == 1 else Classes(tuple(range(self.width)))
+        classes = ZERO_AND_ONE if self.proba.ndim == 1 else Classes(tuple(range(self.width)))
         return Rows(classes, self.truth[part], None, self.proba[part])
 
     def shares(self) -> Array:

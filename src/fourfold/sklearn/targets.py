@@ -8,7 +8,7 @@ import numpy as np
 
 from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.arrays import library_of
-from fourfold.inputs.encoding import as_flags, encode, number_objects, plain_label, recode
+from fourfold.inputs.encoding import as_flags, encode, flags_of, number_objects, plain_label, recode
 from fourfold.inputs.table import Coded
 from fourfold.sklearn.arrays import is_sparse, unwrapped
 from fourfold.sklearn.options import ArgumentError, refusal
@@ -38,13 +38,7 @@ class Target(NamedTuple):
         return self.codes if self.codes.dtype.kind == "b" else self.codes != 0
 
     def flags(self, label: Any) -> Array:
-        """Which rows have this label."""
-        if label not in self.values:
-            return np.zeros(len(self.codes), bool)
-        code = self.values.index(label)
-        if code == 1 and len(self.values) == 2 and self.codes.itemsize == 1:
-            return np.asarray(self.codes.view(bool))
-        return np.asarray(self.codes == code)
+        return flags_of(Coded(self.codes, self.values), label)
 
     def among(self, classes: Sequence[Any]) -> Array:
         """Each row's position in `classes`."""
@@ -120,11 +114,6 @@ def check_columns(classes: Sequence[Any], scores: Array, name: str) -> None:
             f"{name} has shape {scores.shape}, which does not suit the classes {listed(classes)}. Give a column "
             "for each class, and name them all in labels if y_true lacks some."
         )
-
-
-def has_standard_labels(values: Sequence[Any]) -> bool:
-    """Whether 1 is plainly the positive class."""
-    return {0, 1}.issuperset(values) or {-1, 1}.issuperset(values)
 
 
 def unnamed_positive(values: Sequence[Any]) -> InputError:

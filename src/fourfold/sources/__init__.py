@@ -1,1 +1,1 @@
-"""Where rows come from: files and data frames, each seen as a `Table`."""
+"""Where rows come from: files and data frames, read as named columns in chunks."""

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from fourfold.errors import InputError, listed
+from fourfold.inputs.classes import has_standard_labels
 from fourfold.inputs.table import Coded
 
 _CONVENTIONAL = {
@@ -123,7 +124,7 @@ def _by_values(
         elif len(fractions) == len(truth.values) and (prefix := os.path.commonprefix(fractions)):
             del suggestion["y_score"]
             suggestion["y_proba"] = f"{prefix}*"
-    if len(truth.values) == 2 and not named and {*truth.values} not in ({0, 1}, {-1, 1}):
+    if len(truth.values) == 2 and not named and not has_standard_labels(truth.values):
         suggestion["pos_label"] = str(truth.values[int(np.bincount(truth.codes).argmin())])  # the rarer, as a rule
     return suggestion
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from fourfold.errors import InputError, nearest
 from fourfold.output import PathName
 from fourfold.sources.spill import Spill
+from fourfold.words import printable
 
 STANDARD_INPUT = "-"
 
@@ -56,12 +57,12 @@ def _matches(pattern: str) -> list[str]:
 
 def on_disk(path: str, spill: Spill) -> File:
     if path != STANDARD_INPUT and os.path.isfile(path):
-        return File(_printable(path), path)
+        return File(printable(path), path)
     from shutil import copyfileobj
 
     if path == STANDARD_INPUT and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("Nothing is piped to standard input. Pipe a table in, or name a file.")
-    copy = File("standard input" if path == STANDARD_INPUT else _printable(path), spill.new_path())
+    copy = File("standard input" if path == STANDARD_INPUT else printable(path), spill.new_path())
     with (
         nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else open(path, "rb") as pipe,
         spill.explained(),
@@ -69,7 +70,3 @@ def on_disk(path: str, spill: Spill) -> File:
     ):
         copyfileobj(pipe, stream)
     return copy
-
-
-def _printable(path: str) -> str:
-    return path if path.isprintable() else repr(path)[1:-1]

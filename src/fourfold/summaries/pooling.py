@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fourfold.inputs.classes import Classes
+from fourfold.inputs.classes import ZERO_AND_ONE, Classes
 from fourfold.inputs.rows import Mass, Rows
 from fourfold.summaries.cells import add_up, occupied, tally
 from fourfold.summaries.levels import Levels
@@ -59,4 +59,4 @@ def rows_of_levels(levels: Levels) -> Rows:
         for both in ((levels.positives, levels.negatives), levels.squares)
     )
     truth, scores = np.array([True, False]).repeat(len(starts)), np.tile(levels.score(starts), 2)
-    return rows_of_cells(Classes((0, 1), 1), truth, mass, squares, scores=scores)
+    return rows_of_cells(ZERO_AND_ONE, truth, mass, squares, scores=scores)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from fourfold.inputs.classes import Classes
+from fourfold.inputs.classes import ZERO_AND_ONE, Classes
 from fourfold.inputs.rows import Mass, Rows, amounts_of
 from fourfold.inputs.values import rows_off_one
 from fourfold.summaries.cells import Placed, add_up, place
@@ -231,7 +231,7 @@ class Summary:
         assert rows.scores is not None
         top = rows.scores.argmax(1)
         highest = rows.scores[np.arange(len(rows)), top]
-        return Summary(Rows(Classes((0, 1), 1), top == rows.truth, None, highest, rows.mass, rows.cluster))
+        return Summary(Rows(ZERO_AND_ONE, top == rows.truth, None, highest, rows.mass, rows.cluster))
 
     @lazy
     def flattened(self) -> "Summary":
@@ -241,7 +241,7 @@ class Summary:
         source = np.arange(len(rows)).repeat(width)
         cluster = source if rows.cluster is None else rows.cluster[source]
         mass = rows.mass and rows.mass.take(source)
-        return Summary(Rows(Classes((0, 1), 1), rows.outcomes().ravel(), None, rows.scores.ravel(), mass, cluster))
+        return Summary(Rows(ZERO_AND_ONE, rows.outcomes().ravel(), None, rows.scores.ravel(), mass, cluster))
 
     @lazy
     def _binary(self) -> tuple[Counts, Counts]:
