@@ -31,6 +31,8 @@ def frame():
             "constant": np.full(ROWS, 0.25),
             "w": random.exponential(size=ROWS) * (random.random(ROWS) < 0.95),
             "n": random.integers(0, 5, ROWS),
+            "even": np.full(ROWS, 2.5),
+            "even_by_part": 1.0 + np.arange(ROWS) // 1000,
             "site": random.choice(["north", "south", "east", "west", "isle"], ROWS, p=[0.6, 0.3, 0.05, 0.048, 0.002]),
             "shop": random.integers(2, size=ROWS),
             "animal": np.array(["cat", "dog", "eel"])[animal],

@@ -16,6 +16,9 @@ CLASSES = {"y_true": "animal", "y_proba": "p_*"}
 JOBS = {
     "plain": (ff.evaluate, {"y_true": "y", "y_score": "old"}),
     "weights and counts": (ff.evaluate, {"y_true": "y", "y_score": "old", "sample_weight": "w", "count": "n"}),
+    "equal weights": (ff.evaluate, {"y_true": "y", "y_score": "old", "sample_weight": "even", "by": "site"}),
+    "equal weights and counts": (ff.compare, {**PAIR, "sample_weight": "even", "count": "n"}),
+    "weights equal in each part": (ff.evaluate, {"y_true": "y", "y_score": "old", "sample_weight": "even_by_part"}),
     "chosen threshold": (ff.evaluate, {"y_true": "y", "y_score": "logit", "subject_to": "precision>=0.6"}),
     "prevalence": (ff.evaluate, {"y_true": "y", "y_score": "new", "cost_fn": 4, "prevalence": 0.02, "count": "n"}),
     "whole numbers": (ff.evaluate, {"y_true": "y", "y_score": "grade", "maximize": "f1"}),

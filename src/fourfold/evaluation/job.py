@@ -52,10 +52,6 @@ class Job:
 def job_in_memory(batch: Batch, naming: Naming, source: Source) -> Job:
     classes = find_classes(batch, naming)
     ordered = naming.labels is not None
-    bound = {name: bind_rows(batch, classes, name, ordered=ordered) for name in model_names(batch)}
-    models = {
-        name: Summary(rows if rows.mass is None else replace(rows, mass=rows.mass.evened()))
-        for name, rows in bound.items()
-    }
+    models = {name: Summary(bind_rows(batch, classes, name, ordered=ordered).evened()) for name in model_names(batch)}
     source = replace(source, dropped=source.dropped + batch.dropped)
     return Job(models, source, *(find_segments(batch) or ([], None)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import frexp
 from operator import lt
 from typing import Any, Literal, NamedTuple
@@ -51,7 +51,11 @@ class Mass:
             return self
         if squares is not None and not np.allclose(squares, self.total * weight, 1e-12, 0):
             return self
-        return Mass(np.ones(len(weight), int) if self.count is None else self.count, unit=self.unit * float(weight[0]))
+        return self.unweighted(self.unit * float(weight[0]))
+
+    def unweighted(self, unit: float) -> "Mass":
+        """The same rows, each weighing `unit`."""
+        return Mass(np.ones(len(self.total), int) if self.count is None else self.count, unit=unit)
 
     def take(self, rows: Array | slice) -> "Mass":
         count, weight, squares = (_take(part, rows) for part in (self.count, self.weight, self.pooled_squares))
@@ -99,6 +103,9 @@ class Rows:
     def count(self) -> int:
         """How many rows these stand for."""
         return len(self) if self.mass is None or self.mass.count is None else int(self.mass.count.sum())
+
+    def evened(self) -> "Rows":
+        return self if self.mass is None else replace(self, mass=self.mass.evened())
 
     def take(self, rows: Array | slice) -> "Rows":
         if type(rows) is slice and self.mass is None and self.cluster is self.cost_fp is self.cost_fn is None:

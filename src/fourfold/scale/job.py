@@ -84,7 +84,8 @@ def job_in_parts(workers: Workers, parts: Parts, census: Census, naming: Naming,
     parts = [part for part, rows in zip(parts, census.part_rows, strict=True) if rows]
     models: dict[str, Summary] = {}
     for name in model_names(miniature):
-        example = Summary(bind_rows(miniature, classes, name, ordered=ordered).take(np.empty(0, int)))
+        # The miniature has the least and the greatest weight, so it tells whether all are alike.
+        example = Summary(bind_rows(miniature, classes, name, ordered=ordered).evened().take(np.empty(0, int)))
         view = partial(_bind, example, name, ordered)
         models[name] = PartedSummary(workers, parts, view, example, sum(census.part_rows))
     segments = _in_order(census)
@@ -97,7 +98,9 @@ def _bind(example: Summary, model: str, ordered: bool, batch: Batch) -> Summary:
     rows = bind_rows(batch, example.classes, model, ordered=ordered)
     if rows.scores is not None and example.rows.scores is not None:
         rows = replace(rows, scores=rows.scores.astype(example.rows.scores.dtype, copy=False))
-    if rows.mass is not None and rows.mass.unit != example.unit:
+    if rows.mass is not None and not example.weighted:
+        rows = replace(rows, mass=rows.mass.unweighted(example.unit))
+    elif rows.mass is not None and rows.mass.unit != example.unit:
         weight = batch.columns[WEIGHT].values / example.unit
         rows = replace(rows, mass=replace(rows.mass, weight=weight, unit=example.unit))
     return Summary(rows)
