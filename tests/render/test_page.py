@@ -143,3 +143,12 @@ for show in (report.to_markdown, report.to_html):
     show()
     print([name for name in ("jinja2", "matplotlib", "narwhals") if name in sys.modules])"""
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["[]", "['jinja2']"]
+
+
+@pytest.mark.parametrize(
+    ("weights", "said"), [(None, False), ([1] * 4, False), ([2.5] * 4, True), ([1, 2, 3, 4], True)]
+)
+def test_sums_of_weights_are_not_called_rows(weights, said):
+    report = ff.evaluate([0, 0, 1, 1], [0, 1, 1, 1], sample_weight=weights)
+    assert ("by weight" in str(report)) == said
+    assert ("The weight of these 4 rows" in report._repr_html_()) == said

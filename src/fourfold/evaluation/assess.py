@@ -53,6 +53,7 @@ def assess(job: Job, model: str, settings: Settings) -> Assessed:
         threshold=summary.threshold,
         confidence_level=confidence.level,
         design=("weights",) * summary.weighted + ("clusters",) * summary.clustered,
+        by_weight=summary.weighted or summary.unit != 1,
         verdict=wording.verdict(plan, metrics, decided, paired, binomial),
         lead=plan.lead,
         metrics=Estimates(metrics),

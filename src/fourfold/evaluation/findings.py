@@ -139,6 +139,7 @@ class Findings:
     `confusion` has the truth in rows and both axes in the order of `labels`. It is None without
     predictions, for multilabel rows, and beyond 2,000 classes; `mistakes` lists its largest errors.
     `baselines` is what the best constant answer scores. `groups` are sorted by `lead`, worst first.
+    `by_weight` says that the counts are sums of weights, as they are even for equal weights, which are no `design`.
     """
 
     task: Literal["binary", "multiclass", "multilabel"]
@@ -149,6 +150,7 @@ class Findings:
     threshold: float | None
     confidence_level: float
     design: tuple[str, ...]
+    by_weight: bool
     verdict: str
     lead: str
     metrics: Estimates

@@ -114,7 +114,7 @@ def _confusion(report: Findings) -> Section:
         return []
     counts = [list(map(amount, row)) for row in report.confusion.tolist()]
     if report.task == "binary":
-        header = ["by weight" if "weights" in report.design else "", *(f"predicted {label}" for label in report.labels)]
+        header = ["by weight" if report.by_weight else "", *(f"predicted {label}" for label in report.labels)]
         names = [f"truly {label}" for label in report.labels]
     else:
         header, names = ["truth \\ predicted", *map(str, report.labels)], list(map(str, report.labels))
@@ -173,7 +173,7 @@ def _classes(report: Findings) -> Section:
             ]
             for label, own in shown.items()
         ]
-        size = "weight" if "weights" in report.design else "rows"
+        size = "weight" if report.by_weight else "rows"
         header = ["weakest first", size, names[0], interval_heading(report.confidence_level), *names[1:]]
         section = [Table(header, rows, "Lrrlrrr"), *left_out(len(rows), len(labels), "classes")]
     if report.mistakes:

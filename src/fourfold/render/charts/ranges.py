@@ -97,7 +97,7 @@ def class_ranges(report: Findings, most: int) -> Ranges | None:
         lead, *others = (own[name] for name in names)
         cells = [*estimate_cells(lead), *(number(each.value) for each in others), amount(own.support)]
         rows.append(Range(str(label), lead, cells, report[names[0]].value))
-    size = "weight" if "weights" in report.design else "rows"
+    size = "weight" if report.by_weight else "rows"
     kind = "label" if report.task == "multilabel" else "class"
     header = [kind, names[0], interval_heading(report.confidence_level), *names[1:], size]
     return Ranges("Classes", header, _spanning(names[0], rows), rows, "average of all classes", len(labels) - len(rows))
