@@ -9,7 +9,7 @@ from fourfold.api.jobs import run_report
 from fourfold.api.loading import open_job
 from fourfold.api.options import Caller, settings_of
 from fourfold.api.request import one_model
-from fourfold.summaries.ranking import KeySlab
+from fourfold.summaries.slabs import PlainSlab
 
 PAIR = {"y_true": "y", "y_score": ["old", "new"]}
 CLASSES = {"y_true": "animal", "y_proba": "p_*"}
@@ -69,7 +69,7 @@ def test_no_range_outgrows_a_part_by_much(score, frame, shrink):
     options = {"y_true": "y", "y_score": score, "data": frame.sort(score)}
     with open_job(options, one_model, settings_of(options, Caller()), Caller()) as job:
         (ranking,) = job.models[""].rankings()
-        sizes = ranking.map(lambda slab: len(slab.flags if isinstance(slab, KeySlab) else slab.ordered.rows))
+        sizes = ranking.map(lambda slab: len(slab.flags if isinstance(slab, PlainSlab) else slab.order.rows))
         assert max(sizes) < 670
 
 

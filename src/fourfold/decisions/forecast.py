@@ -17,6 +17,7 @@ from fourfold.inputs.rows import Rows
 from fourfold.summaries.cells import add_up
 from fourfold.summaries.confusion import Counts
 from fourfold.summaries.levels import at_least
+from fourfold.summaries.placing import reached
 from fourfold.summaries.pooling import rows_of_cells
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
@@ -98,10 +99,10 @@ def _material(goal: Goal, summary: Summary) -> _Material:
     outline, priced = summary.outlines[0], priced_by_row(goal, summary)
     levels = len(outline.thresholds)
     if summary.clustered or priced is not None:
-        rows, placed = summary.rows, summary.placed(0)
-        level = levels - outline.thresholds[::-1].searchsorted(placed.scores, "right")
+        rows = summary.rows
+        cell = levels - reached(summary.ordered(0), outline.thresholds[::-1]) + levels * ~rows.truth
         prices = priced if priced is None or rows.mass is None else priced / rows.mass.total
-        return _Material(rows, np.concatenate([level, level + levels]).take(placed.cell), outline.thresholds, prices)
+        return _Material(rows, cell, outline.thresholds, prices)
     mass, squares = np.concatenate(outline[1:3]), np.concatenate(outline[3:5])
     cell = np.arange(2 * levels)
     return _Material(

@@ -10,7 +10,7 @@ from fourfold.metrics.kinds import CountMetric, RankingMetric
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.ranked import average_precision, precision_at_k, precision_at_recall, recall_at_precision
 from fourfold.summaries.confusion import Counts
-from fourfold.summaries.levels import Levels, Totals
+from fourfold.summaries.levels import Levels, Totals, beside_levels
 from fourfold.summaries.ranking import Ranking, Slab
 
 _WITHIN_ONE_CLASS = {metric.formula for metric in (recall, specificity, fpr, fnr)}
@@ -51,7 +51,9 @@ def at_prevalence(metric: Metric, prevalence: float | None) -> Metric | None:
     def formula(ranking: Ranking, prevalence: float, **arguments: float) -> Any:
         return metric.formula(_Restated(ranking, prevalence), **arguments)
 
-    return replace(metric, formula=formula, influence=None, arguments={**metric.arguments, "prevalence": prevalence})
+    return replace(
+        metric, formula=formula, influence=None, pull=None, arguments={**metric.arguments, "prevalence": prevalence}
+    )
 
 
 class _Restated(Ranking):
@@ -62,7 +64,7 @@ class _Restated(Ranking):
     def __init__(self, original: Ranking, prevalence: float) -> None:
         negatives = original.positives * (1 / prevalence - 1)
         super().__init__((), Totals(original.positives, negatives), original.rows)
-        self.original, self.stretch = original, np.expand_dims(np.divide(negatives, original.negatives), -1)
+        self.original, self.stretch = original, beside_levels(np.divide(negatives, original.negatives))
 
     def map(self, function: Any) -> list[Any]:
         stretch = self.stretch

@@ -15,6 +15,7 @@ from fourfold.metrics.ranked import roc_auc
 from fourfold.summaries.cells import add_up
 from fourfold.summaries.confusion import Counts
 from fourfold.summaries.levels import Levels, dot
+from fourfold.summaries.placing import LevelFormula
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.sizes import kish
 from fourfold.summaries.summary import PerRow, Summary
@@ -52,7 +53,7 @@ def ranking_variance(metric: RankingMetric, summary: Summary, index: int, value:
         both = zip(levels.squares, influence(levels, ranking, value), strict=True)
         return np.array([dot(squares * each, each) for squares, each in both])
 
-    if metric.local:
+    if metric.pull is None:
         by_class = sum(ranking.map(lambda slab: of_levels(slab.levels())))
     else:
         by_class = of_levels(summary.outlines[index].levels())
@@ -66,8 +67,9 @@ def of_rankings(metric: RankingMetric, summary: Summary, measured: Measured) -> 
     corrections, variances = np.sqrt(small_sample(np.array(summary.sizes.units))), np.full(len(each), np.nan)
 
     def of_class(index: int) -> PerRow:
-        formula = partial(_corrected, metric, each[index], corrections[:, index, None])
-        return summary.at_levels(index, formula, balanced=metric.balanced, local=metric.local)
+        return summary.at_levels(
+            index, _corrected(metric, each[index], corrections[:, index]), balanced=metric.balanced
+        )
 
     def of_classes(indexes: Array) -> PerRow:
         total: list[PerRow] = []
@@ -105,11 +107,18 @@ def of_rankings(metric: RankingMetric, summary: Summary, measured: Measured) -> 
     return summary.by_row(lambda part, own: by_unit(own, part.rows), influence), variances
 
 
-def _corrected(metric: RankingMetric, value: float, corrections: Array, levels: Levels, ranking: Ranking) -> Array:
-    assert metric.influence is not None
-    by_class = np.stack(metric.influence(levels, ranking, value))
-    by_class *= corrections
-    return by_class
+def _corrected(metric: RankingMetric, value: float, corrections: Array) -> LevelFormula:
+    """The metric's influence, times each class's small-sample correction."""
+    influence, pull = metric.influence, metric.pull
+    assert influence is not None
+
+    def within(levels: Levels, ranking: Ranking) -> Array:
+        table = np.empty((2, len(levels)))
+        for row, each, correction in zip(table, influence(levels, ranking, value), corrections, strict=True):
+            np.multiply(each, correction, row)
+        return table
+
+    return LevelFormula(within, pull and (lambda *slab: corrections * [each.sum() for each in pull(*slab)]))
 
 
 def _variance(part: Summary, influence: Array) -> Any:

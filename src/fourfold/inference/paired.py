@@ -18,6 +18,7 @@ from fourfold.results import Estimate
 from fourfold.summaries.levels import dot
 from fourfold.summaries.pair import Pair
 from fourfold.summaries.summary import Summary
+from fourfold.threads import map_blocks
 from fourfold.types import Array
 
 
@@ -59,8 +60,7 @@ def paired(metric: Metric, pair: Pair, confidence: Confidence) -> Paired:
 
 
 def _squared_apart(_: Summary, first: Array, second: Array) -> Any:
-    apart = second - first
-    return dot(apart, apart)
+    return sum(map_blocks(lambda rows: dot(apart := second[rows] - first[rows], apart), len(first)))
 
 
 def _is_accuracy(metric: Metric, pair: Pair) -> bool:

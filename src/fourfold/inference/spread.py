@@ -17,6 +17,7 @@ from fourfold.metrics.ranked import average_precision, partial_auc, partial_auc_
 from fourfold.summaries.levels import Levels, dot
 from fourfold.summaries.sizes import kish
 from fourfold.summaries.summary import PerRow, Summary
+from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
 
 # Replicates behind the variance of a metric that has no formula for it.
@@ -123,8 +124,14 @@ def _fit_mean(metric: RowMetric, summary: Summary, value: float) -> Fit:
     size, correction = kish(sums.mass, sums.squares), small_sample(units)
 
     def of_rows(part: Summary) -> Array:
-        each = np.nan_to_num(metric.values(part.rows) - value) / sums.mass
-        return influence.by_unit(each * np.sqrt(correction), part.rows)
+        each = np.empty(part.size)
+
+        def fill(rows: slice) -> None:
+            np.multiply(metric.values(part.rows.take(rows)) - value, np.sqrt(correction) / sums.mass, each[rows])
+            each[rows][np.isnan(each[rows])] = 0
+
+        map_blocks(fill, part.size, BLOCK // 2)
+        return influence.by_unit(each, part.rows)
 
     deviations = partial(summary.by_row, of_rows)
     variance = influence.squared(summary, deviations()) if summary.clustered else sums.variance * correction
@@ -145,7 +152,7 @@ def _fit_ranking(metric: RankingMetric, summary: Summary, measured: Measured, se
     spread = average or Spread._make(field[0] for field in np.broadcast_arrays(*classes))
     if metric.influence is None:
         return _resampled(metric, summary, spread, seed, paired, None if binary else classes)
-    method = "delong-wilson" if metric.local else "delta-wilson"
+    method = "delta-wilson" if metric.pull else "delong-wilson"
     if binary and not summary.clustered:
         variance = influence.ranking_variance(metric, summary, 0, measured.value)
         return Fit(
@@ -198,7 +205,7 @@ def _heavy_tails(metric: RankingMetric, summary: Summary, index: int, value: flo
     if second < 1e-24:  # a perfect ranking, but for rounding
         return 0.0
     # Satterthwaite's factor is a half. A row's pull on the AUC is bounded, and on average precision it is not.
-    return float((0.4 if metric.local else 0.6) * plenty(rows) * fourth / second**2)
+    return float((0.6 if metric.pull else 0.4) * plenty(rows) * fourth / second**2)
 
 
 def _average_spread(measured: Measured, classes: Spread) -> Spread:

@@ -11,7 +11,7 @@ from fourfold.inputs.rows import Rows
 from fourfold.metrics.metric import Average, Measured, Metric, average_of, average_terms
 from fourfold.results import Note
 from fourfold.summaries.confusion import Counts, count_indicators
-from fourfold.summaries.levels import Levels
+from fourfold.summaries.levels import Levels, Steps
 from fourfold.summaries.ranking import Ranking, rank_each_row
 from fourfold.summaries.summary import Summary
 from fourfold.summaries.sums import Sums
@@ -137,11 +137,12 @@ class RankingMetric(Metric):
     """A formula over a ranking. With many classes, each is ranked against the rest.
 
     `influence` gives how much one more positive, or negative, at each level would change the value.
-    It is `local` if it can tell from one slab alone. `balanced` gives all classes the same mass first.
+    If one slab cannot tell that alone, `pull` gives what each level adds to it, there and at every
+    level above. `balanced` gives all classes the same mass first.
     """
 
-    influence: Callable[[Levels, Ranking, float], tuple[Array, Array]] | None = None
-    local: bool = True
+    influence: Callable[[Levels, Ranking, Any], tuple[Array, Array]] | None = None
+    pull: Callable[[Steps, Ranking], tuple[Array, Array]] | None = None
     balanced: bool = False
 
     @property

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fourfold.metrics import counting
 from fourfold.metrics.kinds import RankingMetric
 from fourfold.metrics.metric import Parameter, define, share, whole_number
-from fourfold.summaries.levels import Levels, Steps
+from fourfold.summaries.levels import Levels, Steps, beside_levels, running_sums
 from fourfold.summaries.ranking import Ranking
 from fourfold.types import Array
 
@@ -29,7 +30,7 @@ def _share(part: Any, whole: Any) -> Any:
 
 def _rates(steps: Steps, ranking: Ranking) -> tuple[Array, Array, Array, Array]:
     """Each step as a straight piece of the ROC curve: its ends in FPR, then its ends in recall."""
-    positives, negatives = np.expand_dims(ranking.positives, -1), np.expand_dims(ranking.negatives, -1)
+    positives, negatives = beside_levels(ranking.positives), beside_levels(ranking.negatives)
     fp, tp = steps.fp, steps.tp
     return (fp - steps.negatives) / negatives, fp / negatives, (tp - steps.positives) / positives, tp / positives
 
@@ -43,12 +44,15 @@ def _reached(start: Array, end: Array, limit: Any) -> Array:
     return np.asarray(np.where(end > start, ((limit - start) / (end - start)).clip(0, 1), start <= limit))
 
 
-def _placements(levels: Levels, ranking: Ranking, auc: float) -> tuple[Array, Array]:
+def _placements(levels: Levels, ranking: Ranking, auc: Any) -> tuple[Array, Array]:
     """DeLong's components: the share of the other class that a row beats, less the AUC."""
-    positives, negatives = float(ranking.positives), float(ranking.negatives)
-    per_pair = 1 / (positives * negatives)
-    beaten_by = levels.tp - 0.5 * levels.positives
-    return (1 - auc) / positives - levels.outranking() * per_pair, beaten_by * per_pair - auc / negatives
+    positives, negatives, auc = (beside_levels(1.0 * each) for each in (ranking.positives, ranking.negatives, auc))
+    # Twice the mass above a level, with its own once, stays whole where the masses are.
+    of_positive = (levels.fp + levels.fp - levels.negatives) * (-0.5 / (positives * negatives))
+    of_positive += (1 - auc) / positives
+    of_negative = (levels.tp + levels.tp - levels.positives) * (0.5 / (positives * negatives))
+    of_negative -= auc / negatives
+    return of_positive, of_negative
 
 
 def _wrong_pairs(steps: Steps) -> Any:
@@ -69,7 +73,7 @@ def roc_auc_ovo(ranking: Ranking) -> Any:
     return roc_auc.of(ranking)
 
 
-def _doubled_placements(levels: Levels, ranking: Ranking, gini: float) -> tuple[Array, Array]:
+def _doubled_placements(levels: Levels, ranking: Ranking, gini: Any) -> tuple[Array, Array]:
     positive, negative = _placements(levels, ranking, (gini + 1) / 2)
     return 2 * positive, 2 * negative
 
@@ -80,18 +84,34 @@ def gini(ranking: Ranking) -> Any:
     return 2 * roc_auc.of(ranking) - 1
 
 
-def _precision_influence(levels: Levels, ranking: Ranking, value: float) -> tuple[Array, Array]:
+def _alarms(steps: Steps) -> Array:
+    """The false alarms. Replicates and segments may begin with empty levels, which get one and so precision 0."""
+    return steps.fp if steps.fp.ndim == 1 else np.asarray(steps.fp + (steps.tp + steps.fp == 0))
+
+
+def _precision(steps: Steps) -> Any:
+    return counting.precision.formula(steps.tp, _alarms(steps), None, None)
+
+
+def _precision_pull(steps: Steps, ranking: Ranking) -> tuple[Array, Array]:
     """A row changes the precision of every positive at or below it."""
-    precision = levels.precision()
-    leverage = levels.positives / (levels.tp + levels.fp)
-    gain, loss = ((leverage * each)[::-1].cumsum()[::-1] for each in (1 - precision, precision))
-    return (precision - value + gain) / ranking.positives, -loss / ranking.positives
+    leverage = steps.positives / (steps.tp + _alarms(steps))
+    leverage /= beside_levels(ranking.positives)
+    loss = leverage * _precision(steps)
+    return leverage - loss, -loss
 
 
-@ranked("Σ precision × rise in recall", influence=_precision_influence, local=False, aliases=("ap", "auprc"))
+def _precision_influence(levels: Levels, ranking: Ranking, value: Any) -> tuple[Array, Array]:
+    gain, loss = (
+        each[..., ::-1] for each in running_sums(*(each[..., ::-1] for each in _precision_pull(levels, ranking)))
+    )
+    return (_precision(levels) - beside_levels(value)) / beside_levels(ranking.positives) + gain, loss
+
+
+@ranked("Σ precision × rise in recall", influence=_precision_influence, pull=_precision_pull, aliases=("ap", "auprc"))
 def average_precision(ranking: Ranking) -> Any:
     """The mean precision at which positives are found. Trap: Chance is the prevalence, not 0.5."""
-    return _share(ranking.sum(lambda steps: steps.over_positives(steps.precision())), ranking.positives)
+    return _share(ranking.sum(lambda steps: steps.over_positives(_precision(steps))), ranking.positives)
 
 
 @ranked("max |recall − fpr|")
@@ -175,14 +195,14 @@ def recall_at_fpr(ranking: Ranking, fpr: float) -> Any:
 @ranked("max recall where precision ≥ the bound", parameters={"precision": share(0.9)})
 def recall_at_precision(ranking: Ranking, precision: float) -> Any:
     """What can be found while alarms stay trustworthy. Trap: It is 0 if no threshold reaches the bound."""
-    return _share(ranking.max(lambda steps: steps.tp * (steps.precision() >= precision - SLACK)), ranking.positives)
+    return _share(ranking.max(lambda steps: steps.tp * (_precision(steps) >= precision - SLACK)), ranking.positives)
 
 
 @ranked("max precision where recall ≥ the bound", parameters={"recall": share(0.9)})
 def precision_at_recall(ranking: Ranking, recall: float) -> Any:
     """How trustworthy alarms can be while enough is found. Trap: The threshold is fitted to these rows."""
-    needed = np.expand_dims(ranking.positives * (recall - SLACK), -1)
-    best = ranking.max(lambda steps: steps.precision() * (steps.tp >= needed))
+    needed = beside_levels(ranking.positives * (recall - SLACK))
+    best = ranking.max(lambda steps: _precision(steps) * (steps.tp >= needed))
     return np.where(ranking.positives > 0, best, nan)[()]
 
 
@@ -193,6 +213,6 @@ def precision_at_k(ranking: Ranking, k: float) -> Any:
 
     def found(steps: Steps) -> Any:
         end = steps.tp + steps.fp
-        return steps.over_positives(_reached(end - steps.positives - steps.negatives, end, np.expand_dims(budget, -1)))
+        return steps.over_positives(_reached(end - steps.positives - steps.negatives, end, beside_levels(budget)))
 
     return _share(ranking.sum(found), budget)

@@ -12,20 +12,21 @@ import numpy as np
 from fourfold.inputs.classes import ZERO_AND_ONE
 from fourfold.inputs.rows import Rows
 from fourfold.scale.workers import Parts, Result, Workers, chained
-from fourfold.summaries.cells import occupied, place
+from fourfold.summaries.cells import occupied
 from fourfold.summaries.joining import join_rows
-from fourfold.summaries.levels import Levels, Totals
+from fourfold.summaries.levels import Totals
 from fourfold.summaries.outline import WHOLE
+from fourfold.summaries.placing import LevelFormula, place
 from fourfold.summaries.pooling import pool
-from fourfold.summaries.ranking import KeySlab, MassSlab, Ranking, Slab, cut_slabs, stack_slabs
+from fourfold.summaries.ranking import Ranking, Slab, cut_slabs, stack_slabs
+from fourfold.summaries.slabs import MassSlab, PlainSlab
 from fourfold.summaries.sorting import sort_with_flags, sort_with_rows
-from fourfold.summaries.summary import LevelFormula
 from fourfold.types import Array
 
 # With so many sampled scores to each, no range is likely to be a third larger than planned.
 _SAMPLES_A_RANGE = 256
 
-_Slabs = Sequence[KeySlab | MassSlab]
+_Slabs = Sequence[PlainSlab | MassSlab]
 
 
 class _Contents(NamedTuple):
@@ -79,7 +80,7 @@ class RangedRanking(Ranking):
         ends = chained(each.ends for each in self._contents)
         return ends[-1], ends[0]
 
-    def at_levels(self, formula: LevelFormula, *, local: bool, again: bool) -> Parts:
+    def at_levels(self, formula: LevelFormula, *, again: bool) -> Parts:
         """Each part asks the ranges about its distinct scores. The questions are kept if they will be put `again`."""
         workers, ranked, cuts = self._workers, self._ranked, self._cuts
         if (asked := self._asked) is None:
@@ -91,12 +92,9 @@ class RangedRanking(Ranking):
             self._asked = asked if again else None
             del placed
         cells, questions = asked
-        of_levels = partial(_of_levels, formula, self)
-        from_below = np.zeros((sum(len(each.slabs) for each in self._contents), 2, 1))
-        if not local:
-            from_below[:-1] = np.cumsum(self.map(partial(_added_above, of_levels))[:0:-1], 0)[::-1].reshape(-1, 2, 1)
+        from_below = self._by_range(formula.from_below(self, sum(len(each.slabs) for each in self._contents)))
         answers = workers.exchange(
-            partial(_answers, of_levels), len(cells), self._ranges, self._above, self._by_range(from_below), questions
+            partial(_answers, formula, self), len(cells), self._ranges, self._above, from_below, questions
         )
         return workers.keep(
             lambda own, pieces: np.concatenate(chained(zip(*pieces, strict=True))).take(own), cells, answers
@@ -155,7 +153,7 @@ def _under(above: Sequence[Totals], slabs: _Slabs) -> _Slabs:
 
 def _place(rows: Rows) -> tuple[Array, list[Array]]:
     """Each row's index into the distinct scores of the positives and then of the negatives, and those two."""
-    scores, cell = place(rows.known_scores, rows.truth)
+    scores, cell = place(sort_with_rows(rows.known_scores, rows.truth))
     cells, index = occupied(cell, 2 * len(scores))
     by_class = np.split(scores.take(cells, mode="wrap"), [cells.searchsorted(len(scores))])
     return index.astype(np.min_scalar_type(len(cells))), by_class
@@ -165,22 +163,9 @@ def _questions(cuts: Array, placed: tuple[Array, list[Array]]) -> Iterator[tuple
     return zip(*(np.split(scores, _count_above(scores, cuts, tied_too=True)) for scores in placed[1]), strict=True)
 
 
-def _of_levels(formula: LevelFormula, ranking: Ranking, levels: Levels) -> Array:
-    return formula(levels, ranking)
-
-
-def _added_above(formula: Callable[[Levels], Array], slab: Slab) -> Array:
-    """What a slab adds to every level above it: what it adds to an empty one just above."""
-    levels = slab.levels()
-    masses = np.append(0, levels.positives), np.append(0, levels.negatives)
-    with_slab, alone = (
-        formula(Levels(levels.score, masses[0][:end], masses[1][:end], levels.above))[:, 0] for end in (None, 1)
-    )
-    return np.asarray(with_slab - alone)
-
-
 def _answers(
-    formula: Callable[[Levels], Array],
+    formula: LevelFormula,
+    ranking: Ranking,
     slabs: _Slabs,
     above: Sequence[Totals],
     from_below: Sequence[Array],
@@ -190,7 +175,7 @@ def _answers(
     for slab, added in zip(_under(above, slabs), from_below, strict=True):
         levels = slab.levels()
         scores.append(levels.scores)
-        values.append(formula(levels) + added)
+        values.append(formula.within(levels, ranking) + added)
     ascending, table = np.concatenate(scores)[::-1], np.concatenate(values, 1)
     del scores, values
     for asked in questions:

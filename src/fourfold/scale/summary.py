@@ -13,8 +13,9 @@ from fourfold.scale.ranges import RangedRanking
 from fourfold.scale.workers import Parts, Result, Workers, chained
 from fourfold.summaries.confusion import Confusion, Counts, confuse
 from fourfold.summaries.outline import WHOLE, Outline, outline
+from fourfold.summaries.placing import LevelFormula
 from fourfold.summaries.sizes import ClassSizes
-from fourfold.summaries.summary import LevelFormula, PerRow, RowFormula, Summary, balanced_mass, binary_confusion
+from fourfold.summaries.summary import PerRow, RowFormula, Summary, balanced_mass, binary_confusion
 from fourfold.summaries.sums import Sums, merge_sums
 from fourfold.threads import lazy
 from fourfold.types import Array
@@ -56,8 +57,8 @@ class PartedSummary(Summary):
         seen, parts = self._seen(function, aligned)
         return self.workers.keep(seen, *parts)
 
-    def at_levels(self, index: int, formula: LevelFormula, *, balanced: bool, local: bool) -> PerRow:
-        return self.rankings(balanced)[index].at_levels(formula, local=local, again=self.task == "binary")
+    def at_levels(self, index: int, formula: LevelFormula, *, balanced: bool) -> PerRow:
+        return self.rankings(balanced)[index].at_levels(formula, again=self.task == "binary")
 
     def decide(self, threshold: float | None) -> "PartedSummary":
         decided = self._derived(lambda part: part.decide(threshold))

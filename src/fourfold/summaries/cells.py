@@ -1,13 +1,12 @@
 """Adding rows up by cell, and splitting them by group."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fourfold.inputs.rows import Mass, amounts_of
-from fourfold.summaries.levels import Levels, stored_levels
-from fourfold.summaries.sorting import sort_in_place, sort_with_rows
-from fourfold.threads import BLOCK, map_blocks, parallel_map
+from fourfold.summaries.sorting import sort_in_place
+from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
 
 
@@ -23,7 +22,7 @@ def add_up(cell: Array, size: int, amounts: Array | None = None) -> Array:
     parts = map_blocks(
         lambda rows: np.bincount(cell[rows], None if amounts is None else amounts[rows], size),
         len(cell),
-        BLOCK if size <= BLOCK // 8 else len(cell),
+        max(BLOCK, 4 * size),
     )
     total: Array = sum(parts[1:], parts[0])
     return total if amounts is None or amounts.dtype.kind == "f" else total.astype(np.int64)
@@ -66,37 +65,3 @@ def split_rows(group: Array, groups: int) -> tuple[Array, Array]:
     sort_in_place([keys])
     starts = keys.searchsorted(np.arange(groups + 1, dtype=unsigned) << row_bits)
     return np.bitwise_and(keys, (1 << row_bits) - 1, dtype=np.intp, casting="unsafe"), starts
-
-
-class Placed(NamedTuple):
-    """Each row's place in a ranking: its level, plus the number of levels if it is negative."""
-
-    scores: Array
-    cell: Array
-
-    def levels(self, mass: Mass | None) -> Levels:
-        total, squares = (both.reshape(2, -1) for both in tally(self.cell, 2 * len(self.scores), mass))
-        return stored_levels(self.scores, total[0], total[1], tuple(squares))
-
-    def reweighted(self, amounts: Array) -> Levels:
-        """The levels of each replicate, given its amount of each row."""
-        # Whole amounts stay whole: their running sums are ten times as fast.
-        total = add_up(self.cell, 2 * len(self.scores), amounts).astype(amounts.dtype, copy=False)
-        return stored_levels(self.scores, total[:, : len(self.scores)], total[:, len(self.scores) :])
-
-
-def place(scores: Array, flags: Array) -> Placed:
-    """What paired, clustered and resampled inference need, and a ranking alone has forgotten."""
-    pieces = sort_with_rows(scores, flags)
-    firsts = [rows if starts is None else rows.take(starts) for rows, _, starts in pieces]
-    cell, above = np.empty(len(scores), np.intp), np.cumsum([0, *map(len, firsts)])
-
-    def fill(index: int) -> Array:
-        rows, own_flags, starts = pieces[index]
-        level = np.arange(above[index], above[index + 1])
-        if starts is not None:
-            level = level.repeat(np.diff(starts, append=len(rows)))
-        cell[rows] = level + above[-1] * ~own_flags
-        return np.asarray(scores[firsts[index]])
-
-    return Placed(np.concatenate(parallel_map(fill, range(len(pieces)))), cell)

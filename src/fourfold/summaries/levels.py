@@ -37,9 +37,6 @@ class Steps:
         """The negative mass above each level, with half of what is tied."""
         return self.fp
 
-    def precision(self) -> Array:
-        return np.asarray(self.tp / (self.tp + self.fp))
-
 
 class Levels(Steps):
     """Every level in a range of scores. `squares` holds each class's sum of squared weights."""
@@ -55,7 +52,7 @@ class Levels(Steps):
         squares: Callable[[], tuple[Array, Array]] | None = None,
         running: tuple[Array, Array] | None = None,
     ) -> None:
-        tp, fp = running or (positives.cumsum(-1), negatives.cumsum(-1))
+        tp, fp = running or running_sums(positives, negatives)
         if any(above):
             tp, fp = tp + above.positives, fp + above.negatives
         super().__init__(tp, fp, positives, negatives, score)
@@ -80,10 +77,6 @@ class Levels(Steps):
     def outranking(self) -> Array:
         return np.asarray(self.fp - 0.5 * self.negatives)
 
-    def precision(self) -> Array:
-        flagged = self.tp + self.fp
-        return np.asarray(self.tp / (flagged if flagged[..., 0].all() else np.where(flagged > 0, flagged, 1)))
-
     # Levels that cover all scores serve as the one slab of a ranking.
     def steps(self) -> "Levels":
         return self
@@ -100,6 +93,21 @@ def stored_levels(scores: Array, positives: Array, negatives: Array, squares: Se
     return Levels(
         scores.take, positives, negatives, squares=None if squares is None else lambda: (squares[0], squares[1])
     )
+
+
+def running_sums(first: Array, second: Array) -> tuple[Array, Array]:
+    """Along the last axis. A sum of floats waits for each addition, so two cost no more as one complex number."""
+    if first.dtype.kind != "f" or first.size < 1024:
+        return first.cumsum(-1), second.cumsum(-1)
+    both = np.empty(first.shape, complex)
+    both.real, both.imag = first, second
+    both.cumsum(-1, out=both)
+    return both.real, both.imag
+
+
+def beside_levels(value: Any) -> Any:
+    """A number that each replicate or segment has, shaped to combine with its levels."""
+    return value[..., None] if isinstance(value, np.ndarray) else value
 
 
 def dot(left: Array, right: Array) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 
 from fourfold.inputs.rows import Rows
 from fourfold.summaries.joining import join_rows
+from fourfold.summaries.placing import reached
 from fourfold.summaries.pooling import pool_models
 from fourfold.summaries.summary import Summary
 from fourfold.threads import lazy, map_blocks, parallel_map
@@ -51,9 +52,7 @@ class Pair:
         """Pooled rows whose scores are only how many of each model's ascending thresholds they reach."""
 
         def coded(summary: Summary, model: int) -> Rows:
-            placed = summary.placed(0)
-            reached = np.tile(thresholds[model].searchsorted(placed.scores, "right").astype(np.int32), 2)
-            return replace(summary.rows, predicted=None, scores=reached.take(placed.cell))
+            return replace(summary.rows, predicted=None, scores=reached(summary.ordered(0), thresholds[model]))
 
         return self._pooled(coded, "scores", [len(own) + 1 for own in thresholds])
 

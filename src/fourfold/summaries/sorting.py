@@ -56,6 +56,21 @@ class Keys(NamedTuple):
             bits[boundary:] ^= ~top_bit ^ top_bit if kind == "f" else top_bit
         return np.asarray(bits.view(self.dtype))
 
+    def lasts(self) -> Array | None:
+        """The last row of each distinct score, or None if every row is one."""
+        keys, split, _ = self
+        rows = len(keys)
+        if rows > BLOCK and keys[0] ^ keys[-1] <= 1:
+            return np.array([rows - 1])
+        differences = keys[1:] ^ keys[:-1]
+        if 0 < split < rows:
+            differences[split - 1] = 2
+        if rows == 1 or differences[differences.argmin()] > 1:
+            return None
+        last = np.ones(rows, bool)
+        np.greater(differences, 1, last[:-1])
+        return last.nonzero()[0]
+
     def cut(self) -> list["Keys"]:
         """Cache-sized pieces, none of which shares a score with another."""
         keys, split, dtype = self
@@ -156,7 +171,7 @@ def sort_in_place(arrays: list[Array]) -> None:
 
 
 class Ordered(NamedTuple):
-    """A stretch of rows in order: their positions in the input, and their flags if any were given.
+    """A stretch of rows in order: their positions in the `source` of scores, and their flags if any were given.
 
     `starts` holds where each distinct score begins, or is None if every row has its own.
     """
@@ -164,6 +179,19 @@ class Ordered(NamedTuple):
     rows: Array
     flags: Array
     starts: Array | None
+    source: Array
+
+    def scores(self, at: Array | slice) -> Array:
+        return np.asarray(self.source[self.rows[at]] + 0)  # adding zero turns -0.0 into 0.0
+
+    def lasts(self) -> Array | None:
+        return None if self.starts is None else np.append(self.starts[1:], len(self.rows)) - 1
+
+    def levels(self, first: int = 0) -> Array:
+        """The number of each row's distinct score, counting from `first`."""
+        if self.starts is None:
+            return np.arange(first, first + len(self.rows))
+        return np.arange(first, first + len(self.starts)).repeat(np.diff(self.starts, append=len(self.rows)))
 
 
 def sort_with_rows(scores: Array, flags: Array | None = None) -> list[Ordered]:
@@ -176,16 +204,22 @@ def sort_with_rows(scores: Array, flags: Array | None = None) -> list[Ordered]:
         rows = scores.argsort()[::-1].copy()
         ordered, first = scores.take(rows), np.ones(len(rows), bool)
         np.not_equal(ordered[1:], ordered[:-1], first[1:])
-        starts = first.nonzero()[0]
-        return [
-            Ordered(rows, first if flags is None else flags.take(rows), None if len(starts) == len(rows) else starts)
-        ]
+        starts = None if np.count_nonzero(first) == len(rows) else first.nonzero()[0]
+        return [Ordered(rows, first if flags is None else flags.take(rows), starts, scores)]
     low_bits = len(scores).bit_length() + 1
     low = np.uint64((1 << low_bits) - 1)
     keys = np.empty(len(scores), np.uint64)
+    # Integers differ in their low bits, so those are moved to the top.
+    highest, spare_bits = np.uint64(0), 64 - 8 * scores.itemsize
+    if scores.dtype.kind != "f":
+        highest, lowest = _descending_bits(np.array([scores.max(), scores.min()]))
+        spare_bits = 64 - max(int(lowest - highest).bit_length(), 1)
 
     def pack(rows: slice) -> None:
         top = _descending_bits(scores[rows])
+        if spare_bits:
+            top -= highest
+            top <<= spare_bits
         top &= ~low
         if flags is not None:
             top |= flags[rows]
@@ -197,7 +231,7 @@ def sort_with_rows(scores: Array, flags: Array | None = None) -> list[Ordered]:
         np.greater(own[1:] ^ own[:-1], low, first[1:-1])
         own &= low
         rows = own.view(np.int64)
-        if (low_bits > 32 or scores.itemsize > 4) and len(unsure := (~(first[1:] & first[:-1])).nonzero()[0]):
+        if low_bits > spare_bits and len(unsure := (~(first[1:] & first[:-1])).nonzero()[0]):
             exact = scores[rows[unsure] >> 1]
             if (exact[1:] > exact[:-1]).any():
                 order = _descending_bits(exact).argsort(kind="stable")
@@ -205,7 +239,7 @@ def sort_with_rows(scores: Array, flags: Array | None = None) -> list[Ordered]:
             first[unsure[1:]] = exact[1:] != exact[:-1]
         own_flags = _low_bits(own)
         rows >>= 1
-        return Ordered(rows, own_flags, None if first.all() else first[:-1].nonzero()[0])
+        return Ordered(rows, own_flags, None if first.all() else first[:-1].nonzero()[0], scores)
 
     map_blocks(pack, len(keys))
     sort_in_place([keys])
@@ -226,7 +260,7 @@ def _descending_bits(scores: Array) -> Array:
         bits ^= (~bits.view(f"i{bits.itemsize}") >> (8 * bits.itemsize - 1)).view(unsigned) >> 1
     else:
         bits = scores.view(unsigned) ^ (~top_bit if scores.dtype.kind == "i" else ~top_bit | top_bit)
-    return np.asarray(bits if bits.itemsize == 8 else bits.astype(np.uint64) << 32)
+    return np.asarray(bits, np.uint64)
 
 
 def _pieces(keys: Array, low_bits: int) -> list[slice]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -9,19 +10,19 @@ import numpy as np
 from fourfold.inputs.classes import ZERO_AND_ONE, Classes
 from fourfold.inputs.rows import Mass, Rows, amounts_of
 from fourfold.inputs.values import rows_off_one
-from fourfold.summaries.cells import Placed, add_up, place
+from fourfold.summaries.cells import add_up
 from fourfold.summaries.confusion import Confusion, Counts, binary_cell, confuse, count_flags, count_indicators
-from fourfold.summaries.levels import Levels, at_least, dot
+from fourfold.summaries.levels import at_least, dot
 from fourfold.summaries.outline import Outline, outline
-from fourfold.summaries.ranking import Ranking, rank, ranking_of
+from fourfold.summaries.placing import LevelFormula, Placed, at_each_row, place
+from fourfold.summaries.ranking import Ranking, rank, ranking_of, slabs_of, stack_slabs
 from fourfold.summaries.sizes import ClassSizes, class_sizes
+from fourfold.summaries.sorting import Ordered, sort_with_rows
 from fourfold.summaries.sums import Sums, merge_sums, sum_rows
 from fourfold.threads import BLOCK, lazy, map_blocks, parallel_map
 from fourfold.types import Array
 
 RowFormula = Callable[[Rows], Array]
-# Two rows of values, for the positives and for the negatives, with a column for each level.
-LevelFormula = Callable[[Levels, Ranking], Array]
 # A value for each row, kept where the rows are: in memory, an array. Only `fold` and `by_row` look inside.
 PerRow: TypeAlias = Any
 Result = TypeVar("Result")
@@ -35,6 +36,7 @@ class Summary:
         self.threshold: float | None = None
         self._sums: dict[Hashable, Sums] = {}
         self._rankings: dict[bool, list[Ranking]] = {}
+        self._ordered: dict[int, list[Ordered]] = {}
         self._placed: dict[int, Placed] = {}
         self._remembered: dict[Hashable, Any] = {}
 
@@ -94,11 +96,9 @@ class Summary:
         """Like `fold`, for a function that gives a value for each row."""
         return function(self, *aligned)
 
-    def at_levels(self, index: int, formula: LevelFormula, *, balanced: bool, local: bool) -> PerRow:
-        """The formula at each row's level in one ranking. Unless it is `local`, each level adds to all above it."""
-        placed = self.placed(index)
-        levels = placed.levels(self.mass(balanced))
-        return formula(levels, ranking_of(levels, self.count)).take(placed.cell)
+    def at_levels(self, index: int, formula: LevelFormula, *, balanced: bool) -> PerRow:
+        """The formula at each row's level in one ranking."""
+        return at_each_row(formula, self.ordered(index), self.mass(balanced), self.count)
 
     def decide(self, threshold: float | None) -> "Summary":
         """This summary with predictions made from its scores: by a threshold, or by the highest."""
@@ -109,7 +109,8 @@ class Summary:
         else:
             parts = map_blocks(lambda rows: at_least(scores[rows], threshold), len(scores), 4 * BLOCK)
         decided = Summary(replace(self.rows, predicted=np.concatenate(parts)))
-        decided.threshold, decided._rankings, decided._placed = threshold, self._rankings, self._placed
+        decided.threshold, decided._rankings = threshold, self._rankings
+        decided._ordered, decided._placed = self._ordered, self._placed
         return decided
 
     def like(self, rows: Rows) -> "Summary":
@@ -183,12 +184,22 @@ class Summary:
 
     def rankings(self, balanced: bool = False) -> list[Ranking]:
         """One for two classes, else each class against the rest; `balanced` gives the classes equal mass."""
+        balanced = balanced and self.task == "multiclass"
         if balanced not in self._rankings:
-            mass = self.mass(balanced)
-            self._rankings[balanced] = parallel_map(
-                lambda k: rank(*self.against_rest(k), mass), self._ranked(), self.size
-            )
+            self._rankings[balanced] = parallel_map(partial(self._rank, self.mass(balanced)), self._ranked(), self.size)
         return self._rankings[balanced]
+
+    def _rank(self, mass: Mass | None, index: int) -> Ranking:
+        if mass is None:
+            return rank(*self.against_rest(index))
+        slabs = slabs_of(self.ordered(index), mass)
+        return Ranking(slabs, stack_slabs(slabs), self.count)
+
+    def ordered(self, index: int) -> list[Ordered]:
+        """The rows in the order of one of the rankings."""
+        if index not in self._ordered:
+            self._ordered[index] = sort_with_rows(*self.against_rest(index))
+        return self._ordered[index]
 
     @lazy
     def outlines(self) -> list[Outline]:
@@ -198,11 +209,13 @@ class Summary:
     def placed(self, index: int) -> Placed:
         """Each row's place in one of the rankings."""
         if index not in self._placed:
-            self._placed[index] = place(*self.against_rest(index))
+            self._placed[index] = place(self.ordered(index))
         return self._placed[index]
 
     def mass(self, balanced: bool = False) -> Mass | None:
-        return balanced_mass(self.rows, self.support) if balanced and self.task == "multiclass" else self.rows.mass
+        if balanced and self.task == "multiclass":
+            return self.remember(balanced_mass, lambda: balanced_mass(self.rows, self.support))
+        return self.rows.mass
 
     def sums(self, key: Hashable, formula: RowFormula) -> Sums:
         """The sums of a value that each row has, remembered under `key`."""

@@ -1,0 +1,95 @@
+"""Finding rows again in a ranking, as paired, clustered and resampled inference must."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold.inputs.rows import Mass
+from fourfold.summaries.cells import add_up, tally
+from fourfold.summaries.levels import Levels, Steps, stored_levels
+from fourfold.summaries.ranking import Ranking, slabs_of, stack_slabs
+from fourfold.summaries.sorting import Ordered
+from fourfold.threads import parallel_map
+from fourfold.types import Array
+
+
+class Placed(NamedTuple):
+    """Each row's place in a ranking: its level, plus the number of levels if it is negative."""
+
+    scores: Array
+    cell: Array
+
+    def levels(self, mass: Mass | None) -> Levels:
+        total, squares = (both.reshape(2, -1) for both in tally(self.cell, 2 * len(self.scores), mass))
+        return stored_levels(self.scores, total[0], total[1], tuple(squares))
+
+    def reweighted(self, amounts: Array) -> Levels:
+        """The levels of each replicate, given its amount of each row."""
+        # Whole amounts stay whole: their running sums are ten times as fast.
+        total = add_up(self.cell, 2 * len(self.scores), amounts).astype(amounts.dtype, copy=False)
+        return stored_levels(self.scores, total[:, : len(self.scores)], total[:, len(self.scores) :])
+
+
+def place(orders: Sequence[Ordered]) -> Placed:
+    firsts = [np.arange(len(order.rows)) if order.starts is None else order.starts for order in orders]
+    cell, above = np.empty(len(orders[0].source), np.intp), np.cumsum([0, *map(len, firsts)])
+
+    def fill(index: int) -> Array:
+        order = orders[index]
+        cell[order.rows] = order.levels(above[index]) + above[-1] * ~order.flags
+        return order.scores(firsts[index])
+
+    return Placed(np.concatenate(parallel_map(fill, range(len(orders)))), cell)
+
+
+def reached(orders: Sequence[Ordered], thresholds: Array) -> Array:
+    """How many of the ascending thresholds each row's score reaches."""
+    counts = np.empty(len(orders[0].source), np.int32)
+
+    def fill(order: Ordered) -> None:
+        most, fewest = thresholds.searchsorted(order.scores(np.array([0, -1])), "right")
+        if most == fewest:
+            counts[order.rows] = most
+        else:
+            counts[order.rows] = thresholds.searchsorted(order.scores(slice(None)), "right")
+
+    parallel_map(fill, orders)
+    return counts
+
+
+class LevelFormula(NamedTuple):
+    """A value for the positives and one for the negatives at each level, as two rows.
+
+    `within` gives them from one slab alone. Where a slab adds to every level above it too, `upwards`
+    gives those two amounts.
+    """
+
+    within: Callable[[Levels, Ranking], Array]
+    upwards: Callable[[Steps, Ranking], Array] | None = None
+
+    def from_below(self, ranking: Ranking, slabs: int) -> Array:
+        """What the slabs under each add to it."""
+        added, upwards = np.zeros((slabs, 2, 1)), self.upwards
+        if upwards is not None and slabs > 1:
+            each = ranking.map(lambda slab: upwards(slab.steps(), ranking))
+            added[:-1, :, 0] = np.cumsum(each[:0:-1], 0)[::-1]
+        return added
+
+
+def at_each_row(formula: LevelFormula, orders: Sequence[Ordered], mass: Mass | None, rows: int) -> Array:
+    """The formula at each row's level. A slab at a time, so that only the result is as long as the rows."""
+    slabs = slabs_of(orders, mass)
+    ranking, values = Ranking(slabs, stack_slabs(slabs), rows), np.empty(len(orders[0].source))
+    from_below = formula.from_below(ranking, len(slabs))
+
+    def fill(index: int) -> None:
+        order, table = orders[index], formula.within(slabs[index].levels(), ranking)
+        if formula.upwards is not None:
+            table += from_below[index]
+        cell = order.levels()
+        cell += table.shape[1] * ~order.flags
+        values[order.rows] = table.take(cell)
+
+    parallel_map(fill, range(len(slabs)))
+    return values

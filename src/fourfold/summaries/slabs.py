@@ -1,0 +1,103 @@
+"""Slabs in memory: a stretch of sorted rows, counted into steps or levels when asked."""
+
+import numpy as np
+
+from fourfold.inputs.rows import Mass
+from fourfold.summaries.levels import Levels, Steps, Totals, running_sums
+from fourfold.summaries.sorting import Keys, Ordered
+from fourfold.types import Array
+
+_NOTHING = Totals()
+
+
+class PlainSlab:
+    """Rows that each count once."""
+
+    __slots__ = ("above", "flags", "order", "own")
+
+    def __init__(self, order: Keys | Ordered, flags: Array) -> None:
+        self.order, self.flags, self.above = order, flags, _NOTHING
+        positives = int(np.count_nonzero(self.flags))
+        self.own = Totals(positives, len(self.flags) - positives)
+
+    def ends(self) -> Array:
+        return self.order.scores(np.array([0, len(self.flags) - 1]))
+
+    def steps(self) -> Steps:
+        if (lasts := self.order.lasts()) is not None:
+            return self._levels(lasts)
+        rows = self.flags.nonzero()[0]
+        above_positives, above_negatives = self.above
+        tp = np.arange(above_positives + 1, above_positives + 1 + len(rows))
+        fp = rows - tp
+        fp += above_positives + above_negatives + 1
+        return Steps(tp, fp, 1, 0, lambda at: self.order.scores(rows[at]))
+
+    def levels(self) -> Levels:
+        return self._levels(self.order.lasts())
+
+    def _levels(self, last: Array | None) -> Levels:
+        if last is None:
+            positives = self.flags.astype(np.int64)
+            tp = positives.cumsum()
+            running = tp, np.arange(1, len(tp) + 1) - tp
+            return Levels(self.order.scores, positives, 1 - positives, self.above, running=running)
+        tp = self.flags.astype(np.int64).cumsum().take(last) if len(last) > 1 else np.array([self.own.positives])
+        fp = last + 1 - tp
+        positives, negatives = tp.copy(), fp.copy()
+        positives[1:] -= tp[:-1]
+        negatives[1:] -= fp[:-1]
+        return Levels(lambda at: self.order.scores(last[at]), positives, negatives, self.above, running=(tp, fp))
+
+
+class MassSlab:
+    """Rows with weights or counts, in order of score. The mass of the positives is kept apart from the rest."""
+
+    __slots__ = ("above", "at", "mass", "negatives", "order", "own", "positives")
+
+    def __init__(self, order: Ordered, mass: Mass) -> None:
+        self.order, self.mass, self.above = order, mass, _NOTHING
+        self.at = order.flags.nonzero()[0]
+        self.positives, self.negatives = self._parted(mass.total)
+        self.own = Totals(self.positives.sum().item(), self.negatives.sum().item())
+
+    def ends(self) -> Array:
+        return self.order.scores(np.array([0, -1]))
+
+    def steps(self) -> Steps:
+        if self.order.starts is not None or not len(self.at):
+            return self.levels()
+        tp, fp = self.positives.cumsum(), self.negatives.cumsum().take(self.at)
+        tp, fp = tp + self.above.positives, fp + self.above.negatives
+        return Steps(tp, fp, self.positives, 0, lambda at: self.order.scores(self.at[at]))
+
+    def levels(self) -> Levels:
+        rows, _, starts, source = self.order
+        positives, negatives = self._by_level(self.positives, self.negatives)
+        running = running_sums(positives, negatives)
+        if len(rows) < len(source) and min(positives.min(), negatives.min()) >= 0:
+            # The next slab starts from `own`, which rounds differently. End there too, or a curve would dip.
+            for sums, end in zip(running, self.own, strict=True):
+                sums[sums.searchsorted(min(sums[-1], end)) :] = end
+        squares = None if self.mass.weight is None else self._squares
+        scores = self.order.scores if starts is None else lambda at: self.order.scores(starts.take(at))
+        return Levels(scores, positives, negatives, self.above, squares, running)
+
+    def _squares(self) -> tuple[Array, Array]:
+        if self.mass.count is self.mass.pooled_squares is None:  # no need to fetch them row by row
+            return self._by_level(self.positives * self.positives, self.negatives * self.negatives)
+        return self._by_level(*self._parted(self.mass.squares))
+
+    def _parted(self, amounts: Array) -> tuple[Array, Array]:
+        """The amounts of the positives, and of all rows with those set to 0."""
+        negatives = amounts.take(self.order.rows, mode="wrap")  # the quickest mode
+        positives = negatives.take(self.at)
+        negatives[self.at] = 0
+        return positives, negatives
+
+    def _by_level(self, positives: Array, negatives: Array) -> tuple[Array, Array]:
+        spread = np.zeros(len(negatives), negatives.dtype)
+        spread[self.at] = positives
+        if (starts := self.order.starts) is None:
+            return spread, negatives
+        return np.add.reduceat(spread, starts), np.add.reduceat(negatives, starts)
