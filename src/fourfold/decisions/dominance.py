@@ -15,7 +15,7 @@ from fourfold.inference.estimates import Confidence
 from fourfold.inference.resampling import resample
 from fourfold.metrics.curves import Sweep, sweep, sweep_of
 from fourfold.summaries.pair import Pair
-from fourfold.summaries.summary import Replicates
+from fourfold.summaries.replicates import Replicates
 from fourfold.types import Array
 
 # Up to this many rows, every threshold is compared; beyond it, those of the outlines.
@@ -56,10 +56,10 @@ class Dominance:
 
 
 def dominance(pair: Pair, names: tuple[str, str], prevalence: float | None, confidence: Confidence) -> Dominance:
-    outlines = [summary.outlines[0] for summary in pair.models]
-    thinned = [sweep_of(outline.levels()) for outline in outlines]
-    exact = pair.first.count <= _EXACT_ROWS or all(outline.whole for outline in outlines)
-    sweeps = [sweep(summary.rankings()[0]) for summary in pair.models] if exact else thinned
+    thinned = [sweep_of(summary.outlined[0]) for summary in pair.models]
+    whole = all(summary.outlined_whole(0) for summary in pair.models)
+    exact = whole or pair.first.count <= _EXACT_ROWS
+    sweeps = pair.each(lambda index: sweep(pair.models[index].rankings()[0])) if exact and not whole else thinned
     curves = [_turned(each.fp, each.tp) for each in sweeps]
     along = np.union1d(curves[0][0], curves[1][0])
     heights = [np.interp(along, *curve) for curve in curves]

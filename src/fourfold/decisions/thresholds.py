@@ -110,7 +110,7 @@ def choose(goal: Goal, summary: Summary) -> float:
         candidates = sweep_of(placed.levels(summary.rows.mass))
         priced = sweep_of(placed.levels(Mass(weight=amounts))).counts
     elif goal.caution is not None:
-        candidates = sweep_of(summary.outlines[0].levels())
+        candidates = sweep_of(summary.outlined[0])
     else:
         candidates = _finalists(goal, summary.rankings()[0])
     merit = goal.merit(candidates.counts, priced)
@@ -174,7 +174,7 @@ def _unreachable(goal: Goal, summary: Summary) -> InputError:
         if goal.caution is None:
             sweep = _finalists(replace(earlier, objective=towards), summary.rankings()[0])
         else:
-            sweep = sweep_of(summary.outlines[0].levels())
+            sweep = sweep_of(summary.outlined[0])
         values = goal.reach(constraint, sweep.counts)
         values = np.where(np.isnan(earlier.merit(sweep.counts)), np.nan, values)
         index = int(best_index(values if constraint.from_below else -values, sweep.fp))

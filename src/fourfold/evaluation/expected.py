@@ -22,7 +22,7 @@ _WIDENING = 1.17
 
 def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str, Estimate]]) -> list[Estimates]:
     """For the whole, or for each segment. `observed` holds the estimates on the rows given."""
-    expected = [Estimates() for _ in summaries]
+    expected = [Estimates() for _ in observed]
     if not plan.foresees:
         return expected
     forecast, confidence = plan.forecast or Forecast(), plan.settings.confidence

@@ -1,11 +1,14 @@
 """A model's results in each segment, worst first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import repeat
 from math import inf
+from typing import Any
 
 import numpy as np
 
+from fourfold.decisions.prevalence import at_prevalence
 from fourfold.evaluation.expected import expect
 from fourfold.evaluation.findings import Estimates, Group
 from fourfold.evaluation.job import Job
@@ -13,6 +16,7 @@ from fourfold.evaluation.plan import Plan
 from fourfold.evaluation.tables import confusion_table, prevalence_of
 from fourfold.inference.estimates import estimate
 from fourfold.inference.testing import holm, two_sided
+from fourfold.metrics.kinds import CountMetric, RowMetric
 from fourfold.results import Estimate
 from fourfold.summaries.sizes import kish
 from fourfold.summaries.summary import Summary
@@ -26,7 +30,9 @@ def segment_results(plan: Plan, job: Job) -> list[Group]:
     if not job.segments:
         return []
     confidence = plan.settings.confidence
-    groups, rows = zip(*job.map_segments(partial(_each_alone, plan), plan.summary), strict=True)
+    groups, rows = zip(
+        *job.map_segments(partial(_each_alone, plan), plan.summary, stacked=_can_stack(plan)), strict=True
+    )
     leads = [group.metrics[plan.lead] for group in groups]
     sign = 1 if next(each for each in plan.metrics if each.name == plan.lead).higher_is_better else -1
     gaps, p_values = _against_the_rest(leads, np.array(rows), confidence.z)
@@ -41,27 +47,53 @@ def _each_alone(plan: Plan, summaries: Sequence[Summary]) -> list[tuple[Group, f
     """What a segment's own rows tell, and their effective number: 0 if they are too few to judge."""
     results = estimate(plan.metrics, summaries, plan.settings.confidence, by_class=False)
     expected = expect(plan, summaries, [result.metrics for result in results])
-    sizes = np.array([(*each.sizes[2:4], each.sizes.mass[0], each.sizes.squares[0]) for each in summaries]).T
-    rows = kish(sizes[0], sizes[1])
+    groups: list[Group] = []
+    rows, tabled = [], _is_tabled(plan)
+    for summary in summaries:
+        effective, small = _effective_rows(summary)
+        tables = confusion_table(summary) if tabled else None
+        facts = summary.count, prevalence_of(summary), small
+        facts_of_each: Iterable[tuple[Any, ...]]
+        if summary.stacked:
+            facts_of_each = zip(
+                *(each.tolist() for each in facts), repeat(None) if tables is None else tables, strict=False
+            )
+        else:
+            facts_of_each = [(*facts[:2], bool(small), tables)]
+        for count, prevalence, too_small, table in facts_of_each:
+            result, ahead = results[len(groups)], expected[len(groups)]
+            groups.append(
+                Group({}, count, prevalence, Estimates(result.metrics), ahead, table, result.notes, too_small)
+            )
+        rows += np.ravel(effective * ~small).tolist()
+    return list(zip(groups, rows, strict=True))
+
+
+def _effective_rows(summary: Summary) -> tuple[Any, Any]:
+    """Their number, and whether they are too few to judge."""
+    sizes = summary.sizes
+    rows = kish(sizes.total, sizes.total_squares)
     small = rows < FEWEST_ROWS - 1e-9
-    if plan.summary.task == "binary":
-        small |= np.minimum(kish(sizes[2], sizes[3]), kish(*(sizes[:2] - sizes[2:]))) < FEWEST_OF_A_CLASS - 1e-9
+    if summary.task == "binary":
+        small |= np.minimum(*sizes.rows)[summary.entries(0)] < FEWEST_OF_A_CLASS - 1e-9
+    return rows, small
+
+
+def _is_tabled(plan: Plan) -> bool:
     of_labels = any(metric.needs == "labels" for metric in plan.metrics)
-    tabled = of_labels and len(plan.summary.classes.labels) <= _MOST_CLASSES_IN_A_TABLE
-    groups = [
-        Group(
-            {},
-            summary.count,
-            prevalence_of(summary),
-            Estimates(result.metrics),
-            ahead,
-            confusion_table(summary) if tabled else None,
-            result.notes,
-            too_small,
-        )
-        for summary, result, ahead, too_small in zip(summaries, results, expected, small.tolist(), strict=True)
-    ]
-    return list(zip(groups, (rows * ~small).tolist(), strict=True))
+    return of_labels and len(plan.summary.classes.labels) <= _MOST_CLASSES_IN_A_TABLE
+
+
+def _can_stack(plan: Plan) -> bool:
+    """Whether every estimate is a formula over two-class counts, sums or rankings, with nothing to resample."""
+    summary, settings = plan.summary, plan.settings
+    if summary.task != "binary" or summary.clustered or settings.confidence.interval == "bootstrap":
+        return False
+    restated = [at_prevalence(metric, settings.prevalence) or metric for metric in plan.metrics]
+    return all(
+        not metric.average and (isinstance(metric, CountMetric | RowMetric) or getattr(metric, "influence", None))
+        for metric in restated
+    )
 
 
 def _against_the_rest(leads: Sequence[Estimate], rows: np.ndarray, z: float) -> tuple[list[float], list[float]]:

@@ -10,6 +10,7 @@ from fourfold.inputs.batch import Batch
 from fourfold.inputs.rows import Naming, bind_rows, find_classes, model_names
 from fourfold.inputs.segments import find_segments
 from fourfold.summaries.cells import split_rows
+from fourfold.summaries.stack import stack_segments
 from fourfold.summaries.summary import Summary
 from fourfold.threads import lazy
 from fourfold.types import Array, Label
@@ -27,26 +28,34 @@ class Job:
     segment_of_row: Array | None = None
     _splits: dict[Summary, list[Summary]] = field(default_factory=dict, init=False, repr=False)
 
-    def map_segments(self, function: Callable[..., list[Result]], *summaries: Summary) -> list[Result]:
+    def map_segments(
+        self, function: Callable[..., list[Result]], *summaries: Summary, stacked: bool = False
+    ) -> list[Result]:
         """A result for each segment. `function` gets, for each summary, a list of its segments, and answers for each.
 
         Here that is all of them at once. Rows beyond memory hand it a few at a time, wherever they are.
+        If `stacked`, small segments may come many to a `Stack`.
         """
-        return function(*map(self.split, summaries)) if self.segments else []
+        if not self.segments:
+            return []
+        if not stacked:
+            return function(*map(self.split, summaries))
+        parts, orders = zip(*(stack_segments(summary, *self._sorted_rows) for summary in summaries), strict=True)
+        results = function(*parts)
+        return [results[index] for index in orders[0].argsort().tolist()]
 
     def split(self, summary: Summary) -> list[Summary]:
         """A model's summary in each segment, with the predictions it has by now."""
         if summary not in self._splits:
             order, starts = self._sorted_rows
             rows = summary.rows.take(order)
-            self._splits[summary] = [summary.like(rows.take(slice(*ends))) for ends in pairwise(starts)]
+            self._splits[summary] = [summary.like(rows.take(slice(*ends))) for ends in pairwise(starts.tolist())]
         return self._splits[summary]
 
     @lazy
-    def _sorted_rows(self) -> tuple[Array, list[int]]:
+    def _sorted_rows(self) -> tuple[Array, Array]:
         assert self.segment_of_row is not None
-        order, starts = split_rows(self.segment_of_row, len(self.segments))
-        return order, starts.tolist()
+        return split_rows(self.segment_of_row, len(self.segments))
 
 
 def job_in_memory(batch: Batch, naming: Naming, source: Source) -> Job:

@@ -25,16 +25,15 @@ def curves_of(plan: Plan, index: int = 0) -> Curves | None:
     summary, confidence = plan.summary, plan.settings.confidence
     if not summary.has_scores or len(summary.classes.labels) > MOST_CLASSES_WITH_CURVES:
         return None
-    outlined = summary.outlines[index]
-    sweep = sweep_of(outlined.levels())
+    sweep, whole = sweep_of(summary.outlined[index]), summary.outlined_whole(index)
     if not (sweep.tp[-1] and sweep.fp[-1]):
         return None
     sweep = sweep._replace(tp=sweep.tp * summary.unit, fp=sweep.fp * summary.unit)
     if confidence.interval == "none" or summary.task != "binary":
-        return Curves(sweep, outlined.whole)
+        return Curves(sweep, whole)
     positives, negatives = np.array(summary.sizes.rows)[:, 0] / design_effect(summary)
     given = sweep, positives, negatives, confidence.z
-    return Curves(sweep, outlined.whole, roc_band(*given), precision_band(*given, plan.settings.prevalence))
+    return Curves(sweep, whole, roc_band(*given), precision_band(*given, plan.settings.prevalence))
 
 
 def calibration_of(summary: Summary, z: float = nan, *, every_score: bool = False) -> Calibration:

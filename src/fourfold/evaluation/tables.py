@@ -17,8 +17,11 @@ def as_given(mass: Any, summary: Summary) -> Array:
     return np.asarray(mass * summary.unit if summary.weighted or summary.unit != 1 else np.rint(mass).astype(np.int64))
 
 
-def prevalence_of(summary: Summary) -> float | None:
-    return float(summary.support[0] / summary.sizes.total) if summary.task == "binary" else None
+def prevalence_of(summary: Summary) -> Any:
+    if summary.task != "binary":
+        return None
+    shares = summary.support / summary.sizes.total
+    return shares if summary.stacked else shares.item()
 
 
 def confusion_table(summary: Summary) -> Array | None:
@@ -27,7 +30,8 @@ def confusion_table(summary: Summary) -> Array | None:
     if summary.task == "multiclass":
         return as_given(summary.confusion.dense(), summary)
     tp, fp, fn, tn = summary.counts
-    return as_given(np.array([[tn, fp], [fn, tp]] if summary.classes.positive else [[tp, fn], [fp, tn]]), summary)
+    transposed = np.array([[tn, fn], [fp, tp]] if summary.classes.positive else [[tp, fp], [fn, tn]])
+    return as_given(transposed.T.copy(), summary)  # which brings the axis of stacked segments to the front
 
 
 def commonest_mistakes(summary: Summary) -> list[Mistake]:

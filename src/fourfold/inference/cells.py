@@ -146,7 +146,7 @@ def cells_of(summary: Summary) -> Cells:
     cells = Cells(np.array(summary.counts), np.array(summary.squares), weighted=summary.weighted)
     if summary.weighted or summary.clustered:
         freedom = class_freedom(summary)
-        cells = cells._replace(freedom=freedom[0] if summary.task == "binary" else freedom)
+        cells = cells._replace(freedom=freedom[summary.entries(0)] if summary.task == "binary" else freedom)
     if not summary.clustered:
         return cells
     rows, clusters = summary.rows, np.minimum(*summary.sizes.units)
@@ -188,10 +188,15 @@ def difference_of(metric: CountMetric) -> Callable[..., Any]:
 def stack_cells(parts: Sequence[Cells]) -> Cells:
     """Two-class cells side by side, so that one call serves every segment."""
     mass, squares, _, _, covariance, clusters, freedom = zip(*parts, strict=True)
-    stacked = parts[0]._replace(
-        mass=np.array(mass).T, squares=np.array(squares).T, clusters=np.array(clusters), freedom=np.array(freedom)
+    stacked = parts[0]._replace(mass=np.column_stack(mass), squares=np.column_stack(squares))
+    if stacked.simple:
+        return stacked
+    stacked = stacked._replace(freedom=np.hstack(freedom))
+    return (
+        stacked
+        if covariance[0] is None
+        else stacked._replace(covariance=np.stack(covariance, -1), clusters=np.array(clusters))
     )
-    return stacked if covariance[0] is None else stacked._replace(covariance=np.stack(covariance, -1))
 
 
 def cluster_products(cell: Array, size: int, rows: Rows) -> Array:

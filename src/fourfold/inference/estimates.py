@@ -1,24 +1,27 @@
 """From metrics and summaries to estimates, by the interval that the user asked for."""
 
-from collections.abc import Sequence
-from itertools import groupby
-from math import nan
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate, groupby
+from math import isnan, nan
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from fourfold.inference.cells import Cells, cells_of, count_limits, proportion_limits, stack_cells
 from fourfold.inference.limits import normal_quantile
 from fourfold.inference.resampling import replicate, smallest_for
-from fourfold.inference.spread import Spread, fit
+from fourfold.inference.spread import Spread, fit, side_by_side
 from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.losses import subset_accuracy
 from fourfold.metrics.metric import Measured, Metric
 from fourfold.results import Estimate, Note
 from fourfold.summaries.confusion import Counts
 from fourfold.summaries.summary import Summary
+from fourfold.threads import BLOCK, parallel_map
 from fourfold.types import Array
 
+Result = TypeVar("Result")
 INTERVALS = ("auto", "wilson", "exact", "delong", "bootstrap", "none")
 _SET_TO_ZERO = "set to 0: the predictions leave its denominator empty"
 
@@ -47,39 +50,54 @@ class Estimated(NamedTuple):
 def estimate(
     metrics: Sequence[Metric], summaries: Sequence[Summary], confidence: Confidence, *, by_class: bool = True
 ) -> list[Estimated]:
-    """The summaries, such as those of segments, go through each interval formula together."""
-    results = [Estimated({}, {}, []) for _ in summaries]
+    """A result for each summary, or each segment stacked in it. All go through each interval formula together."""
     binary, cells = summaries[0].task == "binary", None
     if any(isinstance(metric, CountMetric) for metric in metrics) and (binary or by_class):
         cells = stack_cells([cells_of(summary) for summary in summaries]) if binary else cells_of(summaries[0])
+    starts = [0, *accumulate(summary.stacked or 1 for summary in summaries)]
+    notes: list[list[Note]] = [[] for _ in range(starts[-1])]
+    columns, of_classes = {}, {}
     for metric in metrics:
         if binary and cells is not None and isinstance(metric, CountMetric) and metric.average is None:
-            estimates, abstained = estimate_cells(metric, cells, confidence)
-            measured = [Measured(each.value, flag) for each, flag in zip(estimates, abstained, strict=True)]
+            estimates, together = estimate_cells(metric, cells, confidence)
+            parts = [(0, summaries[0], together)]
         else:
-            measured = [metric.measure(summary) for summary in summaries]
+            measured = _of_each(metric.measure, summaries)
             estimates, classes = _by_spread(metric, summaries, measured, confidence)
+            parts = list(zip(starts, summaries, measured, strict=False))
             if by_class and metric.class_values(summaries[0], measured[0].each) is not None:
                 if isinstance(metric, CountMetric) and cells is not None:
                     classes = estimate_cells(metric, cells, confidence)[0]
-                results[0].classes[metric.name] = classes
-        for result, summary, each, measurement in zip(results, summaries, estimates, measured, strict=True):
-            set_to_zero = measurement.weights is None and measurement.abstained
-            result.metrics[metric.name] = each._replace(reason=_SET_TO_ZERO) if set_to_zero else each
-            result.notes.extend(metric.explain(summary, measurement))
+                of_classes[metric.name] = classes
+        columns[metric.name] = estimates
+        for start, summary, own in parts:
+            for index, note in metric.explain_each(summary, own):
+                notes[start + index].append(note)
+                if note.code == "zero_division" and own.weights is None:
+                    estimates[start + index] = estimates[start + index]._replace(reason=_SET_TO_ZERO)
+    by_entry = zip(zip(*columns.values(), strict=True), notes, strict=True)
+    results = [Estimated(dict(zip(columns, own, strict=True)), of_classes, told) for own, told in by_entry]
     if confidence.interval == "bootstrap":
         for result, summary in zip(results, summaries, strict=True):
             _bootstrap(metrics, summary, result, confidence)
     return results
 
 
-def estimate_cells(metric: CountMetric, cells: Cells, confidence: Confidence) -> tuple[list[Estimate], list[bool]]:
-    """An estimate for each entry along the cells' second axis, and whether the model abstained there."""
+def _of_each(function: Callable[..., Result], summaries: Sequence[Summary], *beside: Sequence[Any]) -> list[Result]:
+    """On threads, where there are many summaries of some size. A few large ones use the threads themselves."""
+    rows = summaries[len(summaries) // 2].size
+    return parallel_map(
+        lambda each: function(*each), list(zip(summaries, *beside, strict=True)), rows * (rows <= 2 * BLOCK)
+    )
+
+
+def estimate_cells(metric: CountMetric, cells: Cells, confidence: Confidence) -> tuple[list[Estimate], Measured]:
+    """An estimate for each entry along the cells' second axis, and their values as measured."""
     values, abstained = metric.guarded(Counts(*cells.mass))
     limits = _NO_LIMITS
     if confidence.interval != "none":
         limits = count_limits(metric, values, cells, confidence.z, confidence.interval)
-    return as_estimates(metric, values, *limits), np.broadcast_to(abstained, values.shape).tolist()
+    return as_estimates(metric, values, *limits), Measured(values, abstained)
 
 
 _NO_LIMITS: tuple[Any, Any, Any] = (nan, nan, "none")
@@ -92,9 +110,9 @@ def as_estimates(metric: Metric, values: Array, low: Any, high: Any, method: Any
         low, high = np.fmax(low, metric.low), np.fmin(high, metric.high)
     methods = [method] * len(values) if isinstance(method, str) else np.broadcast_to(method, values.shape).tolist()
     estimates = list(map(Estimate, values.tolist(), low.tolist(), high.tolist(), methods))
-    for index in (~np.isfinite(values)).nonzero()[0]:
-        if np.isnan(values[index]):
-            estimates[index] = Estimate(nan, reason=metric.why_undefined())
+    for index in (~np.isfinite(values)).nonzero()[0].tolist():
+        if isnan(estimates[index].value):
+            estimates[index] = Estimate(nan, reason=metric.why_undefined)
         else:
             estimates[index] = estimates[index]._replace(reason="infinite: its denominator is 0")
     return estimates
@@ -104,17 +122,15 @@ def _by_spread(
     metric: Metric, summaries: Sequence[Summary], measured: Sequence[Measured], confidence: Confidence
 ) -> tuple[list[Estimate], list[Estimate]]:
     """Each summary's estimate, and those of the first one's classes if it is a ranking."""
-    values, each, z = np.array([one.value for one in measured], float), measured[0].each, confidence.z
+    values, each, z = np.hstack([one.value for one in measured], dtype=float), measured[0].each, confidence.z
     if confidence.interval == "none":
-        return as_estimates(metric, values, *_NO_LIMITS), [] if each is None else as_estimates(
-            metric, each, *_NO_LIMITS
-        )
+        by_class = [] if each is None else as_estimates(metric, each, *_NO_LIMITS)
+        return as_estimates(metric, values, *_NO_LIMITS), by_class
     if _is_proportion(metric, summaries[0]):
-        rows = np.array([summary.count for summary in summaries], float)
-        return as_estimates(
-            metric, values, *proportion_limits(np.rint(values * rows), rows, z, confidence.interval)
-        ), []
-    fits = [fit(metric, summary, one, confidence.seed) for summary, one in zip(summaries, measured, strict=True)]
+        rows = np.hstack([summary.count for summary in summaries], dtype=float)
+        limits = proportion_limits(np.rint(values * rows), rows, z, confidence.interval)
+        return as_estimates(metric, values, *limits), []
+    fits = _of_each(partial(fit, metric, seed=confidence.seed), summaries, measured)
 
     def of(spread: Spread) -> list[Estimate]:
         if confidence.interval == "delong" and fits[0].method == "delong-wilson":
@@ -122,7 +138,7 @@ def _by_spread(
         return as_estimates(metric, spread.value, *spread.limits(z), fits[0].method)
 
     classes = fits[0].classes
-    return of(Spread._make(np.array([one.spread for one in fits], float).T)), [] if classes is None else of(classes)
+    return of(side_by_side([one.spread for one in fits])), [] if classes is None else of(classes)
 
 
 def _is_proportion(metric: Metric, summary: Summary) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,22 +42,49 @@ def squared(summary: Summary, deviations: PerRow) -> float:
     return float(summary.fold(lambda _, each: dot(each, each), sum, deviations))
 
 
-def ranking_variance(metric: RankingMetric, summary: Summary, index: int, value: float) -> float:
-    """For independent rows, from the ranking alone. For the AUC this is DeLong's variance."""
-    ranking, influence = summary.rankings()[index], metric.influence
-    assert influence is not None
-    if value != value:
+def ranking_variance(metric: RankingMetric, summary: Summary, value: Any) -> Any:
+    """For independent rows of two classes, from the ranking alone. For the AUC this is DeLong's variance."""
+    if not summary.stacked and value != value:
         return value
-
-    def of_levels(levels: Levels) -> Array:
-        both = zip(levels.squares, influence(levels, ranking, value), strict=True)
-        return np.array([dot(squares * each, each) for squares, each in both])
-
-    if metric.pull is None:
-        by_class = sum(ranking.map(lambda slab: of_levels(slab.levels())))
+    ranking = summary.rankings()[0]
+    if metric.pull or summary.outlined_whole(0):
+        by_class = outline_moments(metric, summary, 0, value).second
     else:
-        by_class = of_levels(summary.outlines[index].levels())
-    return float((by_class * small_sample(np.array(summary.sizes.rows)[:, index])).sum())
+        by_class = np.sum(ranking.map(lambda slab: _second_moments(metric, slab.levels(), ranking, value)[0]), 0)
+    return (by_class * small_sample(np.array(summary.sizes.rows)[:, summary.entries(0)])).sum(0)
+
+
+class Moments(NamedTuple):
+    """The rows' influences on a ranking metric: squared and added up by class, and their fourth powers in all."""
+
+    second: Array
+    fourth: Any
+
+
+def outline_moments(metric: RankingMetric, summary: Summary, index: int, value: Any) -> Moments:
+    def compute() -> Moments:
+        levels = summary.outlined[index]
+        second, terms = _second_moments(metric, levels, summary.rankings()[index], value)
+        fourth = 0.0
+        for (move, weighted), squares, mass in zip(
+            terms, levels.squares, (levels.positives, levels.negatives), strict=True
+        ):
+            if summary.weighted:  # the rows of a level are taken to weigh alike
+                move = move * np.fmax(squares / mass, 0)
+            fourth += dot(weighted * move, move)
+        return Moments(second, fourth)
+
+    return summary.remember((Moments, metric.influence, index), compute)
+
+
+def _second_moments(
+    metric: RankingMetric, levels: Levels, ranking: Ranking, value: Any
+) -> tuple[Array, list[tuple[Array, Array]]]:
+    """Each class's sum, and at each level its influence and its part in that sum."""
+    assert metric.influence is not None
+    moves = metric.influence(levels, ranking, value)
+    terms = [(move, move * move * squares) for move, squares in zip(moves, levels.squares, strict=True)]
+    return np.array([part.sum(-1) for _, part in terms]), terms
 
 
 def of_rankings(metric: RankingMetric, summary: Summary, measured: Measured) -> tuple[PerRow, Array]:
@@ -171,7 +198,7 @@ def design_effect(summary: Summary) -> float:
         return 1.0
     measured = roc_auc.measure(summary)
     deviations = of_rankings(roc_auc, summary, measured)[0]
-    by_rows = summary.remember(design_effect, lambda: ranking_variance(roc_auc, summary, 0, measured.value))
+    by_rows = summary.remember(design_effect, lambda: ranking_variance(roc_auc, summary, measured.value))
     if by_rows > 1e-18:
         return max(float(dot(deviations, deviations)) / by_rows, 1.0)
     return float(kish(summary.sizes.total, summary.sizes.total_squares) / all_units(summary))

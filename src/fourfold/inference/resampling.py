@@ -12,7 +12,8 @@ from fourfold.metrics.metric import Metric
 from fourfold.summaries.cells import occupied
 from fourfold.summaries.outline import outline
 from fourfold.summaries.pooling import rows_of_cells, rows_of_levels
-from fourfold.summaries.summary import Replicates, Summary
+from fourfold.summaries.replicates import Replicates
+from fourfold.summaries.summary import Summary
 from fourfold.threads import BLOCK, parallel_map
 from fourfold.types import Array
 

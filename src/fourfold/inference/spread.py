@@ -1,8 +1,8 @@
 """Intervals for metrics that are not a formula of a few cells: rankings, means over rows, averages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from math import inf, isfinite, log
+from math import inf, isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,6 +57,12 @@ class Spread(NamedTuple):
 
     def wald(self, z: Any) -> Limits:
         return self.value - z * np.sqrt(self.variance), self.value + z * np.sqrt(self.variance)
+
+
+def side_by_side(spreads: Sequence[Spread]) -> Spread:
+    """One with an entry for each of these, or for each of their own."""
+    tables = [np.broadcast_arrays(*each) if isinstance(each.value, np.ndarray) else each for each in spreads]
+    return Spread._make(np.column_stack(tables).astype(float, copy=False))
 
 
 def difference_limits(first: Spread, second: Spread, variance: Any) -> Callable[[Any], Limits]:
@@ -119,7 +125,7 @@ def _ranged(metric: Metric, spread: Spread) -> Spread:
     return spread._replace(low=metric.low, span=metric.high - metric.low)
 
 
-def _fit_mean(metric: RowMetric, summary: Summary, value: float) -> Fit:
+def _fit_mean(metric: RowMetric, summary: Summary, value: Any) -> Fit:
     sums, units = metric.sums(summary), influence.all_units(summary)
     size, correction = kish(sums.mass, sums.squares), small_sample(units)
 
@@ -136,7 +142,7 @@ def _fit_mean(metric: RowMetric, summary: Summary, value: float) -> Fit:
     deviations = partial(summary.by_row, of_rows)
     variance = influence.squared(summary, deviations()) if summary.clustered else sums.variance * correction
     # A loss without a ceiling gets one a little above the largest seen.
-    span = metric.high - metric.low if isfinite(metric.high) else sums.largest + log(size + 1)
+    span = metric.high - metric.low if isfinite(metric.high) else sums.largest + np.log(size + 1)
     spread = Spread(value, variance, size, freedom=design_freedom(units, summary.count), low=metric.low, span=span)
     return Fit(spread, "delta-wilson", deviations)
 
@@ -147,14 +153,16 @@ def _fit_ranking(metric: RankingMetric, summary: Summary, measured: Measured, se
     classes = _ranking_spreads(metric, summary, each)
     average = None if binary else _average_spread(measured, classes)
     if metric.influence is not None and not metric.balanced:
-        tails = np.array([_heavy_tails(metric, summary, k, each[k], rows) for k, rows in enumerate(classes.rows)])
+        tails = np.ravel([_heavy_tails(metric, summary, k, classes) for k in range(len(summary.rankings()))])
         classes = classes._replace(freedom=1 / (1 / classes.freedom + tails))
-    spread = average or Spread._make(field[0] for field in np.broadcast_arrays(*classes))
+    spread = average or Spread._make(
+        field[summary.entries(0)] if isinstance(field, np.ndarray) else field for field in classes
+    )
     if metric.influence is None:
         return _resampled(metric, summary, spread, seed, paired, None if binary else classes)
     method = "delta-wilson" if metric.pull else "delong-wilson"
     if binary and not summary.clustered:
-        variance = influence.ranking_variance(metric, summary, 0, measured.value)
+        variance = influence.ranking_variance(metric, summary, measured.value)
         return Fit(
             spread._replace(variance=variance), method, lambda: influence.of_rankings(metric, summary, measured)[0]
         )
@@ -182,30 +190,26 @@ def _ranking_spreads(metric: RankingMetric, summary: Summary, each: Array) -> Sp
         size = np.fmin(size, positives / (1 + 0.75 * each * heavier * np.log1p(positives / heavier)))
     spread = _ranged(metric, Spread(each, 0.0, np.maximum(size, 0.5), rows, class_freedom(summary)))
     if metric.formula is average_precision.formula:
-        return spread._replace(bias=np.array([_self_credit(outline.levels()) for outline in summary.outlines]))
+        return spread._replace(bias=np.ravel([_self_credit(levels) for levels in summary.outlined]))
     if metric.formula is partial_auc.formula:
         return spread._replace(span=arguments["max_fpr"])
     return spread._replace(span=1 - arguments["min_recall"]) if metric.formula is partial_auc_recall.formula else spread
 
 
-def _heavy_tails(metric: RankingMetric, summary: Summary, index: int, value: float, rows: float) -> float:
+def _heavy_tails(metric: RankingMetric, summary: Summary, index: int, classes: Spread) -> Any:
     """One over Satterthwaite's degrees of freedom: a variance that rests on a few far-flung rows is unsure.
 
     It takes over from `doubt` as rows become plenty, and is too small to matter before.
     """
-    if rows < 50 or value != value:
-        return 0.0
-    assert metric.influence is not None
-    levels = summary.outlines[index].levels()
-    moves, second, fourth = metric.influence(levels, summary.rankings()[index], value), 0.0, 0.0
-    for move, squares, mass in zip(moves, levels.squares, (levels.positives, levels.negatives), strict=True):
-        squared = move * move
-        second += dot(squares, squared)
-        fourth += dot(squares * squared, squared * np.fmax(squares / mass, 0) ** 2 if summary.weighted else squared)
-    if second < 1e-24:  # a perfect ranking, but for rounding
-        return 0.0
+    value, rows = classes.value[summary.entries(index)], classes.rows[summary.entries(index)]
+    matters = (rows >= 50) & (value == value)
+    if not matters.any():
+        return 0.0 * rows
+    by_class, fourth = influence.outline_moments(metric, summary, index, value)
+    second = by_class.sum(0)
     # Satterthwaite's factor is a half. A row's pull on the AUC is bounded, and on average precision it is not.
-    return float((0.6 if metric.pull else 0.4) * plenty(rows) * fourth / second**2)
+    tails = (0.6 if metric.pull else 0.4) * plenty(rows) * fourth / second**2
+    return np.where(matters & (second >= 1e-24), tails, 0.0)  # any less is a perfect ranking, but for rounding
 
 
 def _average_spread(measured: Measured, classes: Spread) -> Spread:
@@ -223,9 +227,9 @@ def _average_spread(measured: Measured, classes: Spread) -> Spread:
     )
 
 
-def _self_credit(levels: Levels) -> float:
+def _self_credit(levels: Levels) -> Any:
     """Average precision runs high because each positive counts towards its own precision."""
-    return float(dot(levels.squares[0], levels.fp / (levels.tp + levels.fp + 0.0) ** 2) / levels.tp[-1])
+    return dot(levels.squares[0], levels.fp / (levels.tp + levels.fp + 0.0) ** 2) / levels.totals.positives
 
 
 def _resampled(

@@ -15,7 +15,7 @@ from fourfold.summaries.levels import Levels, Steps
 from fourfold.summaries.ranking import Ranking, rank_each_row
 from fourfold.summaries.summary import Summary
 from fourfold.summaries.sums import Sums
-from fourfold.threads import parallel_map
+from fourfold.threads import lazy, parallel_map
 from fourfold.types import Array
 
 
@@ -108,6 +108,7 @@ class CountMetric(Metric):
 
         return _by_sample(self, of_each_row)
 
+    @lazy
     def why_undefined(self) -> str:
         with np.errstate(all="ignore"):
             if np.isnan(self.raw(*np.array([3.0, 0, 1, 0]))) or not np.isnan(self.raw(*np.array([0.0, 1, 0, 3]))):
@@ -196,8 +197,16 @@ class RowMetric(Metric):
             raise InputError("The samples average is for multilabel rows. Use 'macro', 'weighted' or 'micro'.")
         return Measured(self.sums(summary).mean)
 
+    @lazy
     def why_undefined(self) -> str:
         return "no row has a value"
+
+    def explain_each(self, summary: Summary, measured: Measured) -> list[tuple[int, Note]]:
+        notes = super().explain_each(summary, measured)
+        if self.caveat and summary.stacked:
+            concerned = summary.sums(self.caveat[0], self.caveat[0]).total.nonzero()[0]
+            notes += [(index, self.caveat[1]) for index in concerned.tolist()]
+        return notes
 
     def explain(self, summary: Summary, measured: Measured) -> list[Note]:
         notes = super().explain(summary, measured)

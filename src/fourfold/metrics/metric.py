@@ -11,6 +11,7 @@ import numpy as np
 from fourfold.errors import InputError, listed, quoted
 from fourfold.results import Note
 from fourfold.summaries.summary import Summary
+from fourfold.threads import lazy
 from fourfold.types import Array
 
 Average = Literal["macro", "weighted", "micro", "samples"]
@@ -95,8 +96,23 @@ class Metric:
     def averaged(self, average: Average) -> "Metric":
         raise InputError(f"{self.name} describes all classes at once, so it has no {average} average.")
 
+    @lazy
     def why_undefined(self) -> str:
         return "the rows hold only one class"
+
+    def explain_each(self, summary: Summary, measured: Measured) -> list[tuple[int, Note]]:
+        """Like `explain`, with each note's index among the values, if there is one for each of many segments."""
+        values = measured.value
+        if not isinstance(values, np.ndarray):
+            return [(0, note) for note in self.explain(summary, measured)]
+        cases = (measured.abstained, Measured(0.0, True)), (values != values, Measured(np.nan))
+        return [
+            (index, note)
+            for where, case in cases
+            if where is not False and where.any()
+            for note in Metric.explain(self, summary, case)
+            for index in where.nonzero()[0].tolist()
+        ]
 
     def explain(self, summary: Summary, measured: Measured) -> list[Note]:
         """What a reader must be told about zero over zero in this value."""
@@ -110,7 +126,7 @@ class Metric:
             why = "the predictions leave a denominator empty"
             notes.append(Note("zero_division", f"{self.name} is set to 0{where}: {why}."))
         if measured.value != measured.value:
-            notes.append(Note("undefined", f"{self.name} is undefined: {self.why_undefined()}."))
+            notes.append(Note("undefined", f"{self.name} is undefined: {self.why_undefined}."))
         elif measured.weights is not None and self.average != "weighted" and not measured.weights.all():
             left_out = listed(labels[k] for k in (measured.weights == 0).nonzero()[0])
             notes.append(Note("left_out", f"The average of {self.name} leaves out {left_out}, where it is undefined."))

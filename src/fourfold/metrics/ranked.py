@@ -85,8 +85,9 @@ def gini(ranking: Ranking) -> Any:
 
 
 def _alarms(steps: Steps) -> Array:
-    """The false alarms. Replicates and segments may begin with empty levels, which get one and so precision 0."""
-    return steps.fp if steps.fp.ndim == 1 else np.asarray(steps.fp + (steps.tp + steps.fp == 0))
+    """The false alarms. A replicate may begin with empty levels, which get one and so precision 0."""
+    tp, fp = steps.tp, steps.fp
+    return fp if fp.ndim == 1 or (tp[:, 0] + fp[:, 0]).all() else np.asarray(fp + (tp + fp == 0))
 
 
 def _precision(steps: Steps) -> Any:

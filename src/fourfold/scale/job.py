@@ -42,7 +42,9 @@ class PartedJob(Job):
     segment_rows: Sequence[int] = ()
     _regrouped: dict[Summary, Parts] = field(default_factory=dict, init=False, repr=False)
 
-    def map_segments(self, function: Callable[..., list[Result]], *summaries: Any) -> list[Result]:
+    def map_segments(
+        self, function: Callable[..., list[Result]], *summaries: Any, stacked: bool = False
+    ) -> list[Result]:
         if not self.segments:
             return []
         workers, examples = summaries[0].workers, [summary.example for summary in summaries]
@@ -51,7 +53,7 @@ class PartedJob(Job):
         small, results = [lot for lot in lots if len(lot.parts) == 1], {}
         if small:
             results = workers.fold(
-                partial(_of_small_segments, function, examples),
+                partial(_of_small_segments, function, stacked, examples),
                 lambda parts: {index: result for part in parts for index, result in part.items()},
                 workers.given(lot.segments for lot in small),
                 *([parts[lot.parts[0]] for lot in small] for parts in regrouped),
@@ -145,7 +147,11 @@ def _view(example: Summary, part: tuple[Rows, Array]) -> Summary:
 
 
 def _of_small_segments(
-    function: Callable[..., list[Result]], examples: Sequence[Summary], segments: range, *parts: tuple[Rows, Array]
+    function: Callable[..., list[Result]],
+    stacked: bool,
+    examples: Sequence[Summary],
+    segments: range,
+    *parts: tuple[Rows, Array],
 ) -> dict[int, Result]:
     job = Job({}, Source(), [{}] * len(segments), parts[0][1] - segments.start)
-    return dict(zip(segments, job.map_segments(function, *map(_view, examples, parts)), strict=True))
+    return dict(zip(segments, job.map_segments(function, *map(_view, examples, parts), stacked=stacked), strict=True))

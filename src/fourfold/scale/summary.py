@@ -11,11 +11,11 @@ from fourfold.inputs.classes import ZERO_AND_ONE
 from fourfold.inputs.rows import Mass, Rows
 from fourfold.scale.ranges import RangedRanking
 from fourfold.scale.workers import Parts, Result, Workers, chained
-from fourfold.summaries.confusion import Confusion, Counts, confuse
+from fourfold.summaries.confusion import Confusion, Counts, binary_confusion, confuse
 from fourfold.summaries.outline import WHOLE, Outline, outline
 from fourfold.summaries.placing import LevelFormula
 from fourfold.summaries.sizes import ClassSizes
-from fourfold.summaries.summary import PerRow, RowFormula, Summary, balanced_mass, binary_confusion
+from fourfold.summaries.summary import PerRow, RowFormula, Summary, balanced_mass
 from fourfold.summaries.sums import Sums, merge_sums
 from fourfold.threads import lazy
 from fourfold.types import Array

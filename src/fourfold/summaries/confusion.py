@@ -77,6 +77,11 @@ def confuse(truth: Array, predicted: Array, size: int, mass: Mass | None) -> Con
     return Confusion(size, *np.divmod(cells.astype(np.intp), size), total, squares)
 
 
+def binary_confusion(counts: Counts, squares: Counts) -> Confusion:
+    mass, spread = (np.stack([each.tn, each.fp, each.fn, each.tp], -1) for each in (counts, squares))
+    return Confusion(2, np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), mass, spread)
+
+
 def binary_cell(truth: Array, predicted: Array) -> Array:
     """Each row's index into `Counts`."""
     return np.asarray(3 - 2 * predicted.view(np.uint8) - truth.view(np.uint8))

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from fourfold.inputs.rows import Mass
+from fourfold.inputs.rows import Mass, amounts_of
 from fourfold.summaries.levels import Levels, Steps, Totals, stored_levels
 from fourfold.summaries.slabs import MassSlab, PlainSlab
 from fourfold.summaries.sorting import Ordered, sort_with_flags, sort_with_rows
@@ -70,15 +70,28 @@ def ranking_of(levels: Levels, rows: int) -> Ranking:
     return Ranking((levels,), levels.totals, rows)
 
 
-def rank_each_row(scores: Array, flags: Array) -> Ranking:
+def rank_each_row(scores: Array, flags: Array, mass: Mass | None = None) -> Ranking:
     """A ranking of the columns within each row of a matrix, with the rows as its leading axis."""
-    order = scores.argsort(1)[:, ::-1]
-    ordered, flags = np.take_along_axis(scores, order, 1), np.take_along_axis(flags, order, 1)
-    last = np.ones(scores.shape, bool)
-    last[:, :-1] = ordered[:, 1:] != ordered[:, :-1]
-    # The mass of a tie goes to its last entry, and the others stay empty.
-    masses = (np.diff(np.maximum.accumulate(each.cumsum(1) * last, 1), prepend=0) for each in (flags, ~flags))
-    return ranking_of(stored_levels(ordered, *masses), scores.shape[1])  # type: ignore[arg-type]
+    rows, width = scores.shape
+    order = scores.argsort(1)[:, ::-1] + np.arange(0, rows * width, width)[:, None]
+    ordered, flags = scores.take(order), flags.take(order)
+    repeats = np.zeros(scores.shape, bool)
+    np.equal(ordered[:, 1:], ordered[:, :-1], repeats[:, 1:])
+    tied = np.flatnonzero(repeats)
+    ties = np.flatnonzero(np.diff(tied, prepend=-2) > 1)
+
+    def by_level(amounts: Array | None) -> list[Array]:
+        """The mass of a tie goes to its first entry, and the others stay empty."""
+        own = np.int64(1) if amounts is None else amounts.take(order)
+        both = [own * flags, own * ~flags]
+        for flat in map(np.ravel, both if len(tied) else ()):
+            flat[tied[ties] - 1] += np.add.reduceat(flat[tied], ties)
+            flat[tied] = 0
+        return both
+
+    positives, negatives = by_level(amounts_of(mass))
+    squares = None if mass is None or mass.weight is None else by_level(mass.squares)
+    return ranking_of(stored_levels(ordered, positives, negatives, squares), width)
 
 
 def cut_slabs(scores: Array, flags: Array, mass: Mass | None) -> Sequence[PlainSlab | MassSlab]:

@@ -19,8 +19,8 @@ class ClassSizes(NamedTuple):
 
     mass: Array
     squares: Array
-    total: float
-    total_squares: float
+    total: Any
+    total_squares: Any
     cluster_squares: Array | None = None
     cluster_rest_squares: Array | None = None
     cluster_total_squares: float | None = None

@@ -10,12 +10,19 @@ import numpy as np
 from fourfold.inputs.classes import ZERO_AND_ONE, Classes
 from fourfold.inputs.rows import Mass, Rows, amounts_of
 from fourfold.inputs.values import rows_off_one
-from fourfold.summaries.cells import add_up
-from fourfold.summaries.confusion import Confusion, Counts, binary_cell, confuse, count_flags, count_indicators
-from fourfold.summaries.levels import at_least, dot
+from fourfold.summaries.confusion import (
+    Confusion,
+    Counts,
+    binary_cell,
+    binary_confusion,
+    confuse,
+    count_flags,
+    count_indicators,
+)
+from fourfold.summaries.levels import Levels, at_least
 from fourfold.summaries.outline import Outline, outline
 from fourfold.summaries.placing import LevelFormula, Placed, at_each_row, place
-from fourfold.summaries.ranking import Ranking, rank, ranking_of, slabs_of, stack_slabs
+from fourfold.summaries.ranking import Ranking, rank, slabs_of, stack_slabs
 from fourfold.summaries.sizes import ClassSizes, class_sizes
 from fourfold.summaries.sorting import Ordered, sort_with_rows
 from fourfold.summaries.sums import Sums, merge_sums, sum_rows
@@ -31,6 +38,9 @@ Result = TypeVar("Result")
 class Summary:
     """The summaries of rows in memory."""
 
+    # How many segments lie along the leading axis of every value. Only a `Stack` has any.
+    stacked = 0
+
     def __init__(self, rows: Rows) -> None:
         self.rows, self.classes, self.task = rows, rows.classes, rows.task
         self.threshold: float | None = None
@@ -41,7 +51,7 @@ class Summary:
         self._remembered: dict[Hashable, Any] = {}
 
     @lazy
-    def count(self) -> int:
+    def count(self) -> Any:
         return self.rows.count
 
     @property
@@ -206,6 +216,14 @@ class Summary:
         keep = [] if self.threshold is None else [self.threshold]
         return parallel_map(lambda ranking: outline(ranking, keep), self.rankings(), self.size)
 
+    @lazy
+    def outlined(self) -> list[Levels]:
+        """The levels of each outline."""
+        return [each.levels() for each in self.outlines]
+
+    def outlined_whole(self, index: int) -> bool:
+        return self.outlines[index].whole
+
     def placed(self, index: int) -> Placed:
         """Each row's place in one of the rankings."""
         if index not in self._placed:
@@ -265,6 +283,10 @@ class Summary:
     def _label_counts(self) -> Counts:
         return count_indicators(self.rows.truth, self.rows.predicted, amounts_of(self.rows.mass))
 
+    def entries(self, index: int) -> int | slice:
+        """Where one ranking's own lie in a vector with an entry for each class, or each stacked segment."""
+        return slice(None) if self.stacked else index
+
     def _ranked(self) -> range:
         return range(1 if self.task == "binary" else len(self.classes.labels))
 
@@ -275,65 +297,8 @@ class Summary:
         return (rows.scores, rows.truth) if self.task == "binary" else (rows.scores[:, index], rows.is_class(index))
 
 
-class Replicates(Summary):
-    """The same summaries for many reweightings at once: `amounts` has a row for each replicate."""
-
-    def __init__(self, original: Summary, amounts: Array) -> None:
-        super().__init__(original.rows)
-        self.original, self.amounts, self.count = original, amounts, original.count
-
-    @lazy
-    def confusion(self) -> Confusion:
-        if self.task == "binary":
-            return binary_confusion(self.counts, self.counts)
-        original = self.original.confusion
-        return replace(original, mass=add_up(self.original.cell, len(original.mass), self.amounts))
-
-    @property
-    def support(self) -> Array:
-        if self.task == "multiclass":
-            return add_up(self.rows.truth, len(self.classes.labels), self.amounts)
-        return np.stack([ranking.positives for ranking in self.rankings()], -1)
-
-    def rankings(self, balanced: bool = False) -> list[Ranking]:
-        if balanced not in self._rankings:
-            amounts = self.amounts
-            if balanced and self.task == "multiclass":
-                amounts = np.nan_to_num(amounts / self.support[:, self.rows.truth])
-            levels = (self.original.placed(index).reweighted(amounts) for index in self._ranked())
-            self._rankings[balanced] = [ranking_of(each, self.count) for each in levels]
-        return self._rankings[balanced]
-
-    def sums(self, key: Hashable, formula: RowFormula) -> Sums:
-        values = formula(self.rows)
-        defined = ~np.isnan(values)
-        return Sums(dot(self.amounts, defined), dot(self.amounts, np.where(defined, values, 0)))
-
-    @lazy
-    def both_classes(self) -> Summary:
-        return Replicates(self.original.both_classes, self.amounts)
-
-    @lazy
-    def flattened(self) -> Summary:
-        return Replicates(self.original.flattened, self.amounts.repeat(len(self.classes.labels), axis=1))
-
-    @lazy
-    def _binary(self) -> tuple[Counts, Counts]:
-        counts = Counts(*add_up(self.original.cell, 4, self.amounts).T)
-        return counts, counts
-
-    @lazy
-    def _label_counts(self) -> Counts:
-        return count_indicators(self.rows.truth, self.rows.predicted, self.amounts)
-
-
 def balanced_mass(rows: Rows, support: Array) -> Mass:
     """Each row's mass as a share of its class's."""
     mass, share = rows.mass or Mass(), 1 / support[rows.truth]
     weight = share if mass.weight is None else share * mass.weight
     return Mass(mass.count, weight, None if mass.pooled_squares is None else mass.pooled_squares * share**2)
-
-
-def binary_confusion(counts: Counts, squares: Counts) -> Confusion:
-    mass, spread = (np.stack([each.tn, each.fp, each.fn, each.tp], -1) for each in (counts, squares))
-    return Confusion(2, np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), mass, spread)

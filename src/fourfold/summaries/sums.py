@@ -14,42 +14,34 @@ class Sums(NamedTuple):
 
     mass: Any
     total: Any
-    squares: float = 0.0
-    squares_x: float = 0.0
-    squares_xx: float = 0.0
-    largest: float = 0.0
+    squares: Any = 0.0
+    squares_x: Any = 0.0
+    squares_xx: Any = 0.0
+    largest: Any = 0.0
 
     @property
     def mean(self) -> Any:
         return np.divide(self.total, self.mass)
 
     @property
-    def variance(self) -> float:
+    def variance(self) -> Any:
         """Of the mean, for independent rows."""
         mean = self.mean
-        return float(
-            np.divide(max(self.squares_xx - 2 * mean * self.squares_x + mean**2 * self.squares, 0), self.mass**2)
-        )
+        return np.maximum(self.squares_xx - 2 * mean * self.squares_x + mean**2 * self.squares, 0) / self.mass**2
 
 
 def sum_rows(values: Array, mass: Mass | None) -> Sums:
-    """Rows whose value is NaN are left out."""
-    total = values.sum(dtype=float)
-    if np.isnan(total):
+    """Along the last axis. Rows whose value is NaN are left out."""
+    total = np.add.reduce(values, -1, float)
+    if values.ndim == 1 and total != total:
         defined = (~np.isnan(values)).nonzero()[0]
         return sum_rows(values[defined], mass and mass.take(defined))
-    largest = float(values.max(initial=0))
+    largest = np.maximum.reduce(values, -1, float, initial=0)
     if mass is None:
         return Sums(len(values), total, len(values), total, dot(values, values), largest)
+    amount, squares = (np.add.reduce(each, -1, float) for each in (mass.total, mass.squares))
     weighted = mass.squares * values
-    return Sums(
-        float(mass.total.sum()),
-        dot(mass.total, values),
-        float(mass.squares.sum()),
-        weighted.sum(),
-        dot(weighted, values),
-        largest,
-    )
+    return Sums(amount, dot(mass.total, values), squares, weighted.sum(-1), dot(weighted, values), largest)
 
 
 def merge_sums(parts: list[Sums]) -> Sums:

@@ -1,0 +1,106 @@
+"""Many small two-class segments as one summary, so that the calls to NumPy do not follow their number."""
+
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numpy as np
+
+from fourfold.inputs.rows import Mass
+from fourfold.summaries.confusion import Counts
+from fourfold.summaries.levels import Levels, dot
+from fourfold.summaries.outline import WHOLE
+from fourfold.summaries.ranking import Ranking, rank_each_row
+from fourfold.summaries.sizes import ClassSizes
+from fourfold.summaries.summary import RowFormula, Summary
+from fourfold.summaries.sums import Sums, sum_rows
+from fourfold.threads import BLOCK, lazy, parallel_map
+from fourfold.types import Array
+
+# A segment joins a stack if it has this share of the rows of the largest there.
+_LEAST_FILLED = 0.8
+
+
+class Stack(Summary):
+    """Every value has a leading axis of segments. It serves counts, sums and rankings, but cannot be resampled.
+
+    `members` has a line of row numbers for each segment, of which the first `lengths` are its own. The
+    rest repeat its last row, and have no mass.
+    """
+
+    def __init__(self, whole: Summary, members: Array, lengths: Array) -> None:
+        super().__init__(whole.rows.take(members.ravel()))
+        self.threshold, self.stacked, self._shape = whole.threshold, len(members), members.shape
+        own = np.arange(members.shape[1]) < lengths[:, None]
+        mass = self.rows.mass or Mass()
+        count, weight, squares = (self._lines(each) for each in (mass.count, mass.weight, mass.pooled_squares))
+        count = own.astype(np.int64) if count is None else own * count
+        self._mass = Mass(count, weight, None if squares is None else own * squares)
+        self.count = count.sum(1)
+
+    @lazy
+    def sizes(self) -> ClassSizes:
+        truth = self._lines(self.rows.truth)
+        (positives, negatives), (squares, other_squares) = self._masses(truth, ~truth)
+        return ClassSizes(positives, squares, positives + negatives, squares + other_squares)
+
+    def rankings(self, balanced: bool = False) -> list[Ranking]:
+        if not self._rankings:
+            scores, flags = map(self._lines, self.against_rest(0))
+            self._rankings[False] = [rank_each_row(scores, flags, self._mass)]
+        return self._rankings[False]
+
+    @lazy
+    def outlined(self) -> list[Levels]:
+        return self.rankings()[0].map(lambda slab: slab.levels())
+
+    def outlined_whole(self, index: int) -> bool:
+        return True
+
+    def sums(self, key: Hashable, formula: RowFormula) -> Sums:
+        if key not in self._sums:
+            self._sums[key] = sum_rows(self._lines(formula(self.rows)), self._mass)
+        return self._sums[key]
+
+    @lazy
+    def _binary(self) -> tuple[Counts, Counts]:
+        cell = self._lines(self.cell)
+        mass, squares = self._masses(*(cell == index for index in range(4)))
+        return Counts(*mass), Counts(*squares)
+
+    def _masses(self, *chosen: Array) -> tuple[list[Array], list[Array]]:
+        """Each segment's mass in each choice of rows, and its squared weights there."""
+        mass = [dot(self._mass.total, each) for each in chosen]
+        return mass, [dot(self._mass.squares, each) for each in chosen] if self.weighted else mass
+
+    def _lines(self, values: Any) -> Any:
+        return None if values is None else values.reshape(self._shape)
+
+
+def stack_segments(whole: Summary, order: Array, starts: Array) -> tuple[list[Summary], Array]:
+    """Summaries that hold every segment between them, and the segments in the order in which they do.
+
+    `order` has the rows by segment, and `starts` where each begins. Those too large to be their own outline stay alone.
+    """
+    lengths = np.diff(starts)
+    by_length = np.argsort(-lengths, kind="stable")
+
+    def summary_of(segments: Array) -> Summary:
+        first, width = segments[0], lengths[segments[0]]
+        if width > WHOLE:
+            return whole.like(whole.rows.take(order[starts[first] : starts[first + 1]]))
+        at = np.minimum(starts[segments, None] + np.arange(width), starts[segments + 1, None] - 1)
+        return Stack(whole, order.take(at), lengths[segments])
+
+    lots = [by_length[lot] for lot in _alike(lengths[by_length])]
+    return parallel_map(summary_of, lots, whole.size // len(lots)), by_length
+
+
+def _alike(descending: Array) -> Iterator[slice]:
+    """Runs of similar lengths that fill at most a block."""
+    start, negated = 0, -descending
+    while start < len(descending):
+        width = int(descending[start])
+        similar = int(negated.searchsorted(-int(_LEAST_FILLED * width), "right")) - start
+        count = 1 if width > WHOLE else min(max(similar, WHOLE // width), BLOCK // 2 // width)
+        yield slice(start, start + count)
+        start += count
