@@ -16,7 +16,7 @@ from fourfold.inference.resampling import resample
 from fourfold.inputs.rows import Rows
 from fourfold.summaries.cells import add_up
 from fourfold.summaries.confusion import Counts
-from fourfold.summaries.levels import at_least
+from fourfold.summaries.levels import reaching
 from fourfold.summaries.placing import reached
 from fourfold.summaries.pooling import rows_of_cells
 from fourfold.summaries.summary import Summary
@@ -92,7 +92,7 @@ def _scales(summary: Summary, threshold: float) -> Array:
     flagged = _flagged(np.array([outline.positives, outline.negatives]))
     rate, half_a_row = flagged / flagged[:, -1:], 0.5 / np.array(summary.sizes.rows)
     error = np.sqrt((rate + half_a_row) * (1 - rate + half_a_row))
-    return np.asarray(error[:, [np.count_nonzero(at_least(outline.thresholds, threshold))]] / error)
+    return np.asarray(error[:, [reaching(outline.thresholds, threshold)]] / error)
 
 
 def _material(goal: Goal, summary: Summary) -> _Material:

@@ -50,7 +50,7 @@ def ranking_variance(metric: RankingMetric, summary: Summary, value: Any) -> Any
     if metric.pull or summary.outlined_whole(0):
         by_class = outline_moments(metric, summary, 0, value).second
     else:
-        by_class = np.sum(ranking.map(lambda slab: _second_moments(metric, slab.levels(), ranking, value)[0]), 0)
+        by_class = np.sum(ranking.map(lambda slab: _second_moments(metric, slab.runs(), ranking, value)[0]), 0)
     return (by_class * small_sample(np.array(summary.sizes.rows)[:, summary.entries(0)])).sum(0)
 
 

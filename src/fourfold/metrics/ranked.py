@@ -47,10 +47,9 @@ def _reached(start: Array, end: Array, limit: Any) -> Array:
 def _placements(levels: Levels, ranking: Ranking, auc: Any) -> tuple[Array, Array]:
     """DeLong's components: the share of the other class that a row beats, less the AUC."""
     positives, negatives, auc = (beside_levels(1.0 * each) for each in (ranking.positives, ranking.negatives, auc))
-    # Twice the mass above a level, with its own once, stays whole where the masses are.
-    of_positive = (levels.fp + levels.fp - levels.negatives) * (-0.5 / (positives * negatives))
+    of_positive = levels.outranking() * (-1 / (positives * negatives))
     of_positive += (1 - auc) / positives
-    of_negative = (levels.tp + levels.tp - levels.positives) * (0.5 / (positives * negatives))
+    of_negative = levels.outranked() * (1 / (positives * negatives))
     of_negative -= auc / negatives
     return of_positive, of_negative
 

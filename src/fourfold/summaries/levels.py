@@ -3,6 +3,7 @@
 Masses may have leading axes, one entry for each bootstrap replicate; levels run along the last.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from math import ceil, inf, isfinite
 from typing import Any, NamedTuple
@@ -77,6 +78,10 @@ class Levels(Steps):
     def outranking(self) -> Array:
         return np.asarray(self.fp - 0.5 * self.negatives)
 
+    def outranked(self) -> Array:
+        """The positive mass above each level's negatives, with half of what is tied."""
+        return np.asarray(self.tp - 0.5 * self.positives)
+
     # Levels that cover all scores serve as the one slab of a ranking.
     def steps(self) -> "Levels":
         return self
@@ -84,8 +89,26 @@ class Levels(Steps):
     def levels(self) -> "Levels":
         return self
 
+    def runs(self) -> "Levels":
+        return self
+
     def ends(self) -> Array:
         return self.score(np.array([0, len(self) - 1]))
+
+
+class Runs(Levels):
+    """Rows without ties, in fewer entries: each is a run of negatives and then one positive, or none in the last.
+
+    No ranking metric sees inside such a run.
+    """
+
+    __slots__ = ()
+
+    def outranking(self) -> Array:
+        return self.fp
+
+    def outranked(self) -> Array:
+        return np.asarray(self.tp - self.positives)
 
 
 def stored_levels(scores: Array, positives: Array, negatives: Array, squares: Sequence[Array] | None = None) -> Levels:
@@ -115,6 +138,11 @@ def dot(left: Array, right: Array) -> Any:
     if left.size + right.size < 4096:
         return np.add.reduce(np.multiply(left, right, dtype=float), -1)
     return np.einsum("...i,...i->...", left, right, dtype=float)
+
+
+def reaching(descending: Array, threshold: float) -> int:
+    """How many of the sorted scores are at least the threshold. Python compares numbers of any types exactly."""
+    return bisect_left(range(len(descending)), True, key=lambda index: descending.item(index) < threshold)
 
 
 def at_least(scores: Array, threshold: float) -> Array:

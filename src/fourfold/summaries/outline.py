@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.summaries.levels import Levels, at_least, stored_levels
+from fourfold.summaries.levels import Levels, reaching, stored_levels
 from fourfold.summaries.ranking import Ranking, Slab
 from fourfold.types import Array
 
@@ -21,7 +21,7 @@ WHOLE = 4096
 _TAIL = np.geomspace(1e-9, 0.031, 200)
 _SHARES = np.sort(np.concatenate([(np.arange(509) + 0.618) / 509, _TAIL, 1 - _TAIL[::4]]))
 # Round probabilities are kept too, so that calibration bins are exact.
-_ROUND = np.arange(1, 20) / 20
+_ROUND = [step / 20 for step in range(1, 20)]
 
 
 class Outline(NamedTuple):
@@ -53,7 +53,7 @@ def outline(ranking: Ranking, keep: Sequence[float] = (), whole: float = WHOLE) 
     kept = np.concatenate([slab.kept for slab in slabs])
     firsts = np.cumsum([0, *(len(slab.kept) for slab in slabs[:-1])])
     kept[[first - 1 for first, slab in zip(firsts, slabs, strict=True) if slab.keep_previous]] = True
-    last_above = np.array([np.count_nonzero(at_least(thresholds, each)) for each in [*keep, *_ROUND]]) - 1
+    last_above = np.array([reaching(thresholds, each) for each in [*keep, *_ROUND]]) - 1
     kept[last_above] = kept[-1] = True
     ends = kept.nonzero()[0]
     return Outline._make([thresholds[ends], *(_pool(amount, ends) for amount in amounts), False])
@@ -68,7 +68,7 @@ class _SlabOutline(NamedTuple):
 
 def _outline_slab(slab: Slab, targets: tuple[Array, Array], keep: Sequence[float], whole: float) -> _SlabOutline:
     levels = slab.levels()
-    (scores, *amounts), size = _amounts(levels), len(levels)
+    size = len(levels)
     # The level that reaches a target and the one before it: so the curve never strays between them.
     reached = np.concatenate(
         [
@@ -79,10 +79,10 @@ def _outline_slab(slab: Slab, targets: tuple[Array, Array], keep: Sequence[float
     marked = np.zeros(size + 1, bool)  # the extra entry stands for the level before this slab
     marked[reached] = marked[reached - 1] = True
     if size <= whole:
-        return _SlabOutline((scores, *amounts), size, marked[:size], marked[size])
-    cuts = marked[:size].copy()
+        return _SlabOutline(_amounts(levels), size, marked[:size], marked[size])
+    cuts, (scores, *amounts) = marked[:size].copy(), _amounts(levels)
     bottom, top = scores[-1].item(), scores[0].item()
-    cuts[[np.count_nonzero(at_least(scores, each)) - 1 for each in keep if bottom < each <= top]] = True
+    cuts[[reaching(scores, each) - 1 for each in keep if bottom < each <= top]] = True
     cuts[-1] = True
     ends = cuts.nonzero()[0]
     pooled = {id(amount): amount for amount in amounts}  # without weights, the squares are the masses themselves

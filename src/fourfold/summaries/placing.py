@@ -9,6 +9,7 @@ from fourfold.inputs.rows import Mass
 from fourfold.summaries.cells import add_up, tally
 from fourfold.summaries.levels import Levels, Steps, stored_levels
 from fourfold.summaries.ranking import Ranking, slabs_of, stack_slabs
+from fourfold.summaries.slabs import runs_of
 from fourfold.summaries.sorting import Ordered
 from fourfold.threads import parallel_map
 from fourfold.types import Array
@@ -84,10 +85,10 @@ def at_each_row(formula: LevelFormula, orders: Sequence[Ordered], mass: Mass | N
     from_below = formula.from_below(ranking, len(slabs))
 
     def fill(index: int) -> None:
-        order, table = orders[index], formula.within(slabs[index].levels(), ranking)
+        order, table = orders[index], formula.within(slabs[index].runs(), ranking)
         if formula.upwards is not None:
             table += from_below[index]
-        cell = order.levels()
+        cell = runs_of(order.flags) if order.starts is None else order.levels()
         cell += table.shape[1] * ~order.flags
         values[order.rows] = table.take(cell)
 

@@ -26,6 +26,9 @@ class Slab(Protocol):
 
     def levels(self) -> Levels: ...
 
+    def runs(self) -> Levels:
+        """`Runs` if there are no ties, and otherwise the levels."""
+
     def ends(self) -> Array:
         """The highest and the lowest score."""
 

@@ -3,11 +3,22 @@
 import numpy as np
 
 from fourfold.inputs.rows import Mass
-from fourfold.summaries.levels import Levels, Steps, Totals, running_sums
+from fourfold.summaries.levels import Levels, Runs, Steps, Totals, running_sums
 from fourfold.summaries.sorting import Keys, Ordered
 from fourfold.types import Array
 
 _NOTHING = Totals()
+
+
+def runs_of(flags: Array) -> Array:
+    """Each row's entry in `Runs`: the positives above it."""
+    runs = np.zeros(len(flags), np.intp)
+    runs[1:] = flags[:-1]
+    return runs.cumsum(out=runs)
+
+
+def _no_scores(_: Array) -> Array:
+    raise TypeError("A run has no single score.")
 
 
 class PlainSlab:
@@ -35,6 +46,15 @@ class PlainSlab:
 
     def levels(self) -> Levels:
         return self._levels(self.order.lasts())
+
+    def runs(self) -> Levels:
+        if (lasts := self.order.lasts()) is not None:
+            return self._levels(lasts)
+        ends = np.append(self.flags.nonzero()[0], len(self.flags))
+        tp, positives = np.arange(1.0, len(ends) + 1), np.ones(len(ends))
+        fp = ends + 1 - tp
+        tp[-1], positives[-1] = tp[-1] - 1, 0
+        return Runs(_no_scores, positives, np.diff(fp, prepend=0.0), self.above, running=(tp, fp))
 
     def _levels(self, last: Array | None) -> Levels:
         if last is None:
@@ -79,14 +99,20 @@ class MassSlab:
             # The next slab starts from `own`, which rounds differently. End there too, or a curve would dip.
             for sums, end in zip(running, self.own, strict=True):
                 sums[sums.searchsorted(min(sums[-1], end)) :] = end
-        squares = None if self.mass.weight is None else self._squares
+        squares = None if self.mass.weight is None else lambda: self._by_level(*self._squares())
         scores = self.order.scores if starts is None else lambda at: self.order.scores(starts.take(at))
         return Levels(scores, positives, negatives, self.above, squares, running)
 
+    def runs(self) -> Levels:
+        if self.order.starts is not None:
+            return self.levels()
+        squares = None if self.mass.weight is None else lambda: self._by_run(*self._squares())
+        return Runs(_no_scores, *self._by_run(self.positives, self.negatives), self.above, squares)
+
     def _squares(self) -> tuple[Array, Array]:
         if self.mass.count is self.mass.pooled_squares is None:  # no need to fetch them row by row
-            return self._by_level(self.positives * self.positives, self.negatives * self.negatives)
-        return self._by_level(*self._parted(self.mass.squares))
+            return self.positives * self.positives, self.negatives * self.negatives
+        return self._parted(self.mass.squares)
 
     def _parted(self, amounts: Array) -> tuple[Array, Array]:
         """The amounts of the positives, and of all rows with those set to 0."""
@@ -94,6 +120,9 @@ class MassSlab:
         positives = negatives.take(self.at)
         negatives[self.at] = 0
         return positives, negatives
+
+    def _by_run(self, positives: Array, negatives: Array) -> tuple[Array, Array]:
+        return np.append(positives, 0), np.bincount(runs_of(self.order.flags), negatives, len(positives) + 1)
 
     def _by_level(self, positives: Array, negatives: Array) -> tuple[Array, Array]:
         spread = np.zeros(len(negatives), negatives.dtype)
