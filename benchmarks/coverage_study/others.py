@@ -9,6 +9,7 @@ from scipy.special import expit, ndtri
 from coverage_study import judging, rankings
 from coverage_study.populations import TWO, Population
 from coverage_study.running import COVERAGE, Case, Outcomes
+from fourfold.decisions.prevalence import at_prevalence
 from fourfold.inference.bands import precision_band, roc_band
 from fourfold.inputs.rows import Mass, Rows
 from fourfold.metrics.catalogue import find_metric
@@ -16,6 +17,7 @@ from fourfold.metrics.curves import sweep
 from fourfold.summaries.summary import Summary
 
 SIZES = ((10, 0.1), (50, 0.5), (200, 0.1))
+AT_A_BOUND = ("precision_at_recall@0.9", "recall_at_precision@0.5")
 BANDS = {"ROC band": (0.01, 0.1, 0.5), "precision band": (0.1, 0.5, 0.9)}
 
 
@@ -28,6 +30,10 @@ def cases():
         population = Population(shape, auc)
         points = rankings.case("independent", ("ks", "partial_auc", "recall_at_fpr"), population, positives, prevalence)
         yield points._replace(most=400)
+        for restated in (None, prevalence / 20):
+            draw = partial(_at_a_bound, population, positives, prevalence, restated)
+            label = points.label + ", restated at a twentieth" * bool(restated)
+            yield Case("independent", label, dict.fromkeys(AT_A_BOUND, COVERAGE), draw, most=400)
         targets = {f"{band} at {x}": COVERAGE for band, xs in BANDS.items() for x in xs}
         yield Case("independent", points.label, targets, partial(_bands, population, positives, prevalence), most=1000)
 
@@ -53,6 +59,15 @@ def _losses(rows, prevalence, auc, boldness, random, count, wanted):
     ]
     return {
         name: judging.of_summaries(find_metric(name), samples, [_true_loss(name, *model)], False) for name in wanted
+    }
+
+
+def _at_a_bound(population, positives, prevalence, restated, random, count, wanted):
+    samples = [[population.sample(random, positives, prevalence)] for _ in range(count)]
+    truths = {name: rankings.true_value(name, population, restated or prevalence) for name in wanted}
+    return {
+        name: judging.of_summaries(at_prevalence(find_metric(name), restated), samples, [truths[name]], False)
+        for name in wanted
     }
 
 

@@ -140,7 +140,8 @@ def test_labels_stay_text(cli, write):
         ("--min recall=0.94", 3),
         ("--min recall=0.94 --inconclusive pass", 0),
         ("--min recal=0.8", 2),
-        ("--min recall>=0.8", 2),
+        ("--min recall>=0.8", 0),
+        ("--min recall<=0.8", 2),
         ("--max-drop roc_auc=0.01", 2),
         ("--baseline naive_bayes --max-drop roc_auc=0.02", 0),
     ],
@@ -185,3 +186,8 @@ def test_a_closed_pipe_and_an_interrupt_end_quietly():
     waiting.stdin.flush()
     waiting.send_signal(signal.SIGINT)
     assert (waiting.communicate()[1], waiting.returncode) == (b"", 130)
+
+
+def test_a_threshold_for_each_model(cli):
+    out = cli("compare", *JOB, "--score", "forest", "logistic", "--threshold", 0.3, 0.6, "--json")[1]
+    assert [each["threshold"] for each in strict(out)["models"].values()] == [0.3, 0.6]

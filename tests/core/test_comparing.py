@@ -138,3 +138,65 @@ def test_the_gate_holds_in_every_segment_and_on_new_rows():
     result = ff.check(TRUTH, y_score=scores, min={"roc_auc": 0.8}, by={"site": SITE})
     assert [each.by for each in result.conditions if each.status == "fail"] == [{"site": 1}]
     assert ff.check(TRUTH, y_score=STRONG, min={"precision": 0.5}, prevalence=0.01).status == "fail"
+
+
+@pytest.mark.parametrize("design", [{}, {"sample_weight": np.exp(NOISE[2])}, {"count": SITE + 1}])
+@pytest.mark.parametrize("scores", [STRONG, STRONG.round(1)], ids=["distinct", "tied"])
+def test_a_segment_is_reported_as_it_would_be_alone(scores, design):
+    """Their sizes run from one row to hundreds, and some hold one class."""
+    segment = (np.abs(NOISE[0]) ** 2 * 8).astype(int)
+    for group in ff.evaluate(TRUTH, y_score=scores, by=segment, **design).groups:
+        own = segment == group.by["by"]
+        if own.sum() == 1 and "sample_weight" in design:
+            continue  # alone, a single weight is no design
+        alone = ff.evaluate(TRUTH[own], y_score=scores[own], **{name: each[own] for name, each in design.items()})
+        assert (group.rows, group.prevalence) == (alone.rows, pytest.approx(alone.prevalence))
+        np.testing.assert_allclose(group.confusion, alone.confusion)
+        assert set(group.notes) <= set(alone.notes)
+        for name, estimate in alone.metrics.items():
+            assert group[name] == pytest.approx(estimate, nan_ok=True, abs=1e-9), name
+
+
+def test_segments_go_by_the_stated_prevalence():
+    """The same model everywhere, so only the share of positives in the sample tells the sites apart."""
+    site = np.where(TRUTH, SITE > 0, SITE == 0)
+    options = {"y_score": STRONG, "by": site, "cost_fn": 20, "threshold": 0.5}
+    assert [group.differs for group in ff.evaluate(TRUTH, **options).groups] == ["worse", "better"]
+    restated = ff.evaluate(TRUTH, **options, prevalence=0.01)
+    assert [group.differs for group in restated.groups] == [None, None]
+    assert f"{restated.groups[0].expected['cost'].value:.3f}" in str(restated)
+
+
+def test_segments_spelt_two_ways_get_a_note():
+    report = ff.evaluate(TRUTH, y_score=STRONG, by={"sex": np.array(["man", "Man", "woman"])[SITE]})
+    assert "'Man', 'man' count as different values of sex" in str(report.notes)
+
+
+def test_the_verdict_goes_by_the_goal_that_a_bound_implies():
+    result = ff.compare(TRUTH, y_score={"weak": WEAK, "strong": STRONG}, subject_to="flag_rate<=5%", prevalence=0.1)
+    own = result.difference("recall")
+    assert result.lead == "recall"
+    assert (own.of_baseline, own.of_model) == tuple(each["recall"].value for each in result.reports.values())
+
+
+def test_each_model_may_have_its_own_threshold():
+    models = {"weak": WEAK, "strong": STRONG}
+    expected = ff.recall(TRUTH, STRONG >= 0.7) - ff.recall(TRUTH, WEAK >= 0.4)
+    for threshold in ({"strong": 0.7, "weak": 0.4}, [0.4, 0.7]):
+        assert ff.compare(TRUTH, y_score=models, threshold=threshold).difference("recall").value == expected
+    with pytest.raises(ff.InputError, match="one for each of 'weak', 'strong'"):
+        ff.compare(TRUTH, y_score=models, threshold={"weak": 0.4, "new": 0.7})
+    with pytest.raises(ff.InputError, match="Give one number"):
+        ff.evaluate(TRUTH, y_score=WEAK, threshold=[0.4, 0.7])
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_clusters_of_one_row_change_nothing_across_many_slabs(weighted):
+    """Clusters look each row up, and independent rows do not."""
+    random = np.random.default_rng(0)
+    truth = random.random(300_000) < 0.2
+    options = {"y_score": truth + random.normal(size=len(truth)), "metrics": ["roc_auc", "average_precision"]}
+    options["sample_weight"] = random.lognormal(0, 0.3, len(truth)) if weighted else None
+    plain, clustered = ff.evaluate(truth, **options), ff.evaluate(truth, **options, cluster=np.arange(len(truth)))
+    for name, tolerance in (("roc_auc", 1e-9), ("average_precision", 2e-5)):  # the second comes from the outline
+        assert clustered[name][:3] == pytest.approx(plain[name][:3], abs=tolerance)

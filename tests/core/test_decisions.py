@@ -46,7 +46,8 @@ def test_the_chosen_threshold_is_the_best_of_all(constraint, rows, objective, pr
         cells = tp * up, fp * down, fn * up, tn * down
         if CONSTRAINTS[constraint](*cells):
             allowed.append((OBJECTIVES[objective](*cells), -fp, tp, threshold))
-    options = {"maximize": objective, "subject_to": constraint, "cost_fn": 3, "prevalence": prevalence}
+    options = {"maximize": objective, "subject_to": constraint, "prevalence": prevalence}
+    options["cost_fn"] = 3 if objective == "cost" else None
     if allowed:
         assert ff.choose_threshold(truth, scores, sample_weight=weights, **options) == max(allowed)[-1]
     else:
@@ -194,3 +195,28 @@ def test_a_reports_curve_is_exact_where_kept_and_close_between(weighted):
     assert len(at) < 4096
     assert max(np.diff(kept.x).max(), np.diff(kept.y).max()) < 0.002
     assert scores[scores >= 0.123].min() in kept.thresholds
+
+
+@pytest.mark.parametrize("idle", [{"beta": 3}, {"cost_fn": 5}, {"by": [0, 0, 1, 1]}, {"interval": "none"}])
+def test_choosing_alone_refuses_what_it_would_ignore(idle):
+    with pytest.raises(ff.InputError, match=f"{next(iter(idle))} would change nothing"):
+        ff.choose_threshold([0, 1, 0, 1], [0.1, 0.4, 0.5, 0.9], maximize="f1", **idle)
+
+
+@pytest.mark.parametrize("name", ["precision_at_recall@0.9", "recall_at_precision@0.9"])
+def test_a_few_hundred_negatives_cannot_vouch_for_precision_where_positives_are_rare(name):
+    """At 1% prevalence, one false alarm among these 300 negatives would take the precision to 0.75."""
+    truth, scores = np.arange(500) < 200, -np.arange(500)
+    ahead = ff.evaluate(truth, y_score=scores, metrics=name, prevalence=0.01).expected[name]
+    assert ahead.low < 0.75 < ahead.value == 1
+
+
+def test_notes_at_a_stated_prevalence():
+    truth = np.arange(500) < 200
+    scores = 3.5 * truth + np.random.default_rng(0).normal(size=500)
+    report = ff.evaluate(truth, y_score=scores, subject_to="precision>=0.9", prevalence=0.01)
+    assert report.expected["precision"].value < 0.89
+    assert "bound_in_doubt" in dict(report.notes)
+    notes = dict(ff.from_counts(tp=20, fp=50, fn=5, tn=1000, prevalence=0.001).notes)
+    assert "false alarms" not in notes["below_baseline"]
+    assert f"more than {0.999 * 50 / 1050 / (0.001 * 0.8):.3g} false alarms" in notes["no_better_than_constant"]

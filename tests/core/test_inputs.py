@@ -265,3 +265,66 @@ def test_numpy_is_the_only_library_loaded_for_arrays():
     heavy = "{'scipy', 'polars', 'pandas', 'narwhals', 'rich', 'jinja2', 'matplotlib', 'dask', 'sklearn'}"
     code = f"import sys, fourfold as ff; str(ff.evaluate([0, 1], y_score=[.2, .7])); print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_subclasses_of_frames_keep_their_names_and_indexes():
+    frame, series = type("Frame", (pd.DataFrame,), {}), type("Column", (pd.Series,), {})
+    assert ff.log_loss(["a", "b"], frame({"b": [0.1, 0.9], "a": [0.9, 0.1]})) == pytest.approx(-np.log(0.9))
+    with pytest.raises(ff.InputError, match="different pandas indexes"):
+        ff.accuracy(series([0, 1], index=[1, 0]), series([0, 1]))
+
+
+def test_unusual_column_types():
+    assert ff.roc_auc(pl.Series(TRUTH, dtype=pl.Int128), SCORES) == AUC
+    assert ff.evaluate(data=pa.record_batch({"label": TRUTH, "score": SCORES}))["auc"].value == AUC
+    lists = pd.Series([[1 - each, each] for each in SCORES], dtype=pd.ArrowDtype(pa.list_(pa.float64())))
+    assert ff.roc_auc(TRUTH, lists) == AUC
+    with pytest.raises(ff.InputError, match="holds no rows yet"):
+        ff.roc_auc(pl.col("label"), SCORES)
+
+
+@pytest.mark.parametrize("name", ["average_precision", "brier", "log_loss", "recall_at_fpr", "ks", "roc_auc"])
+def test_two_columns_of_probabilities_are_two_classes(name):
+    both = np.column_stack([1 - np.array(SCORES), SCORES])
+    assert getattr(ff, name)(TRUTH, both) == pytest.approx(getattr(ff, name)(TRUTH, SCORES))
+    assert ff.calibration(TRUTH, both).ece == ff.calibration(TRUTH, SCORES).ece
+
+
+def test_two_columns_need_a_positive_class_only_where_it_matters():
+    both = {"sick": SCORES, "well": 1 - np.array(SCORES)}
+    assert ff.brier(WORDS, both) == pytest.approx(ff.brier(TRUTH, SCORES))
+    for function, outputs in ((ff.average_precision, both), (ff.roc_auc, SCORES)):
+        with pytest.raises(ff.InputError, match="Say which class is positive"):
+            function(WORDS, outputs)
+
+
+@pytest.mark.parametrize(
+    ("truth", "predicted"), [([7], [5]), ([3, 4, 7], [0, 5, 5])], ids=["a total", "subtotals and a total"]
+)
+def test_rows_of_totals_are_no_classes(truth, predicted):
+    truth, predicted = [1] * 7 + [0] * 5 + truth, [1] * 5 + [0] * 7 + predicted
+    with pytest.raises(ff.InputError, match="looks like a total of its 0s and 1s, at row 12"):
+        ff.evaluate(truth, predicted)
+    assert ff.evaluate(truth, predicted, labels=sorted({*truth, *predicted})).task == "multiclass"
+
+
+def test_a_ready_table_names_its_positive_class_and_has_no_margins():
+    cells = {"tp": 20, "fp": 50, "fn": 5, "tn": 1000}
+    with pytest.raises(ff.InputError, match="Say which class is positive"):
+        ff.from_counts(**cells, labels=["sick", "healthy"])
+    for naming in ({"pos_label": 0}, {"labels": [1, 0]}, {"labels": ["sick", "well"], "pos_label": "sick"}):
+        assert ff.from_counts(**cells, **naming).counts._asdict() == cells
+    with pytest.raises(ff.InputError, match="'All', hold totals"):
+        ff.from_counts(pd.crosstab(np.array(WORDS), np.array(WORDS[::-1]), margins=True))
+
+
+def test_unknown_keywords_get_a_hint():
+    with pytest.raises(TypeError, match=r"no keyword 'positive'\. Did you mean 'pos_label'"):
+        ff.roc_curve(TRUTH, SCORES, positive=1)
+
+
+@pytest.mark.parametrize("scores", [np.arange(6000) * 7 % 1000 - 500, np.arange(6000, dtype=np.uint64) << 51])
+def test_weighted_integer_scores(scores):
+    truth, weight = np.arange(6000) % 3 == 0, np.arange(6000) % 5 + 1
+    repeated = ff.roc_auc(truth.repeat(weight), scores.repeat(weight))
+    assert ff.roc_auc(truth, scores, sample_weight=weight) == pytest.approx(repeated, rel=1e-12)

@@ -73,7 +73,20 @@ def test_a_curve_nowhere_below_is_as_cheap_at_every_price():
 
 def test_the_json_of_the_interface(cli):
     status, out, _ = cli(
-        "counts", "--tp", 20, "--fp", 50, "--fn", 5, "--tn", 1000, "--labels", "healthy,sick", "--json"
+        "counts",
+        "--tp",
+        20,
+        "--fp",
+        50,
+        "--fn",
+        5,
+        "--tn",
+        1000,
+        "--labels",
+        "healthy,sick",
+        "--positive",
+        "sick",
+        "--json",
     )
     report = json.loads(out)
     assert (status, report["format"], report["rows"], report["positive"]) == (0, 1, 1075, "sick")

@@ -155,3 +155,16 @@ def test_very_many_rows_get_larger_parts(rows, part_rows):
     workers = on_cluster.Cluster(None)
     workers.size_parts_for(rows)
     assert workers.part_rows == part_rows
+
+
+@pytest.mark.parametrize("on_a_cluster", [False, True])
+def test_arrays_cut_from_a_shuffled_frame_are_refused(request, on_a_cluster):
+    if on_a_cluster:
+        request.getfixturevalue("client")
+    ids = np.arange(400)
+    frame = dd.from_dict({"id": ids, "y": ids % 2, "s": ids % 2 + 0.1}, 4).shuffle("id", ignore_index=True)
+    with pytest.raises(ff.InputError, match="Pass the frame as data="):
+        ff.evaluate(frame.y.values, y_score=frame.s.values)
+    both = frame[["y", "s"]].values
+    assert ff.evaluate(both[:, 0], y_score=both[:, 1], metrics="auc")["auc"].value == 1
+    assert ff.evaluate("y", y_score="s", data=frame, metrics="auc")["auc"].value == 1

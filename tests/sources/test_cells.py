@@ -112,3 +112,36 @@ def test_dropping_every_row_is_refused(save, read):
 def test_many_ids(last, spelt, save, read):
     cells = [*map(str, range(300)), last]
     assert read(save(column(cells)), "v", "") == [list(map(spelt, cells))]
+
+
+@pytest.mark.parametrize("rows", [None, 1, 2])
+@pytest.mark.parametrize("word", ["NA", "null", "?"])
+def test_na_among_numeric_labels_is_a_gap(save, read, word, rows):
+    path = save(f"y,s\n{word},1\n1,2\n,3\n0,4\n{word},5\n")
+    assert read(path, rows=rows, drop_missing=True) == [[1, 0], [2, 4]]
+    with pytest.raises(InputError, match="line 3, column 'y': the value is missing"):
+        read(save(f"y,s\n1,1\n{word},2\n0,3\n"), rows=rows)
+
+
+@pytest.mark.parametrize("rows", [None, 1])
+@pytest.mark.parametrize("labels", [["NA", "1", "EU"], ["NA", "NA", "NA"]])
+def test_na_among_words_is_a_label(save, read, labels, rows):
+    path = save("y,s\n" + "".join(f"{label},1\n" for label in labels))
+    assert read(path, rows=rows, drop_missing=True) == [labels, [1, 1, 1]]
+
+
+def test_a_line_is_found_after_both_kinds_of_gap(save, cli):
+    path = save("label,pred,w\n1,1,1\nNA,0,1\n,1,1\n0,NA,1\n0,1,-1\n")
+    assert "line 6" in cli("report", path, "--weight", "w", "--missing", "drop")[2]
+
+
+def test_thousands_dots_between_semicolons_are_not_taken_for_fractions(save, read):
+    with pytest.raises(InputError, match="could be a fraction or a number of thousands"):
+        read(save("y;s\n1;1.000\n0;12.000\n1;250\n"))
+    assert read(save("y;s\n1;1.000\n0;0.5\n")) == [[1, 0], [1, 0.5]]
+
+
+@pytest.mark.parametrize("last", ["Total,Total,9", "Total (2 rows),,9"])
+def test_a_table_of_counts_may_not_end_in_its_total(save, read, last):
+    with pytest.raises(InputError, match="marks a totals row"):
+        read(save(f"y,p,s\na,a,4\nb,a,5\n{last}\n"))

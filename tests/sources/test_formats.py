@@ -1,5 +1,6 @@
 import datetime
 import json
+import zipfile
 from decimal import Decimal
 from pathlib import Path
 
@@ -154,3 +155,34 @@ def test_the_workbook_limit(workbook, read, monkeypatch):
     monkeypatch.setattr("fourfold.sources.workbook.LARGEST_WORKBOOK", 100)
     with pytest.raises(InputError, match="the limit for a workbook"):
         read(workbook(Data=[["y", "s"], [1, 0.5]]))
+
+
+def test_opendocument(save, read):
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table")
+    )
+    cell = {str: 'office:value-type="string" office:string-value', float: 'office:value-type="float" office:value'}
+    rows = [list(COLUMNS), *zip(*EXPECTED, strict=True)]
+    cells = ["".join(f'<table:table-cell {cell[type(each)]}="{each}"/>' for each in row) for row in rows]
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in cells)
+    with zipfile.ZipFile(path := save("", "p.ods"), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f'<office:document-content {spaces}><office:body><office:spreadsheet><table:table table:name="a">'
+            f"{table}</table:table></office:spreadsheet></office:body></office:document-content>",
+        )
+    assert read(path) == EXPECTED
+
+
+def test_parquet_types_that_numpy_lacks(save, read):
+    frame = pl.DataFrame({"y": pl.Series([1, 0], dtype=pl.Int128), "s": [0.5, 0.25], "t": [datetime.timedelta(1)] * 2})
+    frame.write_parquet(path := save("", "p.parquet"))
+    assert read(path) == [[1, 0], [0.5, 0.25]]
+    with pytest.raises(InputError, match="column 't': Duration"):
+        read(path, numbers="t")
+
+
+def test_half_a_character_in_json(save, read):
+    assert read(save('[{"y": "a\\ud83d", "s": 1}]', "p.json")) == [["a\\ud83d"], [1]]

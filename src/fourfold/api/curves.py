@@ -9,7 +9,7 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 
 from fourfold.api.loading import open_job
-from fourfold.api.options import Caller, Options, settings_of
+from fourfold.api.options import Caller, Options, refuse_idle, refuse_unknown, settings_of
 from fourfold.api.request import one_model
 from fourfold.decisions import costs
 from fourfold.decisions.calibration import Calibration
@@ -21,8 +21,8 @@ from fourfold.evaluation.settings import PREVALENCE
 from fourfold.evaluation.tables import confusion_table
 from fourfold.inference.estimates import Confidence
 from fourfold.inputs.batch import Part
+from fourfold.inputs.binding import Naming
 from fourfold.inputs.plain import plain_rows
-from fourfold.inputs.rows import Naming
 from fourfold.metrics.catalogue import MetricLike, find_metric
 from fourfold.metrics.curves import Curve, Sweep, sweep
 from fourfold.metrics.kinds import CountMetric
@@ -37,21 +37,14 @@ class Keywords(TypedDict, total=False):
     count: ArrayLike
 
 
-def _summary(
-    y_true: ArrayLike,
-    outputs: ArrayLike,
-    part: Part,
-    two: bool,
-    pos_label: Any = None,
-    labels: Sequence[Any] | None = None,
-    sample_weight: ArrayLike = None,
-    count: ArrayLike = None,
-) -> Summary:
-    return Summary(plain_rows(y_true, outputs, part, Naming(pos_label, labels, two), sample_weight, count))
+def _summary(y_true: ArrayLike, outputs: ArrayLike, part: Part, two: bool | None, keywords: Keywords) -> Summary:
+    refuse_unknown(keywords, Keywords.__annotations__)
+    naming = Naming(keywords.get("pos_label"), keywords.get("labels"), two)
+    return Summary(plain_rows(y_true, outputs, part, naming, keywords.get("sample_weight"), keywords.get("count")))
 
 
 def _sweep(y_true: ArrayLike, y_score: ArrayLike, keywords: Keywords, part: Part = "score") -> Sweep:
-    summary = _summary(y_true, y_score, part, True, **keywords)
+    summary = _summary(y_true, y_score, part, True, keywords)
     swept = sweep(summary.rankings()[0])
     if not (swept.tp[-1] and swept.fp[-1]):
         warn("The rows hold only one class, so part of the curve is undefined.", UndefinedMetricWarning)
@@ -175,7 +168,7 @@ def calibration(y_true: ArrayLike, y_score: ArrayLike, **keywords: Unpack[Keywor
     >>> ff.calibration([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).isotonic.observed.tolist()
     [0.0, 0.5, 1.0]
     """
-    summary = _summary(y_true, y_score, "proba", False, **keywords)
+    summary = _summary(y_true, y_score, "proba", None, keywords)
     if summary.task == "multilabel":
         raise InputError("Calibration is for one class a row. Pass one label's truth and probabilities at a time.")
     with np.errstate(all="ignore"):
@@ -189,7 +182,7 @@ def confusion_matrix(y_true: ArrayLike, y_pred: ArrayLike, **keywords: Unpack[Ke
     >>> ff.confusion_matrix(["cat", "cat", "dog"], ["cat", "dog", "dog"]).tolist()
     [[1, 1], [0, 1]]
     """
-    table = confusion_table(_summary(y_true, y_pred, "pred", False, **keywords))
+    table = confusion_table(_summary(y_true, y_pred, "pred", False, keywords))
     if table is None:
         raise InputError("A confusion matrix needs one class a row, and at most 2,000 classes. Use evaluate.")
     return table
@@ -204,9 +197,20 @@ def choose_threshold(y_true: ArrayLike = None, y_score: ArrayLike = None, **opti
     """
     given = {"y_true": y_true, **options, "y_score": y_score}
     settings = settings_of(given, Caller())
+    refuse_idle(
+        options,
+        ("by", "threshold", "metrics", "interval", "resamples", "random_state"),
+        "choose_threshold gives one number",
+    )
     with open_job(given, one_model, settings, Caller()) as job, np.errstate(all="ignore"):
         summary = job.models[""]
         goal = find_goal(summary, suited(summary, settings))
-        if goal is None or job.segments:
-            raise InputError("Say what one threshold for all rows is to achieve: maximize, subject_to or cost_fn.")
+        if goal is None:
+            raise InputError("Say what the threshold is to achieve: maximize, subject_to or cost_fn.")
+        used = {
+            name for each in (goal.objective, *(bound.metric for bound in goal.constraints)) for name in each.parameters
+        }
+        refuse_idle(options, {"beta", "cost_fp", "cost_fn"} - used, f"the goal is {goal}")
+        refuse_idle(options, () if "cost_fp" in used else ["costs"], f"the goal is {goal}")
+        refuse_idle(options, () if settings.cautious else ["confidence_level"], "the choice is not cautious")
         return choose(goal, summary)

@@ -47,7 +47,7 @@ def job_of_collections(loading: Loading, source: Source) -> Job:
     check = partial(_check_partition, bare, loading.drop, list(collections))
 
     def tasks(then: Callable[[Batch], Any]) -> list[Any]:
-        task = dask.delayed(partial(_then, then, check), name="fourfold-partition")  # type: ignore[attr-defined]
+        task = dask.delayed(partial(_then, then, check), pure=False)  # type: ignore[attr-defined]
         return [task(index, *partition.values()) for index, partition in enumerate(partitions)]
 
     client = active_client() if address is None else loading.cleanup.enter_context(connected(address))

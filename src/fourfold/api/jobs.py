@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Literal, Unpack
 
 from fourfold.api.loading import open_job
-from fourfold.api.options import Caller, Options, settings_of
+from fourfold.api.options import Caller, Options, refuse_idle, settings_of
 from fourfold.api.reports import Check, Comparison, Report, as_check, as_comparison, as_report
 from fourfold.api.request import Models, many_models, one_model
 from fourfold.api.states import job_of_states, state_paths
@@ -19,6 +19,18 @@ from fourfold.types import ArrayLike
 
 Bounds = Mapping[Any, float] | None
 _FROM_PYTHON = Caller()
+_OF_ROWS = (
+    "y_score",
+    "y_proba",
+    "data",
+    "sample_weight",
+    "count",
+    "cluster",
+    "by",
+    "missing",
+    "memory_limit",
+    "spill_dir",
+)
 _ONE_MODEL = "holds one model. To compare two, give the files that have both models' outputs in each row."
 
 
@@ -139,9 +151,7 @@ def run_gate(options: Mapping[str, Any], caller: Caller = _FROM_PYTHON) -> Check
 def run_counts(options: Mapping[str, Any], caller: Caller = _FROM_PYTHON) -> Report:
     options = dict(options)
     matrix, cells = options.pop("matrix", None), {name: options.pop(name, None) for name in ("tp", "fp", "fn", "tn")}
-    for name in ("y_score", "y_proba", "data", "sample_weight", "count", "cluster", "by"):
-        if options.get(name) is not None:
-            raise InputError(f"{name} is about rows, and a ready table has none. Use evaluate.")
+    refuse_idle(options, _OF_ROWS, "a ready table has no rows")
     rows = rows_of_table(matrix, cells, options.get("labels"), options.get("pos_label"))
     report = run_report({**options, **rows}, caller)
     return replace(report, source=replace(report.source, command=shlex.join(caller.command)))

@@ -1,7 +1,7 @@
 """The keywords that `evaluate`, `compare` and `check` share."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from inspect import signature
 from typing import Any, Literal, NamedTuple, TypedDict
 
@@ -20,7 +20,7 @@ class Options(TypedDict, total=False):
     data: Any
     pos_label: Any
     labels: Sequence[Any] | None
-    threshold: float | None
+    threshold: float | Mapping[str, float] | Sequence[float] | None
     metrics: MetricLike | Sequence[MetricLike] | None
     beta: float | None
     cost_fp: float | ArrayLike
@@ -56,6 +56,18 @@ class Caller(NamedTuple):
     progress: Callable[[int, int | None], None] | None = None
 
 
+_KEYWORDS = frozenset({*Options.__annotations__, "y_true", "y_pred"})
+# What the command line and other libraries call them.
+_OTHER_NAMES = {
+    "positive": "pos_label",
+    "seed": "random_state",
+    "groups": "cluster",
+    "truth": "y_true",
+    "weight": "sample_weight",
+    "weights": "sample_weight",
+    "min_recall": "subject_to",
+    "min_precision": "subject_to",
+}
 _OF_SETTINGS = frozenset(signature(check_settings).parameters)
 
 
@@ -64,9 +76,19 @@ def is_per_row(price: Any) -> bool:
     return isinstance(price, str) or hasattr(price, "__len__")
 
 
+def refuse_unknown(options: Iterable[str], known: Collection[str]) -> None:
+    for name in (name for name in options if name not in known):
+        meant = _OTHER_NAMES.get(name, name)
+        raise TypeError(f"There is no keyword {name!r}.{nearest(meant, known)}")
+
+
+def refuse_idle(options: Mapping[str, Any], names: Iterable[str], why: str) -> None:
+    for name in (name for name in sorted(names) if options.get(name) is not None):
+        raise InputError(f"{name} would change nothing, since {why}. Leave it out, or use evaluate.")
+
+
 def settings_of(options: Mapping[str, Any], caller: Caller) -> Settings:
-    for name in options.keys() - Options.__annotations__.keys() - {"y_true", "y_pred"}:
-        raise TypeError(f"There is no keyword {name!r}.{nearest(name, Options.__annotations__)}")
+    refuse_unknown(options, _KEYWORDS)
     if options.get("missing") not in (None, "refuse", "drop"):
         raise InputError(f"missing is {quoted(options['missing'])}. Give 'drop', or leave it out to refuse gaps.")
     own = {name: value for name, value in options.items() if name in _OF_SETTINGS and value is not None}

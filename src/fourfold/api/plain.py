@@ -8,9 +8,10 @@ from typing import Any, Protocol, cast, get_args, overload
 import numpy as np
 
 from fourfold.errors import InputError, UndefinedMetricWarning, quoted, warn
-from fourfold.inputs.classes import ZERO_AND_ONE
+from fourfold.inputs.batch import Part
+from fourfold.inputs.binding import Naming
 from fourfold.inputs.plain import as_vectors, plain_rows, ready_flags, ready_scores, ready_weights
-from fourfold.inputs.rows import Mass, Naming, Rows
+from fourfold.inputs.rows import Mass, Rows
 from fourfold.metrics.applying import for_summary
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.custom import from_function
@@ -75,12 +76,6 @@ def _function_of(metric: Metric) -> MetricFunction:
         count: ArrayLike = None,
         **parameters: Any,
     ) -> Any:
-        if pos_label is labels is sample_weight is count is None and average == "auto":
-            if type(y_true) is not np.ndarray or type(y_pred) is not np.ndarray:
-                y_true, y_pred = as_vectors(y_true, y_pred, "pred")
-            truth = ready_flags(y_true, y_pred)
-            if truth is not None and (predicted := ready_flags(y_pred, y_true)) is not None:
-                return _value(_given(metric, parameters), Rows(ZERO_AND_ONE, truth, predicted), average)
         return _checked_value(metric, parameters, y_true, y_pred, pos_label, labels, average, sample_weight, count)
 
     def on_scores(
@@ -129,6 +124,12 @@ def _function_of(metric: Metric) -> MetricFunction:
 _QUIET = frozenset(CATALOGUE[name].formula for name in ("roc_auc", "roc_auc_ovo", "average_precision", "gini"))
 
 
+_AVERAGES = ("auto", None, "binary", *get_args(Average))
+_PARTS: dict[str, Part] = {"labels": "pred", "scores": "score", "probabilities": "proba"}
+# These are the same whichever of two classes is called positive.
+_SYMMETRIC = ("roc_auc", "roc_auc_ovo", "gini", "ks", "brier", "log_loss")
+
+
 def _given(metric: Metric, parameters: dict[str, Any]) -> Metric:
     if not parameters:
         return metric
@@ -149,15 +150,20 @@ def _checked_value(
     count: ArrayLike,
 ) -> Any:
     metric = _given(metric, parameters)
-    if average not in (None, "auto", "binary", *get_args(Average)):
+    if average not in _AVERAGES:
         raise InputError(f"average is {quoted(average)}. Give 'macro', 'weighted', 'micro', 'samples' or None.")
-    one_class_matters = isinstance(metric, CountMetric) and metric.table is None
-    two = average == "binary" or (average == "auto" and one_class_matters)
-    if pos_label is not None and metric.needs == "labels" and average not in ("auto", "binary"):
+    part, averaged = _PARTS[metric.needs], average not in ("auto", "binary")
+    if pos_label is not None and part == "pred" and averaged:
         raise InputError(f"average={average!r} covers every class, so pos_label has no meaning. Leave one out.")
-    symmetric = metric.needs == "labels" and not one_class_matters and average in ("auto", "binary")
-    part: Any = {"labels": "pred", "scores": "score", "probabilities": "proba"}[metric.needs]
-    rows = plain_rows(y_true, outputs, part, Naming(pos_label, labels, two, symmetric=symmetric), weight, count)
+    if averaged or metric.name == "top_k_accuracy":
+        naming = Naming(pos_label, labels, two=False)
+    else:
+        one_class_matters = isinstance(metric, CountMetric) and metric.table is None
+        symmetric = not one_class_matters if part == "pred" else metric.name in _SYMMETRIC
+        naming = Naming(
+            pos_label, labels, True if one_class_matters or average == "binary" else None, symmetric=symmetric
+        )
+    rows = plain_rows(y_true, outputs, part, naming, weight, count)
     return _value(metric, rows, average, ordered=labels is not None)
 
 

@@ -8,7 +8,7 @@ from fourfold.errors import InputError
 from fourfold.evaluation.check import Checked
 from fourfold.evaluation.comparison import Compared
 from fourfold.evaluation.findings import Findings
-from fourfold.output import PathName, check_destination, write_whole
+from fourfold.output import PathName, write_whole
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -111,7 +111,6 @@ class Shown:
         """
         inputs = getattr(self, "report", self).source.paths  # type: ignore[union-attr]
         method = format_of(path)
-        check_destination(path, inputs=inputs)
         content = self.to_json(curves=curves) if method == "to_json" else getattr(self, method)()
         write_whole(path, content + "\n", inputs=inputs)
 

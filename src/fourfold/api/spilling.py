@@ -13,13 +13,14 @@ from fourfold.evaluation.job import Job
 from fourfold.evaluation.settings import Settings
 from fourfold.inputs.batch import Batch, Role, check_batch
 from fourfold.inputs.encoding import encode
-from fourfold.inputs.table import Coded, Column, Matrix, Wanted
+from fourfold.inputs.table import Coded, Column, Wanted
 from fourfold.scale.census import Census, merge_censuses, take_in
 from fourfold.scale.disk import Disk
 from fourfold.scale.job import job_in_parts
-from fourfold.scale.memory import MEGABYTE, Budget, bytes_a_row, resident
+from fourfold.scale.memory import Budget, bytes_a_row, resident
 from fourfold.scale.refusals import refuse_in_parts
 from fourfold.scale.workers import Parts, Workers
+from fourfold.sources.limits import MEGABYTE
 from fourfold.sources.spill import Spill
 
 
@@ -80,14 +81,12 @@ def cut_batch(batch: Batch, rows: int, keep: Callable[[Batch], Any]) -> tuple[Pa
 
 
 def _slices(batch: Batch, rows: int) -> Iterator[Batch]:
+    """Each with only the labels that occur in it."""
     for start in range(0, batch.rows, rows):
-        yield Batch({role: _slice(column, slice(start, start + rows)) for role, column in batch.columns.items()})
-
-
-def _slice(column: Column, rows: slice) -> Column:
-    values = column.values
-    if isinstance(values, Coded):
-        values = encode(Coded(values.codes[rows], values.values))  # drops the labels that do not occur
-    else:
-        values = Matrix(values.data[rows], values.names) if isinstance(values, Matrix) else values[rows]
-    return Column(column.name, values, lambda row: column.place(rows.start + row))
+        columns = batch.take(slice(start, start + rows)).columns
+        yield Batch(
+            {
+                role: each._replace(values=encode(each.values)) if isinstance(each.values, Coded) else each
+                for role, each in columns.items()
+            }
+        )

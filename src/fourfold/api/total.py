@@ -12,13 +12,11 @@ from fourfold.errors import InputError, quoted
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job, job_in_memory
 from fourfold.evaluation.settings import Settings
-from fourfold.inputs.batch import COUNT, SQUARES, TRUTH, WEIGHT, Batch, Role, check_batch
-from fourfold.inputs.rows import Naming
-from fourfold.inputs.series import RMS_WEIGHT
+from fourfold.inputs.batch import TRUTH, Batch, Role, check_batch
+from fourfold.inputs.binding import Naming
 from fourfold.inputs.table import Coded, Column, Matrix
 from fourfold.sources.statefile import Saved
-from fourfold.summaries.state import State, scaled_mass
-from fourfold.summaries.summary import Summary
+from fourfold.summaries.state import State
 
 READING_OPTIONS = (*FILE_OPTIONS, "spill_dir")
 _CHUNK_ROWS = 1 << 20
@@ -88,18 +86,8 @@ def job_of(saved: Saved, overrides: Mapping[str, Any]) -> tuple[Job, Settings]:
     columns = dict(saved.batch.columns)
     if "labels" in saved.settings and "labels" in overrides:
         columns |= _named_by_class(columns, saved.settings["labels"])
-    unit = 1.0
-    if RMS_WEIGHT in columns:
-        mass = scaled_mass(*(columns[role].values for role in (COUNT, WEIGHT, RMS_WEIGHT)))
-        assert mass is not None
-        columns[WEIGHT] = columns[WEIGHT]._replace(values=mass.weight)
-        columns[SQUARES], unit = columns.pop(RMS_WEIGHT)._replace(values=mass.squares), mass.unit
-    job = job_in_memory(Batch(columns, saved.source.dropped), settings.naming, replace(saved.source, dropped=0))
-    if unit != 1:
-        rows = job.models[""].rows
-        assert rows.mass is not None
-        job = replace(job, models={"": Summary(replace(rows, mass=replace(rows.mass, unit=rows.mass.unit * unit)))})
-    return job, settings
+    batch = Batch(columns, saved.source.dropped)
+    return job_in_memory(batch, settings.naming, replace(saved.source, dropped=0)), settings
 
 
 def _naming(settings: Mapping[str, Any]) -> Naming:

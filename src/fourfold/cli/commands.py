@@ -106,6 +106,8 @@ def _keywords(command: str, options: dict[str, Any]) -> dict[str, Any]:
     """Where a flag's words differ in shape from the keyword's value."""
     if len(labels := options.get("labels", ())) == 1:
         options["labels"] = labels[0].split(",")
+    if command != "report" and len(options.get("threshold", ())) == 1:
+        (options["threshold"],) = options["threshold"]
     if groups := options.get("y_proba"):
         if command != "compare":
             options["y_proba"] = [column for group in groups for column in group]

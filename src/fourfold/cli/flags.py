@@ -45,6 +45,8 @@ class _Parser(argparse.ArgumentParser):
         self._negative_number_matcher = re.compile(r"-(\.?\d|inf)")
 
     def error(self, message: str) -> NoReturn:
+        if message.endswith("required: FILE"):
+            message = "name a file, and put it before flags such as --score, which take several values"
         raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
 
@@ -108,7 +110,7 @@ def _add_flags(command: argparse.ArgumentParser, name: str) -> None:
         _column_flags(command, name)
     if name == "check":
         _condition_flags(command)
-    _decision_flags(command, with_rows=name != "counts")
+    _decision_flags(command, name)
     _result_flags(command, saves=name == "report")
     if name != "counts":
         _file_flags(command)
@@ -140,7 +142,8 @@ def _condition_flags(command: argparse.ArgumentParser) -> None:
     add("--inconclusive", choices=("pass", "fail"), help="settle intervals that straddle their bound")
 
 
-def _decision_flags(command: argparse.ArgumentParser, *, with_rows: bool) -> None:
+def _decision_flags(command: argparse.ArgumentParser, name: str) -> None:
+    with_rows, each = name != "counts", "; or one a model" * (name in ("compare", "check"))
     add, column = command.add_argument_group("classes and decisions").add_argument, ", or a column" * with_rows
     add("--positive", dest="pos_label", metavar="LABEL", help="the positive class, unless it is 1 or true")
     add("--labels", **_many("LABEL"), help="the classes, in order")
@@ -149,7 +152,8 @@ def _decision_flags(command: argparse.ArgumentParser, *, with_rows: bool) -> Non
     add("--prevalence", type=number, metavar="X", help="the share of positives where the model will run")
     if with_rows:
         add("--costs", metavar="FILE", help="a table of prices: true classes down, decisions across")
-        add("--threshold", type=number, metavar="X", help="positive means score >= X (0.5 for probabilities)")
+        several = _many("X") if each else {"metavar": "X"}
+        add("--threshold", type=number, **several, help=f"positive means score >= X (0.5 for probabilities){each}")
         add("--maximize", metavar="METRIC", help="choose the threshold that is best for this")
         add("--subject-to", **_many("BOUND"), help="choose it under a bound, such as 'precision>=0.9'")
         add("--cautious", action="store_true", default=None, help="make the bounds hold on new rows too")

@@ -63,8 +63,7 @@ class Calibration:
 def calibrate(outline: Outline, brier: float, z: float, design_effect: float = 1.0) -> Calibration:
     """`design_effect` is how much clusters add to a variance. A z of NaN gives no intervals."""
     sweep = sweep_of(outline.levels())
-    edges = [reaching(outline.thresholds, step / BINS) for step in range(1, BINS)]
-    starts = np.unique([0, *edges])
+    starts = np.array(sorted({0, *reaching(outline.thresholds, *(step / BINS for step in range(1, BINS))).tolist()}))
     binned = _reliability(outline, starts[starts < len(outline.thresholds)], z, design_effect)
     isotonic = _reliability(outline, upper_hull(sweep.fp, sweep.tp)[:-1], z, design_effect)
     total = binned.mass.sum()
@@ -86,7 +85,7 @@ def better_cut(outline: Outline, threshold: float, design_effect: float = 1.0) -
     """The score above which most rows are positive, if cutting there makes clearly fewer errors than `threshold`."""
     sweep = sweep_of(outline.levels())
     errors = sweep.counts.fp + sweep.counts.fn
-    used, best = reaching(outline.thresholds, threshold), int(errors.argmin())
+    used, best = reaching(outline.thresholds, threshold).item(), int(errors.argmin())
     between = slice(min(used, best), max(used, best))
     noise = np.sqrt((outline.positive_squares + outline.negative_squares)[between].sum() * design_effect)
     saved = errors[used] - errors[best]

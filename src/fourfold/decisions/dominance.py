@@ -116,22 +116,23 @@ def _cheaper(sweeps: list[Sweep], names: tuple[str, str], prevalence: float) -> 
 def _each_leads_somewhere(pair: Pair, sweeps: list[Sweep], confidence: Confidence) -> bool:
     """Whether the gap leaves a simultaneous one-sided band both upwards and downwards."""
     marks = 1 - np.cos(np.linspace(0, np.pi, 66)[1:-1])
-    cuts = [np.unique(each.thresholds[_turned(each.fp, each.tp)[0].searchsorted(marks)]) for each in sweeps]
-    coarse, grid = pair.coarse(cuts), marks[1::3]
+    sweeps = [each.take(np.unique(_turned(each.fp, each.tp)[0].searchsorted([0, *marks, 2]))) for each in sweeps]
+    grid = marks[1::3]
+    first, second = (np.interp(grid, *_turned(each.fp, each.tp)) for each in sweeps)
+    if not (observed := second - first).min() < 0 < observed.max():
+        return False
+    coarse = pair.coarse([each.thresholds[:0:-1] for each in sweeps])
 
     def gaps(amounts: Array) -> Array:
         heights = []
         for summary in coarse.models:
             levels = Replicates(summary, amounts).rankings()[0].slabs[0].levels()
-            along, height = _turned(*(np.pad(each, ((0, 0), (1, 0))) for each in (levels.fp, levels.tp)))
+            along, height = _turned(*(np.hstack([0 * each[:, :1], each]) for each in (levels.fp, levels.tp)))
             # Laid end to end, the replicates' curves need one call between them.
             starts = 3 * np.arange(len(amounts))[:, None]
             heights.append(np.interp(grid + starts, (np.nan_to_num(along) + starts).ravel(), height.ravel()))
         return np.asarray(heights[1] - heights[0])
 
-    mass = coarse.first.rows.mass
-    assert mass is not None
-    observed = gaps(mass.total[None].astype(float))
     noise = np.nan_to_num(resample(coarse.first.rows, gaps, _DRAWS, confidence.seed) - observed)
     # One row of the smaller class is the finest gap that can be seen.
     error = np.hypot(noise.std(0), 1 / np.minimum(*pair.first.sizes.rows)[0])

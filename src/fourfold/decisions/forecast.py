@@ -92,7 +92,7 @@ def _scales(summary: Summary, threshold: float) -> Array:
     flagged = _flagged(np.array([outline.positives, outline.negatives]))
     rate, half_a_row = flagged / flagged[:, -1:], 0.5 / np.array(summary.sizes.rows)
     error = np.sqrt((rate + half_a_row) * (1 - rate + half_a_row))
-    return np.asarray(error[:, [reaching(outline.thresholds, threshold)]] / error)
+    return np.asarray(error[:, reaching(outline.thresholds, threshold)] / error)
 
 
 def _material(goal: Goal, summary: Summary) -> _Material:

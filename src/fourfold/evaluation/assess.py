@@ -30,6 +30,7 @@ class Assessed:
 
 @np.errstate(all="ignore")
 def assess(job: Job, model: str, settings: Settings) -> Assessed:
+    settings = settings.for_model(model, list(job.models))
     plan = make_plan(job.models[model], settings)
     summary, confidence = plan.summary, settings.confidence
     ((metrics, by_class, notes),) = estimate(plan.metrics, [summary], confidence)

@@ -1,5 +1,6 @@
 """A gate for a model: each condition is decided on the whole interval, not on the value."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import isinf, isnan
@@ -19,6 +20,9 @@ from fourfold.types import Label
 
 Status = Literal["pass", "fail", "inconclusive"]
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
+
+
+_SIGNS = {"min": ">", "max": "<", "max_drop": "<"}
 
 
 class Gate(NamedTuple):
@@ -87,14 +91,16 @@ def make_gate(at_least: Any, at_most: Any, max_drop: Any, inconclusive: Any, *, 
 
 
 def _pairs(given: Any, keyword: str) -> list[tuple[Any, Any]]:
-    """From a mapping, or from texts such as 'recall=0.9'."""
+    """From a mapping, or from texts such as 'recall=0.9' or 'recall>=0.9'."""
     if given is None or isinstance(given, Mapping):
         return list((given or {}).items())
     texts = given if isinstance(given, list | tuple) else [given]
-    for text in texts:
-        if not isinstance(text, str) or "=" not in text or {"<", ">"} & set(text):
-            raise InputError(f"Cannot read {keyword} {quoted(text)}. Write a metric and a bound, as in recall=0.9.")
-    return [text.rpartition("=")[::2] for text in texts]
+    form = rf"([^<>]+?)\s*{_SIGNS[keyword]}?=([^<>=]*)"
+    pairs = [re.fullmatch(form, text) if isinstance(text, str) else None for text in texts]
+    if None in pairs:
+        unread = quoted(texts[pairs.index(None)])
+        raise InputError(f"Cannot read {keyword} {unread}. Write a metric and a bound, as in recall=0.9.")
+    return [(pair[1], pair[2]) for pair in pairs if pair]
 
 
 def with_metrics(settings: Settings, gate: Gate) -> Settings:

@@ -124,7 +124,19 @@ def _judged(
         step = 10 ** max(floor(log10(exact)) - 1, 0)
         needed = ceil(exact / step) * step
     return Difference(
-        model, baseline, metric.name, value, low, high, test.p_value, adjusted, method, verdict, needed, reason
+        model,
+        baseline,
+        metric.name,
+        *test.values,
+        value,
+        low,
+        high,
+        test.p_value,
+        adjusted,
+        method,
+        verdict,
+        needed,
+        reason,
     )
 
 

@@ -26,6 +26,8 @@ class Difference:
     model: str
     baseline: str
     metric: str
+    of_baseline: float
+    of_model: float
     value: float
     low: float
     high: float

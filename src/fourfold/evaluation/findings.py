@@ -128,6 +128,10 @@ class Group:
     differs: Literal["better", "worse"] | None = None
     p_adjusted: float = nan
 
+    def ahead(self, name: str) -> Estimate:
+        """On new rows, where that differs from these."""
+        return self.expected.get(name) or self.metrics[name]
+
     def __getitem__(self, metric: MetricLike) -> Estimate:
         return self.metrics[metric]  # type: ignore[index]
 

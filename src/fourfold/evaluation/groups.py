@@ -33,7 +33,7 @@ def segment_results(plan: Plan, job: Job) -> list[Group]:
     groups, rows = zip(
         *job.map_segments(partial(_each_alone, plan), plan.summary, stacked=_can_stack(plan)), strict=True
     )
-    leads = [group.metrics[plan.lead] for group in groups]
+    leads = [group.ahead(plan.lead) for group in groups]
     sign = 1 if next(each for each in plan.metrics if each.name == plan.lead).higher_is_better else -1
     gaps, p_values = _against_the_rest(leads, np.array(rows), confidence.z)
     for key, group, gap, p_value in zip(job.segments, groups, gaps, p_values, strict=True):

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from fourfold.evaluation.findings import Source
 from fourfold.inputs.batch import Batch
-from fourfold.inputs.rows import Naming, bind_rows, find_classes, model_names
+from fourfold.inputs.binding import Naming, bind_rows, find_classes, model_names
 from fourfold.inputs.segments import find_segments
 from fourfold.summaries.cells import split_rows
 from fourfold.summaries.stack import stack_segments

@@ -64,7 +64,7 @@ def make_plan(summary: Summary, settings: Settings) -> Plan:
     if goal is not None and threshold is not None:
         ahead = forecast(goal, summary, threshold, settings.confidence.level, settings.confidence.seed)
     metrics = _metrics(summary, settings, probabilities)
-    return Plan(summary, settings, metrics, _lead(summary, settings, metrics), probabilities, goal, ahead)
+    return Plan(summary, settings, metrics, _lead(summary, settings, metrics, goal), probabilities, goal, ahead)
 
 
 def find_goal(summary: Summary, settings: Settings) -> Goal | None:
@@ -158,11 +158,11 @@ def _lacking(metric: Metric, summary: Summary) -> str:
     return "scores: pass y_score (--score) or y_proba (--proba)"
 
 
-def _lead(summary: Summary, settings: Settings, metrics: list[Metric]) -> str:
+def _lead(summary: Summary, settings: Settings, metrics: list[Metric], goal: Goal | None) -> str:
     names = [metric.name for metric in metrics]
     if settings.metrics is not None:
         return names[0]
-    if settings.maximize is not None:
-        return settings.maximize.name
+    if goal is not None:
+        return goal.objective.name
     leads = _LEADS if summary.task == "multilabel" else [name for name in _LEADS if name != "f1"]
     return next(name for name in leads if name in names)

@@ -1,7 +1,7 @@
 """What the user asked for, checked before any row is read."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from math import isnan
 from numbers import Integral, Real
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from fourfold.decisions.constraints import Constraint, parse_constraint
 from fourfold.errors import InputError, listed, nearest, quoted
 from fourfold.inference.estimates import INTERVALS, Confidence
-from fourfold.inputs.rows import Naming
+from fourfold.inputs.binding import Naming
 from fourfold.metrics.catalogue import find_metric
 from fourfold.metrics.counting import BETA, PRICE
 from fourfold.metrics.kinds import CountMetric
@@ -39,6 +39,16 @@ class Settings:
     constraints: tuple[Constraint, ...] = ()
     cautious: bool = False
     prevalence: float | None = None
+    thresholds: dict[str, float] | list[float] | None = None
+
+    def for_model(self, model: str, models: list[str]) -> "Settings":
+        """With that model's threshold, if each has its own: by name, or in order."""
+        if (given := self.thresholds) is None:
+            return self
+        if len(given) != len(models) or (isinstance(given, dict) and set(given) != set(models)):
+            each = f", or one for each of {listed(models)}" if len(models) > 1 else ""
+            raise InputError(f"threshold is {quoted(given)}. Give one number{each}.")
+        return replace(self, threshold=given[model] if isinstance(given, dict) else given[models.index(model)])
 
     @property
     def ordered(self) -> bool:
@@ -77,8 +87,13 @@ def check_settings(
 ) -> Settings:
     given = {"beta": (BETA, beta), "cost_fp": (PRICE, cost_fp), "cost_fn": (PRICE, cost_fn)}
     one_constraint = isinstance(subject_to, tuple) and len(subject_to) == 3 and isinstance(subject_to[2], Real)
+    thresholds: Any = None
+    if isinstance(threshold, Mapping):
+        threshold, thresholds = None, {str(model): _threshold(each) for model, each in threshold.items()}
+    elif isinstance(threshold, list | tuple):
+        threshold, thresholds = None, list(map(_threshold, threshold))
     settings = Settings(
-        Naming(pos_label, labels, typed=typed),
+        Naming(pos_label, labels, typed=typed, wary=True),
         _confidence(confidence_level, interval, resamples, random_state),
         None if metrics is None else _metrics(metrics),
         {name: rule.check(name, value) for name, (rule, value) in given.items() if value is not None},
@@ -88,6 +103,7 @@ def check_settings(
         tuple(map(parse_constraint, [subject_to] if one_constraint else several(subject_to))),
         bool(cautious),
         None if prevalence is None else PREVALENCE.check("prevalence", prevalence),
+        thresholds,
     )
     _check_together(settings)
     return settings
@@ -135,7 +151,7 @@ def _check_together(settings: Settings) -> None:
     for metric in goals:
         if not isinstance(metric, CountMetric) or metric.average:
             raise InputError(f"{metric.name} cannot choose a threshold. Use a metric of the four counts, such as f1.")
-    if goals and settings.threshold is not None:
+    if goals and (settings.threshold is not None or settings.thresholds is not None):
         raise InputError("Either set the threshold or have it chosen (maximize, subject_to), not both.")
     if settings.cautious and not settings.constraints:
         raise InputError("cautious makes constraints hold on new rows. Add one, as in subject_to='recall>=0.9'.")

@@ -10,6 +10,7 @@ from fourfold.evaluation.plan import Plan
 from fourfold.inputs.classes import similar_spellings
 from fourfold.results import Estimate, Note
 from fourfold.summaries.confusion import Counts
+from fourfold.types import Label
 from fourfold.words import between, number, p_value, people, percent, segment_name
 
 CHANCE, GOOD = 0.5, 0.9
@@ -72,15 +73,22 @@ def notes(
 ) -> Iterator[Note]:
     summary = plan.summary
     yield from source_notes(source)
-    if summary.task == "multiclass" and (alike := similar_spellings(summary.classes.labels)):
-        yield Note("similar_labels", f"{listed(alike[0])} count as different classes. If they are one, correct them.")
+    spelt: dict[str, Sequence[Label]] = {"classes": summary.classes.labels} if summary.task == "multiclass" else {}
+    spelt |= {
+        f"values of {name}": list({group.by[name]: 0 for group in groups}) for name in (groups[0].by if groups else ())
+    }
+    for things, labels in spelt.items():
+        if alike := similar_spellings(labels):
+            sets = "; ".join(listed(sorted(each)) for each in sorted(alike, key=min)[:4]) + "; ..." * (len(alike) > 4)
+            yield Note("similar_labels", f"{sets} count as different {things}. If they are one, correct them.")
     if "accuracy" in metrics and "baseline_accuracy" in metrics:
         accuracy, baseline = metrics["accuracy"].value, metrics["baseline_accuracy"].value
         if accuracy <= baseline + 1e-12:
-            price = f" {_worthwhile(summary.counts)}" if summary.task == "binary" else ""
-            yield Note(
-                "below_baseline", f"Accuracy {number(accuracy)} does not beat the baseline's {number(baseline)}.{price}"
-            )
+            price = f" {_worthwhile(summary.counts)}" if summary.task == "binary" and not plan.foresees else ""
+            subject = "On these rows, accuracy" if plan.foresees else "Accuracy"
+            message = f"{subject} {number(accuracy)} does not beat the baseline's {number(baseline)}.{price}"
+            yield Note("below_baseline", message)
+    yield from _bounds_in_doubt(plan, expected)
     yield from _no_better(plan, expected or metrics, decision)
     if "roc_auc" in metrics and metrics["roc_auc"].value < CHANCE:
         yield Note(
@@ -104,6 +112,14 @@ def source_notes(source: Source) -> Iterator[Note]:
         yield Note("dropped_rows", f"Rows left out for a missing value: {source.dropped:,}.")
     if source.unmatched:
         yield Note("unmatched_rows", f"Rows left out for having no match in the join: {source.unmatched:,}.")
+
+
+def _bounds_in_doubt(plan: Plan, expected: Mapping[str, Estimate]) -> Iterator[Note]:
+    for bound in plan.goal.constraints if plan.goal else ():
+        ahead = expected.get(bound.metric.name)
+        if ahead is not None and not bound.met_by(round(ahead.value, 2)) and not bound.met_by(ahead.value):
+            message = f"{bound} holds on these rows, but on new ones expect {number(ahead.value)}."
+            yield Note("bound_in_doubt", f"{message} Add --cautious for a threshold that keeps to it.")
 
 
 def _no_better(plan: Plan, metrics: Mapping[str, Estimate], decision: Decision) -> Iterator[Note]:

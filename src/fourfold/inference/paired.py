@@ -13,7 +13,7 @@ from fourfold.inference.testing import invert, mcnemar, two_sided
 from fourfold.metrics.counting import accuracy
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.losses import subset_accuracy
-from fourfold.metrics.metric import Metric
+from fourfold.metrics.metric import Measured, Metric
 from fourfold.results import Estimate
 from fourfold.summaries.levels import dot
 from fourfold.summaries.pair import Pair
@@ -23,16 +23,22 @@ from fourfold.types import Array
 
 
 class Paired(NamedTuple):
-    """The second model's value less the first's."""
+    """The second model's value less the first's, and those two values."""
 
     estimate: Estimate
     p_value: float
+    values: tuple[float, float] = (nan, nan)
 
 
 def paired(metric: Metric, pair: Pair, confidence: Confidence) -> Paired:
     if metric.needs == "labels" and pair.first.task != "multilabel" and not pair.first.priced_by_row:
         pair = pair.labels
     measured = [metric.measure(summary) for summary in pair.models]
+    values = float(measured[0].value), float(measured[1].value)
+    return _tested(metric, pair, measured, confidence)._replace(values=values)
+
+
+def _tested(metric: Metric, pair: Pair, measured: list[Measured], confidence: Confidence) -> Paired:
     value = float(measured[1].value - measured[0].value)
     if not np.isfinite(value):
         return Paired(Estimate(nan, reason="it is undefined or infinite for one of the models"), nan)

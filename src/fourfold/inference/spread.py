@@ -15,7 +15,7 @@ from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.metric import Measured, Metric
 from fourfold.metrics.ranked import average_precision, partial_auc, partial_auc_recall
 from fourfold.summaries.levels import Levels, dot
-from fourfold.summaries.sizes import kish
+from fourfold.summaries.sizes import ClassSizes, kish
 from fourfold.summaries.summary import PerRow, Summary
 from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
@@ -183,17 +183,30 @@ def _ranking_spreads(metric: RankingMetric, summary: Summary, each: Array) -> Sp
         rows = np.minimum(np.minimum(positives * (1 - recall), negatives * fpr), arguments.get("k", inf)).clip(1)
         size = np.minimum(size, rows)
     if metric.name.startswith("average_precision"):
-        # A negative ranked first costs about log(m) / m, more if it weighs more than a positive.
-        heavier = (sizes.total - sizes.mass) / negatives / (sizes.mass / positives)
-        if "prevalence" in arguments:
-            heavier = (1 / arguments["prevalence"] - 1) * positives / negatives
+        # A negative ranked first costs about log(m) / m.
+        heavier = _heavier(metric, sizes)
         size = np.fmin(size, positives / (1 + 0.75 * each * heavier * np.log1p(positives / heavier)))
+    elif arguments.keys() & {"recall", "precision"}:
+        # What is flagged at the bound, counted in negatives; and the positives that lie beyond a bound on recall.
+        found = positives * arguments.get("recall", np.fmax(each, 0.2))
+        reach = np.fmin(
+            found / arguments.get("precision", each) / _heavier(metric, sizes),
+            3 * positives * (1 - arguments.get("recall", 0)),
+        )
+        size, rows = np.fmin(size, reach), np.fmin(rows, reach)
     spread = _ranged(metric, Spread(each, 0.0, np.maximum(size, 0.5), rows, class_freedom(summary)))
     if metric.formula is average_precision.formula:
         return spread._replace(bias=np.ravel([_self_credit(levels) for levels in summary.outlined]))
     if metric.formula is partial_auc.formula:
         return spread._replace(span=arguments["max_fpr"])
     return spread._replace(span=1 - arguments["min_recall"]) if metric.formula is partial_auc_recall.formula else spread
+
+
+def _heavier(metric: RankingMetric, sizes: ClassSizes) -> Any:
+    """How many positives one negative weighs as much as, and so how far it can move a precision."""
+    positives, negatives = sizes.rows
+    share = metric.arguments.get("prevalence", sizes.mass / sizes.total)
+    return (1 / share - 1) * positives / negatives
 
 
 def _heavy_tails(metric: RankingMetric, summary: Summary, index: int, classes: Spread) -> Any:

@@ -8,6 +8,8 @@ import numpy as np
 from fourfold.inference.limits import Limits
 from fourfold.types import Array
 
+_STEPS = np.linspace(0, 1, 257)
+
 
 def two_sided(z: float) -> float:
     return erfc(abs(z) / sqrt(2))
@@ -47,13 +49,14 @@ def mcnemar(only_first: int, only_second: int, *, exact: bool) -> float:
 def invert(limits: Callable[[Array], Limits]) -> float:
     """The p-value at which an interval just reaches zero. `limits` takes an array of quantiles."""
     outside, inside = 0.0, 38.0
-    for _ in range(4):
-        z = np.linspace(outside, inside, 65)
-        low, high = limits(z[1:])
-        holds = np.append((low <= 0) & (high >= 0), True)
-        first = min(int(holds.argmax()), 63)
-        outside, inside = z[first], z[first + 1]
-    return two_sided(outside)
+    for _ in range(2):
+        z = outside + (inside - outside) * _STEPS
+        low, high = limits(z)
+        gap = np.maximum(low, -high)
+        first = max(int((gap <= 0).argmax()), 1) if gap[-1] <= 0 else len(z) - 1
+        outside, inside = z[first - 1], z[first]
+    before, after = gap[first - 1], gap[first]
+    return two_sided(outside + (inside - outside) * (before / (before - after) if before > 0 >= after else 0.0))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

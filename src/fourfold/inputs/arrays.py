@@ -4,6 +4,7 @@ import struct
 import sys
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,14 @@ class Plain(NamedTuple):
 
 
 def library_of(values: object) -> str:
-    return type(values).__module__.partition(".")[0]
+    return _library(type(values))  # type: ignore[arg-type]
+
+
+@lru_cache(256)
+def _library(kind: type) -> str:
+    """A user's subclass of a frame is still that library's."""
+    names = [base.__module__.partition(".")[0] for base in kind.__mro__]
+    return next((name for name in names if name in _SERIES_READERS), names[0])
 
 
 def is_frame(values: object) -> bool:
@@ -49,6 +57,8 @@ def to_plain(values: ArrayLike, name: str) -> Plain:
     if library in _SERIES_READERS:
         if is_frame(values):
             return _side_by_side(frame_columns(values), name)
+        if not hasattr(values, "__len__"):
+            raise InputError(f"{name} is a {type(values).__name__}, which holds no rows yet. Give a column of values.")
         plain = _SERIES_READERS[library](values, sys.modules[library])
         if plain is not None:
             return plain
@@ -60,6 +70,8 @@ def frame_columns(frame: Any) -> dict[Any, ArrayLike]:
     """The columns of a pandas, Polars or Arrow table, by name."""
     import narwhals as nw
 
+    if type(frame).__name__ == "RecordBatch":
+        frame = sys.modules["pyarrow"].table(frame)
     try:
         wrapped = nw.from_native(frame, eager_only=True)
     except nw.exceptions.DuplicateError as error:
@@ -157,6 +169,8 @@ def _from_pandas(series: Any, pandas: Any) -> Plain | None:
         return None if dtype.kind == "O" and len(array) and np.ndim(array[0]) else Plain(array)
     if isinstance(dtype, pandas.CategoricalDtype):
         return _with_gaps(getattr(series, "array", series).codes, dtype.categories.tolist())
+    if dtype.type is list:
+        return None
     if dtype.kind in "biuf":
         array = series.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
         return Plain(array, np.asarray(series.isna()))
@@ -166,6 +180,8 @@ def _from_pandas(series: Any, pandas: Any) -> Plain | None:
 
 def _from_polars(series: Any, polars: Any) -> Plain | None:
     dtype = series.dtype
+    if str(dtype).endswith("Int128"):
+        return None
     gaps = series.is_null().to_numpy() if series.null_count() else None
     if dtype.is_float() or dtype.is_integer() or dtype == polars.Boolean:
         return Plain((series if gaps is None else series.fill_null(strategy="zero")).to_numpy(), gaps)
@@ -177,7 +193,7 @@ def _from_polars(series: Any, polars: Any) -> Plain | None:
 
 def _from_arrow(array: Any, arrow: Any) -> Plain | None:
     kind, types = array.type, arrow.types
-    if types.is_nested(kind) or types.is_null(kind):
+    if types.is_nested(kind) or types.is_null(kind) or isinstance(kind, arrow.BaseExtensionType):
         return None
     if types.is_floating(kind) or types.is_integer(kind) or types.is_boolean(kind):
         if not array.null_count:

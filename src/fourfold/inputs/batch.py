@@ -29,8 +29,8 @@ class Role(NamedTuple):
 
 TRUTH, WEIGHT, COUNT, CLUSTER = Role("truth"), Role("weight"), Role("count"), Role("cluster")
 COST_FP, COST_FN = Role("cost_fp"), Role("cost_fn")
-# Only in a batch whose rows were pooled: the sum of the squared weights behind each row.
-SQUARES = Role("squares")
+# Only in pooled rows: the root mean square of the weights behind each. Unlike their squares, it cannot overflow.
+RMS_WEIGHT = Role("squares", "root mean")
 
 
 class Batch(NamedTuple):
@@ -43,7 +43,7 @@ class Batch(NamedTuple):
     def rows(self) -> int:
         return length(self.columns[TRUTH].values) if self.columns else 0
 
-    def take(self, rows: Array) -> "Batch":
+    def take(self, rows: Array | slice) -> "Batch":
         """The rows at these positions."""
         return Batch({role: _take(column, rows) for role, column in self.columns.items()}, self.dropped)
 
@@ -122,13 +122,15 @@ def _check(role: Role, column: Column, multilabel: bool) -> Array | Coded | Matr
             return check.check_amounts(column)
 
 
-def _take(column: Column, rows: Array) -> Column:
+def _take(column: Column, rows: Array | slice) -> Column:
     values, place = column.values, column.place
     if isinstance(values, Coded):
         values = Coded(values.codes[rows], values.values)
     else:
         values = Matrix(values.data[rows], values.names) if isinstance(values, Matrix) else values[rows]
-    return Column(column.name, values, lambda row: place(int(rows[row])))
+    return Column(
+        column.name, values, lambda row: place(rows.start + row if isinstance(rows, slice) else int(rows[row]))
+    )
 
 
 def _join(columns: Sequence[Column]) -> Column:

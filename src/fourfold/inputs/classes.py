@@ -155,6 +155,21 @@ def refuse_id_column(columns: Sequence[Column]) -> None:
             )
 
 
+def refuse_totals(columns: Sequence[Column]) -> None:
+    """Refuse columns of 0 and 1 whose other values are their sums: once, or as subtotals and a total."""
+    strays = []
+    for column in columns:
+        codes, labels = column.values
+        if isinstance(labels[0], str) or len(labels) < 3 or 2 in labels or not {0, 1} <= set(labels) or len(codes) < 8:
+            return
+        rows = dict(zip(labels, np.bincount(codes).tolist(), strict=False))
+        if sum(label * count for label, count in rows.items()) not in (2 * rows[1], 3 * rows[1]):
+            return
+        strays.append(set(labels) - {0, 1})
+    remedy = "Delete such rows, or name all the classes with labels (--labels) if they are real."
+    _refuse_first(columns, strays[0].__contains__, "which looks like a total of its 0s and 1s,", remedy)
+
+
 def column_classes(
     name: str, names: Sequence[Any] | None, width: int, labels: Sequence[Label], named: bool
 ) -> list[Label]:
@@ -163,9 +178,9 @@ def column_classes(
         bound = _bind_names([str(plain_label(each)) for each in names], labels)
         if bound is None or (named and width != len(labels)):
             raise InputError(
-                f"The columns of {name} ({listed(names)}) do not name the classes {listed(labels)}. Give one "
-                "column a class, named after it; a shared prefix or suffix, as in p_cat and p_dog, is fine. "
-                "For several models, use compare (fourfold compare)."
+                f"The columns of {name.partition(' (')[0]} ({listed(names)}) do not name the classes "
+                f"{listed(labels)}. Give one column a class, named after it; a shared prefix or suffix, as in p_cat "
+                "and p_dog, is fine. For several models, use compare (fourfold compare)."
             )
         return bound
     if width == len(labels):

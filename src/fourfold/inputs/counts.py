@@ -15,7 +15,7 @@ from fourfold.inputs.values import check_counts
 
 
 def rows_of_table(matrix: Any, cells: Mapping[str, Any], labels: Any, positive: Any) -> dict[str, Any]:
-    """Keywords for an evaluation. Of four counts' two `labels`, the second is positive unless one is named."""
+    """Keywords for an evaluation."""
     given = [name for name, count in cells.items() if count is not None]
     if len(given) != (4 if matrix is None else 0):
         raise InputError("Give all four of tp, fp, fn and tn, or else a square matrix with the truth in rows.")
@@ -24,10 +24,12 @@ def rows_of_table(matrix: Any, cells: Mapping[str, Any], labels: Any, positive: 
         for name, count in cells.items():
             if not isinstance(count, Real) or not 0 <= float(count) < 2**53 or count % 1:
                 raise InputError(f"{name} is {quoted(count)}. Give a whole number of rows, from 0 to 9e15.")
-        labels = labels or ["negative", "positive" if positive is None else plain_label(positive)]
-        positive = labels[-1] if positive is None else positive
+        if labels is None:
+            positive = "positive" if positive is None else plain_label(positive)
+            labels = ["negative" if isinstance(positive, str) else type(positive)(not positive), positive]
+        first = 1 if positive is None else plain_label(positive)  # without it, only 0 and 1 or the like will pass
         matrix = np.array([[cells["tn"], cells["fp"]], [cells["fn"], cells["tp"]]])
-        matrix = matrix[::-1, ::-1] if plain_label(positive) == labels[0] else matrix
+        matrix = matrix[::-1, ::-1] if labels[0] == first else matrix
     elif library_of(matrix) == "pandas" and matrix.ndim == 2 and type(matrix.index).__name__ != "RangeIndex":
         labels = labels or check_named_labels(matrix.index.union(matrix.columns, sort=False))
         if strays := [label for label in (*matrix.index, *matrix.columns) if label not in labels]:
@@ -38,6 +40,12 @@ def rows_of_table(matrix: Any, cells: Mapping[str, Any], labels: Any, positive: 
     labels = labels or list(range(size))
     if not isinstance(table, Matrix) or table.data.shape != (len(labels), len(labels)):
         raise InputError(f"The table must be square, with a row and a column for each label: {listed(labels)}.")
+    if (
+        str(labels[-1]).casefold() in ("all", "total", "sum")
+        and table.data.dtype.kind in "iuf"
+        and 2 * table.data[-1].sum() == table.data.sum()
+    ):
+        raise InputError(f"The table's last row and column, {quoted(labels[-1])}, hold totals. Leave them out.")
     truth, predicted = (table.data != 0).nonzero()
     if not len(truth):
         raise InputError("Every count is 0. Give at least one row.")

@@ -6,11 +6,12 @@ import numpy as np
 
 from fourfold.inputs.arrays import check_same_index, library_of, to_plain
 from fourfold.inputs.batch import COUNT, TRUTH, WEIGHT, Part, Role, check_batch
+from fourfold.inputs.binding import Naming, bind_rows, find_classes
+from fourfold.inputs.classes import ZERO_AND_ONE
 from fourfold.inputs.encoding import as_flags
-from fourfold.inputs.rows import Naming, Rows, bind_rows, find_classes
-from fourfold.inputs.table import Column
-from fourfold.inputs.values import has_nan
-from fourfold.threads import map_blocks
+from fourfold.inputs.rows import Rows
+from fourfold.inputs.table import Column, Matrix
+from fourfold.inputs.values import all_within, has_nan
 from fourfold.types import Array, ArrayLike
 
 _OUTPUT_NAMES = {"pred": "y_pred", "score": "y_score", "proba": "y_score"}
@@ -20,17 +21,36 @@ _SCORE_TYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.int64, np.int
 def plain_rows(
     y_true: ArrayLike, outputs: ArrayLike, part: Part, naming: Naming, weight: ArrayLike = None, count: ArrayLike = None
 ) -> Rows:
+    """`naming.symmetric` holds for scores only if they have a column a class."""
+    if naming.pos_label is naming.labels is weight is count is None and naming.two is not False:
+        y_true, outputs = as_vectors(y_true, outputs, part)
+        if (rows := _ready_rows(y_true, outputs, part)) is not None:
+            return rows
     given = {TRUTH: Column("y_true", y_true), Role(part): Column(_OUTPUT_NAMES[part], outputs)}
     if weight is not None:
         given[WEIGHT] = Column("sample_weight", weight)
     if count is not None:
         given[COUNT] = Column("count", count)
     batch = check_batch(given)
+    if part != "pred" and batch.columns and not isinstance(batch.columns[Role(part)].values, Matrix):
+        naming = naming._replace(symmetric=False)
     return bind_rows(batch, find_classes(batch, naming), ordered=naming.labels is not None)
+
+
+def _ready_rows(y_true: Any, outputs: Any, part: Part) -> Rows | None:
+    if (truth := ready_flags(y_true, outputs)) is None:
+        return None
+    if part == "pred":
+        predicted = ready_flags(outputs, y_true)
+        return None if predicted is None else Rows(ZERO_AND_ONE, truth, predicted)
+    ready = ready_scores(outputs) if part == "score" else outputs.dtype in _SCORE_TYPES and all_within(outputs, 0, 1)
+    return Rows(ZERO_AND_ONE, truth, None, outputs) if ready else None
 
 
 def as_vectors(y_true: ArrayLike, outputs: ArrayLike, part: Part) -> tuple[ArrayLike, ArrayLike]:
     """Lists, tensors and series without gaps, free of their library. Anything else comes back as it was."""
+    if type(y_true) is type(outputs) is np.ndarray:
+        return y_true, outputs
     if {type(y_true).__name__, type(outputs).__name__} <= {"list", "ndarray", "Series", "Tensor"}:
         columns = Column("y_true", y_true), Column(_OUTPUT_NAMES[part], outputs)
         if all(each.values.dtype.kind in "biuf" for each in columns if library_of(each.values) == "pandas"):
@@ -44,7 +64,7 @@ def as_vectors(y_true: ArrayLike, outputs: ArrayLike, part: Part) -> tuple[Array
 def ready_flags(labels: Any, beside: Any) -> Array | None:
     """Labels as booleans, if they are a NumPy vector of 0 and 1 as long as the vector `beside` them.
 
-    Small calls are nearly all overhead, so input that is plainly fine skips `plain_rows`.
+    Small calls are nearly all overhead, so input that is plainly fine skips `check_batch`.
     Anything else, including all that must be refused, takes the long way.
     """
     if type(labels) is type(beside) is np.ndarray and labels.ndim == 1 and labels.shape == beside.shape != (0,):
@@ -56,7 +76,7 @@ def ready_weights(weights: Any, beside: Array) -> bool:
     """Whether they are a float64 vector with no zeros, and of a size that needs no scaling."""
     if type(weights) is not np.ndarray or weights.dtype != np.float64 or weights.shape != beside.shape:
         return False
-    return all(map_blocks(lambda rows: 1e-30 < weights[rows].min() <= weights[rows].max() < 1e30, len(weights)))
+    return all_within(weights, 1e-30, 1e30)
 
 
 def ready_scores(scores: Array) -> bool:

@@ -7,16 +7,14 @@ from typing import Any
 import numpy as np
 
 from fourfold.errors import InputError, listed
-from fourfold.inputs.batch import COUNT, TRUTH, Batch, Role, join_batches
+from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, Batch, Role, join_batches
+from fourfold.inputs.binding import Naming, bind_rows, find_classes
 from fourfold.inputs.classes import MAX_CLASSES, find_labels
 from fourfold.inputs.encoding import code_type, look_up, plain_label, union
-from fourfold.inputs.rows import Naming, bind_rows, find_classes
 from fourfold.inputs.segments import check_segment_count
 from fourfold.inputs.table import Coded, Column, Matrix
 from fourfold.types import Array, Label
 
-# Only in pooled rows: the root mean square of the weights behind each. Unlike their squares, it cannot overflow.
-RMS_WEIGHT = Role("squares", "root mean")
 LABELLED = (TRUTH, Role("pred"))
 _KEYWORDS = {"truth": "y_true", "pred": "y_pred", "score": "y_score", "proba": "y_proba", "weight": "sample_weight"}
 

@@ -1,5 +1,6 @@
 """Checks on one column: labels, scores, probabilities, weights."""
 
+import sys
 from collections.abc import Callable
 from numbers import Number
 from typing import Any
@@ -24,6 +25,16 @@ def has_nan(array: Array) -> bool:
         return bool(np.isnan(map_blocks(lambda rows: array[rows].max(), len(array))).any())
     highest = array[array.argmax()]  # argmax stops at the first NaN, and has the least overhead
     return bool(highest != highest)
+
+
+def all_within(array: Array, low: float, high: float) -> bool:
+    """False for NaN too."""
+    if array.size > BLOCK or not array.flags.c_contiguous:
+        return all(
+            map_blocks(lambda rows: low <= float(array[rows].min()) <= float(array[rows].max()) <= high, len(array))
+        )
+    # These have a fraction of the overhead of min and max, and stop at the first NaN.
+    return bool(low <= array.item(array.argmin()) and array.item(array.argmax()) <= high)
 
 
 def find_gaps(values: Array | Coded | Matrix) -> Array | None:
@@ -115,7 +126,7 @@ def _exact_numbers(column: Column, array: Array) -> Array:
 def check_unit_range(column: Column) -> None:
     """Checked numbers that must be probabilities."""
     array = column.values.data if isinstance(column.values, Matrix) else column.values
-    if not all(map_blocks(lambda rows: array[rows].min() >= 0 and array[rows].max() <= 1, len(array))):
+    if not all_within(array, 0, 1):
         outside = (array < 0) | (array > 1)
         raise column.refuse(
             _first(outside),
@@ -124,17 +135,20 @@ def check_unit_range(column: Column) -> None:
         )
 
 
-def rows_off_one(matrix: Array) -> Array:
-    """The rows that do not add up to 1, as far as rounding can explain."""
-    slack = min(_ROUNDING * matrix.shape[1], 0.05) + 1e-6
-    sums = map_blocks(lambda rows: np.einsum("ij->i", matrix[rows], dtype=np.float64), len(matrix))
-    return np.asarray(abs(np.concatenate(sums) - 1) > slack)
+def first_off_one(matrix: Array, slack: float | None = None) -> int | None:
+    """The first row that does not add up to 1, give or take `slack`: by default, what rounding can explain."""
+    allowed = min(_ROUNDING * matrix.shape[1], 0.05) + 1e-6 if slack is None else slack
+
+    def first(rows: slice) -> int | None:
+        gaps = abs(np.einsum("ij->i", matrix[rows], dtype=np.float64) - 1)
+        return None if gaps[gaps.argmax()] <= allowed else int(rows.start + (gaps <= allowed).argmin())
+
+    return next((row for row in map_blocks(first, len(matrix)) if row is not None), None)
 
 
 def check_sums_to_one(column: Column) -> None:
     matrix = column.values.data
-    if (wrong := rows_off_one(matrix)).any():
-        row = _first(wrong)
+    if (row := first_off_one(matrix)) is not None:
         raise column.refuse(row, f"adds up to {matrix[row].sum():.6g}, not 1,", "Give one column for every class.")
 
 
@@ -143,7 +157,7 @@ def check_amounts(column: Column) -> Array:
     array = check_numbers(column)
     if array.ndim > 1:
         raise InputError(f"{column.name} has {array.shape[1]} columns. Give one number for each row.")
-    if not all(map_blocks(lambda rows: array[rows].min() >= 0 and array[rows].max() < np.inf, len(array))):
+    if not all_within(array, 0, sys.float_info.max):
         row = _first((array < 0) | np.isinf(array))
         raise column.refuse(row, f"holds {quoted(array[row].item())}", "It must be finite and not negative.")
     return array.astype(np.float64, copy=False)

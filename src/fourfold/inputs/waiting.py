@@ -17,6 +17,7 @@ from fourfold.inputs.batch import CLUSTER, TRUTH, Batch, Role, check_batch
 from fourfold.inputs.encoding import as_flags
 from fourfold.inputs.series import Series, keyword_of
 from fourfold.inputs.table import Column, Matrix
+from fourfold.inputs.values import all_within
 from fourfold.types import Array, Label
 
 _MOST_ROWS, _MOST_BATCHES, _MOST_CELLS = 4096, 512, 1 << 16
@@ -119,7 +120,7 @@ def _screen(role: Role, series: Series) -> tuple[str, Screen]:
         case "proba":
             return _FLOATS, _add_to_one(*shape) if shape and not series.shapes[TRUTH] else _are_shares
         case _:
-            return _INTEGERS + _FLOATS, lambda amounts: _within(amounts, 0, sys.float_info.max)
+            return _INTEGERS + _FLOATS, lambda amounts: all_within(amounts, 0, sys.float_info.max)
 
 
 def _all_known(codes: Mapping[Label, int]) -> Screen:
@@ -134,19 +135,14 @@ def _all_known(codes: Mapping[Label, int]) -> Screen:
     return passes
 
 
-def _within(array: Array, low: float, high: float) -> Any:
-    """False for NaN too, at which argmin stops. These calls have a fraction of the overhead of min and max."""
-    return low <= array.item(array.argmin()) and array.item(array.argmax()) <= high
-
-
 def _has_no_nan(array: Array) -> Any:
     return array.item(array.argmin()) <= inf
 
 
 def _are_shares(array: Array) -> Any:
-    return _within(array, 0, 1)
+    return all_within(array, 0, 1)
 
 
 def _add_to_one(width: int) -> Screen:
     ones = np.ones(width, np.float32)
-    return lambda matrix: _within(matrix, 0, 1) and _within(matrix.dot(ones), 1 - _SUM_SLACK, 1 + _SUM_SLACK)
+    return lambda matrix: all_within(matrix, 0, 1) and all_within(matrix.dot(ones), 1 - _SUM_SLACK, 1 + _SUM_SLACK)

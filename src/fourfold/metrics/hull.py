@@ -9,16 +9,18 @@ def upper_hull(x: Array, y: Array) -> Array:
     """The corners of the least concave curve above a path that never goes left or down, ends included."""
     kept = np.arange(len(x))
     # Dropping every dent at once takes most points out in a few passes; a walk finishes the rest.
-    while len(kept) > 2:
-        run, rise = np.diff(x[kept]), np.diff(y[kept])
-        dented = (rise[:-1] * run[1:] <= rise[1:] * run[:-1]) & (run[1:] + rise[1:] > 0) & (run[:-1] + rise[:-1] > 0)
-        kept = kept[np.concatenate([[True], ~dented, [True]])]
-        if len(kept) < 50 or np.count_nonzero(dented) < len(dented) // 8:
+    while len(kept) > 24:
+        run, rise = x[1:] - x[:-1], y[1:] - y[:-1]
+        stays, still = np.ones(len(kept), bool), run + rise == 0
+        stays[1:-1] = (rise[:-1] * run[1:] > rise[1:] * run[:-1]) | still[1:] | still[:-1]
+        staying = stays.nonzero()[0]
+        kept, x, y = kept.take(staying), x.take(staying), y.take(staying)
+        if len(staying) > len(stays) * 7 // 8:
             break
     corners: list[tuple[int, float, float]] = []
-    for index, across, up in zip(kept.tolist(), x[kept].tolist(), y[kept].tolist(), strict=True):
+    for index, across, up in zip(kept.tolist(), x.tolist(), y.tolist(), strict=True):
         while len(corners) > 1:
-            (_, x0, y0), (_, x1, y1) = corners[-2:]
+            (_, x0, y0), (_, x1, y1) = corners[-2], corners[-1]
             if (y1 - y0) * (across - x1) > (up - y1) * (x1 - x0):
                 break
             corners.pop()

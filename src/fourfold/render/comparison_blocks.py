@@ -52,19 +52,7 @@ def difference_cells(difference: Difference) -> list[str]:
 
 def _model(result: Compared, model: str) -> Section:
     own = headline_differences(result, model)
-    reports = result.reports[result.baseline], result.reports[model]
-    values = [
-        each.expected if each.decision.prevalence and not each.decision.goal else each.metrics for each in reports
-    ]
-    comparable = reports[0].decision.prevalence is None or reports[0].decision.goal is None
-    rows = [
-        [
-            each.metric,
-            *(number(side[each.metric].value) if comparable else "" for side in values),
-            *difference_cells(each),
-        ]
-        for each in own
-    ]
+    rows = [[each.metric, number(each.of_baseline), number(each.of_model), *difference_cells(each)] for each in own]
     header = ["", result.baseline, model, "change", interval_heading(result.confidence_level), "p", ""]
     table = Table(header, rows, "lrrrlrl", [_TONES[each.verdict] for each in own])
     return [table, *(Paragraph(dominance_text(each)) for each in result.dominance if each.model == model)]
@@ -110,6 +98,11 @@ def condition_text(condition: Condition) -> str:
     return f"{condition.metric} {phrase} {condition.bound:g}"
 
 
+def value_heading(result: Checked) -> str:
+    """A drop holds the thresholds fixed, so it is no forecast."""
+    return "new rows" if result.report.expected and result.comparison is None else "value"
+
+
 def check_verdict(result: Checked) -> str:
     counts = {word: sum(each.status == status for each in result.conditions) for status, word in _OUTCOMES.items()}
     tally = ", ".join(f"{count:,} {word.lower()}" for word, count in counts.items() if count)
@@ -131,7 +124,7 @@ def check_sections(result: Checked) -> list[Section]:
         "",
         "condition",
         "",
-        "new rows" if report.expected else "value",
+        value_heading(result),
         interval_heading(report.confidence_level),
     ]
     settled = any(each.status != each.evidence for each in shown)

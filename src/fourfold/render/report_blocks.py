@@ -189,13 +189,14 @@ def _groups(report: Findings) -> Section:
     groups = report.groups
     if len(groups) > MOST_LINES:
         groups = ([group for group in groups if not group.too_small] or groups)[:MOST_LINES]
-    header = ["worst first", "rows", "positive", report.lead, interval_heading(report.confidence_level), ""]
+    lead = report.lead + ", new rows" * (report.lead in report.expected)
+    header = ["worst first", "rows", "positive", lead, interval_heading(report.confidence_level), ""]
     rows = [
         [
             segment_name(group.by),
             f"{group.rows:,}",
             "" if group.prevalence is None else percent(group.prevalence),
-            *estimate_cells(group[report.lead]),
+            *estimate_cells(group.ahead(report.lead)),
             "too small" if group.too_small else group.differs or "",
         ]
         for group in groups

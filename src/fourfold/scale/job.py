@@ -11,9 +11,10 @@ import numpy as np
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job
 from fourfold.inputs.batch import WEIGHT, Batch, Role
+from fourfold.inputs.binding import Naming, bind_rows, find_classes, model_names
 from fourfold.inputs.classes import Classes
 from fourfold.inputs.encoding import code_type, encode, look_up
-from fourfold.inputs.rows import Naming, Rows, bind_rows, find_classes, model_names
+from fourfold.inputs.rows import Rows
 from fourfold.inputs.segments import find_segments
 from fourfold.inputs.table import Column
 from fourfold.scale.census import Census

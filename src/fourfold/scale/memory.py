@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from fourfold.errors import InputError, quoted
 from fourfold.inputs.batch import COUNT, WEIGHT, Role
+from fourfold.sources.limits import MEGABYTE
 from fourfold.threads import get_threads
 
-MEGABYTE = 10**6
 _UNITS = {"": 1, "b": 1} | {
     prefix + ending: base**power
     for power, prefix in enumerate("kmgt", 1)

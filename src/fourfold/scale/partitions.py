@@ -19,6 +19,11 @@ def aligned_partitions(collections: Mapping[Key, Any], names: Mapping[Key, str])
                 "Give every input as a Dask array or series, or as a column of one Dask DataFrame."
             )
     arrays = {key: given for key, given in collections.items() if hasattr(given, "chunks")}
+    if arrays and len(collections) > 1 and len({_shuffles(given) for given in collections.values()}) > 1:
+        raise InputError(
+            f"{names[next(iter(arrays))]} is an array cut from a merged or shuffled Dask DataFrame, and Dask orders "
+            "the rows of each such array anew. Pass the frame as data=, and name its columns."
+        )
     known = {key: array for key, array in arrays.items() if not isnan(array.shape[0])}
     _same({names[key]: array.shape[0] for key, array in known.items()}, "rows", "Give one value for each row.")
     row_chunks = next((array.chunks[0] for array in known.values()), None)
@@ -32,6 +37,12 @@ def aligned_partitions(collections: Mapping[Key, Any], names: Mapping[Key, str])
         delayed[key] = list(pieces.ravel() if key in arrays else pieces)
     _same({names[key]: len(each) for key, each in delayed.items()}, "partitions", "Put them in one Dask DataFrame.")
     return [dict(zip(delayed, partition, strict=True)) for partition in zip(*delayed.values(), strict=True)]
+
+
+def _shuffles(collection: Any) -> frozenset[str]:
+    """The steps behind it that leave rows in the order in which they happen to arrive."""
+    steps = {str(key[0] if isinstance(key, tuple) else key) for key in collection.__dask_graph__()}
+    return frozenset(step for step in steps if step.startswith(("diskshuffle", "p2pshuffle", "hashjoinp2p")))
 
 
 def _same(sizes: Mapping[str, int], unit: str, remedy: str) -> None:

@@ -11,12 +11,12 @@ from fourfold.errors import InputError, listed, quoted, warn
 from fourfold.inputs.classes import has_standard_labels
 from fourfold.inputs.encoding import look_up
 from fourfold.inputs.rows import Mass
+from fourfold.inputs.values import first_off_one
 from fourfold.metrics import ranked
 from fourfold.metrics.curves import sweep
 from fourfold.sklearn.arrays import Weights, as_numbers, check_rows, read_numbers, read_weights
 from fourfold.sklearn.curves import precision_and_recall, rank_rows, roc_of, sortable
 from fourfold.sklearn.options import check_choice, check_pos_label, check_sequence, is_between, refusal
-from fourfold.sklearn.probabilities import sums_stay_within
 from fourfold.sklearn.targets import Target, column_classes, read_target
 from fourfold.sklearn.warning import warn_undefined
 from fourfold.summaries.cells import add_up
@@ -143,7 +143,7 @@ def _multiclass_auc(
 ) -> Any:
     if multi_class == "raise":
         raise InputError("With many classes, choose multi_class='ovr' (each against the rest) or 'ovo' (by pairs).")
-    if scores.ndim == 1 or not sums_stay_within(scores, 1e-5 + 1e-8):
+    if scores.ndim == 1 or first_off_one(scores, 1e-5 + 1e-8) is not None:
         raise InputError("With many classes, y_score must hold a probability for each, adding up to 1 in every row.")
     if average == "samples" or (average == "micro" and multi_class == "ovo"):
         raise InputError(f"multi_class={multi_class!r} has no {average} average. Use 'macro' or 'weighted'.")

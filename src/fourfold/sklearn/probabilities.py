@@ -8,6 +8,7 @@ import numpy as np
 from fourfold.errors import InputError, listed, warn
 from fourfold.inputs.classes import ZERO_AND_ONE, Classes, has_standard_labels
 from fourfold.inputs.rows import Rows
+from fourfold.inputs.values import first_off_one
 from fourfold.metrics import losses
 from fourfold.sklearn.arrays import (
     Weights,
@@ -30,7 +31,6 @@ from fourfold.sklearn.warning import warn_undefined
 from fourfold.summaries.cells import add_up
 from fourfold.summaries.confusion import count_indicators
 from fourfold.summaries.levels import dot
-from fourfold.threads import map_blocks
 from fourfold.types import Array, ArrayLike, Label
 
 _EPSILON = {size: float(np.finfo(f"f{size}").eps) for size in (2, 4, 8)}
@@ -164,16 +164,6 @@ def d2_brier_score(
     return _explained(forecast.brier(), dot(shares, 1 - shares))
 
 
-def sums_stay_within(proba: Array, slack: float) -> bool:
-    """Whether every row adds up to 1, give or take `slack`."""
-
-    def within(part: slice) -> bool:
-        gaps = abs(np.einsum("ij->i", proba[part], dtype=float) - 1)
-        return bool(gaps[gaps.argmax()] <= slack)
-
-    return all(map_blocks(within, len(proba)))
-
-
 def _clipped_log(proba: Array, epsilon: float) -> Array:
     """Overwrites its argument."""
     return np.asarray(np.log(np.minimum(np.maximum(proba, epsilon, out=proba), 1 - epsilon, out=proba), proba))
@@ -246,7 +236,7 @@ def _bind(truth: Target, proba: Array, weights: Weights | None, labels: ArrayLik
     check_columns(classes, proba, "y_proba")
     if classes != named:
         warn(f"labels is not sorted, but the columns of y_proba are taken in sorted order: {listed(classes)}.")
-    if proba.ndim == 2 and not sums_stay_within(proba, sqrt(_EPSILON[proba.itemsize]) + 1e-8):
+    if proba.ndim == 2 and first_off_one(proba, sqrt(_EPSILON[proba.itemsize]) + 1e-8) is not None:
         warn("Some rows of y_proba do not add up to 1. Give the probability of every class.")
     if truth.multilabel:
         return Forecast(truth.indicators(), proba if proba.ndim == 2 else np.stack([1 - proba, proba], 1), weights)

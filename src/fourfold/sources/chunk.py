@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from functools import partial, reduce
 from operator import and_, or_
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from fourfold.errors import InputError, quoted
 from fourfold.inputs.table import Column, Wanted
@@ -45,6 +47,14 @@ class Chunk:
         for name, numbers in self._numbers.items():
             if (mask := numbers.missing()) is not None:
                 gaps[name] = mask | gaps.get(name, False)
+        self._leave_out(gaps, drop_missing)
+
+    def settle(self, label_types: Mapping[str, LabelType], drop_missing: bool) -> None:
+        """Deal with the gaps that only the type of the whole column can tell from labels."""
+        masks = {name: labels.worded_gaps(label_types[name]) for name, labels in self._labels.items()}
+        self._leave_out({name: mask for name, mask in masks.items() if mask is not None}, drop_missing)
+
+    def _leave_out(self, gaps: Mapping[str, pl.Series], drop_missing: bool) -> None:
         if not gaps:
             return
         is_missing = reduce(or_, gaps.values())
@@ -55,7 +65,7 @@ class Chunk:
                 f"{self._place(name)(rows[0])}, column {quoted(name)}: the value is missing (empty, NaN or "
                 "NA). Fill it in, or leave such rows out with --missing drop (in Python, missing='drop')."
             )
-        self._dropped = rows.to_numpy().astype(np.int64)
+        self._dropped = np.union1d(self._dropped, _as_read(self._dropped, rows.to_numpy().astype(np.int64)))
         for labels in self._labels.values():
             labels.keep(~is_missing)
         for numbers in self._numbers.values():
@@ -89,9 +99,13 @@ class Chunk:
         return partial(_place, self._source, name, self._origins[name], self._dropped)
 
 
+def _as_read(dropped: Array, rows: Array | int) -> Any:
+    """Where rows that were kept stood before any was dropped."""
+    return rows + np.searchsorted(dropped - np.arange(len(dropped)), rows, side="right")
+
+
 def _place(source: Rows, name: str, origins: list[Positions], dropped: Array, row: int) -> str:
-    kept_before = dropped - np.arange(len(dropped))
-    row += int(np.searchsorted(kept_before, row, side="right"))
+    row = int(_as_read(dropped, row))
     for piece in origins:
         if row < len(piece):
             return source.place(name, int(piece[row]))

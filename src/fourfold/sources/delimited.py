@@ -45,7 +45,7 @@ class Delimited:
         # Wider than `columns` when rows end in separators.
         widths = [len(row) for row in self._first_rows if not layout.is_blank(row)]
         self._width = max(len(self.columns), min(widths, default=0))
-        self.decimal_comma = uses_decimal_comma(self._first_rows)
+        self.decimal_comma = uses_decimal_comma(self._first_rows, likely=self._separator == ";")
         self.estimated_rows = max(text.estimated_lines - self._header_lines, 0)
 
     @property

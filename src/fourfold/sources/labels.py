@@ -1,14 +1,15 @@
 """Cells to labels: which spellings are one label, and whether a column holds text, numbers or booleans."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from enum import IntEnum
 
 import numpy as np
 import polars as pl
 
 from fourfold.errors import quoted
+from fourfold.inputs.encoding import look_up
 from fourfold.inputs.table import Coded
-from fourfold.sources.numbers import BOOLEANS, SPREADSHEET_ERROR, spreadsheet_error
+from fourfold.sources.numbers import BOOLEANS, MISSING, SPREADSHEET_ERROR, spreadsheet_error
 from fourfold.types import Array
 
 _MANY_LABELS = 256
@@ -22,8 +23,12 @@ _TRANSLATED = dict.fromkeys(["ИСТИНА", "WAHR", "VRAI", "VERDADERO"], "TRUE
 
 
 class LabelType(IntEnum):
-    """Each can express those before it, so several parts together take the greatest."""
+    """Each can express those before it, so several parts together take the greatest.
 
+    Words such as NA tell nothing: they are gaps among booleans or numbers, and otherwise labels.
+    """
+
+    UNTOLD = -1
     BOOLEAN = 0
     NUMBER = 1
     TEXT = 2
@@ -95,6 +100,13 @@ class LabelColumn:
             return None
         return is_match.gather(self._cells)
 
+    def worded_gaps(self, label_type: LabelType) -> pl.Series | None:
+        """A mask of the rows that say NA or the like among numbers, if there are any."""
+        if self._spellings is None or label_type in (LabelType.UNTOLD, LabelType.TEXT):
+            return None
+        is_gap = _says_missing(self._spellings)
+        return is_gap.gather(self._cells) if is_gap.any() else None
+
     def keep(self, mask: pl.Series) -> None:
         self._cells = self._cells.filter(mask)
         if self._spellings is not None:
@@ -106,9 +118,10 @@ class LabelColumn:
     def natural_type(self) -> LabelType:
         if self._spellings is None:
             return LabelType.BOOLEAN if self._cells.dtype == pl.Boolean else LabelType.NUMBER
-        others = self._spellings.filter(_booleans(self._spellings).is_null())
+        telling = self._spellings.filter(~_says_missing(self._spellings))
+        others = telling.filter(_booleans(telling).is_null())
         if others.is_empty():
-            return LabelType.BOOLEAN
+            return LabelType.UNTOLD if telling.is_empty() else LabelType.BOOLEAN
         if not others.str.contains(_NUMBER).all():
             return LabelType.TEXT
         is_too_long = others.str.contains(r"^[-+]?\d+$") & others.cast(pl.Int64, strict=False).is_null()
@@ -121,7 +134,7 @@ class LabelColumn:
                 return codes.to_numpy()
             distinct = codes.unique().sort()
             codes, spellings = distinct.search_sorted(codes), distinct.cast(pl.String)
-        if label_type == LabelType.TEXT:
+        if label_type in (LabelType.UNTOLD, LabelType.TEXT):
             return _distinct(codes, spellings)
         text = _booleans(spellings).cast(pl.String).fill_null(spellings)
         integers = text.cast(pl.Int64, strict=False)
@@ -132,7 +145,11 @@ class LabelColumn:
                 return _distinct(codes, floats)
             integers = integers.fill_null(whole)
         table = integers.cast(pl.Boolean) if label_type == LabelType.BOOLEAN else integers.shrink_dtype()
-        return _looked_up(table.to_numpy(), codes)
+        return look_up(table.to_numpy(), codes.to_numpy())
+
+
+def _says_missing(spellings: pl.Series) -> pl.Series:
+    return spellings.str.to_lowercase().is_in(MISSING)
 
 
 def _booleans(spellings: pl.Series) -> pl.Series:
@@ -145,12 +162,6 @@ def _distinct(codes: pl.Series, values: pl.Series) -> Coded:
     distinct = values.unique(maintain_order=True)
     narrow = np.min_scalar_type(len(distinct))
     if len(distinct) == len(values):
-        return Coded(_looked_up(np.arange(len(values), dtype=narrow), codes), values.to_list())
+        return Coded(look_up(np.arange(len(values), dtype=narrow), codes.to_numpy()), values.to_list())
     merged = values.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
-    return Coded(_looked_up(merged.to_numpy().astype(narrow), codes), distinct.to_list())
-
-
-def _looked_up(table: Array, codes: pl.Series) -> Array:
-    """Piece by piece, as NumPy widens the whole index to 64 bits first."""
-    pieces: Sequence[Array] = [table.take(piece.to_numpy()) for piece in codes.get_chunks()]
-    return np.concatenate(pieces)
+    return Coded(look_up(merged.to_numpy().astype(narrow), codes.to_numpy()), distinct.to_list())

@@ -14,8 +14,8 @@ SAMPLE_ROWS = 200
 MOST_TITLE_ROWS = 50
 _NUMBER = re.compile(r"\s*[-+−]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*%?\s*")
 _TOTAL = re.compile(
-    r"(grand |sub-?)?totals?|totale?|sum|summe|suma|gesamt|average|mean|"
-    r"(общий )?итого?|всего|сумма|среднее|合计|合計"
+    r"((grand |sub-?)?totals?|totale?|sum|summe|suma|gesamt|average|mean|"
+    r"(общий )?итого?|всего|сумма|среднее|合计|合計)( \(.*\))?"
 )
 
 
@@ -91,10 +91,11 @@ def refuse_totals(
     for index in closing:
         row = last_rows[index]
         words = [at for at, cell in enumerate(row) if cell.strip() and not _NUMBER.fullmatch(cell)]
-        if len(words) != 1 or not _TOTAL.fullmatch(row[words[0]].strip(" :").casefold()):
+        if len({row[at] for at in words}) != 1 or not _TOTAL.fullmatch((word := row[words[0]]).strip(" :").casefold()):
             continue
-        word = row[words[0]]
-        if not any(word in other and other != row for other in chain(first_rows, last_rows)):
+        if not any(word in other and other != row for other in chain(first_rows, last_rows)) and (
+            len(words) == 1 or _has_number(row)
+        ):
             column = columns[min(words[0], len(columns) - 1)]
             raise InputError(
                 f"{place(index)}, column {quoted(column)}: {quoted(word)} marks a totals row, which is "

@@ -1,6 +1,6 @@
 """The sizes past which a file is refused. docs/files.md states them."""
 
-MEGABYTE = 1 << 20
+MEGABYTE = 10**6
 
 LONGEST_LINE = 16 * MEGABYTE
 MOST_COLUMNS = 100_000

@@ -12,7 +12,7 @@ from fourfold.types import Array
 # #DIV/0!, #NAME?, #ЗНАЧ!, and those without a closing mark.
 SPREADSHEET_ERROR = r"^(#[\p{Lu}¡¿][\p{Lu}/_0]+[!?]|#(N/A|N/D|NV|Н/Д|N/B)|#{4,}|Err:\d{3})$"
 BOOLEANS = {"true": 1, "false": 0}
-_MISSING = ["", "-", "–", "—", ".", "?", "na", "n/a", "<na>", "nan", "-nan", "none", "null", r"\n"]
+MISSING = ["", "-", "–", "—", ".", "?", "na", "n/a", "<na>", "nan", "-nan", "none", "null", r"\n"]
 # Spreadsheets put a no-break space or an apostrophe between thousands; people type a plain space.
 _SPACED = r"^[-+]?\d{1,3}([\s'’]\d{3})+([.,]\d*)?$"
 _POWER = r"([eE][-+]?\d+)?"
@@ -32,8 +32,11 @@ def _fraction(mark: str) -> str:
     return rf"^[-+]?\d*[{mark}]\d+{_POWER}$"
 
 
-def uses_decimal_comma(rows: Iterable[Sequence[str]]) -> bool:
-    """Whether more cells are certainly written with a decimal comma than with a point."""
+def uses_decimal_comma(rows: Iterable[Sequence[str]], *, likely: bool = False) -> bool:
+    """Whether more cells are certainly written with a decimal comma than with a point.
+
+    Where that is `likely`, as between semicolons, a cell such as 1.000 is no proof against it.
+    """
     cells = [cell.strip(" %\xa0") for row in rows for cell in row]
 
     def votes(mark: str) -> int:
@@ -41,6 +44,8 @@ def uses_decimal_comma(rows: Iterable[Sequence[str]]) -> bool:
         doubtful = re.compile(_doubtful(mark))
         return sum(not doubtful.match(cell) for cell in fractions)
 
+    if likely and not votes(".") and any(map(re.compile(_doubtful(".")).match, cells)):
+        return True
     return any("," in cell for cell in cells) and votes(",") > votes(".")
 
 
@@ -55,7 +60,7 @@ def as_numbers(cells: pl.Series, decimal_comma: bool, place: Callable[[int], str
     if not decimal_comma and (plain := _parsed(cells)).null_count() == cells.null_count():
         return plain
     text = cells.str.strip_chars().str.strip_chars("\u200b\ufeff'").str.to_lowercase()
-    text = text.replace(dict.fromkeys(_MISSING) | {word: str(value) for word, value in BOOLEANS.items()})
+    text = text.replace(dict.fromkeys(MISSING) | {word: str(value) for word, value in BOOLEANS.items()})
     is_percent = text.str.ends_with("%").fill_null(False)
     text = text.str.replace(r"\s*%$", "").str.replace(r"^[−–]", "-").str.replace("∞", "inf", literal=True)
     text = _where(text.str.contains(_SPACED), text.str.replace_all(r"[\s'’]", ""), text)

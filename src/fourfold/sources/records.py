@@ -94,7 +94,9 @@ class JsonDocument(_Json):
 
 
 def _as_text(value: object) -> str | None:
-    return value if value is None or isinstance(value, str) else json.dumps(value)
+    if isinstance(value, str):  # JSON can spell half a character, which UTF-8 cannot hold
+        return value if value.isascii() else value.encode(errors="backslashreplace").decode()
+    return None if value is None else json.dumps(value)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Record:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 import polars as pl
 
-from fourfold.errors import quoted
+from fourfold.errors import InputError, quoted
 from fourfold.inputs.table import Wanted
 from fourfold.sources import names
 from fourfold.sources.labels import as_labels
@@ -107,8 +107,15 @@ def _shifted(lines: Positions, by: int) -> Positions:
 
 def _converted(reader: Reader, column: Wanted, cells: pl.Series, lines: Positions) -> pl.Series:
     name, kind = column
-    if kind == "label":
-        return as_labels(cells, reader.decimal_comma)
-    return as_numbers(
-        cells, reader.decimal_comma, lambda row: f"{reader.place(int(lines[row]))}, column {quoted(name)}"
-    )
+    if cells.dtype in (pl.Int128, pl.UInt128):  # NumPy has nothing so wide
+        cells = cells.cast(pl.String)
+    try:
+        if kind == "label":
+            return as_labels(cells, reader.decimal_comma)
+        return as_numbers(
+            cells, reader.decimal_comma, lambda row: f"{reader.place(int(lines[row]))}, column {quoted(name)}"
+        )
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"{reader.name}, column {quoted(name)}: {cells.dtype} cannot serve as a {kind}. Save it as numbers or text."
+        ) from error

@@ -12,8 +12,8 @@ from numpy.lib import format as npy
 
 from fourfold.errors import InputError, quoted
 from fourfold.evaluation.findings import Source
-from fourfold.inputs.batch import COUNT, TRUTH, WEIGHT, Batch, Role, check_batch
-from fourfold.inputs.series import RMS_WEIGHT, keyword_of
+from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Role, check_batch
+from fourfold.inputs.series import keyword_of
 from fourfold.inputs.table import Coded, Column, Matrix
 from fourfold.output import PathName, writing_whole
 from fourfold.types import Array

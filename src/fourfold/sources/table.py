@@ -46,7 +46,7 @@ class FileTable:
         columns = list(dict.fromkeys((self.resolve(name), kind) for name, kind in wanted))
         found = [chunk.label_types() for chunk in self._chunks(_deciding(columns, drop_missing), drop_missing, None)]
         labels = (name for name, kind in wanted if kind == "label")
-        return {name: found[0][self.resolve(name)] if found else LabelType.BOOLEAN for name in labels}
+        return {name: found[0][self.resolve(name)] if found else LabelType.UNTOLD for name in labels}
 
     def chunks(
         self,
@@ -80,6 +80,7 @@ class FileTable:
         types = types | dict.fromkeys(made_text, LabelType.TEXT)
         self._dropped = read = 0
         for chunk in chain([first], chunks):
+            chunk.settle(types, drop_missing)
             self._dropped += chunk.dropped
             read += chunk.rows_read
             if chunk.dropped < chunk.rows_read:

@@ -187,5 +187,5 @@ def _detected_encoding(piece: bytes) -> str:
     # Digits say nothing about an encoding and drown what does, so chardet sees only the accented words.
     words = (word for word in dict.fromkeys(re.findall(rb"[@-\xff]+", piece)) if not word.isascii())
     sample = piece if b"\0" in piece else b" ".join(words) + b" "
-    found = chardet.detect(sample, include_encodings=LIKELY_ENCODINGS)["encoding"]
+    found = chardet.detect(sample, include_encodings=LIKELY_ENCODINGS, compat_names=False)["encoding"]
     return codecs.lookup(found or "utf-8").name

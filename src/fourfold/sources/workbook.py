@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime, time
 
 import numpy as np
@@ -100,10 +101,11 @@ def _as_text(rows: Sequence[Sequence[object]]) -> list[layout.Row]:
 def _cells(sheet: CalamineSheet) -> list[list[object]]:
     """Every row from the first. A cell merged downwards, as a group's name often is, fills its rows."""
     rows: list[list[object]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)  # type: ignore[assignment]
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        for row in rows[top + 1 : bottom + 1]:
-            if left < len(row):
-                row[left] = rows[top][left]
+    with suppress(MergedCellsNotSupported):  # in OpenDocument
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+            for row in rows[top + 1 : bottom + 1]:
+                if left < len(row):
+                    row[left] = rows[top][left]
     return rows
 
 

@@ -3,7 +3,6 @@
 Masses may have leading axes, one entry for each bootstrap replicate; levels run along the last.
 """
 
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from math import ceil, inf, isfinite
 from typing import Any, NamedTuple
@@ -128,6 +127,17 @@ def running_sums(first: Array, second: Array) -> tuple[Array, Array]:
     return both.real, both.imag
 
 
+def running_sum(values: Array) -> Array:
+    """Likewise for one vector: its even and its odd entries are added up side by side, and then together."""
+    if values.dtype != np.float64 or len(values) < 4096:
+        return values.cumsum()
+    halves, whole = np.empty(len(values) + 1), len(values) // 2 * 2
+    halves[0] = 0
+    values[:whole].view(complex).cumsum(out=halves[1 : whole + 1].view(complex))
+    halves[whole + 1 :] = halves[whole - 1] + values[whole:]
+    return np.asarray(halves[1:] + halves[:-1])
+
+
 def beside_levels(value: Any) -> Any:
     """A number that each replicate or segment has, shaped to combine with its levels."""
     return value[..., None] if isinstance(value, np.ndarray) else value
@@ -140,9 +150,10 @@ def dot(left: Array, right: Array) -> Any:
     return np.einsum("...i,...i->...", left, right, dtype=float)
 
 
-def reaching(descending: Array, threshold: float) -> int:
-    """How many of the sorted scores are at least the threshold. Python compares numbers of any types exactly."""
-    return bisect_left(range(len(descending)), True, key=lambda index: descending.item(index) < threshold)
+def reaching(descending: Array, *thresholds: float) -> Array:
+    """How many of the sorted scores are at least each threshold, exactly."""
+    beyond_floats = any(2**53 <= abs(each) < inf for each in thresholds)
+    return len(descending) - descending[::-1].searchsorted(np.array(thresholds, object if beyond_floats else float))
 
 
 def at_least(scores: Array, threshold: float) -> Array:

@@ -53,10 +53,10 @@ def outline(ranking: Ranking, keep: Sequence[float] = (), whole: float = WHOLE) 
     kept = np.concatenate([slab.kept for slab in slabs])
     firsts = np.cumsum([0, *(len(slab.kept) for slab in slabs[:-1])])
     kept[[first - 1 for first, slab in zip(firsts, slabs, strict=True) if slab.keep_previous]] = True
-    last_above = np.array([reaching(thresholds, each) for each in [*keep, *_ROUND]]) - 1
+    last_above = reaching(thresholds, *keep, *_ROUND) - 1
     kept[last_above] = kept[-1] = True
     ends = kept.nonzero()[0]
-    return Outline._make([thresholds[ends], *(_pool(amount, ends) for amount in amounts), False])
+    return Outline._make([thresholds[ends], *_pooled(amounts, ends), False])
 
 
 class _SlabOutline(NamedTuple):
@@ -82,12 +82,10 @@ def _outline_slab(slab: Slab, targets: tuple[Array, Array], keep: Sequence[float
         return _SlabOutline(_amounts(levels), size, marked[:size], marked[size])
     cuts, (scores, *amounts) = marked[:size].copy(), _amounts(levels)
     bottom, top = scores[-1].item(), scores[0].item()
-    cuts[[reaching(scores, each) - 1 for each in keep if bottom < each <= top]] = True
+    cuts[reaching(scores, *(each for each in keep if bottom < each <= top)) - 1] = True
     cuts[-1] = True
     ends = cuts.nonzero()[0]
-    pooled = {id(amount): amount for amount in amounts}  # without weights, the squares are the masses themselves
-    pooled = {key: _pool(amount, ends) for key, amount in pooled.items()}
-    return _SlabOutline((scores[ends], *(pooled[id(amount)] for amount in amounts)), size, marked[ends], marked[size])
+    return _SlabOutline((scores[ends], *_pooled(amounts, ends)), size, marked[ends], marked[size])
 
 
 def _amounts(levels: Levels) -> tuple[Array, Array, Array, Array, Array, Array]:
@@ -103,6 +101,11 @@ def _like(targets: Array, running: Array) -> Array:
     return targets if running.dtype.kind == "f" else np.ceil(targets).astype(running.dtype)
 
 
-def _pool(amounts: Array, ends: Array) -> Array:
+def _pooled(amounts: Sequence[Array], ends: Array) -> list[Array]:
+    """Each added up to each end. Without weights the squares are the masses themselves, and are added up once."""
+    if len(ends) == len(amounts[0]):
+        return list(amounts)
+    starts, distinct = np.append(0, ends[:-1] + 1), {id(amount): amount for amount in amounts}
     with np.errstate(invalid="ignore", over="ignore"):
-        return np.add.reduceat(amounts, np.append(0, ends[:-1] + 1))
+        pooled = {key: np.add.reduceat(amount, starts) for key, amount in distinct.items()}
+    return [pooled[id(amount)] for amount in amounts]

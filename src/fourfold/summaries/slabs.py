@@ -3,7 +3,7 @@
 import numpy as np
 
 from fourfold.inputs.rows import Mass
-from fourfold.summaries.levels import Levels, Runs, Steps, Totals, running_sums
+from fourfold.summaries.levels import Levels, Runs, Steps, Totals, running_sum, running_sums
 from fourfold.summaries.sorting import Keys, Ordered
 from fourfold.types import Array
 
@@ -87,7 +87,7 @@ class MassSlab:
     def steps(self) -> Steps:
         if self.order.starts is not None or not len(self.at):
             return self.levels()
-        tp, fp = self.positives.cumsum(), self.negatives.cumsum().take(self.at)
+        tp, fp = running_sum(self.positives), running_sum(self.negatives).take(self.at)
         tp, fp = tp + self.above.positives, fp + self.above.negatives
         return Steps(tp, fp, self.positives, 0, lambda at: self.order.scores(self.at[at]))
 

@@ -84,7 +84,7 @@ _ONE_BYTE = np.array(1, np.uint8)
 def sort_with_flags(scores: Array, flags: Array) -> Keys:
     """Sort 32- or 64-bit scores, each with a boolean, in the memory of one copy of them."""
     if len(scores) > _FEW and (step := _direction(scores)):
-        return _in_given_order(scores[::step], flags[::step])
+        return _in_given_order(scores, flags, step)
     if len(scores) <= BLOCK:
         higher, lower = _pack(scores, flags)
         higher.sort()
@@ -120,13 +120,13 @@ def _direction(scores: Array) -> int:
     return step * all(map_blocks(lambda rows: never_rises(scores[rows], scores[1:][rows]).all(), len(scores) - 1))
 
 
-def _in_given_order(scores: Array, flags: Array) -> Keys:
+def _in_given_order(scores: Array, flags: Array, step: int) -> Keys:
     """The flags within a tie stay as they came; nothing reads their order."""
     keys = np.empty(len(scores), _WIDTHS[scores.itemsize].unsigned)
 
     def fill(rows: slice) -> int:
-        higher, lower = _pack(scores[rows], np.ascontiguousarray(flags[rows]))
-        np.concatenate((higher,) if lower is None else (higher, lower), out=keys[rows])
+        higher, lower = _pack(scores[rows], flags[rows])
+        np.concatenate([half[::step] for half in (higher, lower) if half is not None], out=keys[::step][rows][::step])
         return len(higher)
 
     return Keys(keys, sum(map_blocks(fill, len(keys))), scores.dtype)
@@ -257,7 +257,10 @@ def _descending_bits(scores: Array) -> Array:
     unsigned, top_bit, _ = _WIDTHS[scores.itemsize]
     if scores.dtype.kind == "f":
         bits = (scores + 0).view(unsigned)  # adding zero turns -0.0 into 0.0
-        bits ^= (~bits.view(f"i{bits.itemsize}") >> (8 * bits.itemsize - 1)).view(unsigned) >> 1
+        signed = bits[bits.argmax()] >= top_bit
+        bits ^= (
+            ~top_bit if not signed else (~bits.view(f"i{bits.itemsize}") >> (8 * bits.itemsize - 1)).view(unsigned) >> 1
+        )
     else:
         bits = scores.view(unsigned) ^ (~top_bit if scores.dtype.kind == "i" else ~top_bit | top_bit)
     return np.asarray(bits, np.uint64)

@@ -1,14 +1,15 @@
 """The rows of a series of batches, in as little memory as loses nothing: alike rows are pooled when that pays."""
 
 from collections.abc import Sequence
-from math import frexp, ulp
+from math import ulp
 
 import numpy as np
 
 from fourfold.errors import InputError
-from fourfold.inputs.batch import COUNT, TRUTH, WEIGHT, Batch
-from fourfold.inputs.rows import Mass, Naming
-from fourfold.inputs.series import RMS_WEIGHT, Block, Series
+from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch
+from fourfold.inputs.binding import Naming
+from fourfold.inputs.rows import scaled_mass
+from fourfold.inputs.series import Block, Series
 from fourfold.summaries.pooling import pool
 from fourfold.types import Array
 
@@ -72,16 +73,6 @@ class State:
             self.nbytes += _size(joined) - sum(map(_size, self._loose))
             self._loose = []
             (self._sealed if _size(joined) >= _SEALED_BYTES else self._loose).append(joined)
-
-
-def scaled_mass(count: Array | None, weight: Array | None, rms_weight: Array | None) -> Mass | None:
-    """The rows' mass, in a unit in which the squares of the weights fit a float."""
-    if weight is None:
-        return None if count is None else Mass(count)
-    exponent = frexp(weight.max())[1] - 1
-    unit = 1.0 if abs(exponent) < 100 else 2.0**exponent
-    squares = None if rms_weight is None or count is None else (rms_weight / unit) ** 2 * count
-    return Mass(count, weight / unit, squares, unit)
 
 
 def _size(block: Block) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fourfold.inputs.classes import ZERO_AND_ONE, Classes
 from fourfold.inputs.rows import Mass, Rows, amounts_of
-from fourfold.inputs.values import rows_off_one
+from fourfold.inputs.values import first_off_one
 from fourfold.summaries.confusion import (
     Confusion,
     Counts,
@@ -190,7 +190,7 @@ class Summary:
         lowest, highest = self.score_range
         if not 0 <= lowest <= highest <= 1:
             return False
-        return self.task != "multiclass" or not rows_off_one(self.rows.scores).any()  # type: ignore[arg-type]
+        return self.task != "multiclass" or first_off_one(self.rows.known_scores) is None
 
     def rankings(self, balanced: bool = False) -> list[Ranking]:
         """One for two classes, else each class against the rest; `balanced` gives the classes equal mass."""

@@ -12,7 +12,7 @@ from fourfold.metrics.catalogue import MetricLike
 from fourfold.render.blocks import Tone
 from fourfold.render.charts.axes import Axis, round_axis
 from fourfold.render.charts.series import NothingToPlot, Plotted
-from fourfold.render.comparison_blocks import condition_text, difference_cells, headline_differences
+from fourfold.render.comparison_blocks import condition_text, difference_cells, headline_differences, value_heading
 from fourfold.render.report_blocks import estimate_cells, interval_heading, weakest_first
 from fourfold.results import Estimate
 from fourfold.words import amount, number, percent, segment_name
@@ -113,6 +113,7 @@ def group_ranges(result: Plotted, most: int, metric: MetricLike | None = None) -
 
 def _groups(report: Findings, most: int, metric: MetricLike) -> Ranges:
     name, rows = shown_name(metric, report.metrics), []
+    overall = report.expected.get(name, report[name]).value
     any_differ = name == report.lead and any(group.differs for group in report.groups)
     # Chance fills the bottom of a long list with tiny segments, so those are the first to go.
     kept = {id(group) for group in sorted(report.groups, key=lambda group: group.too_small)[:most]}
@@ -120,10 +121,17 @@ def _groups(report: Findings, most: int, metric: MetricLike) -> Ranges:
         differs = group.differs if name == report.lead else None
         positive = "" if group.prevalence is None else percent(group.prevalence)
         remark = "too small" if group.too_small else differs or ""
-        cells = [*estimate_cells(group[name]), f"{group.rows:,}", positive, remark]
+        cells = [*estimate_cells(group.ahead(name)), f"{group.rows:,}", positive, remark]
         tone = _TONES.get(differs, "faint" if group.too_small or any_differ else "plain")
-        rows.append(Range(segment_name(group.by), group[name], cells, report[name].value, tone=tone))
-    header = ["segment", name, interval_heading(report.confidence_level), "rows", "positive", "verdict"]
+        rows.append(Range(segment_name(group.by), group.ahead(name), cells, overall, tone=tone))
+    header = [
+        "segment",
+        name + ", new rows" * (name in report.expected),
+        interval_heading(report.confidence_level),
+        "rows",
+        "positive",
+        "verdict",
+    ]
     return Ranges(f"{name} by segment", header, _spanning(name, rows), rows, "all rows", len(report.groups) - len(rows))
 
 
@@ -190,6 +198,6 @@ def condition_ranges(result: Checked, most: int) -> Ranges:
             _TONES.get(each.status, "faint"),
         )
         rows.append(row._replace(axis=_spanning("", [row])))
-    value = "new rows" if result.report.expected else "value"
+    value = value_heading(result)
     header = ["condition", value, interval_heading(result.report.confidence_level), "status"]
     return Ranges("Conditions", header, Axis("", 0, 1, ()), rows, "the bound", len(result.conditions) - len(rows))
