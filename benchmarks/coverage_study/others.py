@@ -10,7 +10,7 @@ from coverage_study import judging, rankings
 from coverage_study.populations import TWO, Population
 from coverage_study.running import COVERAGE, Case, Outcomes
 from fourfold.decisions.prevalence import at_prevalence
-from fourfold.inference.bands import precision_band, roc_band
+from fourfold.inference.bands import CurveDoubt, precision_band, roc_band
 from fourfold.inputs.rows import Mass, Rows
 from fourfold.metrics.catalogue import find_metric
 from fourfold.metrics.curves import sweep
@@ -73,10 +73,10 @@ def _at_a_bound(population, positives, prevalence, restated, random, count, want
 
 def _bands(population, positives, prevalence, random, count, wanted):
     sweeps = [sweep(population.sample(random, positives, prevalence).rankings()[0]) for _ in range(count)]
-    given = [(each, each.tp[-1], each.fp[-1], judging.Z) for each in sweeps]
+    given = [(each, CurveDoubt(each.tp[-1], each.fp[-1], judging.Z)) for each in sweeps]
     bands = {
         "ROC band": [roc_band(*each) for each in given],
-        "precision band": [precision_band(*each, None) for each in given],
+        "precision band": [precision_band(*each) for each in given],
     }
     outcomes = {}
     for question in wanted:

@@ -47,6 +47,14 @@ def pandas_script(path):
     return {"pandas + scikit-learn": Process("-c", code)}
 
 
+def delong_script(path):
+    code = (
+        f"import polars, MLstatkit; d = polars.read_parquet({str(path)!r}); "
+        "print(MLstatkit.Delong_test(*(d[c].to_numpy() for c in ('label', 'score', 'rival')), return_ci=False)[2])"
+    )
+    return {"Polars + MLstatkit": Process("-c", code)}
+
+
 def polars_script(path, scores=("score",)):
     code = f"import polars, rapidstats as r; d = polars.read_{path.suffix[1:]}({str(path)!r})\n"
     code += f"for s in {scores[::-1]}:\n"

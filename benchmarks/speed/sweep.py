@@ -139,6 +139,7 @@ def _score_shapes(sample):
         "0.1% positives": (rare.flags, rare.scores),
         "50% positives": (even.flags, even.scores),
         "weights": (sample.flags, sample.scores, sample.weights),
+        "weights and integer scores": (sample.flags, (sample.margins * 100).astype(np.int64), sample.weights),
     }
     for shape, (flags, scores, *weights) in shapes.items():
         ours = partial(ff.roc_auc, flags, scores, sample_weight=weights[0] if weights else None)
@@ -258,10 +259,12 @@ def _drop_in(sample):
 def _commands(sample, folder):
     one, two = sample.file(folder, "csv"), sample.file(folder, "parquet", rival=True)
     script = peers.pandas_script if sample.rows <= 1e5 else peers.polars_script
+    # At 1e7 rows the paired test would take the peer half a minute, so there it only measures both models.
+    pair = peers.delong_script(two) if sample.rows <= 1e5 else peers.polars_script(two, ("score", "rival"))
     for name, words, others in (
         ("report", [one], script(one)),
         ("check", [one, "--min", "roc_auc=0.5"], script(one)),
-        ("compare", [two, "--score", "score", "rival"], peers.polars_script(two, ("score", "rival"))),
+        ("compare", [two, "--score", "score", "rival"], pair),
     ):
         yield Case(
             f"`fourfold {name}`", sample.rows, peers.our_command(name, *words), others, 2 if sample.rows >= 1e5 else 1

@@ -75,10 +75,12 @@ def _many_rankings(sample):
     segment = sample.groups(1000)
 
     def by_segment():
-        report = ff.evaluate(sample.truth, y_score=sample.scores, by=segment, metrics="roc_auc", interval="none")
+        report = ff.evaluate(sample.truth, y_score=sample.scores, by=segment, metrics="roc_auc")
         return np.mean([group["roc_auc"].value for group in report.groups])
 
-    yield Case("AUC in 1,000 segments", sample.rows, by_segment, peers.auc_by_segment(sample, segment), 10)
+    yield Case(
+        "AUC in 1,000 segments, with intervals", sample.rows, by_segment, peers.auc_by_segment(sample, segment), 10
+    )
 
 
 def _inference(medium, million):

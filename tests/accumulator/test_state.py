@@ -220,3 +220,14 @@ def test_accumulators_cross_processes():
         total = pool.submit(ff.Accumulator.merge, first, second).result()
     total.update(**LABELS)
     assert total.report().counts == (4, 4, 0, 0)
+
+
+@pytest.mark.parametrize("rows", [4, 100])
+def test_a_class_without_a_column_is_refused_at_once(rows):
+    total, proba = ff.Accumulator(), np.full((rows, 4), 0.25)
+    for label in (0, 0, 3, 2, 1):
+        total.update(np.full(rows, label), y_proba=proba)
+    for label in (4, -1):
+        with pytest.raises(ff.InputError, match="4 columns"):
+            total.update(np.full(rows, label), y_proba=proba)
+    assert total.report().confusion.sum(1).tolist() == [2 * rows, rows, rows, rows]

@@ -323,8 +323,21 @@ def test_unknown_keywords_get_a_hint():
         ff.roc_curve(TRUTH, SCORES, positive=1)
 
 
-@pytest.mark.parametrize("scores", [np.arange(6000) * 7 % 1000 - 500, np.arange(6000, dtype=np.uint64) << 51])
-def test_weighted_integer_scores(scores):
+@pytest.mark.parametrize(
+    "scores",
+    [
+        np.arange(6000) * 7 % 1000 - 500,
+        np.arange(6000, dtype=np.uint64) << 51,
+        0.5 + np.arange(6000) * 7 % 1000 * 1e-15,
+    ],
+)
+def test_weighted_scores_that_differ_in_few_bits(scores):
     truth, weight = np.arange(6000) % 3 == 0, np.arange(6000) % 5 + 1
     repeated = ff.roc_auc(truth.repeat(weight), scores.repeat(weight))
     assert ff.roc_auc(truth, scores, sample_weight=weight) == pytest.approx(repeated, rel=1e-12)
+
+
+@pytest.mark.parametrize("last", [-1, 7])
+def test_a_third_label_is_seen_after_many_rows_of_two(last):
+    truth = np.append(np.tile([-1, 1, 1], 50_000), last)
+    assert ff.confusion_matrix(truth, truth).diagonal().tolist() == np.unique(truth, return_counts=True)[1].tolist()

@@ -178,7 +178,7 @@ class Accumulator:
     def _watch(self) -> None:
         """Screen the next batches by what the total now holds."""
         series = self._total.state.series
-        self._waiting = Waiting(series) if series.shapes else None
+        self._waiting = Waiting(series, self._total.naming) if series.shapes else None
 
     def _settled(self) -> Total:
         """The total with every waiting row in it."""

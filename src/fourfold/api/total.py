@@ -28,8 +28,12 @@ class Total:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.settings, self.state, self.source = settings, State(), Source()
 
+    @property
+    def naming(self) -> Naming:
+        return _naming(self.settings)
+
     def add(self, batch: Batch, source: Source | None = None) -> None:
-        self.state.add(batch, _naming(self.settings))
+        self.state.add(batch, self.naming)
         if source is not None or batch.dropped:
             self.source = _together(self.source, source or Source(), batch.dropped)
 

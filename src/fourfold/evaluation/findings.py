@@ -7,11 +7,13 @@ from typing import Any, Literal, NamedTuple
 
 from fourfold.decisions.calibration import Calibration
 from fourfold.errors import InputError, listed
-from fourfold.inference.bands import Band
+from fourfold.inference import bands
+from fourfold.inference.bands import Band, CurveDoubt
 from fourfold.metrics.catalogue import MetricLike, find_metric
 from fourfold.metrics.curves import Sweep
 from fourfold.results import Estimate, Note
 from fourfold.summaries.confusion import Counts
+from fourfold.threads import lazy
 from fourfold.types import Array, Label
 
 
@@ -91,8 +93,15 @@ class Curves:
 
     sweep: Sweep
     complete: bool
-    roc_band: Band | None = None
-    precision_band: Band | None = None
+    doubt: CurveDoubt | None = None
+
+    @lazy
+    def roc_band(self) -> Band | None:
+        return self.doubt and bands.roc_band(self.sweep, self.doubt)
+
+    @lazy
+    def precision_band(self) -> Band | None:
+        return self.doubt and bands.precision_band(self.sweep, self.doubt)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from fourfold.decisions.calibration import Calibration, better_cut, calibrate
 from fourfold.evaluation.findings import Curves
 from fourfold.evaluation.plan import Plan
-from fourfold.inference.bands import precision_band, roc_band
+from fourfold.inference.bands import CurveDoubt
 from fourfold.inference.influence import design_effect
 from fourfold.metrics.curves import sweep_of
 from fourfold.metrics.losses import brier
@@ -32,8 +32,7 @@ def curves_of(plan: Plan, index: int = 0) -> Curves | None:
     if confidence.interval == "none" or summary.task != "binary":
         return Curves(sweep, whole)
     positives, negatives = np.array(summary.sizes.rows)[:, 0] / design_effect(summary)
-    given = sweep, positives, negatives, confidence.z
-    return Curves(sweep, whole, roc_band(*given), precision_band(*given, plan.settings.prevalence))
+    return Curves(sweep, whole, CurveDoubt(positives, negatives, confidence.z, plan.settings.prevalence))
 
 
 def calibration_of(summary: Summary, z: float = nan, *, every_score: bool = False) -> Calibration:

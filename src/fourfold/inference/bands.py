@@ -24,8 +24,19 @@ class Band(NamedTuple):
     high: Array
 
 
-def roc_band(sweep: Sweep, positives: float, negatives: float, z: float) -> Band:
-    """Recall at each FPR. The classes' sizes are in effective rows."""
+class CurveDoubt(NamedTuple):
+    """The classes' sizes in effective rows, the normal quantile, and the prevalence if one was stated."""
+
+    positives: float
+    negatives: float
+    z: float
+    prevalence: float | None = None
+
+
+@np.errstate(all="ignore")
+def roc_band(sweep: Sweep, doubt: CurveDoubt) -> Band:
+    """Recall at each FPR."""
+    positives, negatives, z, _ = doubt
     fpr, recall, _ = sweep.roc()
     left, right = guarded_wilson(_GRID, negatives, z)
     height, behind, ahead = (np.interp(x, fpr, recall) for x in (_GRID, left, right))
@@ -37,11 +48,13 @@ def roc_band(sweep: Sweep, positives: float, negatives: float, z: float) -> Band
     return Band(_GRID, np.maximum.accumulate(low.clip(0, 1)), np.maximum.accumulate(high.clip(0, 1)))
 
 
-def precision_band(sweep: Sweep, positives: float, negatives: float, z: float, prevalence: float | None) -> Band:
+@np.errstate(all="ignore")
+def precision_band(sweep: Sweep, doubt: CurveDoubt) -> Band:
     """Precision at each recall, from the band for the FPR there and that for the recall reached.
 
     Unless a `prevalence` is given, it is that of the rows, and unsure too.
     """
+    positives, negatives, z, prevalence = doubt
     fpr, recall, _ = sweep.roc()
     grid = _GRID[_GRID >= 0.005]
     # The curve rises a whole positive at a time, so reach half of one further.

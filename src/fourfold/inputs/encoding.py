@@ -145,6 +145,8 @@ def _encode_integers(labels: Array) -> Coded:
         if 0 < ones < len(flags):
             return Coded(flags.view(np.uint8), [label(0), label(1)])
         return Coded(np.zeros(len(flags), np.uint8), [label(ones > 0)])
+    if len(labels) > 1 << 14 and (coded := _encode_pair(labels)):
+        return coded
     low, offsets = _offsets(labels)
     if offsets is None:
         distinct, codes = np.unique(labels, return_inverse=True)
@@ -159,6 +161,20 @@ def _encode_integers(labels: Array) -> Coded:
     if len(present) < len(seen):
         offsets = look_up((seen.cumsum() - 1).astype(code_type(len(present))), offsets)
     return Coded(offsets, (present + low).tolist() if abs(low) < 1 << 62 else [low + each for each in present.tolist()])
+
+
+def _encode_pair(labels: Array) -> Coded | None:
+    """If there are just two labels, such as -1 and 1, and the first rows show both."""
+    first = labels[:256]
+    low, high = first[first.argmin()], first[first.argmax()]
+    flags = np.empty(len(labels), bool)
+
+    def fill(rows: slice) -> bool:
+        own = labels[rows]
+        return bool(np.count_nonzero(np.equal(own, high, flags[rows])) + np.count_nonzero(own == low) == len(own))
+
+    fits = fill(slice(256)) and all(map_blocks(fill, len(labels)))
+    return Coded(flags.view(np.uint8), [int(low), int(high)]) if fits else None
 
 
 def _offsets(labels: Array) -> tuple[int, Array | None]:

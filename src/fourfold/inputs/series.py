@@ -1,6 +1,6 @@
 """A series of batches: whether the next one fits those before it, and the codes that they share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from itertools import islice
 from typing import Any
 
@@ -68,6 +68,19 @@ class Series:
             codes.update({value: code for code, value in enumerate(values, len(codes))})
             block[role] = look_up(np.array([codes[each] for each in coded.values], code_type(len(codes))), coded.codes)
         return block
+
+    def foreseen(self, role: Role, naming: Naming) -> Set[Label]:
+        """The labels or keys that are sure to be admitted: those seen, those named, or one for each unnamed column."""
+        seen = self.codes[role].keys()
+        if role not in LABELLED:
+            return seen
+        if naming.labels is not None:
+            return set(naming.labels)
+        widths = [shape[0] for shape in self.shapes.values() if shape]
+        if widths and not self.names and naming.pos_label is None and Role("pred") not in self.codes:
+            by_position = set(range(widths[0]))
+            return by_position if by_position >= seen else seen
+        return seen
 
     def batch(self, block: Block) -> Batch:
         """All the rows as a batch again."""

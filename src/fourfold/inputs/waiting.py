@@ -5,7 +5,7 @@ anything else, such as a new label, is left to them.
 """
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from math import inf, prod
 from typing import Any
 
@@ -14,6 +14,7 @@ from numpy import ndarray
 
 from fourfold.inputs.arrays import to_plain
 from fourfold.inputs.batch import CLUSTER, TRUTH, Batch, Role, check_batch
+from fourfold.inputs.binding import Naming
 from fourfold.inputs.encoding import as_flags
 from fourfold.inputs.series import Series, keyword_of
 from fourfold.inputs.table import Column, Matrix
@@ -32,14 +33,15 @@ Screen = Callable[[Array], Any]
 class Waiting:
     """Copies of screened batches. `full` says that it is time to `drain` them."""
 
-    def __init__(self, series: Series) -> None:
+    def __init__(self, series: Series, naming: Naming) -> None:
         self._arrays: dict[Role, list[Array]] = {role: [] for role in series.shapes}
         # Bare tuples, which unpack faster than named ones: `offer` is timed in tenths of a microsecond.
         self._slots = [
-            (keyword_of(role), shape, *_screen(role, series), self._arrays[role])
+            (keyword_of(role), shape, *_screen(role, series, naming), self._arrays[role])
             for role, shape in series.shapes.items()
         ]
         self._row_limit = _MOST_CELLS // sum(map(prod, series.shapes.values()))
+        self._most_rows = min(_MOST_ROWS, self._row_limit // 2)  # a larger batch would only be copied twice more
         self._batches = self._rows = 0
         self.full = False
 
@@ -59,7 +61,7 @@ class Waiting:
                     elif not shape or array.shape[1:] != shape:
                         return False
                 if len(array) != rows:
-                    if rows or len(array) > _MOST_ROWS:
+                    if rows or len(array) > self._most_rows:
                         return False
                     rows = len(array)
                 # One type at a time, so that joining the arrays rounds nothing.
@@ -101,7 +103,7 @@ def _as_array(values: Any, name: str) -> Any:
     return plain.data if isinstance(plain, Matrix) else plain
 
 
-def _screen(role: Role, series: Series) -> tuple[str, Screen]:
+def _screen(role: Role, series: Series, naming: Naming) -> tuple[str, Screen]:
     """The types of array that may wait in this role, and what each must pass."""
     shape = series.shapes[role]
     named = series.names.get(role) not in (None, tuple(range(*shape or [0]))) or role.name not in ("", "by")
@@ -110,8 +112,8 @@ def _screen(role: Role, series: Series) -> tuple[str, Screen]:
     if role == CLUSTER:
         return _INTEGERS + "U", len
     if role in series.codes:
-        codes = series.codes[role]
-        return "UO" if isinstance(next(iter(codes)), str) else _INTEGERS + _FLOATS, _all_known(codes)
+        known = series.foreseen(role, naming)
+        return "UO" if isinstance(next(iter(known)), str) else _INTEGERS + _FLOATS, _all_known(known)
     match role.part:
         case "truth" | "pred":
             return _INTEGERS + _FLOATS, lambda matrix: matrix.dtype.isnative and as_flags(matrix.ravel()) is not None
@@ -123,10 +125,12 @@ def _screen(role: Role, series: Series) -> tuple[str, Screen]:
             return _INTEGERS + _FLOATS, lambda amounts: all_within(amounts, 0, sys.float_info.max)
 
 
-def _all_known(codes: Mapping[Label, int]) -> Screen:
-    known = codes.keys()
+def _all_known(known: Set[Label]) -> Screen:
+    from_zero = len(known) <= _MOST_ROWS and known == set(range(len(known)))
 
     def passes(labels: Array) -> bool:
+        if from_zero and len(labels) > 64 and labels.dtype.kind != "f":
+            return all_within(labels, 0, len(known) - 1)
         try:
             return known >= set(labels.tolist())
         except TypeError:  # unhashable objects

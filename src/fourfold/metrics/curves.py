@@ -1,7 +1,8 @@
 """Curves, each a view of one table: what is flagged at each threshold."""
 
-from math import frexp, inf
-from typing import NamedTuple
+from math import inf
+from numbers import Integral
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,9 +11,11 @@ from fourfold.metrics.hull import upper_hull
 from fourfold.metrics.kinds import CountMetric
 from fourfold.summaries.confusion import Counts
 from fourfold.summaries.levels import Levels
-from fourfold.summaries.ranking import Ranking, Slab
-from fourfold.threads import BLOCK, map_blocks
+from fourfold.summaries.ranking import Ranking, ranking_of
+from fourfold.threads import BLOCK, map_blocks, parallel_map
 from fourfold.types import Array
+
+_ZERO = np.zeros(1)
 
 
 class Curve(NamedTuple):
@@ -82,29 +85,36 @@ class Sweep(NamedTuple):
 
     def hull(self) -> "Sweep":
         """The thresholds that are the cheapest at some price of a miss."""
-        # Scaling by a power of two is exact, and keeps products of huge weights finite.
-        return self.take(upper_hull(*(np.ldexp(each, -frexp(each[-1])[1]) for each in (self.fp, self.tp))))
+        return self.take(upper_hull(self.fp, self.tp))
 
 
 def sweep(ranking: Ranking) -> Sweep:
     """Every distinct score of a ranking."""
+    if len(ranking.slabs) < 2:
+        parts = ranking.map(lambda slab: _columns(slab.levels()))
+        return Sweep(*map(np.concatenate, zip(_start(parts[0][0][0], parts[-1][0][-1]), *parts, strict=True)))
+    # Each slab writes straight into the result, which can be many times the size of the input.
+    starts = np.cumsum([1, *ranking.map(len)])
+    first = _start(*ranking.score_range())
+    swept = Sweep(*(np.empty(starts[-1], each.dtype) for each in first))
 
-    def of(slab: Slab) -> tuple[Array, Array, Array]:
-        levels = slab.levels()
-        return levels.scores, levels.tp, levels.fp
+    def fill(index: int) -> None:
+        for whole, start, own in zip(swept, first, _columns(ranking.slabs[index].levels()), strict=True):
+            whole[:1], whole[starts[index] : starts[index + 1]] = start, own
 
-    return _joined(*zip(*ranking.map(of), strict=True))
+    parallel_map(fill, range(len(ranking.slabs)))
+    return swept
 
 
 def sweep_of(levels: Levels) -> Sweep:
-    return _joined((levels.scores,), (levels.tp,), (levels.fp,))
+    return sweep(ranking_of(levels, len(levels)))
 
 
-def _joined(scores: tuple[Array, ...], tp: tuple[Array, ...], fp: tuple[Array, ...]) -> Sweep:
-    """Thresholds are float64, or Python integers where a float would round them."""
-    rounded = scores[0].dtype.kind != "f" and max(int(scores[0][0]), -int(scores[-1][-1])) > 2**53
-    return Sweep(
-        np.concatenate([[inf], *scores], dtype=object if rounded else float),
-        np.concatenate([[0], *tp], dtype=float),
-        np.concatenate([[0], *fp], dtype=float),
-    )
+def _columns(levels: Levels) -> tuple[Array, Array, Array]:
+    return levels.scores, levels.tp, levels.fp
+
+
+def _start(*ends: Any) -> tuple[Array, Array, Array]:
+    """Nobody flagged. Thresholds are float64, or Python integers where a float would round the `ends`."""
+    rounded = any(isinstance(end, Integral) and abs(int(end)) > 2**53 for end in ends)
+    return np.array([inf], object if rounded else float), _ZERO, _ZERO

@@ -1,12 +1,28 @@
 """The convex hull of a ROC curve. Its segments are also the blocks of the isotonic fit."""
 
+from math import frexp
+
 import numpy as np
 
+from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
 
 
 def upper_hull(x: Array, y: Array) -> Array:
     """The corners of the least concave curve above a path that never goes left or down, ends included."""
+    # Scaling by a power of two is exact, and keeps products of huge weights finite.
+    across, up = (-frexp(each[-1])[1] for each in (x, y))
+
+    def corners(rows: slice | Array) -> Array:
+        return _corners(np.ldexp(x[rows], across), np.ldexp(y[rows], up))
+
+    if len(x) <= BLOCK:
+        return corners(slice(None))
+    kept = np.concatenate(map_blocks(lambda rows: rows.start + corners(rows), len(x)))
+    return np.asarray(kept[corners(kept)])
+
+
+def _corners(x: Array, y: Array) -> Array:
     kept = np.arange(len(x))
     # Dropping every dent at once takes most points out in a few passes; a walk finishes the rest.
     while len(kept) > 24:

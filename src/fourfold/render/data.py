@@ -12,6 +12,7 @@ from fourfold.evaluation.findings import Curves, Findings, Group, Source
 from fourfold.results import Estimate
 
 FORMAT = 1
+_OF_CURVES = ("sweep", "complete", "roc_band", "precision_band")
 
 
 def as_data(result: Findings | Compared | Checked, *, curves: bool = False) -> dict[str, Any]:
@@ -61,7 +62,9 @@ def _threshold(report: Findings) -> dict[str, Any]:
 
 def _report(report: Findings, curves: bool) -> dict[str, Any]:
     def with_curves(own: Curves | None) -> dict[str, Any]:
-        return {"curves": _plain(own)} if curves else {}
+        if not curves:
+            return {}
+        return {"curves": own and {name: _plain(getattr(own, name)) for name in _OF_CURVES}}
 
     return {
         "format": FORMAT,

@@ -140,7 +140,7 @@ def _sorted_range(pieces: list[tuple[Rows, Rows | None]]) -> _Slabs:
 def _contents(slabs: _Slabs) -> _Contents:
     levels = 0
     for slab in slabs:
-        levels += len(slab.levels()) if levels <= WHOLE else 0
+        levels += len(slab) if levels <= WHOLE else 0
     ends = [slabs[0].ends()[0].item(), slabs[-1].ends()[1].item()] if slabs else []
     return _Contents([slab.own for slab in slabs], ends, levels)
 

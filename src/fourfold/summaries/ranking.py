@@ -22,6 +22,9 @@ Result = TypeVar("Result")
 class Slab(Protocol):
     """The rows in one range of scores."""
 
+    def __len__(self) -> int:
+        """The number of distinct scores."""
+
     def steps(self) -> Steps: ...
 
     def levels(self) -> Levels: ...

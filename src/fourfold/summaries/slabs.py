@@ -31,6 +31,9 @@ class PlainSlab:
         positives = int(np.count_nonzero(self.flags))
         self.own = Totals(positives, len(self.flags) - positives)
 
+    def __len__(self) -> int:
+        return len(self.flags if (lasts := self.order.lasts()) is None else lasts)
+
     def ends(self) -> Array:
         return self.order.scores(np.array([0, len(self.flags) - 1]))
 
@@ -80,6 +83,9 @@ class MassSlab:
         self.at = order.flags.nonzero()[0]
         self.positives, self.negatives = self._parted(mass.total)
         self.own = Totals(self.positives.sum().item(), self.negatives.sum().item())
+
+    def __len__(self) -> int:
+        return len(self.order.rows if self.order.starts is None else self.order.starts)
 
     def ends(self) -> Array:
         return self.order.scores(np.array([0, -1]))

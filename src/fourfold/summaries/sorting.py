@@ -209,11 +209,10 @@ def sort_with_rows(scores: Array, flags: Array | None = None) -> list[Ordered]:
     low_bits = len(scores).bit_length() + 1
     low = np.uint64((1 << low_bits) - 1)
     keys = np.empty(len(scores), np.uint64)
-    # Integers differ in their low bits, so those are moved to the top.
+    # Integers, and floats that lie close together, differ only in their low bits: those are moved to the top.
     highest, spare_bits = np.uint64(0), 64 - 8 * scores.itemsize
-    if scores.dtype.kind != "f":
-        highest, lowest = _descending_bits(np.array([scores.max(), scores.min()]))
-        spare_bits = 64 - max(int(lowest - highest).bit_length(), 1)
+    if spare_bits < low_bits and _span(scores[:: len(scores) // 64])[1] > 10:
+        highest, spare_bits = _span(scores)
 
     def pack(rows: slice) -> None:
         top = _descending_bits(scores[rows])
@@ -244,6 +243,12 @@ def sort_with_rows(scores: Array, flags: Array | None = None) -> list[Ordered]:
     map_blocks(pack, len(keys))
     sort_in_place([keys])
     return parallel_map(unpack, _pieces(keys, low_bits))
+
+
+def _span(scores: Array) -> tuple[np.uint64, int]:
+    """The highest score's bits, and how many of the top ones a distance from it leaves unused."""
+    highest, lowest = _descending_bits(np.array([scores.max(), scores.min()]))
+    return highest, 64 - max(int(lowest - highest).bit_length(), 1)
 
 
 def _low_bits(keys: Array) -> Array:

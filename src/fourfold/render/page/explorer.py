@@ -93,7 +93,7 @@ def _stops(sweep: Sweep, first: int, used: int | None, room: int) -> Array:
     every = np.arange(first, len(sweep.tp))
     if len(every) <= room:
         return every
-    cheapest = evenly(upper_hull(sweep.fp / sweep.fp[-1], sweep.tp / sweep.tp[-1]), room // 2)
+    cheapest = evenly(upper_hull(sweep.fp, sweep.tp), room // 2)
     return np.intersect1d(every, [*cheapest, *evenly(every, room - len(cheapest)), first if used is None else used])
 
 
