@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tracemalloc
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pytest
 
 import fourfold as ff
+from fourfold.sklearn import roc_auc_score
 
 TRUTH, SCORES = [0, 1, 0, 1, 1, 0, 0], [0.125, 0.875, 0.5, 0.375, 1.0, 0.25, 0.625]
 WORDS = ["sick" if each else "well" for each in TRUTH]
@@ -341,3 +343,23 @@ def test_weighted_scores_that_differ_in_few_bits(scores):
 def test_a_third_label_is_seen_after_many_rows_of_two(last):
     truth = np.append(np.tile([-1, 1, 1], 50_000), last)
     assert ff.confusion_matrix(truth, truth).diagonal().tolist() == np.unique(truth, return_counts=True)[1].tolist()
+
+
+@pytest.mark.parametrize("predicted", [[0, 1, 2, 2], [0, 1, 2, 4], [0, -1, 2, 2]])
+def test_classes_counted_from_zero_are_read_as_any_others(predicted):
+    truth, predicted = np.array([0, 1, 2, 1]), np.array(predicted)
+    assert np.array_equal(ff.confusion_matrix(truth, predicted), ff.confusion_matrix(truth + 10, predicted + 10))
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_arrays_on_a_gpu(library):
+    module = pytest.importorskip(library)
+    if not module.cuda.is_available():
+        pytest.skip("there is no GPU")
+    moved = partial(module.tensor, device="cuda") if library == "torch" else module.array
+    truth, scores, total = moved(TRUTH), moved(SCORES), ff.Accumulator()
+    for _ in range(3):
+        total.update(truth, y_score=scores)
+    assert ff.roc_auc(truth, scores) == ff.roc_auc(list(truth), list(scores)) == total.report()["auc"].value == AUC
+    assert ff.evaluate(truth, y_score=scores, by=truth * 0, sample_weight=truth * 0 + 2)["auc"].value == AUC
+    assert roc_auc_score(truth, scores) == AUC

@@ -21,7 +21,7 @@ from fourfold.types import Array
 # Up to this many rows, every threshold is compared; beyond it, those of the outlines.
 _EXACT_ROWS = 200_000
 _MOST_CROSSINGS = 5
-_DRAWS = 300
+_FIRST_DRAWS, _DRAWS = 24, 300
 
 
 class Crossing(NamedTuple):
@@ -133,9 +133,13 @@ def _each_leads_somewhere(pair: Pair, sweeps: list[Sweep], confidence: Confidenc
             heights.append(np.interp(grid + starts, (np.nan_to_num(along) + starts).ravel(), height.ravel()))
         return np.asarray(heights[1] - heights[0])
 
-    noise = np.nan_to_num(resample(coarse.first.rows, gaps, _DRAWS, confidence.seed) - observed)
     # One row of the smaller class is the finest gap that can be seen.
-    error = np.hypot(noise.std(0), 1 / np.minimum(*pair.first.sizes.rows)[0])
+    finest = 1 / np.minimum(*pair.first.sizes.rows)[0]
+    for draws in (_FIRST_DRAWS, _DRAWS):
+        noise = np.nan_to_num(resample(coarse.first.rows, gaps, draws, confidence.seed) - observed)
+        error = np.hypot(noise.std(0), finest)
+        if min((observed / error).max(), (-observed / error).max()) < confidence.z / 2:
+            return False  # far short of any band, as a few draws can tell
     return all(
         (sign * observed / error).max() > np.quantile((sign * noise / error).max(1), confidence.level)
         for sign in (1, -1)

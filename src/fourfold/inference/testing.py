@@ -8,7 +8,7 @@ import numpy as np
 from fourfold.inference.limits import Limits
 from fourfold.types import Array
 
-_STEPS = np.linspace(0, 1, 257)
+_STEPS = np.linspace(0, 1, 65)
 
 
 def two_sided(z: float) -> float:

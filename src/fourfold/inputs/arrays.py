@@ -101,6 +101,8 @@ def _to_numpy(values: ArrayLike, name: str) -> Array:
         values = values.detach().cpu()
         # NumPy has no bfloat16; float32 holds every narrower float exactly.
         return np.asarray((values.float() if values.is_floating_point() and values.itemsize < 4 else values).numpy())
+    if library_of(values) == "cupy":
+        return np.asarray(values.get())
     if hasattr(values, "__array__"):
         return np.asarray(values)
     if isinstance(values, str):
@@ -108,6 +110,8 @@ def _to_numpy(values: ArrayLike, name: str) -> Array:
     if isinstance(values, Set | bytes) or not isinstance(values, Iterable):
         raise InputError(f"{name} is a {type(values).__name__}. Give a list or an array with a value for each row.")
     values = values if isinstance(values, list) else list(values)
+    if values and (hasattr(values[0], "detach") or library_of(values[0]) == "cupy"):  # gathered one by one in a loop
+        values = [_to_numpy(each, name) if hasattr(each, "device") else each for each in values]
     if values and isinstance(values[0], str):
         return np.fromiter(values, object, len(values))
     try:

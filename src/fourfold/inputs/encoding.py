@@ -147,12 +147,12 @@ def _encode_integers(labels: Array) -> Coded:
         return Coded(np.zeros(len(flags), np.uint8), [label(ones > 0)])
     if len(labels) > 1 << 14 and (coded := _encode_pair(labels)):
         return coded
-    low, offsets = _offsets(labels)
+    low, span, offsets = _offsets(labels)
     if offsets is None:
         distinct, codes = np.unique(labels, return_inverse=True)
         return Coded(codes, distinct.tolist())
     # The first rows nearly always show every label of a short range, and then the rest need no look.
-    seen = np.zeros(int(offsets.max()) + 1, bool)
+    seen = np.zeros(span, bool)
     for rows in (slice(4096), slice(4096, 1 << 15), slice(1 << 15, None)):
         seen[offsets[rows]] = True
         if np.count_nonzero(seen) == len(seen):
@@ -177,8 +177,8 @@ def _encode_pair(labels: Array) -> Coded | None:
     return Coded(flags.view(np.uint8), [int(low), int(high)]) if fits else None
 
 
-def _offsets(labels: Array) -> tuple[int, Array | None]:
-    """A base, and how far above it each label is in a narrow type; None if they lie too far apart for a table."""
+def _offsets(labels: Array) -> tuple[int, int, Array | None]:
+    """A base, the labels' span, and how far above the base each is in a narrow type: None if too far for a table."""
     unsigned = labels.view(_UNSIGNED[labels.itemsize])
     first = labels[:4096]
     low = int(first[first.argmin()])
@@ -189,20 +189,20 @@ def _offsets(labels: Array) -> tuple[int, Array | None]:
             offsets = np.empty(len(labels), code_type(low + span))
             highest = min(np.iinfo(offsets.dtype).max, np.iinfo(labels.dtype).max)
 
-            def narrow(rows: slice) -> bool:
+            def narrow(rows: slice) -> int:
                 np.copyto(offsets[rows], unsigned[rows], "unsafe")
-                return bool(unsigned[rows][unsigned[rows].argmax()] <= highest)
+                return int(unsigned[rows][unsigned[rows].argmax()])
 
-            if all(map_blocks(narrow, len(labels))):
-                return 0, offsets
+            if (found := max(map_blocks(narrow, len(labels)))) <= highest:
+                return 0, found + 1, offsets
         lows, highs = zip(*map_blocks(lambda rows: (labels[rows].min(), labels[rows].max()), len(labels)), strict=True)
         low, span = int(min(lows)), int(max(highs)) - int(min(lows)) + 1
     if span > max(4 * len(labels), 1 << 12):
-        return low, None
+        return low, span, None
     # Unsigned subtraction wraps, so it is right even where the signed difference would overflow.
     offsets, base = np.empty(len(labels), code_type(span)), labels.dtype.type(low).view(unsigned.dtype)
     map_blocks(lambda rows: np.subtract(unsigned[rows], base, out=offsets[rows], casting="unsafe"), len(labels))
-    return low, offsets
+    return low, span, offsets
 
 
 def _encode_text(labels: Array) -> Coded:

@@ -7,11 +7,12 @@ import numpy as np
 from fourfold.inputs.arrays import check_same_index, library_of, to_plain
 from fourfold.inputs.batch import COUNT, TRUTH, WEIGHT, Part, Role, check_batch
 from fourfold.inputs.binding import Naming, bind_rows, find_classes
-from fourfold.inputs.classes import ZERO_AND_ONE
+from fourfold.inputs.classes import MAX_CLASSES, ZERO_AND_ONE, Classes
 from fourfold.inputs.encoding import as_flags
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.table import Column, Matrix
 from fourfold.inputs.values import all_within, has_nan
+from fourfold.threads import BLOCK
 from fourfold.types import Array, ArrayLike
 
 _OUTPUT_NAMES = {"pred": "y_pred", "score": "y_score", "proba": "y_score"}
@@ -22,9 +23,11 @@ def plain_rows(
     y_true: ArrayLike, outputs: ArrayLike, part: Part, naming: Naming, weight: ArrayLike = None, count: ArrayLike = None
 ) -> Rows:
     """`naming.symmetric` holds for scores only if they have a column a class."""
-    if naming.pos_label is naming.labels is weight is count is None and naming.two is not False:
+    if naming.pos_label is naming.labels is weight is count is None:
         y_true, outputs = as_vectors(y_true, outputs, part)
-        if (rows := _ready_rows(y_true, outputs, part)) is not None:
+        if naming.two is not False and (rows := _ready_rows(y_true, outputs, part)) is not None:
+            return rows
+        if part == "pred" and not naming.two and (rows := _ready_classes(y_true, outputs)) is not None:
             return rows
     given = {TRUTH: Column("y_true", y_true), Role(part): Column(_OUTPUT_NAMES[part], outputs)}
     if weight is not None:
@@ -47,6 +50,21 @@ def _ready_rows(y_true: Any, outputs: Any, part: Part) -> Rows | None:
     return Rows(ZERO_AND_ONE, truth, None, outputs) if ready else None
 
 
+def _ready_classes(truth: Any, predicted: Any) -> Rows | None:
+    """If they are a block or less of int64, and the truth soon shows every class from 0 to the highest."""
+    if not _are_vectors(truth, predicted) or not truth.dtype == predicted.dtype == np.int64 or len(truth) > BLOCK:
+        return None
+    unsigned = truth.view(np.uint64), predicted.view(np.uint64)
+    classes = 1 + max(each.item(each.argmax()) for each in unsigned)
+    if classes > min(len(truth), MAX_CLASSES) or np.count_nonzero(np.bincount(truth[: 32 * classes])) < classes:
+        return None
+    return Rows(Classes(tuple(range(classes))), truth, predicted)
+
+
+def _are_vectors(first: Any, second: Any) -> bool:
+    return type(first) is type(second) is np.ndarray and first.ndim == 1 and first.shape == second.shape != (0,)
+
+
 def as_vectors(y_true: ArrayLike, outputs: ArrayLike, part: Part) -> tuple[ArrayLike, ArrayLike]:
     """Lists, tensors and series without gaps, free of their library. Anything else comes back as it was."""
     if type(y_true) is type(outputs) is np.ndarray:
@@ -67,9 +85,7 @@ def ready_flags(labels: Any, beside: Any) -> Array | None:
     Small calls are nearly all overhead, so input that is plainly fine skips `check_batch`.
     Anything else, including all that must be refused, takes the long way.
     """
-    if type(labels) is type(beside) is np.ndarray and labels.ndim == 1 and labels.shape == beside.shape != (0,):
-        return as_flags(labels) if labels.dtype.isnative else None
-    return None
+    return as_flags(labels) if _are_vectors(labels, beside) and labels.dtype.isnative else None
 
 
 def ready_weights(weights: Any, beside: Array) -> bool:
