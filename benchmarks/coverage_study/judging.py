@@ -9,7 +9,8 @@ import numpy as np
 from coverage_study.running import COVERAGE, SIZE, Outcomes
 from fourfold.inference.cells import difference_of
 from fourfold.inference.estimates import Confidence, estimate_cells
-from fourfold.inference.spread import Spread, difference_limits, fit
+from fourfold.inference.fitting import fit
+from fourfold.inference.spread import Spread, difference_limits
 from fourfold.metrics.catalogue import find_metric
 
 CONFIDENCE = Confidence()

@@ -7,9 +7,9 @@ from sklearn import metrics as sk
 
 import fourfold as ff
 from fourfold.inference.cells import cells_of
+from fourfold.inference.fitting import fit
 from fourfold.inference.limits import normal_quantile
 from fourfold.inference.resampling import replicate
-from fourfold.inference.spread import fit
 from fourfold.inputs.classes import Classes
 from fourfold.inputs.rows import Mass, Rows
 from fourfold.metrics.catalogue import find_metric

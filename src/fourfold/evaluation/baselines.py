@@ -3,7 +3,7 @@
 import numpy as np
 
 from fourfold.evaluation.plan import Plan
-from fourfold.inference.cells import class_freedom
+from fourfold.inference.design import class_freedom
 from fourfold.inference.influence import by_unit, squared
 from fourfold.inference.limits import student
 from fourfold.inference.testing import binomial_tail, invert, mid_p

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.inference import limits
+from fourfold.inference.design import class_freedom, small_sample
 from fourfold.inference.limits import FEW, Limits
-from fourfold.inputs.rows import Rows, amounts_of
 from fourfold.metrics.kinds import CountMetric
-from fourfold.summaries.cells import add_up, occupied, tally
-from fourfold.summaries.confusion import Counts, binary_cell
+from fourfold.summaries.cells import tally
+from fourfold.summaries.clusters import class_products, cluster_products
 from fourfold.summaries.pair import Pair
 from fourfold.summaries.sizes import kish
 from fourfold.summaries.summary import Summary
@@ -95,28 +95,6 @@ def _feared_weights(mass: Array, squares: Array) -> Array:
     return np.asarray(usual * heavier ** (rows / (rows + 1))[:, ::-1])
 
 
-def small_sample(units: Any) -> Any:
-    """Bessel's correction."""
-    return np.maximum(units, 1) / np.maximum(units - 1, 1)
-
-
-def design_freedom(units: Any, rows: Any) -> Any:
-    """Degrees of freedom for `rows` that are worth only so many independent `units`: infinite if none are lost.
-
-    It is a third of the usual number, because errors gather in a few clusters or heavy rows.
-    """
-    return np.maximum(units - 1, 1) / (3 * np.fmax(1 - np.divide(units, rows), 0))
-
-
-def class_freedom(summary: Summary) -> Array:
-    """For each class against the rest, that of the side which has less."""
-    sizes = summary.sizes
-    if not (summary.weighted or summary.clustered):
-        return np.full(len(sizes.mass), np.inf)
-    rows = np.array(sizes.rows) * (summary.count / kish(sizes.total, sizes.total_squares))
-    return np.asarray(design_freedom(np.array(sizes.units), rows).min(0))
-
-
 def count_limits(metric: CountMetric, value: Any, cells: Cells, z: float, interval: str) -> tuple[Any, Any, Any]:
     """The limits of a count metric, and the method's name."""
     if metric.proportion is not None and cells.simple:
@@ -154,7 +132,7 @@ def cells_of(summary: Summary) -> Cells:
         return cells._replace(
             covariance=summary.remember(cells_of, lambda: cluster_products(summary.cell, 4, rows)), clusters=clusters[0]
         )
-    return cells._replace(covariance=_class_products(rows), clusters=clusters)
+    return cells._replace(covariance=class_products(rows), clusters=clusters)
 
 
 def cells_by(cell: Array, positive: Array, summary: Summary) -> Cells:
@@ -197,36 +175,3 @@ def stack_cells(parts: Sequence[Cells]) -> Cells:
         if covariance[0] is None
         else stacked._replace(covariance=np.stack(covariance, -1), clusters=np.array(clusters))
     )
-
-
-def cluster_products(cell: Array, size: int, rows: Rows) -> Array:
-    """The sum over clusters of the outer product of their masses in each cell."""
-    assert rows.cluster is not None
-    clusters = int(rows.cluster.max()) + 1
-    index = cell.astype(np.intp) * clusters + rows.cluster
-    table = add_up(index, size * clusters, amounts_of(rows.mass)).reshape(size, clusters).astype(float)
-    return np.asarray(np.einsum("ic,jc->ij", table, table))
-
-
-def _class_products(rows: Rows) -> Array:
-    """`cluster_products` for each class, touching only the clusters in which it is present or predicted."""
-    assert rows.cluster is not None
-    assert rows.predicted is not None
-    classes, clusters = len(rows.classes.labels), int(rows.cluster.max()) + 1
-    if rows.task == "multilabel":
-        flags = ((rows.is_class(k), Rows(rows.classes, rows.predicted).is_class(k)) for k in range(classes))
-        return np.stack([cluster_products(binary_cell(*pair), 4, rows) for pair in flags], -1)
-    amounts = np.ones(len(rows)) if rows.mass is None else rows.mass.total.astype(float)
-    right, base = amounts * (rows.truth == rows.predicted), rows.cluster.astype(np.intp) * classes
-    pairs, index = occupied(np.concatenate([base + rows.truth, base + rows.predicted]), clusters * classes)
-    as_truth, as_predicted = np.split(index, 2)
-    tp, fp, fn = (
-        add_up(where, len(pairs), each)
-        for where, each in ((as_truth, right), (as_predicted, amounts - right), (as_truth, amounts - right))
-    )
-    whole = add_up(rows.cluster, clusters, amounts)
-    touched, label = whole[pairs // classes], pairs % classes
-    table = Counts(tp, fp, fn, touched - tp - fp - fn)
-    products = np.array([[add_up(label, classes, left * right) for right in table] for left in table])
-    products[3, 3] += (whole * whole).sum() - add_up(label, classes, touched * touched)
-    return products

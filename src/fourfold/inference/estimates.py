@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from fourfold.inference.cells import Cells, cells_of, count_limits, proportion_limits, stack_cells
+from fourfold.inference.fitting import fit
 from fourfold.inference.limits import normal_quantile
 from fourfold.inference.resampling import replicate, smallest_for
-from fourfold.inference.spread import Spread, fit, side_by_side
+from fourfold.inference.spread import Spread, side_by_side
 from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.losses import subset_accuracy
 from fourfold.metrics.metric import Measured, Metric

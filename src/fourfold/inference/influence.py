@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.inference.cells import small_sample
+from fourfold.inference.design import all_units, small_sample
 from fourfold.inputs.rows import Rows
 from fourfold.metrics.counting import accuracy
 from fourfold.metrics.kinds import CountMetric, RankingMetric
@@ -21,12 +21,6 @@ from fourfold.summaries.sizes import kish
 from fourfold.summaries.summary import PerRow, Summary
 from fourfold.threads import parallel_map
 from fourfold.types import Array
-
-
-def all_units(summary: Summary) -> Any:
-    """The effective number of independent rows, or of clusters."""
-    sizes = summary.sizes
-    return kish(sizes.total, sizes.cluster_total_squares or sizes.total_squares)
 
 
 def by_unit(influence: Array, rows: Rows) -> Array:

@@ -7,8 +7,9 @@ import numpy as np
 
 from fourfold.inference.cells import Cells, cells_by, difference_of, paired_cells
 from fourfold.inference.estimates import Confidence, percentile
+from fourfold.inference.fitting import fit
 from fourfold.inference.resampling import replicate
-from fourfold.inference.spread import Spread, difference_limits, fit
+from fourfold.inference.spread import Spread, difference_limits
 from fourfold.inference.testing import invert, mcnemar, two_sided
 from fourfold.metrics.counting import accuracy
 from fourfold.metrics.kinds import CountMetric

@@ -14,13 +14,14 @@ from fourfold.inputs.rows import Rows
 from fourfold.scale.workers import Parts, Result, Workers, chained
 from fourfold.summaries.cells import occupied
 from fourfold.summaries.joining import join_rows
+from fourfold.summaries.keys import sort_with_flags
 from fourfold.summaries.levels import Totals
+from fourfold.summaries.ordering import sort_with_rows
 from fourfold.summaries.outline import WHOLE
 from fourfold.summaries.placing import LevelFormula, place
 from fourfold.summaries.pooling import pool
 from fourfold.summaries.ranking import Ranking, Slab, cut_slabs, stack_slabs
 from fourfold.summaries.slabs import MassSlab, PlainSlab
-from fourfold.summaries.sorting import sort_with_flags, sort_with_rows
 from fourfold.types import Array
 
 # With so many sampled scores to each, no range is likely to be a third larger than planned.

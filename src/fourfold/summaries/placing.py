@@ -8,9 +8,9 @@ import numpy as np
 from fourfold.inputs.rows import Mass
 from fourfold.summaries.cells import add_up, tally
 from fourfold.summaries.levels import Levels, Steps, stored_levels
+from fourfold.summaries.ordering import Ordered
 from fourfold.summaries.ranking import Ranking, slabs_of, stack_slabs
 from fourfold.summaries.slabs import runs_of
-from fourfold.summaries.sorting import Ordered
 from fourfold.threads import parallel_map
 from fourfold.types import Array
 

@@ -10,9 +10,10 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from fourfold.inputs.rows import Mass, amounts_of
+from fourfold.summaries.keys import sort_with_flags
 from fourfold.summaries.levels import Levels, Steps, Totals, stored_levels
+from fourfold.summaries.ordering import Ordered, sort_with_rows
 from fourfold.summaries.slabs import MassSlab, PlainSlab
-from fourfold.summaries.sorting import Ordered, sort_with_flags, sort_with_rows
 from fourfold.threads import BLOCK, parallel_map
 from fourfold.types import Array
 

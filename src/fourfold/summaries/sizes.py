@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.inputs.rows import Rows, amounts_of
-from fourfold.summaries.cells import add_up, occupied, tally
+from fourfold.inputs.rows import Rows
+from fourfold.summaries.cells import tally
+from fourfold.summaries.clusters import cluster_squares
 from fourfold.summaries.confusion import count_indicators
-from fourfold.summaries.levels import dot
 from fourfold.types import Array
 
 
@@ -58,26 +58,4 @@ def class_sizes(rows: Rows) -> ClassSizes:
             own, squares = own[1:], squares[1:]
     if rows.cluster is None:
         return ClassSizes(own, squares, total, total_squares)
-    return ClassSizes(own, squares, total, total_squares, *_cluster_squares(rows, rows.cluster, len(own)))
-
-
-def _cluster_squares(rows: Rows, cluster: Array, classes: int) -> tuple[Array, Array, float]:
-    amounts = amounts_of(rows.mass)
-    clusters = int(cluster.max()) + 1
-    whole = add_up(cluster, clusters, amounts).astype(float)
-    if rows.task == "binary":
-        inside = add_up(cluster, clusters, rows.truth if amounts is None else rows.truth * amounts).astype(float)
-        return (
-            np.array([dot(inside, inside)]),
-            np.array([dot(whole - inside, whole - inside)]),
-            float(dot(whole, whole)),
-        )
-    if rows.task == "multiclass":
-        member, label = np.arange(len(rows)), rows.truth
-    else:
-        member, label = rows.truth.nonzero()
-    pairs, index = occupied(cluster[member].astype(np.intp) * classes + label, clusters * classes)
-    inside = add_up(index, len(pairs), None if amounts is None else amounts[member]).astype(float)
-    own, cross = (add_up(pairs % classes, classes, inside * each) for each in (inside, whole[pairs // classes]))
-    total = float(dot(whole, whole))
-    return own, total - 2 * cross + own, total
+    return ClassSizes(own, squares, total, total_squares, *cluster_squares(rows, rows.cluster, len(own)))

@@ -3,8 +3,9 @@
 import numpy as np
 
 from fourfold.inputs.rows import Mass
+from fourfold.summaries.keys import Keys
 from fourfold.summaries.levels import Levels, Runs, Steps, Totals, running_sum, running_sums
-from fourfold.summaries.sorting import Keys, Ordered
+from fourfold.summaries.ordering import Ordered
 from fourfold.types import Array
 
 _NOTHING = Totals()

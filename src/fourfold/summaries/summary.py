@@ -20,11 +20,11 @@ from fourfold.summaries.confusion import (
     count_indicators,
 )
 from fourfold.summaries.levels import Levels, at_least
+from fourfold.summaries.ordering import Ordered, sort_with_rows
 from fourfold.summaries.outline import Outline, outline
 from fourfold.summaries.placing import LevelFormula, Placed, at_each_row, place
 from fourfold.summaries.ranking import Ranking, rank, slabs_of, stack_slabs
 from fourfold.summaries.sizes import ClassSizes, class_sizes
-from fourfold.summaries.sorting import Ordered, sort_with_rows
 from fourfold.summaries.sums import Sums, merge_sums, sum_rows
 from fourfold.threads import BLOCK, lazy, map_blocks, parallel_map
 from fourfold.types import Array
