@@ -363,3 +363,11 @@ def test_arrays_on_a_gpu(library):
     assert ff.roc_auc(truth, scores) == ff.roc_auc(list(truth), list(scores)) == total.report()["auc"].value == AUC
     assert ff.evaluate(truth, y_score=scores, by=truth * 0, sample_weight=truth * 0 + 2)["auc"].value == AUC
     assert roc_auc_score(truth, scores) == AUC
+
+
+def test_long_lists_and_large_matrices():
+    random = np.random.default_rng(0)
+    truth, scores = random.integers(15, size=150_000), random.random((150_000, 15))
+    by_class = [ff.roc_auc(truth == index, scores[:, index]) for index in range(15)]
+    assert ff.roc_auc(truth, scores, average=None).tolist() == by_class
+    assert ff.roc_auc((truth == 0).tolist(), scores[:, 0].tolist()) == by_class[0]

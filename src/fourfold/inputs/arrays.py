@@ -11,6 +11,7 @@ import numpy as np
 
 from fourfold.errors import InputError
 from fourfold.inputs.table import Coded, Column, Matrix
+from fourfold.threads import BLOCK
 from fourfold.types import Array, ArrayLike
 
 
@@ -128,11 +129,21 @@ def _from_list(values: list[Any]) -> Array:
     first = type(values[0]) if values else None
     with suppress(TypeError, ValueError, struct.error):
         if first is float:
-            return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+            return _packed(values)
         if first is int or first is bool:
             small = np.frombuffer(bytearray(values), np.uint8)
             return small.view(bool) if first is bool and small.max() <= 1 else small
     return np.asarray(values)
+
+
+def _packed(floats: list[Any]) -> Array:
+    """A block at a time, since each call first copies its arguments."""
+    if len(floats) <= BLOCK:
+        return np.frombuffer(struct.Struct(f"{len(floats)}d").pack(*floats))
+    array, step = np.empty(len(floats)), BLOCK // 8
+    for start in range(0, len(floats), step):
+        array[start : start + step] = _packed(floats[start : start + step])
+    return array
 
 
 def _shaped(array: Array, name: str) -> Array | Matrix:

@@ -46,6 +46,7 @@ class Summary:
         self.threshold: float | None = None
         self._sums: dict[Hashable, Sums] = {}
         self._rankings: dict[bool, list[Ranking]] = {}
+        self._class_scores: Array | None = rows.scores
         self._ordered: dict[int, list[Ordered]] = {}
         self._placed: dict[int, Placed] = {}
         self._remembered: dict[Hashable, Any] = {}
@@ -196,6 +197,8 @@ class Summary:
         """One for two classes, else each class against the rest; `balanced` gives the classes equal mass."""
         balanced = balanced and self.task == "multiclass"
         if balanced not in self._rankings:
+            if self.task != "binary" and not self._rankings:
+                self._class_scores = _by_column(self.rows.known_scores)
             self._rankings[balanced] = parallel_map(partial(self._rank, self.mass(balanced)), self._ranked(), self.size)
         return self._rankings[balanced]
 
@@ -293,8 +296,18 @@ class Summary:
     def against_rest(self, index: int) -> tuple[Array, Array]:
         """The scores of one of the rankings, and which rows are its positives."""
         rows = self.rows
-        assert rows.scores is not None
-        return (rows.scores, rows.truth) if self.task == "binary" else (rows.scores[:, index], rows.is_class(index))
+        scores = self._class_scores
+        assert scores is not None
+        return (scores, rows.truth) if self.task == "binary" else (scores[:, index], rows.is_class(index))
+
+
+def _by_column(matrix: Array) -> Array:
+    """Beyond the processor's cache, one copy costs less than reading the whole matrix for each column."""
+    if matrix.flags.f_contiguous or matrix.size <= 16 * BLOCK:
+        return matrix
+    copy = np.empty_like(matrix, order="F")
+    map_blocks(lambda rows: np.copyto(copy[rows], matrix[rows]), len(matrix), max(BLOCK // matrix.shape[1], 16))
+    return copy
 
 
 def balanced_mass(rows: Rows, support: Array) -> Mass:
