@@ -1,4 +1,4 @@
-"""A brief look at the rest: losses, metrics of one part of the ROC curve, and the curves' bands."""
+"""A brief look at the rest: losses, metrics of one part of the ROC curve, many classes, and the curves' bands."""
 
 from functools import cache, partial
 from itertools import product
@@ -8,9 +8,10 @@ from scipy.special import expit, ndtri
 
 from coverage_study import judging, rankings
 from coverage_study.populations import TWO, Population
-from coverage_study.running import COVERAGE, Case, Outcomes
+from coverage_study.running import COVERAGE, SIZE, Case, Outcomes
 from fourfold.decisions.prevalence import at_prevalence
 from fourfold.inference.bands import CurveDoubt, precision_band, roc_band
+from fourfold.inputs.classes import Classes
 from fourfold.inputs.rows import Mass, Rows
 from fourfold.metrics.catalogue import find_metric
 from fourfold.metrics.curves import sweep
@@ -36,6 +37,32 @@ def cases():
             yield Case("independent", label, dict.fromkeys(AT_A_BOUND, COVERAGE), draw, most=400)
         targets = {f"{band} at {x}": COVERAGE for band, xs in BANDS.items() for x in xs}
         yield Case("independent", points.label, targets, partial(_bands, population, positives, prevalence), most=1000)
+    for (classes, each), accuracy in product(((100, 5), (100, 20), (1000, 5), (1000, 50)), (0.6, 0.95)):
+        targets = dict.fromkeys(("f1_macro", "precision_macro", "recall_macro"), COVERAGE)
+        label = f"{classes} classes of {each}, accuracy {accuracy}"
+        yield Case("many classes", label, targets, partial(_many_classes, classes, each, accuracy), most=400)
+    for rows, correlation in product((100, 300, 1000), (0.6, 0.9)):
+        targets = {f"{name} test": 1 - SIZE for name in ("ks", "recall_at_fpr", "recall_at_precision")}
+        label = f"{rows} rows, prevalence 0.2, correlation {correlation}"
+        yield Case("independent", label, targets, partial(_equal_models, rows, correlation), most=400)
+
+
+def _many_classes(classes, each, accuracy, random, count, wanted):
+    """Errors fall evenly, so every class's precision, recall and F1 are the accuracy."""
+    rows, samples = classes * each, []
+    for truth in random.integers(classes, size=(count, rows)):
+        wrong = (truth + random.integers(1, classes, rows)) % classes
+        predicted = np.where(random.random(rows) < accuracy, truth, wrong)
+        samples.append([Summary(Rows(Classes(tuple(range(classes))), truth, predicted))])
+    return {name: judging.of_summaries(find_metric(name), samples, [accuracy], False) for name in wanted}
+
+
+def _equal_models(rows, correlation, random, count, wanted):
+    samples = []
+    for first, other in random.standard_normal((count, 2, rows)):
+        truth, second = random.random(rows) < 0.2, correlation * first + (1 - correlation**2) ** 0.5 * other
+        samples.append([Summary(Rows(TWO, truth, scores=1.5 * truth + noise)) for noise in (first, second)])
+    return {name: judging.of_summaries(judging.metric_of(name)[0], samples, [0, 0], True) for name in wanted}
 
 
 def _forecasts(truth, noise, prevalence, auc, boldness, mass=None):

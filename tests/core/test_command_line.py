@@ -189,5 +189,5 @@ def test_a_closed_pipe_and_an_interrupt_end_quietly():
 
 
 def test_a_threshold_for_each_model(cli):
-    out = cli("compare", *JOB, "--score", "forest", "logistic", "--threshold", 0.3, 0.6, "--json")[1]
+    out = cli("compare", *JOB, "--score", "forest", "logistic", "--threshold", 0.3, "--threshold", 0.6, "--json")[1]
     assert [each["threshold"] for each in strict(out)["models"].values()] == [0.3, 0.6]

@@ -200,3 +200,20 @@ def test_clusters_of_one_row_change_nothing_across_many_slabs(weighted):
     plain, clustered = ff.evaluate(truth, **options), ff.evaluate(truth, **options, cluster=np.arange(len(truth)))
     for name, tolerance in (("roc_auc", 1e-9), ("average_precision", 2e-5)):  # the second comes from the outline
         assert clustered[name][:3] == pytest.approx(plain[name][:3], abs=tolerance)
+
+
+@pytest.mark.parametrize("interval", ["auto", "delong", "bootstrap"])
+def test_one_cluster_settles_nothing(interval):
+    options = {"by": SITE, "cluster": SITE, "interval": interval, "metrics": ["auc", "brier", "f1", "accuracy", "ks"]}
+    result = ff.compare(TRUTH, y_score={"weak": WEAK, "strong": STRONG}, **options)
+    assert {(each.verdict, each.p_value) for group in result.groups for each in group.differences} == {
+        ("inconclusive", 1)
+    }
+    for group in result.reports["weak"].groups:
+        assert group.too_small
+        assert all(each.low < 0.01 and each.high > 0.99 for each in group.metrics.values())
+
+
+def test_labels_beside_scores_with_a_threshold():
+    result = ff.compare(TRUTH, y_pred={"rule": WEAK > 0.5}, y_score={"model": STRONG}, threshold={"model": 0.7})
+    assert result.difference("f1").of_model == ff.f1(TRUTH, STRONG >= 0.7)

@@ -220,3 +220,26 @@ def test_notes_at_a_stated_prevalence():
     notes = dict(ff.from_counts(tp=20, fp=50, fn=5, tn=1000, prevalence=0.001).notes)
     assert "false alarms" not in notes["below_baseline"]
     assert f"more than {0.999 * 50 / 1050 / (0.001 * 0.8):.3g} false alarms" in notes["no_better_than_constant"]
+
+
+def test_a_formula_serves_by_its_name():
+    truth, scores = sample(500)
+    formula = "profit=(5*tp-fp)/(tp+fp+fn+tn)"
+    named = ff.check(truth, y_score=scores, metrics=formula, maximize="profit", min={"profit": -1})
+    assert named.passed
+    assert named.report.threshold == ff.choose_threshold(truth, scores, maximize=formula)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [(lambda tp, fp, fn, tn: np.mean([tp, tn]), "one number for arrays"), ("accuracy=tp/fp", "name of a metric")],
+)
+def test_formulas_that_would_mislead_are_refused(formula, message):
+    with pytest.raises(ff.InputError, match=message):
+        ff.from_counts(tp=20, fp=50, fn=5, tn=1000, metrics=[formula])
+
+
+def test_restated_metrics_follow_the_bootstrap():
+    ahead = ff.from_counts(tp=200, fp=500, fn=50, tn=10_000, prevalence=0.1, interval="bootstrap").expected
+    assert {ahead[name].method for name in ("recall", "precision", "f1")} == {"bootstrap"}
+    assert ahead["precision"].low < ahead["precision"].value == pytest.approx(0.08 / (0.08 + 0.9 * 500 / 10_500))

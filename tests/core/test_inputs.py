@@ -1,5 +1,6 @@
 """Every kind of array gives the same answer, and every kind of bad input a clear refusal."""
 
+import json
 import subprocess
 import sys
 import tracemalloc
@@ -295,7 +296,10 @@ def test_two_columns_of_probabilities_are_two_classes(name):
 def test_two_columns_need_a_positive_class_only_where_it_matters():
     both = {"sick": SCORES, "well": 1 - np.array(SCORES)}
     assert ff.brier(WORDS, both) == pytest.approx(ff.brier(TRUTH, SCORES))
-    for function, outputs in ((ff.average_precision, both), (ff.roc_auc, SCORES)):
+    for function, outputs in (
+        (ff.average_precision, both),
+        (ff.roc_auc, SCORES),
+    ):
         with pytest.raises(ff.InputError, match="Say which class is positive"):
             function(WORDS, outputs)
 
@@ -371,3 +375,27 @@ def test_long_lists_and_large_matrices():
     by_class = [ff.roc_auc(truth == index, scores[:, index]) for index in range(15)]
     assert ff.roc_auc(truth, scores, average=None).tolist() == by_class
     assert ff.roc_auc((truth == 0).tolist(), scores[:, 0].tolist()) == by_class[0]
+
+
+def test_what_only_looks_like_a_total_is_accepted(cli):
+    points = np.repeat([0, 1, 3], [25, 30, 20])
+    assert ff.evaluate(points, points[::-1]).labels == (0, 1, 3)
+    assert ff.from_counts([[40, 10], [5, 45]], labels=["none", "all"], pos_label="all")["recall"].value == 0.9
+    for labels in ("0,1", "1,0", "true,false"):
+        out = cli("counts", "--tp", 20, "--fp", 50, "--fn", 5, "--tn", 1000, "--labels", labels, "--json")[1]
+        assert json.loads(out)["metrics"]["recall"]["value"] == 0.8
+
+
+def test_calibration_counts_in_the_weights_given():
+    weight = 1e45 * np.arange(1, 8)
+    assert ff.calibration(TRUTH, SCORES, sample_weight=weight).binned.mass.sum() == pytest.approx(weight.sum())
+
+
+def test_what_a_pytorch_head_may_hand_over_is_not_misread():
+    """The second logit alone ranks these rows backwards, and -100 would take the first column."""
+    with pytest.raises(ff.InputError, match="Of two logits"):
+        ff.evaluate([0, 0, 1, 1], y_score=[[5, 4], [4, 3], [0, 1], [1, 2.0]])
+    with pytest.raises(ff.InputError, match="-100 marks rows to ignore"):
+        ff.evaluate([0, 1, 2, -100], y_proba=np.eye(4)[[0, 1, 2, 0]])
+    with pytest.raises(ff.InputError, match="Set one against the rest"):
+        ff.roc_curve([0, 1, 2], np.eye(3))

@@ -8,6 +8,7 @@ from coverage_study import counts, designs, judging
 from coverage_study.populations import BOTH, INDEPENDENT, Population
 from coverage_study.running import run
 from coverage_study.tables import BIAS_LEFT, WIDEST, markdown
+from scipy.special import expit, ndtr
 
 import fourfold as ff
 
@@ -91,3 +92,30 @@ def test_the_study_measures_the_intervals_that_users_get(design):
         result = by_labels if metric.needs == "labels" else by_scores
         own = result.difference(metric.name, "new") if paired else result.reports["old"][metric.name]
         assert own.high - own.low == pytest.approx(outcomes[question].width.item()), question
+
+
+def test_macro_f1_of_many_small_classes():
+    """Its value runs low by several standard errors."""
+    random, held = np.random.default_rng(0), 0
+    for truth in random.integers(1000, size=(30, 10_000)):
+        predicted = np.where(random.random(10_000) < 0.6, truth, (truth + random.integers(1, 1000, 10_000)) % 1000)
+        found = ff.evaluate(truth, predicted, metrics="f1")["f1"]
+        held += found.low <= 0.6 <= found.high
+    assert held >= 27
+
+
+def test_calibration_when_clusters_lift_all_their_rows():
+    random, cluster, held = np.random.default_rng(0), np.arange(300) % 15, 0
+    for _ in range(60):
+        risk = expit(1.5 * random.normal(size=300) - 1)
+        truth = ndtr(0.6 * random.normal(size=15)[cluster] + 0.8 * random.normal(size=300)) < risk
+        offset = ff.evaluate(truth, y_score=risk, cluster=cluster).calibration.offset
+        held += offset.low <= 0 <= offset.high
+    assert held >= 54
+
+
+def test_weighted_kappa_allows_for_a_far_miss_that_was_not_seen():
+    truth = np.repeat(np.arange(5), [140, 20, 20, 10, 10])
+    predicted = np.where(np.arange(200) % 10 == 0, abs(truth - 1), truth)
+    one_more = ff.kappa_quadratic(np.append(truth, 0), np.append(predicted, 4))
+    assert ff.evaluate(truth, predicted, metrics="kappa_quadratic")["kappa_quadratic"].low < one_more

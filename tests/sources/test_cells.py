@@ -124,7 +124,7 @@ def test_na_among_numeric_labels_is_a_gap(save, read, word, rows):
 
 
 @pytest.mark.parametrize("rows", [None, 1])
-@pytest.mark.parametrize("labels", [["NA", "1", "EU"], ["NA", "NA", "NA"]])
+@pytest.mark.parametrize("labels", [["NA", "1", "EU"], ["NA", "NA", "NA"], ["none", "1", "2"]])
 def test_na_among_words_is_a_label(save, read, labels, rows):
     path = save("y,s\n" + "".join(f"{label},1\n" for label in labels))
     assert read(path, rows=rows, drop_missing=True) == [labels, [1, 1, 1]]
@@ -139,9 +139,20 @@ def test_thousands_dots_between_semicolons_are_not_taken_for_fractions(save, rea
     with pytest.raises(InputError, match="could be a fraction or a number of thousands"):
         read(save("y;s\n1;1.000\n0;12.000\n1;250\n"))
     assert read(save("y;s\n1;1.000\n0;0.5\n")) == [[1, 0], [1, 0.5]]
+    assert read(save("y;s\n1;1.000\n0;1.000\n")) == [[1, 0], [1, 1]]
 
 
 @pytest.mark.parametrize("last", ["Total,Total,9", "Total (2 rows),,9"])
 def test_a_table_of_counts_may_not_end_in_its_total(save, read, last):
     with pytest.raises(InputError, match="marks a totals row"):
         read(save(f"y,p,s\na,a,4\nb,a,5\n{last}\n"))
+
+
+@pytest.mark.parametrize("last", ["average,average,0.7\n", "average,average,12\n" * 300])
+def test_a_class_may_be_called_average(save, read, last):
+    assert read(save("y,p,s\n" + "good,poor,0.5\n" * 300 + last))[0][-1] == "average"
+
+
+def test_predictions_that_are_all_na_are_gaps(save, read):
+    with pytest.raises(InputError, match="column 'p': the value is missing"):
+        read(save("y,p\n1,NA\n0,NA\n"), "y p", "", alike=["y", "p"])

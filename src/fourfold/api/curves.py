@@ -44,7 +44,9 @@ def _summary(y_true: ArrayLike, outputs: ArrayLike, part: Part, two: bool | None
 
 
 def _sweep(y_true: ArrayLike, y_score: ArrayLike, keywords: Keywords, part: Part = "score") -> Sweep:
-    summary = _summary(y_true, y_score, part, True, keywords)
+    summary = _summary(y_true, y_score, part, None, keywords)
+    if summary.task != "binary":
+        raise InputError("A curve is for two classes. Set one against the rest, as in (y_true == 2, y_score[:, 2]).")
     swept = sweep(summary.rankings()[0])
     if not (swept.tp[-1] and swept.fp[-1]):
         warn("The rows hold only one class, so part of the curve is undefined.", UndefinedMetricWarning)

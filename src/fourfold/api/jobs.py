@@ -14,6 +14,7 @@ from fourfold.errors import InputError
 from fourfold.evaluation.assess import assess
 from fourfold.evaluation.check import make_gate, run_check, with_metrics
 from fourfold.evaluation.compare import compare_models
+from fourfold.evaluation.settings import named_metrics
 from fourfold.inputs.counts import rows_of_table
 from fourfold.types import ArrayLike
 
@@ -126,7 +127,15 @@ def run_comparison(options: Mapping[str, Any], caller: Caller = _FROM_PYTHON) ->
 def run_gate(options: Mapping[str, Any], caller: Caller = _FROM_PYTHON) -> Check:
     options = dict(options)
     baseline, *conditions = (options.pop(name, None) for name in ("baseline", "min", "max", "max_drop", "inconclusive"))
-    gate = make_gate(*conditions, has_baseline=baseline is not None)
+    at_least, at_most, max_drop, inconclusive = conditions
+    gate = make_gate(
+        at_least,
+        at_most,
+        max_drop,
+        inconclusive,
+        named_metrics(options.get("metrics")),
+        has_baseline=baseline is not None,
+    )
     if states := state_paths(options.get("data")):
         if baseline is not None:
             raise InputError(f"{states[0]} is a saved state, and {_ONE_MODEL}")

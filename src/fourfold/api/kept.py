@@ -51,6 +51,8 @@ def keep(given: Mapping[str, Any]) -> dict[str, Any]:
         options["maximize"] = _metric(options["maximize"])
     if "subject_to" in options:
         options["subject_to"] = [_constraint(*each) for each in settings.constraints] or None
+    if settings.thresholds is not None:
+        options["threshold"] = settings.thresholds
     if "costs" in options:
         options["costs"] = _table(settings.costs)
     if "pos_label" in options:

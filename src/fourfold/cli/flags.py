@@ -143,7 +143,7 @@ def _condition_flags(command: argparse.ArgumentParser) -> None:
 
 
 def _decision_flags(command: argparse.ArgumentParser, name: str) -> None:
-    with_rows, each = name != "counts", "; or one a model" * (name in ("compare", "check"))
+    with_rows, each = name != "counts", "; may repeat for each model" * (name in ("compare", "check"))
     add, column = command.add_argument_group("classes and decisions").add_argument, ", or a column" * with_rows
     add("--positive", dest="pos_label", metavar="LABEL", help="the positive class, unless it is 1 or true")
     add("--labels", **_many("LABEL"), help="the classes, in order")
@@ -152,8 +152,14 @@ def _decision_flags(command: argparse.ArgumentParser, name: str) -> None:
     add("--prevalence", type=number, metavar="X", help="the share of positives where the model will run")
     if with_rows:
         add("--costs", metavar="FILE", help="a table of prices: true classes down, decisions across")
-        several = _many("X") if each else {"metavar": "X"}
-        add("--threshold", type=number, **several, help=f"positive means score >= X (0.5 for probabilities){each}")
+        several: dict[str, Any] = {"action": "append"} if each else {}
+        add(
+            "--threshold",
+            type=number,
+            **several,
+            metavar="X",
+            help=f"positive means score >= X (0.5 for probabilities){each}",
+        )
         add("--maximize", metavar="METRIC", help="choose the threshold that is best for this")
         add("--subject-to", **_many("BOUND"), help="choose it under a bound, such as 'precision>=0.9'")
         add("--cautious", action="store_true", default=None, help="make the bounds hold on new rows too")

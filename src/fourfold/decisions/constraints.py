@@ -1,6 +1,7 @@
 """Bounds on a metric, such as 'precision>=0.9'. They are parsed, never evaluated as code."""
 
 import re
+from collections.abc import Sequence
 from math import isfinite
 from typing import Any, NamedTuple
 
@@ -32,21 +33,21 @@ class Constraint(NamedTuple):
         return f"{self.metric.name} {self.sign} {self.bound:g}"
 
 
-def parse_constraint(text: str | tuple[MetricLike, str, float]) -> Constraint:
+def parse_constraint(text: str | tuple[MetricLike, str, float], own: Sequence[Metric] = ()) -> Constraint:
     """From text, or from (metric, sign, bound), which serves a formula of the user's own."""
     if isinstance(text, tuple) and len(text) == 3 and text[1] in (">=", "<=", ">", "<"):
-        return constraint(*text)
+        return constraint(*text, own)
     parts = re.fullmatch(_FORM, text.strip().replace("≥", ">=").replace("≤", "<=")) if isinstance(text, str) else None
     if parts is None:
         raise InputError(
             f"Cannot read the constraint {quoted(text)}. Write a metric, >= or <=, and a number, as in "
             "'precision>=0.9' or 'flag_rate<=2%'. In a shell, keep the quotes."
         )
-    return constraint(*parts.groups())
+    return constraint(parts["metric"], parts["sign"], parts["bound"], own)
 
 
-def constraint(wanted: MetricLike, sign: str, bound: Any) -> Constraint:
-    metric, number = find_metric(wanted), read_number(bound)
+def constraint(wanted: MetricLike, sign: str, bound: Any, own: Sequence[Metric] = ()) -> Constraint:
+    metric, number = find_metric(wanted, own), read_number(bound)
     if number is None or not isfinite(number):
         raise InputError(f"The bound on {metric.name} is {quoted(bound)}. Give a number, as in 'precision>=0.9'.")
     if not metric.low <= number <= metric.high:

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from fourfold.decisions.costs import cost_curve
+from fourfold.inference.design import too_few_clusters
 from fourfold.inference.estimates import Confidence
 from fourfold.inference.resampling import resample
 from fourfold.metrics.curves import Sweep, sweep, sweep_of
@@ -119,7 +120,7 @@ def _each_leads_somewhere(pair: Pair, sweeps: list[Sweep], confidence: Confidenc
     sweeps = [each.take(np.unique(_turned(each.fp, each.tp)[0].searchsorted([0, *marks, 2]))) for each in sweeps]
     grid = marks[1::3]
     first, second = (np.interp(grid, *_turned(each.fp, each.tp)) for each in sweeps)
-    if not (observed := second - first).min() < 0 < observed.max():
+    if not (observed := second - first).min() < 0 < observed.max() or too_few_clusters(pair.first):
         return False
     coarse = pair.coarse([each.thresholds[:0:-1] for each in sweeps])
 

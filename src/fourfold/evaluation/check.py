@@ -15,6 +15,7 @@ from fourfold.evaluation.findings import Findings, Group
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.settings import Settings
 from fourfold.metrics.catalogue import find_metric
+from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
 from fourfold.types import Label
 
@@ -70,12 +71,14 @@ class Checked:
         return self.passed
 
 
-def make_gate(at_least: Any, at_most: Any, max_drop: Any, inconclusive: Any, *, has_baseline: bool) -> Gate:
-    bounds = [constraint(name, ">=", bound) for name, bound in _pairs(at_least, "min")]
-    bounds += [constraint(name, "<=", bound) for name, bound in _pairs(at_most, "max")]
+def make_gate(
+    at_least: Any, at_most: Any, max_drop: Any, inconclusive: Any, own: Sequence[Metric], *, has_baseline: bool
+) -> Gate:
+    bounds = [constraint(name, ">=", bound, own) for name, bound in _pairs(at_least, "min")]
+    bounds += [constraint(name, "<=", bound, own) for name, bound in _pairs(at_most, "max")]
     changes = []
     for name, given in _pairs(max_drop, "max_drop"):
-        metric, drop = find_metric(name), read_number(given)
+        metric, drop = find_metric(name, own), read_number(given)
         if drop is None or not 0 <= drop < metric.high - metric.low:
             raise InputError(
                 f"The drop allowed in {metric.name} is {quoted(given)}. Give a small amount, such as 0.01."

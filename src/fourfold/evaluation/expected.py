@@ -26,7 +26,7 @@ def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str
     if not plan.foresees:
         return expected
     forecast, confidence = plan.forecast or Forecast(), plan.settings.confidence
-    if confidence.interval == "bootstrap":
+    if confidence.interval == "bootstrap" and plan.goal:  # replicates would not show the noise of the choice
         confidence = confidence._replace(interval="auto")
     widening = _WIDENING if plan.goal else 1.0
     widened = confidence._replace(level=1 - max(two_sided(widening * confidence.z), 1e-15)) if plan.goal else confidence
@@ -34,9 +34,9 @@ def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str
     prefix = "cross-fitted " if plan.goal else ""
     for metric in plan.metrics:
         restated, own = at_prevalence(metric, plan.settings.prevalence), [each[metric.name] for each in observed]
-        if isinstance(restated, CountMetric) and cells is not None:
+        if isinstance(restated, CountMetric) and cells is not None and confidence.interval != "bootstrap":
             own = [each._replace(method=prefix + each.method) for each in estimate_cells(restated, cells, widened)[0]]
-        elif metric.name == "cost":
+        elif metric.name == "cost" and not isinstance(restated, CountMetric):
             own = [_moved(each, forecast.cost_shift, widening)._replace(method=prefix + each.method) for each in own]
         elif restated is None and metric.name != "baseline_cost":
             continue

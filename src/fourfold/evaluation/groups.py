@@ -14,6 +14,7 @@ from fourfold.evaluation.findings import Estimates, Group
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.plan import Plan
 from fourfold.evaluation.tables import confusion_table, prevalence_of
+from fourfold.inference.design import too_few_clusters
 from fourfold.inference.estimates import estimate
 from fourfold.inference.testing import holm, two_sided
 from fourfold.metrics.kinds import CountMetric, RowMetric
@@ -73,7 +74,7 @@ def _effective_rows(summary: Summary) -> tuple[Any, Any]:
     """Their number, and whether they are too few to judge."""
     sizes = summary.sizes
     rows = kish(sizes.total, sizes.total_squares)
-    small = rows < FEWEST_ROWS - 1e-9
+    small = (rows < FEWEST_ROWS - 1e-9) | too_few_clusters(summary)
     if summary.task == "binary":
         small |= np.minimum(*sizes.rows)[summary.entries(0)] < FEWEST_OF_A_CLASS - 1e-9
     return rows, small

@@ -132,6 +132,8 @@ def _metrics(summary: Summary, settings: Settings, probabilities: bool) -> list[
         wanted = list(settings.metrics)
         if "cost" in [each.name for each in wanted]:
             wanted += priced.values()
+        elif settings.costs is not None and "baseline_cost" not in [each.name for each in wanted]:
+            raise InputError("costs is for cost, which is not among the metrics named. Add it, or leave costs out.")
     metrics = {}
     for metric in wanted:
         if not available[metric.needs]:

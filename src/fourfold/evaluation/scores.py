@@ -1,5 +1,6 @@
 """What a report shows of the scores themselves: curves with their bands, and calibration."""
 
+from dataclasses import replace
 from math import inf, nan
 
 import numpy as np
@@ -8,7 +9,9 @@ from fourfold.decisions.calibration import Calibration, better_cut, calibrate
 from fourfold.evaluation.findings import Curves
 from fourfold.evaluation.plan import Plan
 from fourfold.inference.bands import CurveDoubt
-from fourfold.inference.influence import design_effect
+from fourfold.inference.design import class_freedom
+from fourfold.inference.influence import design_effect, residual_effect
+from fourfold.inference.limits import student
 from fourfold.metrics.curves import sweep_of
 from fourfold.metrics.losses import brier
 from fourfold.results import Note
@@ -42,7 +45,10 @@ def calibration_of(summary: Summary, z: float = nan, *, every_score: bool = Fals
     outlined = summary.outlines[0]
     if not outlined.whole and (every_score or summary.count <= _UNPOOLED_ROWS):
         outlined = outline(summary.rankings()[0], whole=inf)
-    return calibrate(outlined, float(brier.measure(summary).value), z, design_effect(summary))
+    z, effect = float(student(z, class_freedom(summary)[0])), max(design_effect(summary), residual_effect(summary))
+    found = calibrate(outlined, float(brier.measure(summary).value), z, effect)
+    binned, isotonic = (each._replace(mass=each.mass * summary.unit) for each in (found.binned, found.isotonic))
+    return replace(found, binned=binned, isotonic=isotonic)
 
 
 def misleading_half(summary: Summary) -> list[Note]:

@@ -1,6 +1,6 @@
 """What the user asked for, checked before any row is read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from math import isnan
 from numbers import Integral, Real
@@ -45,10 +45,10 @@ class Settings:
         """With that model's threshold, if each has its own: by name, or in order."""
         if (given := self.thresholds) is None:
             return self
-        if len(given) != len(models) or (isinstance(given, dict) and set(given) != set(models)):
+        if not (set(given) <= set(models) if isinstance(given, dict) else len(given) == len(models)):
             each = f", or one for each of {listed(models)}" if len(models) > 1 else ""
             raise InputError(f"threshold is {quoted(given)}. Give one number{each}.")
-        return replace(self, threshold=given[model] if isinstance(given, dict) else given[models.index(model)])
+        return replace(self, threshold=given.get(model) if isinstance(given, dict) else given[models.index(model)])
 
     @property
     def ordered(self) -> bool:
@@ -88,19 +88,20 @@ def check_settings(
     given = {"beta": (BETA, beta), "cost_fp": (PRICE, cost_fp), "cost_fn": (PRICE, cost_fn)}
     one_constraint = isinstance(subject_to, tuple) and len(subject_to) == 3 and isinstance(subject_to[2], Real)
     thresholds: Any = None
-    if isinstance(threshold, Mapping):
+    if hasattr(threshold, "items"):
         threshold, thresholds = None, {str(model): _threshold(each) for model, each in threshold.items()}
-    elif isinstance(threshold, list | tuple):
+    elif isinstance(threshold, list | tuple) or getattr(threshold, "ndim", 0) > 0:
         threshold, thresholds = None, list(map(_threshold, threshold))
+    named = named_metrics(metrics)
     settings = Settings(
         Naming(pos_label, labels, typed=typed, wary=True),
         _confidence(confidence_level, interval, resamples, random_state),
-        None if metrics is None else _metrics(metrics),
+        named or None,
         {name: rule.check(name, value) for name, (rule, value) in given.items() if value is not None},
         costs,
         None if threshold is None else _threshold(threshold),
-        None if maximize is None else find_metric(maximize),
-        tuple(map(parse_constraint, [subject_to] if one_constraint else several(subject_to))),
+        None if maximize is None else find_metric(maximize, named),
+        tuple(parse_constraint(each, named) for each in ([subject_to] if one_constraint else several(subject_to))),
         bool(cautious),
         None if prevalence is None else PREVALENCE.check("prevalence", prevalence),
         thresholds,
@@ -122,12 +123,12 @@ def _threshold(threshold: Any) -> float:
     return int(threshold) if isinstance(threshold, Integral) else float(threshold)
 
 
-def _metrics(wanted: Any) -> tuple[Metric, ...]:
+def named_metrics(wanted: Any) -> tuple[Metric, ...]:
     metrics: dict[str, Metric] = {}
     for metric in map(find_metric, several(wanted)):
         if metrics.setdefault(metric.name, metric).formula is not metric.formula and not metric.average:
             raise InputError(f"Two different metrics are named {quoted(metric.name)}. Name each with ff.metric.")
-    if not metrics:
+    if not metrics and wanted is not None:
         raise InputError("metrics is empty. Name at least one, or leave it out for the usual ones.")
     return tuple(metrics.values())
 

@@ -7,6 +7,7 @@ from fourfold.decisions.costs import worthwhile_prices
 from fourfold.errors import listed
 from fourfold.evaluation.findings import Decision, Group, Source
 from fourfold.evaluation.plan import Plan
+from fourfold.inference.design import too_few_clusters
 from fourfold.inputs.classes import similar_spellings
 from fourfold.results import Estimate, Note
 from fourfold.summaries.confusion import Counts
@@ -94,6 +95,8 @@ def notes(
         yield Note(
             "worse_than_chance", "The AUC is below 0.5. Check the positive class, and that higher scores mean it."
         )
+    if too_few_clusters(summary):
+        yield Note("few_clusters", "The rows are worth two clusters at most, so nothing can be said of others.")
     if not summary.has_labels:
         yield Note(
             "no_threshold",

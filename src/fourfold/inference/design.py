@@ -22,11 +22,22 @@ def design_freedom(units: Any, rows: Any) -> Any:
     return np.maximum(units - 1, 1) / (3 * np.fmax(1 - np.divide(units, rows), 0))
 
 
+def too_few_clusters(summary: Summary) -> bool:
+    """One or two cannot show how clusters differ, so they leave no degree of freedom."""
+    return summary.clustered and all_units(summary) < 2 + 1e-9
+
+
+def overall_freedom(summary: Summary) -> Any:
+    return 0.0 if too_few_clusters(summary) else design_freedom(all_units(summary), summary.count)
+
+
 def class_freedom(summary: Summary) -> Array:
     """For each class against the rest, that of the side which has less."""
     sizes = summary.sizes
     if not (summary.weighted or summary.clustered):
         return np.full(len(sizes.mass), np.inf)
+    if too_few_clusters(summary):
+        return np.zeros(len(sizes.mass))
     rows = np.array(sizes.rows) * (summary.count / kish(sizes.total, sizes.total_squares))
     return np.asarray(design_freedom(np.array(sizes.units), rows).min(0))
 

@@ -135,7 +135,7 @@ def _by_spread(
 
     def of(spread: Spread) -> list[Estimate]:
         if confidence.interval == "delong" and fits[0].method == "delong-wilson":
-            return as_estimates(metric, spread.value, *spread.wald(z), "delong")
+            return as_estimates(metric, spread.value, *spread.wald(np.where(spread.freedom > 0, z, nan)), "delong")
         return as_estimates(metric, spread.value, *spread.limits(z), fits[0].method)
 
     classes = fits[0].classes

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.inference import influence
-from fourfold.inference.design import all_units, class_freedom, design_freedom, small_sample
+from fourfold.inference.design import all_units, class_freedom, overall_freedom, small_sample
 from fourfold.inference.limits import plenty
 from fourfold.inference.resampling import replicate, smallest_for
 from fourfold.inference.spread import Spread
 from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.metric import Measured, Metric
 from fourfold.metrics.ranked import average_precision, partial_auc, partial_auc_recall
+from fourfold.summaries.confusion import Confusion
 from fourfold.summaries.levels import Levels, dot
 from fourfold.summaries.sizes import ClassSizes, kish
 from fourfold.summaries.summary import PerRow, Summary
@@ -49,19 +50,30 @@ def fit(metric: Metric, summary: Summary, measured: Measured, seed: int, *, pair
     everything = not isinstance(metric, CountMetric) or metric.average in ("micro", "weighted")
     if everything or (isinstance(metric, CountMetric) and metric.has_table(summary) and metric.proportion):
         size, units = kish(sizes.total, sizes.total_squares), all_units(summary)
-        freedom = design_freedom(units, summary.count)
+        freedom = overall_freedom(summary)
     else:
         rows = sizes.rows[0]
         if isinstance(metric, CountMetric) and metric.proportion:  # a class's precision rests on its predictions
             behind = (metric.proportion(*cells)[1] for cells in (summary.counts, summary.squares))
             rows = np.minimum(rows, np.maximum(kish(*behind), 1))
         size = np.count_nonzero(present) * rows[present].min(initial=summary.count)
-        units, freedom = sizes.units[0][present].min(initial=inf), class_freedom(summary).min()
+        units, freedom = max(sizes.units[0][present].min(initial=inf), 2), class_freedom(summary).min()
     spread = _ranged(metric, Spread(measured.value, 0.0, size, freedom=freedom))
     if not isinstance(metric, CountMetric):
-        return _resampled(metric, summary, spread, seed, paired)
+        size = np.fmin(size, spread.span / _worst_miss(metric, summary.confusion, measured.value))
+        return _resampled(metric, summary, spread._replace(size=size), seed, paired)
     variance, deviations = influence.of_counts(metric, summary, measured.value, small_sample(units))
-    return Fit(spread._replace(variance=variance), "delta-wilson", deviations)
+    is_share = metric.proportion is not None and metric.link is np.positive  # which has no bias
+    biased = not (is_share or metric.average == "micro" or metric.has_table(summary))
+    bias = influence.bias_of_average(metric, summary, measured.value) if biased else 0.0
+    return Fit(spread._replace(variance=variance, bias=bias), "delta-wilson", deviations)
+
+
+def _worst_miss(metric: Metric, table: Confusion, value: float) -> Any:
+    """How far one more row, with the first of ordered classes taken for the last, would move the value."""
+    added = 0, table.size - 1, *[table.squares.sum() / table.mass.sum()] * 2
+    columns = map(np.append, (table.truth, table.predicted, table.mass, table.squares), added)
+    return abs(value - metric.formula(Confusion(table.size, *columns)))
 
 
 def _ranged(metric: Metric, spread: Spread) -> Spread:
@@ -86,7 +98,7 @@ def _fit_mean(metric: RowMetric, summary: Summary, value: Any) -> Fit:
     variance = influence.squared(summary, deviations()) if summary.clustered else sums.variance * correction
     # A loss without a ceiling gets one a little above the largest seen.
     span = metric.high - metric.low if isfinite(metric.high) else sums.largest + np.log(size + 1)
-    spread = Spread(value, variance, size, freedom=design_freedom(units, summary.count), low=metric.low, span=span)
+    spread = Spread(value, variance, size, freedom=overall_freedom(summary), low=metric.low, span=span)
     return Fit(spread, "delta-wilson", deviations)
 
 
@@ -202,7 +214,8 @@ def _resampled(
         deviations = np.where(defined, drawn - mean, 0) / np.sqrt(defined.sum(0))
         # Replicates show only about half of the bias of a maximum, and their variance is itself noisy.
         bias, freedom = 2 * (mean - centre), np.minimum(spread.freedom, 15)
-        return spread._replace(variance=(deviations**2).sum(0) + bias**2, bias=bias, freedom=freedom), deviations
+        variance = (deviations**2).sum(0) + bias**2
+        return spread._replace(variance=variance, bias=bias, freedom=freedom, unshared=bias**2), deviations
 
     spread, deviations = settled(spread, values, measured.value)
     if classes is not None and each is not None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.inference.design import all_units, small_sample
+from fourfold.inference.design import all_units, small_sample, too_few_clusters
 from fourfold.inputs.rows import Rows
 from fourfold.metrics.counting import accuracy
 from fourfold.metrics.kinds import CountMetric, RankingMetric
@@ -193,19 +193,44 @@ def design_effect(summary: Summary) -> float:
     measured = roc_auc.measure(summary)
     deviations = of_rankings(roc_auc, summary, measured)[0]
     by_rows = summary.remember(design_effect, lambda: ranking_variance(roc_auc, summary, measured.value))
-    if by_rows > 1e-18:
+    if by_rows > 1e-18 and not too_few_clusters(summary):
         return max(float(dot(deviations, deviations)) / by_rows, 1.0)
     return float(kish(summary.sizes.total, summary.sizes.total_squares) / all_units(summary))
 
 
+def residual_effect(summary: Summary) -> float:
+    """The same by outcomes less probabilities: a cluster can lift all its rows, and leave the AUC alone."""
+    if not summary.clustered:
+        return 1.0
+    rows, sums = summary.rows, summary.sums(_residuals, _residuals)
+    by_cluster = by_unit(_residuals(rows) - sums.mean, rows)
+    return float(
+        np.fmax(dot(by_cluster, by_cluster) * small_sample(all_units(summary)) / sums.mass**2 / sums.variance, 1)
+    )
+
+
+def _residuals(rows: Rows) -> Array:
+    return np.asarray(np.subtract(rows.truth, rows.known_scores, dtype=float))
+
+
 def _gradient(metric: CountMetric, summary: Summary) -> Counts:
-    """How the pooled value moves with each cell of each class, in time that follows the classes."""
+    """How the pooled value moves with each cell of each class."""
+    steps = 1e-5 * np.array(summary.counts)
+    up, down = _moved(metric, summary, steps), _moved(metric, summary, -steps)
+    return Counts(*np.nan_to_num((up - down) / (2 * steps), posinf=0, neginf=0))
+
+
+def bias_of_average(metric: CountMetric, summary: Summary, value: float) -> float:
+    """By the jackknife. Each class's own is small, but averaging many shrinks the noise and leaves it."""
+    mass = np.array(summary.counts)
+    one_row = np.fmin(np.array(summary.squares) / mass, mass)
+    return float(
+        np.sum(np.nan_to_num(mass / one_row * (_moved(metric, summary, -one_row) - value), posinf=0, neginf=0))
+    )
+
+
+def _moved(metric: CountMetric, summary: Summary, steps: Array) -> Any:
+    """The pooled value with each cell of each class moved in turn, in time that follows the classes."""
     pooled, cells = metric.pooled(summary), np.array(summary.counts)
-    own = pooled.terms(*cells)
-    steps = 1e-5 * cells
-
-    def moved(sign: int) -> Any:
-        terms = pooled.terms(*(cells[:, None] + sign * np.eye(4)[:, :, None] * steps))
-        return pooled.finish(*(before.sum() + (after - before) for before, after in zip(own, terms, strict=True)))
-
-    return Counts(*np.nan_to_num((moved(1) - moved(-1)) / (2 * steps), posinf=0, neginf=0))
+    own, terms = pooled.terms(*cells), pooled.terms(*(cells[:, None] + np.eye(4)[:, :, None] * steps))
+    return pooled.finish(*(before.sum() + (after - before) for before, after in zip(own, terms, strict=True)))

@@ -20,10 +20,15 @@ def normal_quantile(confidence_level: float) -> float:
 
 
 def student(z: Any, freedom: Any) -> Any:
-    """Student's quantile from the normal one, by the Cornish-Fisher series; z itself for infinite freedom."""
+    """Student's quantile from the normal one, by the Cornish-Fisher series; z itself for infinite freedom.
+
+    With none, it is so large that any interval spans its metric's range.
+    """
     step, zz = 1 / np.maximum(freedom, 2), z * z
     third = (((3 * zz + 19) * zz + 17) * zz - 15) / 384
-    return z * (1 + step * ((zz + 1) / 4 + step * (((5 * zz + 16) * zz + 3) / 96 + step * third)))
+    return z * (
+        1 + step * ((zz + 1) / 4 + step * (((5 * zz + 16) * zz + 3) / 96 + step * third)) + 1e9 * (freedom == 0)
+    )
 
 
 def _few(events: Any, z: Any) -> Any:

@@ -96,7 +96,7 @@ def _spreads(
     value: float, first: Spread, second: Spread, variance: float, method: str, confidence: Confidence
 ) -> Paired:
     z = confidence.z
-    if confidence.interval == "delong" and method == "delong-wilson":
+    if confidence.interval == "delong" and method == "delong-wilson" and first.freedom > 0:
         error = sqrt(variance)
         p_value = two_sided(value / error) if error else 0.0
         return Paired(Estimate(value, value - z * error, value + z * error, "delong"), p_value)

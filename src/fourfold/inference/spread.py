@@ -13,7 +13,8 @@ class Spread(NamedTuple):
     """How a value varies from sample to sample. Fields may be arrays, over classes or segments.
 
     It lies from `low` to `low + span`, and one row can move it by about `span / size`. `rows` is the
-    smaller class's size for a ranking, and 0 otherwise.
+    smaller class's size for a ranking, and 0 otherwise. `unshared` is the part of the variance
+    that pairing two models cannot cancel.
     """
 
     value: Any
@@ -24,6 +25,7 @@ class Spread(NamedTuple):
     bias: Any = 0.0
     low: Any = 0.0
     span: Any = 1.0
+    unshared: Any = 0.0
 
     @property
     def share(self) -> Any:
@@ -55,7 +57,8 @@ def difference_limits(first: Spread, second: Spread, variance: Any) -> Callable[
 
     Square and add the models' own half-widths, shrunk by as much of the pairing's gain as can be trusted.
     """
-    weight = (first.doubt + second.doubt) / 2
+    weight = np.maximum((first.doubt + second.doubt) / 2, first.freedom == 0)
+    variance = variance + first.unshared + second.unshared
     shrink = np.sqrt((1 - weight) * variance / np.maximum(first.variance + second.variance, 1e-300) + weight)
     value, a, b = second.value - first.value, first.value - first.bias, second.value - second.bias
 

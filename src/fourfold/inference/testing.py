@@ -55,6 +55,8 @@ def invert(limits: Callable[[Array], Limits]) -> float:
         gap = np.maximum(low, -high)
         first = max(int((gap <= 0).argmax()), 1) if gap[-1] <= 0 else len(z) - 1
         outside, inside = z[first - 1], z[first]
+    if not outside:  # limits may jump at 0
+        return 1.0
     before, after = gap[first - 1], gap[first]
     return two_sided(outside + (inside - outside) * (before / (before - after) if before > 0 >= after else 0.0))
 

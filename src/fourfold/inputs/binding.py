@@ -14,6 +14,7 @@ from fourfold.inputs.classes import Classes
 from fourfold.inputs.encoding import flags_of, recode, union
 from fourfold.inputs.rows import Rows, scaled_mass
 from fourfold.inputs.table import Coded, Column, Matrix
+from fourfold.inputs.values import first_off_one
 from fourfold.types import Array, Label
 
 
@@ -59,7 +60,8 @@ def find_classes(batch: Batch, naming: Naming) -> Classes:
     if naming.wary and named is None:
         if COUNT not in batch.columns:
             settle.refuse_id_column(columns)
-            settle.refuse_totals(columns)
+        if not scores:
+            settle.refuse_totals(columns, _values(batch, COUNT))
         settle.refuse_unrelated(truth, [column for column in columns if column is not truth])
     matrices = [column for column in scores if isinstance(column.values, Matrix)]
     if matrices and named is None:
@@ -131,6 +133,9 @@ def _bind_scores(column: Column, classes: Classes, ordered: bool) -> Array:
     order = [position[label] for label in classes.labels]
     matrix: Array = column.values.data
     if classes.positive is not None:
+        if (row := first_off_one(matrix)) is not None:
+            remedy = "Of two logits, pass the positive one less the other, or their softmax."
+            raise column.refuse(row, "has two columns, which do not add up to 1,", remedy)
         return matrix[:, order[classes.positive]]
     return matrix if order == sorted(order) else matrix[:, order]
 

@@ -11,9 +11,11 @@ from fourfold.errors import InputError, listed, nearest, quoted
 from fourfold.inputs.encoding import plain_label, union
 from fourfold.inputs.table import Column
 from fourfold.inputs.values import first_row
-from fourfold.types import Label
+from fourfold.types import Array, Label
 
 MAX_CLASSES = 100_000
+# What PyTorch's losses skip. Taken for a class, it would shift every column of scores by one.
+_IGNORED = -100
 
 
 class Classes(NamedTuple):
@@ -155,19 +157,18 @@ def refuse_id_column(columns: Sequence[Column]) -> None:
             )
 
 
-def refuse_totals(columns: Sequence[Column]) -> None:
-    """Refuse columns of 0 and 1 whose other values are their sums: once, or as subtotals and a total."""
-    strays = []
+def refuse_totals(columns: Sequence[Column], count: Array | None) -> None:
+    """Refuse columns of 0 and 1 with their sum in one row, and perhaps subtotals in others."""
     for column in columns:
         codes, labels = column.values
-        if isinstance(labels[0], str) or len(labels) < 3 or 2 in labels or not {0, 1} <= set(labels) or len(codes) < 8:
+        if isinstance(labels[0], str) or len(labels) < 3 or 2 in labels or not {0, 1} <= set(labels):
             return
-        rows = dict(zip(labels, np.bincount(codes).tolist(), strict=False))
-        if sum(label * count for label, count in rows.items()) not in (2 * rows[1], 3 * rows[1]):
+        rows = dict(zip(labels, np.bincount(codes, count).tolist(), strict=False))
+        others = sum(label * rows[label] for label in labels if label != 1)
+        if sum(rows.values()) < 8 or max(labels) != rows[1] or others not in (rows[1], 2 * rows[1]):
             return
-        strays.append(set(labels) - {0, 1})
     remedy = "Delete such rows, or name all the classes with labels (--labels) if they are real."
-    _refuse_first(columns, strays[0].__contains__, "which looks like a total of its 0s and 1s,", remedy)
+    _refuse_first(columns, lambda label: label > 1, "which looks like a total of its 0s and 1s,", remedy)
 
 
 def column_classes(
@@ -183,6 +184,10 @@ def column_classes(
                 "and p_dog, is fine. For several models, use compare (fourfold compare)."
             )
         return bound
+    if not named and _IGNORED in labels:
+        raise InputError(
+            f"The label {_IGNORED} marks rows to ignore, and has no column in {name}. Leave those rows out."
+        )
     if width == len(labels):
         return list(labels)
     if not named and set(labels) <= set(range(width)) and 0 in labels:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.arrays import library_of, to_plain
-from fourfold.inputs.classes import check_named_labels
+from fourfold.inputs.classes import check_named_labels, has_standard_labels, read_label
 from fourfold.inputs.encoding import plain_label
 from fourfold.inputs.table import Coded, Column, Matrix
 from fourfold.inputs.values import check_counts
@@ -27,9 +27,10 @@ def rows_of_table(matrix: Any, cells: Mapping[str, Any], labels: Any, positive: 
         if labels is None:
             positive = "positive" if positive is None else plain_label(positive)
             labels = ["negative" if isinstance(positive, str) else type(positive)(not positive), positive]
-        first = 1 if positive is None else plain_label(positive)  # without it, only 0 and 1 or the like will pass
+        if positive is None and has_standard_labels(read := [read_label(str(label), [0]) for label in labels]):
+            positive = labels[read.index(1)] if 1 in read else None  # a command line gives even these as text
         matrix = np.array([[cells["tn"], cells["fp"]], [cells["fn"], cells["tp"]]])
-        matrix = matrix[::-1, ::-1] if labels[0] == first else matrix
+        matrix = matrix[::-1, ::-1] if labels[0] == plain_label(positive) else matrix
     elif library_of(matrix) == "pandas" and matrix.ndim == 2 and type(matrix.index).__name__ != "RangeIndex":
         labels = labels or check_named_labels(matrix.index.union(matrix.columns, sort=False))
         if strays := [label for label in (*matrix.index, *matrix.columns) if label not in labels]:
@@ -40,11 +41,7 @@ def rows_of_table(matrix: Any, cells: Mapping[str, Any], labels: Any, positive: 
     labels = labels or list(range(size))
     if not isinstance(table, Matrix) or table.data.shape != (len(labels), len(labels)):
         raise InputError(f"The table must be square, with a row and a column for each label: {listed(labels)}.")
-    if (
-        str(labels[-1]).casefold() in ("all", "total", "sum")
-        and table.data.dtype.kind in "iuf"
-        and 2 * table.data[-1].sum() == table.data.sum()
-    ):
+    if len(labels) > 2 and str(labels[-1]).casefold() in ("all", "total", "sum") and _ends_in_sums(table.data):
         raise InputError(f"The table's last row and column, {quoted(labels[-1])}, hold totals. Leave them out.")
     truth, predicted = (table.data != 0).nonzero()
     if not len(truth):
@@ -54,3 +51,7 @@ def rows_of_table(matrix: Any, cells: Mapping[str, Any], labels: Any, positive: 
     )
     coded = {"y_true": Coded(truth, labels), "y_pred": Coded(predicted, labels)}
     return {**coded, "count": count, "labels": labels, "pos_label": positive}
+
+
+def _ends_in_sums(table: Any) -> bool:
+    return table.dtype.kind in "iuf" and all(np.array_equal(each[:-1].sum(0), each[-1]) for each in (table, table.T))

@@ -1,7 +1,7 @@
 """Finding a metric by what users call it: ``name[_average][@number]``, or a formula of their own."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -18,8 +18,8 @@ _BY_NAME = {name: metric for metric in CATALOGUE.values() for name in (metric.na
 _SPELLING = r"(?P<name>.*?)(?:_(?P<average>macro|weighted|micro|samples))?(?:@(?P<number>.*))?"
 
 
-def find_metric(wanted: MetricLike | Metric) -> Metric:
-    """The metric meant, named as a report will show it."""
+def find_metric(wanted: MetricLike | Metric, own: Iterable[Metric] = ()) -> Metric:
+    """The metric meant, named as a report will show it. It may be one of the user's `own`."""
     wanted = getattr(wanted, "metric", wanted)  # the plain functions carry theirs
     if isinstance(wanted, Metric):
         return wanted
@@ -31,7 +31,11 @@ def find_metric(wanted: MetricLike | Metric) -> Metric:
         )
     if "=" in wanted:
         name, _, text = wanted.partition("=")
+        if name.strip() in _BY_NAME:
+            raise InputError(f"{name.strip()} is the name of a metric already. Give the formula another.")
         return from_text(name.strip(), text)
+    if named := [metric for metric in own if metric.name == wanted.strip()]:
+        return named[0]
     parts = re.fullmatch(_SPELLING, wanted.strip().lower(), re.DOTALL)
     assert parts is not None
     metric = _BY_NAME.get(parts["name"]) or _BY_NAME.get(parts["name"].replace("-", "_"))

@@ -37,7 +37,13 @@ def from_function(function: Callable[..., Any], **facts: Any) -> CountMetric:
                 f"The formula {name} must take tp, fp, fn and tn, which may be NumPy arrays: use np.where "
                 f"for if, and np.minimum for min. It raised: {error}"
             ) from error
-        return (values + np.zeros(np.broadcast_shapes(*map(np.shape, cells))))[()]
+        shape = np.broadcast_shapes(*map(np.shape, cells))
+        if shape and not values.ndim:
+            raise InputError(
+                f"The formula {name} gave one number for arrays of counts, and must give one for each. "
+                "In place of np.mean([a, b]) or np.min([a, b]), write (a + b) / 2 or np.minimum(a, b)."
+            )
+        return (values + np.zeros(shape))[()]
 
     return CountMetric(formula=formula, monotone=False, **{"name": name, "low": -inf, "high": inf, **facts})
 

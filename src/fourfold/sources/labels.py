@@ -149,7 +149,7 @@ class LabelColumn:
 
 
 def _says_missing(spellings: pl.Series) -> pl.Series:
-    return spellings.str.to_lowercase().is_in(MISSING)
+    return spellings.str.to_lowercase().is_in(MISSING) & (spellings != "none")  # a grade, unlike Python's None
 
 
 def _booleans(spellings: pl.Series) -> pl.Series:

@@ -13,6 +13,7 @@ Row: TypeAlias = Sequence[str]
 SAMPLE_ROWS = 200
 MOST_TITLE_ROWS = 50
 _NUMBER = re.compile(r"\s*[-+−]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*%?\s*")
+_SEVERAL = re.compile(r"[2-9]|[1-9][\d,.\s]*\d")
 _TOTAL = re.compile(
     r"((grand |sub-?)?totals?|totale?|sum|summe|suma|gesamt|average|mean|"
     r"(общий )?итого?|всего|сумма|среднее|合计|合計)( \(.*\))?"
@@ -93,9 +94,11 @@ def refuse_totals(
         words = [at for at, cell in enumerate(row) if cell.strip() and not _NUMBER.fullmatch(cell)]
         if len({row[at] for at in words}) != 1 or not _TOTAL.fullmatch((word := row[words[0]]).strip(" :").casefold()):
             continue
-        if not any(word in other and other != row for other in chain(first_rows, last_rows)) and (
-            len(words) == 1 or _has_number(row)
-        ):
+        is_alone = last_rows.count(row) == 1 and not any(
+            word in other and other != row for other in chain(first_rows, last_rows)
+        )
+        # Said twice, it may be a class that was predicted rightly, unless a sum stands beside it.
+        if is_alone and (len(words) == 1 or any(map(_SEVERAL.fullmatch, row))):
             column = columns[min(words[0], len(columns) - 1)]
             raise InputError(
                 f"{place(index)}, column {quoted(column)}: {quoted(word)} marks a totals row, which is "

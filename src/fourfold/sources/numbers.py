@@ -1,7 +1,8 @@
 """Cells to numbers, as people write them: 0,5 and 1 234.5 and 12.5%."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
 
 import numpy as np
 import polars as pl
@@ -32,10 +33,10 @@ def _fraction(mark: str) -> str:
     return rf"^[-+]?\d*[{mark}]\d+{_POWER}$"
 
 
-def uses_decimal_comma(rows: Iterable[Sequence[str]], *, likely: bool = False) -> bool:
+def uses_decimal_comma(rows: Sequence[Sequence[str]], *, likely: bool = False) -> bool:
     """Whether more cells are certainly written with a decimal comma than with a point.
 
-    Where that is `likely`, as between semicolons, a cell such as 1.000 is no proof against it.
+    Where that is `likely`, as between semicolons, it is enough that a column has both 1.000 and 250.
     """
     cells = [cell.strip(" %\xa0") for row in rows for cell in row]
 
@@ -44,7 +45,10 @@ def uses_decimal_comma(rows: Iterable[Sequence[str]], *, likely: bool = False) -
         doubtful = re.compile(_doubtful(mark))
         return sum(not doubtful.match(cell) for cell in fractions)
 
-    if likely and not votes(".") and any(map(re.compile(_doubtful(".")).match, cells)):
+    def has_thousands(column: Sequence[str]) -> bool:
+        return any(map(str.isdecimal, column)) and any(map(re.compile(_doubtful(".")).match, column))
+
+    if likely and not votes(".") and any(map(has_thousands, zip_longest(*rows, fillvalue=""))):
         return True
     return any("," in cell for cell in cells) and votes(",") > votes(".")
 

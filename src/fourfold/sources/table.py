@@ -77,7 +77,8 @@ class FileTable:
         compared = [name for name in map(self.resolve, alike) if name in types]
         text = [name for name in compared if types[name] == LabelType.TEXT]
         made_text = [name for name in compared if text and name not in text]
-        types = types | dict.fromkeys(made_text, LabelType.TEXT)
+        untold = [name for name in compared if types[name] == LabelType.UNTOLD]
+        types = types | dict.fromkeys(made_text + untold, max(map(types.__getitem__, compared), default=LabelType.TEXT))
         self._dropped = read = 0
         for chunk in chain([first], chunks):
             chunk.settle(types, drop_missing)
