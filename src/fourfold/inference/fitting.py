@@ -19,7 +19,6 @@ from fourfold.summaries.confusion import Confusion
 from fourfold.summaries.levels import Levels, dot
 from fourfold.summaries.sizes import ClassSizes, kish
 from fourfold.summaries.summary import PerRow, Summary
-from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
 
 # Replicates behind the variance of a metric that has no formula for it.
@@ -84,17 +83,8 @@ def _fit_mean(metric: RowMetric, summary: Summary, value: Any) -> Fit:
     sums, units = metric.sums(summary), all_units(summary)
     size, correction = kish(sums.mass, sums.squares), small_sample(units)
 
-    def of_rows(part: Summary) -> Array:
-        each = np.empty(part.size)
-
-        def fill(rows: slice) -> None:
-            np.multiply(metric.values(part.rows.take(rows)) - value, np.sqrt(correction) / sums.mass, each[rows])
-            each[rows][np.isnan(each[rows])] = 0
-
-        map_blocks(fill, part.size, BLOCK // 2)
-        return influence.by_unit(each, part.rows)
-
-    deviations = partial(summary.by_row, of_rows)
+    of_part = partial(influence.of_mean, formula=metric.values, mean=value, scale=np.sqrt(correction) / sums.mass)
+    deviations = partial(summary.by_row, of_part)
     variance = influence.squared(summary, deviations()) if summary.clustered else sums.variance * correction
     # A loss without a ceiling gets one a little above the largest seen.
     span = metric.high - metric.low if isfinite(metric.high) else sums.largest + np.log(size + 1)

@@ -18,18 +18,28 @@ from fourfold.summaries.levels import Levels, dot
 from fourfold.summaries.placing import LevelFormula
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.sizes import kish
-from fourfold.summaries.summary import PerRow, Summary
-from fourfold.threads import parallel_map
+from fourfold.summaries.summary import PerRow, RowFormula, Summary
+from fourfold.threads import BLOCK, map_blocks, parallel_map
 from fourfold.types import Array
 
 
 def by_unit(influence: Array, rows: Rows) -> Array:
     """Each independent unit's part in the error: their squares add up to the variance."""
     if rows.cluster is not None:
-        return add_up(
-            rows.cluster, int(rows.cluster.max()) + 1, influence if rows.mass is None else influence * rows.mass.total
-        )
+        return add_up(rows.cluster, rows.clusters, influence if rows.mass is None else influence * rows.mass.total)
     return influence if rows.mass is None else np.asarray(influence * np.sqrt(rows.mass.squares))
+
+
+def of_mean(part: Summary, formula: RowFormula, mean: float, scale: float) -> Array:
+    """The deviations of a mean over rows, times `scale`. Rows without a value have none."""
+    each = np.empty(part.size)
+
+    def fill(rows: slice) -> None:
+        np.multiply(formula(part.rows.take(rows)) - mean, scale, each[rows])
+        each[rows][np.isnan(each[rows])] = 0
+
+    map_blocks(fill, part.size, BLOCK // 2)
+    return by_unit(each, part.rows)
 
 
 def squared(summary: Summary, deviations: PerRow) -> float:
@@ -202,8 +212,8 @@ def residual_effect(summary: Summary) -> float:
     """The same by outcomes less probabilities: a cluster can lift all its rows, and leave the AUC alone."""
     if not summary.clustered:
         return 1.0
-    rows, sums = summary.rows, summary.sums(_residuals, _residuals)
-    by_cluster = by_unit(_residuals(rows) - sums.mean, rows)
+    sums = summary.sums(_residuals, _residuals)
+    by_cluster = of_mean(summary, _residuals, sums.mean, 1.0)
     return float(
         np.fmax(dot(by_cluster, by_cluster) * small_sample(all_units(summary)) / sums.mass**2 / sums.variance, 1)
     )

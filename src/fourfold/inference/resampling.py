@@ -29,7 +29,7 @@ def resample(rows: Rows, statistic: Callable[[Array], Array], resamples: int, se
     """
     mass, member, scale = rows.mass, None, None
     if rows.cluster is not None:
-        clusters, member = occupied(rows.cluster, int(rows.cluster.max()) + 1)
+        clusters, member = occupied(rows.cluster, rows.clusters)
         means, scale = np.ones(len(clusters)), amounts_of(mass)
     elif mass is None or mass.weight is None:
         means = np.ones(len(rows)) if mass is None else mass.total

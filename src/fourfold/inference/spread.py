@@ -61,10 +61,12 @@ def difference_limits(first: Spread, second: Spread, variance: Any) -> Callable[
     variance = variance + first.unshared + second.unshared
     shrink = np.sqrt((1 - weight) * variance / np.maximum(first.variance + second.variance, 1e-300) + weight)
     value, a, b = second.value - first.value, first.value - first.bias, second.value - second.bias
+    # Biases that come from replicates are much alike in truth, and differ mostly by noise.
+    centre = np.where(first.unshared + second.unshared > 0, value, b - a)
 
     def limits(z: Any) -> Limits:
         (low_a, high_a), (low_b, high_b) = first.limits(z), second.limits(z)
-        low, high = b - a - shrink * np.hypot(b - low_b, high_a - a), b - a + shrink * np.hypot(high_b - b, a - low_a)
+        low, high = centre - shrink * np.hypot(b - low_b, high_a - a), centre + shrink * np.hypot(high_b - b, a - low_a)
         return np.minimum(low, value), np.maximum(high, value)
 
     return limits

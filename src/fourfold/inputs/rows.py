@@ -109,6 +109,12 @@ class Rows:
         """How many rows these stand for."""
         return len(self) if self.mass is None or self.mass.count is None else int(self.mass.count.sum())
 
+    @lazy
+    def clusters(self) -> int:
+        """How many codes the clusters have."""
+        assert self.cluster is not None
+        return int(self.cluster.max()) + 1
+
     def evened(self) -> "Rows":
         return self if self.mass is None else replace(self, mass=self.mass.evened())
 

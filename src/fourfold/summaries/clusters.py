@@ -12,7 +12,7 @@ from fourfold.types import Array
 def cluster_products(cell: Array, size: int, rows: Rows) -> Array:
     """The sum over clusters of the outer product of their masses in each cell."""
     assert rows.cluster is not None
-    clusters = int(rows.cluster.max()) + 1
+    clusters = rows.clusters
     index = cell.astype(np.intp) * clusters + rows.cluster
     table = add_up(index, size * clusters, amounts_of(rows.mass)).reshape(size, clusters).astype(float)
     return np.asarray(np.einsum("ic,jc->ij", table, table))
@@ -22,7 +22,7 @@ def class_products(rows: Rows) -> Array:
     """`cluster_products` for each class, touching only the clusters in which it is present or predicted."""
     assert rows.cluster is not None
     assert rows.predicted is not None
-    classes, clusters = len(rows.classes.labels), int(rows.cluster.max()) + 1
+    classes, clusters = len(rows.classes.labels), rows.clusters
     if rows.task == "multilabel":
         flags = ((rows.is_class(k), Rows(rows.classes, rows.predicted).is_class(k)) for k in range(classes))
         return np.stack([cluster_products(binary_cell(*pair), 4, rows) for pair in flags], -1)
@@ -45,7 +45,7 @@ def class_products(rows: Rows) -> Array:
 def cluster_squares(rows: Rows, cluster: Array, classes: int) -> tuple[Array, Array, float]:
     """The squares of the clusters' masses: in each class, outside it, and in all."""
     amounts = amounts_of(rows.mass)
-    clusters = int(cluster.max()) + 1
+    clusters = rows.clusters
     whole = add_up(cluster, clusters, amounts).astype(float)
     if rows.task == "binary":
         inside = add_up(cluster, clusters, rows.truth if amounts is None else rows.truth * amounts).astype(float)

@@ -37,7 +37,7 @@ def pool_models(models: Sequence[Rows], outputs: Sequence[tuple[Array, int]]) ->
     first = models[0]
     keys = [(first.truth, len(first.classes.labels)), *outputs]
     if first.cluster is not None:
-        keys.append((first.cluster, int(first.cluster.max()) + 1))
+        keys.append((first.cluster, first.clusters))
     example, mass = pool(keys, first.mass)
     return [replace(replace(rows, mass=None).take(example), mass=mass) for rows in models]
 
