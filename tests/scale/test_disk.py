@@ -1,5 +1,8 @@
 """Rows in parts on disk give the answers of rows in memory."""
 
+import mmap
+import weakref
+
 import numpy as np
 import polars as pl
 import pytest
@@ -153,3 +156,20 @@ def test_progress_tells_of_rows_in_every_pass(parquet, frame, shrink):
     assert {total for _, total in told} == {len(frame)}
     assert told.count((len(frame), len(frame))) > 3
     assert any(0 < rows < len(frame) for rows, _ in told)
+
+
+@pytest.mark.parametrize("extra", [{}, {"sample_weight": "w"}, {"by": "site"}, {"maximize": "f1"}])
+@pytest.mark.parametrize("run", [ff.evaluate, ff.compare])
+def test_no_result_keeps_a_part_in_memory(run, extra, frame, shrink, monkeypatch):
+    """A view of one number would hold its whole file."""
+    alive, counts = weakref.WeakSet(), []
+
+    class Counted(mmap.mmap):
+        def __init__(self, *_, **__):
+            alive.add(self)
+            counts.append(len(alive))
+
+    monkeypatch.setattr(mmap, "mmap", Counted)
+    shrink(300)
+    run("y", y_score="old" if run is ff.evaluate else PAIR["y_score"], data=frame, **extra)
+    assert 0 < max(counts) <= 8

@@ -79,7 +79,8 @@ def _outline_slab(slab: Slab, targets: tuple[Array, Array], keep: Sequence[float
     marked = np.zeros(size + 1, bool)  # the extra entry stands for the level before this slab
     marked[reached] = marked[reached - 1] = True
     if size <= whole:
-        return _SlabOutline(_amounts(levels), size, marked[:size], marked[size])
+        # Copies, or a view of the slab would keep its whole file in memory.
+        return _SlabOutline([each.copy() for each in _amounts(levels)], size, marked[:size], marked[size])
     cuts, (scores, *amounts) = marked[:size].copy(), _amounts(levels)
     bottom, top = scores[-1].item(), scores[0].item()
     cuts[reaching(scores, *(each for each in keep if bottom < each <= top)) - 1] = True
@@ -103,8 +104,6 @@ def _like(targets: Array, running: Array) -> Array:
 
 def _pooled(amounts: Sequence[Array], ends: Array) -> list[Array]:
     """Each added up to each end. Without weights the squares are the masses themselves, and are added up once."""
-    if len(ends) == len(amounts[0]):
-        return list(amounts)
     starts, distinct = np.append(0, ends[:-1] + 1), {id(amount): amount for amount in amounts}
     with np.errstate(invalid="ignore", over="ignore"):
         pooled = {key: np.add.reduceat(amount, starts) for key, amount in distinct.items()}
