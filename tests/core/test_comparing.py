@@ -217,3 +217,9 @@ def test_one_cluster_settles_nothing(interval):
 def test_labels_beside_scores_with_a_threshold():
     result = ff.compare(TRUTH, y_pred={"rule": WEAK > 0.5}, y_score={"model": STRONG}, threshold={"model": 0.7})
     assert result.difference("f1").of_model == ff.f1(TRUTH, STRONG >= 0.7)
+
+
+def test_a_gate_on_a_loss_says_that_it_bounds_a_rise():
+    result = ff.check(TRUTH, y_score=STRONG, baseline=WEAK, max_drop={"log_loss": 0.01, "roc_auc": 0.01})
+    assert "log_loss rise <= 0.01" in str(result)
+    assert "roc_auc drop <= 0.01" in str(result)

@@ -93,8 +93,9 @@ def _groups(result: Compared) -> Section:
     return [table, *left_out(len(shown), len(found), "lines")]
 
 
-def condition_text(condition: Condition) -> str:
-    phrase = {"min": ">=", "max": "<=", "max_drop": "drop <="}[condition.kind]
+def condition_text(result: Checked, condition: Condition) -> str:
+    change = "drop" if result.report.about[condition.metric].higher_is_better else "rise"
+    phrase = {"min": ">=", "max": "<=", "max_drop": f"{change} <="}[condition.kind]
     return f"{condition.metric} {phrase} {condition.bound:g}"
 
 
@@ -119,7 +120,7 @@ def check_sections(result: Checked) -> list[Section]:
         digits = digits_for(low, high)
         status = each.status.upper() + "*" * (each.status != each.evidence)
         figure = (signed if each.kind == "max_drop" else number)(value, digits)
-        rows.append([status, condition_text(each), segment_name(each.by), figure, between(low, high, digits)])
+        rows.append([status, condition_text(result, each), segment_name(each.by), figure, between(low, high, digits)])
     header = [
         "",
         "condition",

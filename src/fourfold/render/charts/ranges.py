@@ -190,7 +190,7 @@ def condition_ranges(result: Checked, most: int) -> Ranges:
         remarks = [segment_name(each.by), "change from the baseline" * (each.kind == "max_drop")]
         remarks.append("the interval cannot tell; settled as asked" * (each.status != each.evidence))
         row = Range(
-            condition_text(each),
+            condition_text(result, each),
             each.estimate,
             [*estimate_cells(each.estimate), each.status],
             -each.bound if drops else each.bound,
