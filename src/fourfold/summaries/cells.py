@@ -34,7 +34,7 @@ def _count_bytes(cell: Array, size: int) -> Array:
 
     def count(rows: slice) -> Array:
         table = np.zeros(256 * size, np.intp)
-        np.add.at(table, pairs[rows], 1)
+        np.add.at(table, pairs[rows].astype(np.intp), 1)  # widening them first is the quicker
         return table.reshape(size, 256)[:, :size]
 
     table = np.sum(map_blocks(count, len(pairs), 4 * BLOCK), axis=0)
