@@ -116,6 +116,16 @@ def test_errors_name_their_place(cluster, frame, tmp_path):
         ff.evaluate(data=dd.from_pandas(gap, npartitions=3), **options)
 
 
+def test_two_columns_are_judged_by_their_rows(client, assert_same):
+    truth, second = np.arange(1000) % 2, np.arange(1, 1001) % 13 / 13
+    both = np.c_[1 - second, second]
+    found = ff.evaluate(da.from_array(truth, 300), y_score=da.from_array(both, (300, 2)))
+    assert_same(found.to_dict()["metrics"], ff.evaluate(truth, y_score=both).to_dict()["metrics"])
+    both[[700, 950]] = 0.2
+    with pytest.raises(ff.InputError, match=r"do not add up to 1, at .*partition 2, row 100 "):
+        ff.evaluate(da.from_array(truth, 300), y_score=da.from_array(both, (300, 2)))
+
+
 def test_refusals(client, table, parquet):
     frame, address = dd.from_pandas(table, npartitions=2), client.scheduler.address
     for options, says in [

@@ -100,6 +100,34 @@ def test_join(frame, tmp_path, shrink, assert_same):
     assert_same(ff.evaluate("y", y_score="old", **options).to_dict(), expected)
 
 
+@pytest.mark.parametrize("keyword", ["y_proba", "y_score"])
+def test_two_columns_are_judged_by_their_rows(keyword, shrink, assert_same):
+    truth, second = np.arange(1000) % 2, np.arange(1, 1001) % 13 / 13
+    both = np.c_[1 - second, second]
+    expected = ff.evaluate(truth, **{keyword: both}).to_dict()
+    shrink()
+    assert_same(ff.evaluate(truth, **{keyword: both}).to_dict(), expected)
+    both[[700, 950]] = 0.2
+    with pytest.raises(ff.InputError, match=r"add.? up to .*1, at row 700\b"):
+        ff.evaluate(truth, **{keyword: both})
+
+
+def test_counted_labels_that_are_no_totals(shrink, assert_same):
+    truth, count = np.array([0, 1, 3])[np.arange(1000) % 3], 1 + np.arange(1000) % 4
+    expected = ff.evaluate(truth, truth[::-1], count=count).to_dict()
+    shrink()
+    assert_same(ff.evaluate(truth, truth[::-1], count=count).to_dict(), expected)
+
+
+@pytest.mark.parametrize(("rows", "each"), [(1000, 2), (300_000, None)])
+def test_a_row_of_totals_is_found_among_parts(rows, each, shrink):
+    labels = np.append(np.arange(rows) % 2, rows // 2 * (each or 1))
+    count = each and np.append(np.full(rows, each), 1)
+    shrink(rows // 3)
+    with pytest.raises(ff.InputError, match=f"looks like a total of its 0s and 1s, at row {rows}\\b"):
+        ff.evaluate(labels, labels, count=count)
+
+
 @pytest.mark.parametrize(("line", "says"), [("2,0.5,1", "a third class"), ("1,,1", "missing"), ("1,0.5,-1", "-1")])
 @pytest.mark.parametrize("at", [0, 351])
 def test_errors_name_the_file_line_and_column(line, says, at, tmp_path, shrink):

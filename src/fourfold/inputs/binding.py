@@ -1,6 +1,7 @@
 """From a batch to rows: settling the classes, and binding each column to them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from operator import lt
 from typing import Any, NamedTuple
@@ -39,15 +40,19 @@ def model_names(batch: Batch) -> list[str]:
     return list(dict.fromkeys(role.name for role in batch.columns if role.part in ("pred", "score", "proba")))
 
 
-def find_classes(batch: Batch, naming: Naming) -> Classes:
-    """Settle the classes of a job, from a batch in which each of its labels occurs."""
+def find_classes(batch: Batch, naming: Naming, counted: Mapping[Role, Counter[Label]] | None = None) -> Classes:
+    """Settle the classes of a job, from a batch in which each of its labels occurs.
+
+    If the batch only stands in for the job's rows, `counted` says how often each label really occurs.
+    """
     if not batch.columns:
         gone = f": all {batch.dropped:,} had gaps" if batch.dropped else " (rows of weight 0 do not count)"
         raise InputError(f"There are no rows to evaluate{gone}. Give at least one.")
     truth = batch.columns[TRUTH]
     if isinstance(truth.values, Matrix):
         return _multilabel_classes(truth, naming)
-    columns = [column for role, column in batch.columns.items() if role.part in ("truth", "pred")]
+    roles = [role for role in batch.columns if role.part in ("truth", "pred")]
+    columns = [batch.columns[role] for role in roles]
     scores = [column for role, column in batch.columns.items() if role.part in ("score", "proba")]
     for column in columns:
         if isinstance(column.values, Matrix):
@@ -61,7 +66,10 @@ def find_classes(batch: Batch, naming: Naming) -> Classes:
         if COUNT not in batch.columns:
             settle.refuse_id_column(columns)
         if not scores:
-            settle.refuse_totals(columns, _values(batch, COUNT))
+            count = _values(batch, COUNT)
+            settle.refuse_totals(
+                columns, lambda at: counted[roles[at]] if counted else settle.count_labels(columns[at], count)
+            )
         settle.refuse_unrelated(truth, [column for column in columns if column is not truth])
     matrices = [column for column in scores if isinstance(column.values, Matrix)]
     if matrices and named is None:

@@ -1,6 +1,7 @@
 """Which labels are the classes, in what order, and which one is positive."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from typing import Any, NamedTuple
@@ -157,13 +158,21 @@ def refuse_id_column(columns: Sequence[Column]) -> None:
             )
 
 
-def refuse_totals(columns: Sequence[Column], count: Array | None) -> None:
-    """Refuse columns of 0 and 1 with their sum in one row, and perhaps subtotals in others."""
-    for column in columns:
-        codes, labels = column.values
+def count_labels(column: Column, count: Array | None) -> Counter[Label]:
+    codes, labels = column.values
+    return Counter(dict(zip(labels, np.bincount(codes, count).tolist(), strict=False)))
+
+
+def refuse_totals(columns: Sequence[Column], count_of: Callable[[int], Counter[Label]]) -> None:
+    """Refuse columns of 0 and 1 with their sum in one row, and perhaps subtotals in others.
+
+    `count_of` says how often each label occurs in the column at an index.
+    """
+    for index, column in enumerate(columns):
+        labels = column.values.values
         if isinstance(labels[0], str) or len(labels) < 3 or 2 in labels or not {0, 1} <= set(labels):
             return
-        rows = dict(zip(labels, np.bincount(codes, count).tolist(), strict=False))
+        rows = count_of(index)
         others = sum(label * rows[label] for label in labels if label != 1)
         if sum(rows.values()) < 8 or max(labels) != rows[1] or others not in (rows[1], 2 * rows[1]):
             return

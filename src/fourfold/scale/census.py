@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fourfold.inputs.batch import TRUTH, Batch, Role, join_batches
-from fourfold.inputs.classes import MAX_CLASSES, find_labels
+from fourfold.inputs.batch import COUNT, TRUTH, Batch, Role, join_batches
+from fourfold.inputs.classes import MAX_CLASSES, count_labels, find_labels
 from fourfold.inputs.segments import check_segment_count, find_segments
 from fourfold.inputs.table import Coded, Column, Matrix
+from fourfold.inputs.values import first_off_one
 from fourfold.summaries.cells import add_up
-from fourfold.types import Array, Label
+from fourfold.types import Label
 
 _FEW_LABELS = 4
 _MINIATURE_ROWS = 100_000
@@ -19,10 +20,11 @@ _MINIATURE_ROWS = 100_000
 
 @dataclass
 class _Labels:
-    """One column's name, and each label's rows and first place."""
+    """One column's name, and each label's rows and first place. `counted` takes a row as often as its count says."""
 
     name: str
     rows: Counter[Label] = field(default_factory=Counter)
+    counted: Counter[Label] = field(default_factory=Counter)
     places: dict[Label, str] = field(default_factory=dict)
 
     def miniature(self) -> Column:
@@ -34,7 +36,7 @@ class _Labels:
 
 @dataclass
 class Census:
-    """`extremes` has two rows: the least and the greatest value of each column of numbers, in the widest type met."""
+    """`extremes` has the rows with the least and the greatest of each input of numbers, in the widest type met."""
 
     part_rows: list[int] = field(default_factory=list)
     dropped: int = 0
@@ -49,6 +51,11 @@ class Census:
         return Batch({role: columns[role] for role in self.roles if role in columns}, self.dropped)
 
     @property
+    def counted(self) -> dict[Role, Counter[Label]]:
+        """How often each label occurs, which the miniature shows only roughly."""
+        return {role: labels.counted for role, labels in self.labels.items()}
+
+    @property
     def by(self) -> list[str]:
         return [role.name for role in self.roles if role.part == "by"]
 
@@ -60,7 +67,7 @@ def take_in(batch: Batch) -> tuple[Batch, Census]:
         if role.part in ("truth", "pred"):
             if len(column.values.values) > MAX_CLASSES:
                 find_labels([batch.columns[TRUTH], column])  # refuses them
-            census.labels[role] = _labels_of(column)
+            census.labels[role] = _labels_of(column, batch.columns.get(COUNT))
         elif role.part != "by":
             census.extremes[role] = _extremes_of(column)
     if segments := find_segments(batch):
@@ -79,6 +86,7 @@ def merge_censuses(parts: Sequence[Census]) -> Census:
         for role, own in part.labels.items():
             labels = merged.labels.setdefault(role, _Labels(own.name))
             labels.rows.update(own.rows)
+            labels.counted.update(own.counted)
             labels.places |= {label: place for label, place in own.places.items() if label not in labels.places}
     check_segment_count(len(merged.segments), merged.by)
     for labels in merged.labels.values():
@@ -89,7 +97,7 @@ def merge_censuses(parts: Sequence[Census]) -> Census:
     return merged
 
 
-def _labels_of(column: Column) -> _Labels:
+def _labels_of(column: Column, count: Column | None) -> _Labels:
     codes, values = column.values
     if len(values) <= _FEW_LABELS:
         found = (codes == code for code in range(len(values)))
@@ -98,16 +106,23 @@ def _labels_of(column: Column) -> _Labels:
         rows, firsts = add_up(codes, len(values)), np.full(len(values), len(codes))
         np.minimum.at(firsts, codes, np.arange(len(codes)))
     order = firsts.argsort().tolist()
+    rows_of = Counter({values[code]: int(rows[code]) for code in order})
     return _Labels(
         column.name,
-        Counter({values[code]: int(rows[code]) for code in order}),
+        rows_of,
+        rows_of if count is None else count_labels(column, count.values),
         {values[code]: column.place(int(firsts[code])) for code in order},
     )
 
 
 def _extremes_of(column: Column) -> Column:
-    def of(numbers: Array) -> Array:
-        return np.stack([numbers.min(0), numbers.max(0)])
-
     values = column.values
-    return Column(column.name, Matrix(of(values.data), values.names) if isinstance(values, Matrix) else of(values))
+    if not isinstance(values, Matrix):
+        return Column(column.name, np.array([values.min(), values.max()]))
+    numbers, width = values.data, values.data.shape[1]
+    rows = [numbers.argmin() // width, numbers.argmax() // width]
+    # Two columns must add up to 1 if the job turns out to have a positive class, so the first row that fails is kept.
+    if width == 2 and (off := first_off_one(numbers)) is not None:
+        places = [column.place(off)]  # as text: the census travels between machines
+        return Column(column.name, Matrix(numbers[[off, *rows]], values.names), places.__getitem__)
+    return Column(column.name, Matrix(numbers[rows], values.names))

@@ -83,7 +83,7 @@ class PartedJob(Job):
 def job_in_parts(workers: Workers, parts: Parts, census: Census, naming: Naming, source: Source) -> Job:
     """Each part holds a batch."""
     miniature = census.miniature()
-    classes, ordered = find_classes(miniature, naming), naming.labels is not None
+    classes, ordered = find_classes(miniature, naming, census.counted), naming.labels is not None
     parts = [part for part, rows in zip(parts, census.part_rows, strict=True) if rows]
     models: dict[str, Summary] = {}
     for name in model_names(miniature):
