@@ -11,7 +11,7 @@ from fourfold.errors import InputError, quoted
 from fourfold.evaluation.assess import assess
 from fourfold.evaluation.compare import compare_models
 from fourfold.evaluation.comparison import Compared
-from fourfold.evaluation.findings import Findings, Group
+from fourfold.evaluation.findings import Findings, Group, ahead
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.settings import Settings
 from fourfold.metrics.catalogue import find_metric
@@ -71,6 +71,10 @@ class Checked:
         return self.passed
 
 
+def failures_first(conditions: Sequence[Condition]) -> list[Condition]:
+    return sorted(conditions, key=lambda each: ("fail", "inconclusive", "pass").index(each.status))
+
+
 def make_gate(
     at_least: Any, at_most: Any, max_drop: Any, inconclusive: Any, own: Sequence[Metric], *, has_baseline: bool
 ) -> Gate:
@@ -123,7 +127,7 @@ def run_check(job: Job, settings: Settings, gate: Gate) -> Checked:
         if report.decision.prevalence is not None and name not in report.expected:
             raise InputError(f"{name} cannot be restated at another prevalence. Check it in a call without one.")
         for part in parts:
-            own = part.expected.get(name, part.metrics[name])
+            own = ahead(part, name)
             conditions.append(_decided("min" if bound.from_below else "max", bound, getattr(part, "by", {}), own, gate))
     for change in gate.changes:
         assert comparison is not None

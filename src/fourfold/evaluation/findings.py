@@ -137,10 +137,6 @@ class Group:
     differs: Literal["better", "worse"] | None = None
     p_adjusted: float = nan
 
-    def ahead(self, name: str) -> Estimate:
-        """On new rows, where that differs from these."""
-        return self.expected.get(name) or self.metrics[name]
-
     def __getitem__(self, metric: MetricLike) -> Estimate:
         return self.metrics[metric]  # type: ignore[index]
 
@@ -196,3 +192,8 @@ class Findings:
         yes = self.labels.index(self.positive)
         table = self.confusion.tolist()
         return Counts(table[yes][yes], table[1 - yes][yes], table[yes][1 - yes], table[1 - yes][1 - yes])
+
+
+def ahead(part: Findings | Group, name: str) -> Estimate:
+    """A metric on new rows, where that differs from these."""
+    return part.expected.get(name) or part.metrics[name]

@@ -10,7 +10,7 @@ import numpy as np
 
 from fourfold.decisions.prevalence import at_prevalence
 from fourfold.evaluation.expected import expect
-from fourfold.evaluation.findings import Estimates, Group
+from fourfold.evaluation.findings import Estimates, Group, ahead
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.plan import Plan
 from fourfold.evaluation.tables import confusion_table, prevalence_of
@@ -34,7 +34,7 @@ def segment_results(plan: Plan, job: Job) -> list[Group]:
     groups, rows = zip(
         *job.map_segments(partial(_each_alone, plan), plan.summary, stacked=_can_stack(plan)), strict=True
     )
-    leads = [group.ahead(plan.lead) for group in groups]
+    leads = [ahead(group, plan.lead) for group in groups]
     sign = 1 if next(each for each in plan.metrics if each.name == plan.lead).higher_is_better else -1
     gaps, p_values = _against_the_rest(leads, np.array(rows), confidence.z)
     for key, group, gap, p_value in zip(job.segments, groups, gaps, p_values, strict=True):
@@ -62,9 +62,9 @@ def _each_alone(plan: Plan, summaries: Sequence[Summary]) -> list[tuple[Group, f
         else:
             facts_of_each = [(*facts[:2], bool(small), tables)]
         for count, prevalence, too_small, table in facts_of_each:
-            result, ahead = results[len(groups)], expected[len(groups)]
+            result, on_new_rows = results[len(groups)], expected[len(groups)]
             groups.append(
-                Group({}, count, prevalence, Estimates(result.metrics), ahead, table, result.notes, too_small)
+                Group({}, count, prevalence, Estimates(result.metrics), on_new_rows, table, result.notes, too_small)
             )
         rows += np.ravel(effective * ~small).tolist()
     return list(zip(groups, rows, strict=True))

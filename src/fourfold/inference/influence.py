@@ -198,11 +198,13 @@ def of_counts(
 
 def design_effect(summary: Summary) -> float:
     """How much clusters add to the variance of a two-class ranking, going by its AUC. At least 1."""
-    if not summary.clustered:
-        return 1.0
+    return summary.remember(design_effect, lambda: _clusters_over_rows(summary)) if summary.clustered else 1.0
+
+
+def _clusters_over_rows(summary: Summary) -> float:
     measured = roc_auc.measure(summary)
     deviations = of_rankings(roc_auc, summary, measured)[0]
-    by_rows = summary.remember(design_effect, lambda: ranking_variance(roc_auc, summary, measured.value))
+    by_rows = ranking_variance(roc_auc, summary, measured.value)
     if by_rows > 1e-18 and not too_few_clusters(summary):
         return max(float(dot(deviations, deviations)) / by_rows, 1.0)
     return float(kish(summary.sizes.total, summary.sizes.total_squares) / all_units(summary))

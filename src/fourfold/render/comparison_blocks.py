@@ -3,7 +3,7 @@
 from math import inf, isnan
 
 from fourfold.decisions.dominance import Cheaper, Dominance
-from fourfold.evaluation.check import Checked, Condition
+from fourfold.evaluation.check import Checked, Condition, failures_first
 from fourfold.evaluation.comparison import Compared, Difference
 from fourfold.render.blocks import Paragraph, Section, Table, Tone
 from fourfold.render.report_blocks import MOST_LINES, interval_heading, left_out, note_blocks, setting, what_was_read
@@ -113,7 +113,7 @@ def check_verdict(result: Checked) -> str:
 def check_sections(result: Checked) -> list[Section]:
     report, shown = result.report, result.conditions
     if len(shown) > _MOST_CONDITIONS:
-        shown = sorted(shown, key=lambda each: ("fail", "inconclusive", "pass").index(each.status))[:_MOST_CONDITIONS]
+        shown = failures_first(shown)[:_MOST_CONDITIONS]
     rows = []
     for each in shown:
         value, low, high = each.estimate[:3]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from math import inf, isnan
 
-from fourfold.evaluation.findings import Findings, Source
+from fourfold.evaluation.findings import Findings, Source, ahead
 from fourfold.render.blocks import Paragraph, Section, Table
 from fourfold.results import Estimate, Note
 from fourfold.types import Label
@@ -196,7 +196,7 @@ def _groups(report: Findings) -> Section:
             segment_name(group.by),
             f"{group.rows:,}",
             "" if group.prevalence is None else percent(group.prevalence),
-            *estimate_cells(group.ahead(report.lead)),
+            *estimate_cells(ahead(group, report.lead)),
             "too small" if group.too_small else group.differs or "",
         ]
         for group in groups

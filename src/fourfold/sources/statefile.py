@@ -16,6 +16,8 @@ from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Role,
 from fourfold.inputs.series import keyword_of
 from fourfold.inputs.table import Coded, Column, Matrix
 from fourfold.output import PathName, writing_whole
+from fourfold.sources.text import ZIP_MARK
+from fourfold.summaries.state import narrowed
 from fourfold.types import Array
 from fourfold.version import __version__
 
@@ -24,8 +26,8 @@ if TYPE_CHECKING:
 
 SUFFIX, VERSION = ".ffstate", 1
 _HEADER = "fourfold-state.json"
-# A zip file starts with these bytes, and has its first member's name at this offset.
-_ZIP_START, _NAME_OFFSET = b"PK\3\4", 30
+# A zip file has its first member's name at this offset.
+_NAME_OFFSET = 30
 _PARTS: Any = ("truth", "pred", "score", "proba", "weight", "count", "cluster", "by", "cost_fp", "cost_fn")
 _ROLES = {keyword_of(Role(part)): Role(part) for part in _PARTS} | {"rms_weight": RMS_WEIGHT}
 _SOURCE = {"columns": dict, "guessed": list, "dropped": int, "unmatched": int}
@@ -63,7 +65,7 @@ def write_state(path: PathName, saved: Saved) -> None:
         elif isinstance(values, Matrix):
             values, entry["names"] = values
         columns.append(entry)
-        arrays.append(values.astype(np.min_scalar_type(int(values.max()))) if role == COUNT else values)
+        arrays.append(narrowed(values) if role == COUNT else values)
     header = {
         "version": VERSION,
         "written_by": f"fourfold {__version__}",
@@ -110,7 +112,7 @@ def damaged(path: PathName, error: Exception) -> InputError:
 
 def _starts_as_state(stream: io.BufferedReader) -> bool:
     start = stream.read(_NAME_OFFSET + len(_HEADER))
-    return start.startswith(_ZIP_START) and start[_NAME_OFFSET:] == _HEADER.encode()
+    return start.startswith(ZIP_MARK) and start[_NAME_OFFSET:] == _HEADER.encode()
 
 
 def _member(archive: "ZipFile", name: str) -> bytes:

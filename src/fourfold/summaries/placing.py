@@ -9,7 +9,7 @@ from fourfold.inputs.rows import Mass
 from fourfold.summaries.cells import add_up, tally
 from fourfold.summaries.levels import Levels, Steps, stored_levels
 from fourfold.summaries.ordering import Ordered
-from fourfold.summaries.ranking import Ranking, slabs_of, stack_slabs
+from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.slabs import runs_of
 from fourfold.threads import parallel_map
 from fourfold.types import Array
@@ -78,10 +78,12 @@ class LevelFormula(NamedTuple):
         return added
 
 
-def at_each_row(formula: LevelFormula, orders: Sequence[Ordered], mass: Mass | None, rows: int) -> Array:
-    """The formula at each row's level. A slab at a time, so that only the result is as long as the rows."""
-    slabs = slabs_of(orders, mass)
-    ranking, values = Ranking(slabs, stack_slabs(slabs), rows), np.empty(len(orders[0].source))
+def at_each_row(formula: LevelFormula, orders: Sequence[Ordered], ranking: Ranking) -> Array:
+    """The formula at each row's level in the ranking, which has a slab for each of the orders.
+
+    A slab at a time, so that only the result is as long as the rows.
+    """
+    slabs, values = ranking.slabs, np.empty(len(orders[0].source))
     from_below = formula.from_below(ranking, len(slabs))
 
     def fill(index: int) -> None:

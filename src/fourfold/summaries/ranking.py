@@ -68,8 +68,11 @@ def rank(scores: Array, flags: Array, mass: Mass | None = None) -> Ranking:
         keys = sort_with_flags(scores, flags)
         slab = PlainSlab(keys, keys.flags())
         return Ranking((slab,), slab.own, len(scores))
-    slabs = cut_slabs(scores, flags, mass)
     rows = len(scores) if mass is None or mass.count is None else int(mass.count.sum())
+    return rank_slabs(cut_slabs(scores, flags, mass), rows)
+
+
+def rank_slabs(slabs: Sequence[PlainSlab | MassSlab], rows: int) -> Ranking:
     return Ranking(slabs, stack_slabs(slabs), rows)
 
 

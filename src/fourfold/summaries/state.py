@@ -43,7 +43,7 @@ class State:
             raise InputError(f"The counts add up to {rows:.3g}; the limit is 9e15. Pass them as weights.")
         block = self.series.admit(batch, naming)
         if COUNT in block:
-            block[COUNT] = _narrowed(block[COUNT])
+            block[COUNT] = narrowed(block[COUNT])
         self._loose.append(block)
         self.rows, self.nbytes = rows, self.nbytes + _size(block)
         # Waiting until the size has doubled keeps the total work in proportion to the rows.
@@ -79,7 +79,7 @@ def _size(block: Block) -> int:
     return sum(array.nbytes for array in block.values())
 
 
-def _narrowed(counts: Array) -> Array:
+def narrowed(counts: Array) -> Array:
     return counts.astype(np.min_scalar_type(int(counts.max())))
 
 
@@ -118,7 +118,7 @@ def _pooled(block: Block) -> Block:
     count, weight, rms_weight = map(block.get, _OF_MASS)
     example, mass = pool(list(map(_as_key, outputs.values())), scaled_mass(count, weight, rms_weight))
     assert mass.count is not None
-    pooled = {role: array[example] for role, array in outputs.items()} | {COUNT: _narrowed(mass.count)}
+    pooled = {role: array[example] for role, array in outputs.items()} | {COUNT: narrowed(mass.count)}
     if weight is not None and mass.weight is not None:
         # Rounding must not lift a mean above every weight, nor sink it to 0, which would mean an absent row.
         highest = (weight if rms_weight is None else rms_weight).max() / mass.unit

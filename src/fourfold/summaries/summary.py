@@ -23,7 +23,7 @@ from fourfold.summaries.levels import Levels, at_least
 from fourfold.summaries.ordering import Ordered, sort_with_rows
 from fourfold.summaries.outline import Outline, outline
 from fourfold.summaries.placing import LevelFormula, Placed, at_each_row, place
-from fourfold.summaries.ranking import Ranking, rank, slabs_of, stack_slabs
+from fourfold.summaries.ranking import Ranking, rank, rank_slabs, slabs_of
 from fourfold.summaries.sizes import ClassSizes, class_sizes
 from fourfold.summaries.sums import Sums, merge_sums, sum_rows
 from fourfold.threads import BLOCK, lazy, map_blocks, parallel_map
@@ -109,7 +109,11 @@ class Summary:
 
     def at_levels(self, index: int, formula: LevelFormula, *, balanced: bool) -> PerRow:
         """The formula at each row's level in one ranking."""
-        return at_each_row(formula, self.ordered(index), self.mass(balanced), self.count)
+        orders = self.ordered(index)
+        # Rows without a mass were ranked by keys alone, in slabs that are cut elsewhere than `orders`.
+        plain = self.mass(balanced) is None
+        ranking = rank_slabs(slabs_of(orders, None), self.count) if plain else self.rankings(balanced)[index]
+        return at_each_row(formula, orders, ranking)
 
     def decide(self, threshold: float | None) -> "Summary":
         """This summary with predictions made from its scores: by a threshold, or by the highest."""
@@ -205,8 +209,7 @@ class Summary:
     def _rank(self, mass: Mass | None, index: int) -> Ranking:
         if mass is None:
             return rank(*self.against_rest(index))
-        slabs = slabs_of(self.ordered(index), mass)
-        return Ranking(slabs, stack_slabs(slabs), self.count)
+        return rank_slabs(slabs_of(self.ordered(index), mass), self.count)
 
     def ordered(self, index: int) -> list[Ordered]:
         """The rows in the order of one of the rankings."""

@@ -5,9 +5,9 @@ from math import inf, isfinite, isnan, nan
 from statistics import median
 from typing import NamedTuple
 
-from fourfold.evaluation.check import Checked
+from fourfold.evaluation.check import Checked, failures_first
 from fourfold.evaluation.comparison import Compared, Difference
-from fourfold.evaluation.findings import About, Findings, shown_name
+from fourfold.evaluation.findings import About, Findings, ahead, shown_name
 from fourfold.metrics.catalogue import MetricLike
 from fourfold.render.blocks import Tone
 from fourfold.render.charts.axes import Axis, round_axis
@@ -74,7 +74,7 @@ def metric_ranges(report: Findings, names: Sequence[str]) -> Ranges:
     axis, rows = round_axis("", steps=4), []
     for name in names:
         observed, about = report[name], report.about[name]
-        shown, baseline = report.expected.get(name, observed), _baseline(report, name)
+        shown, baseline = ahead(report, name), _baseline(report, name)
         baseline = nan if isnan(shown.value) else baseline
         cells = [*estimate_cells(shown), "" if isnan(baseline) else number(baseline)]
         cells += [number(observed.value)] * bool(report.expected)
@@ -113,7 +113,7 @@ def group_ranges(result: Plotted, most: int, metric: MetricLike | None = None) -
 
 def _groups(report: Findings, most: int, metric: MetricLike) -> Ranges:
     name, rows = shown_name(metric, report.metrics), []
-    overall = report.expected.get(name, report[name]).value
+    overall = ahead(report, name).value
     any_differ = name == report.lead and any(group.differs for group in report.groups)
     # Chance fills the bottom of a long list with tiny segments, so those are the first to go.
     kept = {id(group) for group in sorted(report.groups, key=lambda group: group.too_small)[:most]}
@@ -121,9 +121,9 @@ def _groups(report: Findings, most: int, metric: MetricLike) -> Ranges:
         differs = group.differs if name == report.lead else None
         positive = "" if group.prevalence is None else percent(group.prevalence)
         remark = "too small" if group.too_small else differs or ""
-        cells = [*estimate_cells(group.ahead(name)), f"{group.rows:,}", positive, remark]
+        cells = [*estimate_cells(ahead(group, name)), f"{group.rows:,}", positive, remark]
         tone = _TONES.get(differs, "faint" if group.too_small or any_differ else "plain")
-        rows.append(Range(segment_name(group.by), group.ahead(name), cells, overall, tone=tone))
+        rows.append(Range(segment_name(group.by), ahead(group, name), cells, overall, tone=tone))
     header = [
         "segment",
         name + ", new rows" * (name in report.expected),
@@ -185,7 +185,7 @@ def difference_ranges(result: Compared, model: str, widest: float = inf) -> Rang
 def condition_ranges(result: Checked, most: int) -> Ranges:
     """Failures first, each on an axis that holds its interval and its bound."""
     rows = []
-    for each in sorted(result.conditions, key=lambda own: ("fail", "inconclusive", "pass").index(own.status))[:most]:
+    for each in failures_first(result.conditions)[:most]:
         drops = each.kind == "max_drop" and result.report.about[each.metric].higher_is_better
         remarks = [segment_name(each.by), "change from the baseline" * (each.kind == "max_drop")]
         remarks.append("the interval cannot tell; settled as asked" * (each.status != each.evidence))
