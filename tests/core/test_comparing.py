@@ -223,3 +223,9 @@ def test_a_gate_on_a_loss_says_that_it_bounds_a_rise():
     result = ff.check(TRUTH, y_score=STRONG, baseline=WEAK, max_drop={"log_loss": 0.01, "roc_auc": 0.01})
     assert "log_loss rise <= 0.01" in str(result)
     assert "roc_auc drop <= 0.01" in str(result)
+
+
+def test_a_check_takes_its_metrics_from_an_iterator():
+    checked = ff.check(TRUTH, y_score=WEAK, min={"recall": 0.1}, metrics=iter(["f1", "mcc"]))
+    assert checked.to_dict() == ff.check(TRUTH, y_score=WEAK, min={"recall": 0.1}, metrics=["f1", "mcc"]).to_dict()
+    assert list(checked.report.metrics) == ["recall", "f1", "mcc"]

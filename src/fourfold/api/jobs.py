@@ -126,16 +126,13 @@ def run_comparison(options: Mapping[str, Any], caller: Caller = _FROM_PYTHON) ->
 
 def run_gate(options: Mapping[str, Any], caller: Caller = _FROM_PYTHON) -> Check:
     options = dict(options)
-    baseline, *conditions = (options.pop(name, None) for name in ("baseline", "min", "max", "max_drop", "inconclusive"))
-    at_least, at_most, max_drop, inconclusive = conditions
-    gate = make_gate(
-        at_least,
-        at_most,
-        max_drop,
-        inconclusive,
-        named_metrics(options.get("metrics")),
-        has_baseline=baseline is not None,
+    baseline, at_least, at_most, max_drop, inconclusive = (
+        options.pop(name, None) for name in ("baseline", "min", "max", "max_drop", "inconclusive")
     )
+    own_metrics = named_metrics(options.get("metrics"))
+    if own_metrics:
+        options["metrics"] = own_metrics  # an iterator can be read only once
+    gate = make_gate(at_least, at_most, max_drop, inconclusive, own_metrics, has_baseline=baseline is not None)
     if states := state_paths(options.get("data")):
         if baseline is not None:
             raise InputError(f"{states[0]} is a saved state, and {_ONE_MODEL}")
