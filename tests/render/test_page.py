@@ -93,6 +93,7 @@ def test_baselines_beside_restated_metrics_are_those_of_the_stated_prevalence():
 def test_an_allowed_drop_is_marked_on_the_worse_side():
     check = ff.check(TRUTH, y_score=WEAK, baseline=GOOD, max_drop={"roc_auc": 0.01, "brier": 0.02})
     assert [row.reference for row in condition_ranges(check, 9).rows] == [-0.01, 0.02]
+    assert [row.cells[0][0] for row in condition_ranges(check, 9).rows] == ["-", "+"]
 
 
 @pytest.mark.parametrize(

@@ -99,6 +99,13 @@ def condition_text(result: Checked, condition: Condition) -> str:
     return f"{condition.metric} {phrase} {condition.bound:g}"
 
 
+def condition_cells(condition: Condition) -> list[str]:
+    """The value and its interval. A change has its sign, or a gain would read as the drop."""
+    value, low, high = condition.estimate[:3]
+    digits = digits_for(low, high)
+    return [(signed if condition.kind == "max_drop" else number)(value, digits), between(low, high, digits)]
+
+
 def value_heading(result: Checked) -> str:
     """A drop holds the thresholds fixed, so it is no forecast."""
     return "new rows" if result.report.expected and result.comparison is None else "value"
@@ -116,11 +123,8 @@ def check_sections(result: Checked) -> list[Section]:
         shown = failures_first(shown)[:_MOST_CONDITIONS]
     rows = []
     for each in shown:
-        value, low, high = each.estimate[:3]
-        digits = digits_for(low, high)
         status = each.status.upper() + "*" * (each.status != each.evidence)
-        figure = (signed if each.kind == "max_drop" else number)(value, digits)
-        rows.append([status, condition_text(result, each), segment_name(each.by), figure, between(low, high, digits)])
+        rows.append([status, condition_text(result, each), segment_name(each.by), *condition_cells(each)])
     header = [
         "",
         "condition",

@@ -12,7 +12,13 @@ from fourfold.metrics.catalogue import MetricLike
 from fourfold.render.blocks import Tone
 from fourfold.render.charts.axes import Axis, round_axis
 from fourfold.render.charts.series import NothingToPlot, Plotted
-from fourfold.render.comparison_blocks import condition_text, difference_cells, headline_differences, value_heading
+from fourfold.render.comparison_blocks import (
+    condition_cells,
+    condition_text,
+    difference_cells,
+    headline_differences,
+    value_heading,
+)
 from fourfold.render.report_blocks import estimate_cells, interval_heading, weakest_first
 from fourfold.results import Estimate
 from fourfold.words import amount, number, percent, segment_name
@@ -192,7 +198,7 @@ def condition_ranges(result: Checked, most: int) -> Ranges:
         row = Range(
             condition_text(result, each),
             each.estimate,
-            [*estimate_cells(each.estimate), each.status],
+            [*condition_cells(each), each.status],
             -each.bound if drops else each.bound,
             "; ".join(filter(None, remarks)),
             _TONES.get(each.status, "faint"),
