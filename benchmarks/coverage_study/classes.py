@@ -13,7 +13,7 @@ from coverage_study import judging
 from coverage_study.populations import BOTH, CLUSTERED, INDEPENDENT, WEIGHTED, normal
 from coverage_study.running import COVERAGE, Case
 from fourfold.inputs.classes import Classes
-from fourfold.inputs.rows import Mass, Rows
+from fourfold.inputs.rows import Rows, Weights
 from fourfold.metrics.catalogue import find_metric
 from fourfold.summaries.summary import Summary
 
@@ -50,7 +50,7 @@ def sample(design, shares, rows, skills, random):
     member, classes = design.members(rows), Classes(tuple(range(len(shares))))
     truth = np.cumsum(shares[:-1]).searchsorted(ndtr(normal(random, (rows,), member, design.same_class)))
     first, other = normal(random, (2, len(shares), rows), member, design.alike)
-    mass = design.weights and Mass(weight=np.exp(0.7 * normal(random, (rows,), member, 0.5)))
+    mass = design.weights and Weights(weight=np.exp(0.7 * normal(random, (rows,), member, 0.5)))
     summaries = []
     for skill, noise in zip(skills, (first, 0.8 * first + 0.6 * other), strict=False):
         logits = noise + np.log(shares)[:, None] / 2

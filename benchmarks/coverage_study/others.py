@@ -10,9 +10,9 @@ from coverage_study import judging, rankings
 from coverage_study.populations import TWO, Population
 from coverage_study.running import COVERAGE, SIZE, Case, Outcomes
 from fourfold.decisions.prevalence import at_prevalence
-from fourfold.inference.bands import CurveDoubt, precision_band, roc_band
+from fourfold.inference.bands import BandInputs, precision_band, roc_band
 from fourfold.inputs.classes import Classes
-from fourfold.inputs.rows import Mass, Rows
+from fourfold.inputs.rows import Rows, Weights
 from fourfold.metrics.catalogue import find_metric
 from fourfold.metrics.curves import sweep
 from fourfold.summaries.summary import Summary
@@ -69,13 +69,13 @@ def _forecasts(truth, noise, prevalence, auc, boldness, mass=None):
     """Calibrated probabilities if `boldness` is 1, and overconfident ones above that."""
     shift = ndtri(auc) * np.sqrt(2)
     logits = shift * (noise + shift * (truth - 0.5)) + np.log(prevalence / (1 - prevalence))
-    return Summary(Rows(TWO, truth, scores=expit(boldness * logits), mass=mass))
+    return Summary(Rows(TWO, truth, scores=expit(boldness * logits), weights=mass))
 
 
 @cache
 def _true_loss(name, prevalence, *model):
     noise, truth = np.tile(np.linspace(-8, 8, 4001), 2), np.repeat([True, False], 4001)
-    mass = Mass(weight=np.exp(-(noise**2) / 2) * np.where(truth, prevalence, 1 - prevalence))
+    mass = Weights(weight=np.exp(-(noise**2) / 2) * np.where(truth, prevalence, 1 - prevalence))
     return find_metric(name).measure(_forecasts(truth, noise, prevalence, *model, mass)).value
 
 
@@ -100,7 +100,7 @@ def _at_a_bound(population, positives, prevalence, restated, random, count, want
 
 def _bands(population, positives, prevalence, random, count, wanted):
     sweeps = [sweep(population.sample(random, positives, prevalence).rankings()[0]) for _ in range(count)]
-    given = [(each, CurveDoubt(each.tp[-1], each.fp[-1], judging.Z)) for each in sweeps]
+    given = [(each, BandInputs(each.tp[-1], each.fp[-1], judging.Z)) for each in sweeps]
     bands = {
         "ROC band": [roc_band(*each) for each in given],
         "precision band": [precision_band(*each) for each in given],

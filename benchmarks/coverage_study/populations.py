@@ -12,8 +12,8 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from fourfold.inputs.classes import Classes
-from fourfold.inputs.rows import Mass, Rows
-from fourfold.summaries.pooling import rows_of_cells
+from fourfold.inputs.rows import Rows, Weights
+from fourfold.summaries.aggregate import rows_of_cells
 from fourfold.summaries.summary import Summary
 
 TWO = Classes((0, 1), 1)
@@ -145,8 +145,8 @@ class Design:
         if self.hard_and_easy:
             latent *= np.where(truth, 1, -1)[:, None]
         for index, flags in enumerate(truth):
-            mass = None if weight is None else Mass(weight=weight[index])
-            yield Rows(TWO, flags, mass=mass, cluster=member), latent[index]
+            mass = None if weight is None else Weights(weight=weight[index])
+            yield Rows(TWO, flags, weights=mass, cluster=member), latent[index]
 
 
 def normal(random, shape, member, correlation):

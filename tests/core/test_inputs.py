@@ -318,8 +318,8 @@ def test_a_ready_table_names_its_positive_class_and_has_no_margins():
     cells = {"tp": 20, "fp": 50, "fn": 5, "tn": 1000}
     with pytest.raises(ff.InputError, match="Say which class is positive"):
         ff.from_counts(**cells, labels=["sick", "healthy"])
-    for naming in ({"pos_label": 0}, {"labels": [1, 0]}, {"labels": ["sick", "well"], "pos_label": "sick"}):
-        assert ff.from_counts(**cells, **naming).counts._asdict() == cells
+    for class_spec in ({"pos_label": 0}, {"labels": [1, 0]}, {"labels": ["sick", "well"], "pos_label": "sick"}):
+        assert ff.from_counts(**cells, **class_spec).counts._asdict() == cells
     with pytest.raises(ff.InputError, match="'All', hold totals"):
         ff.from_counts(pd.crosstab(np.array(WORDS), np.array(WORDS[::-1]), margins=True))
 

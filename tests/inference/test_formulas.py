@@ -32,7 +32,7 @@ def test_the_default_is_wilson_until_misses_are_few():
 
 @pytest.mark.parametrize(("freedom", "within"), [(2, 0.04), (3, 0.01), (10, 1e-4), (100, 1e-8), (np.inf, 1e-12)])
 def test_students_quantile(freedom, within):
-    assert limits.student(Z, freedom) == pytest.approx(stats.t.isf(0.025, freedom), rel=within)
+    assert limits.t_quantile(Z, freedom) == pytest.approx(stats.t.isf(0.025, freedom), rel=within)
 
 
 def test_poisson_limits():

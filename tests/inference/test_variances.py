@@ -11,7 +11,7 @@ from fourfold.inference.fitting import fit
 from fourfold.inference.limits import normal_quantile
 from fourfold.inference.resampling import replicate
 from fourfold.inputs.classes import Classes
-from fourfold.inputs.rows import Mass, Rows
+from fourfold.inputs.rows import Rows, Weights
 from fourfold.metrics.catalogue import find_metric
 from fourfold.summaries.summary import Summary
 
@@ -72,7 +72,7 @@ def delta_method(statistic, weight):
 
 def test_two_classes_against_the_delta_method():
     truth, (scores, _), cluster, weight = two_classes(60)
-    rows = Rows(Classes((0, 1), 1), truth, scores > 0.5, scores, Mass(weight=weight))
+    rows = Rows(Classes((0, 1), 1), truth, scores > 0.5, scores, Weights(weight=weight))
     parts = delta_method(lambda each: sk.matthews_corrcoef(truth, scores > 0.5, sample_weight=each), weight)
     assert variance("mcc", rows) == pytest.approx(parts @ parts, rel=1e-4)
 
@@ -83,7 +83,7 @@ def test_two_classes_against_the_delta_method():
         np.bincount(cluster, parts),
         max(bessel(np.bincount(cluster, weight * s)) for s in (truth, ~truth)),
     )
-    clustered = Rows(rows.classes, truth, rows.predicted, None, rows.mass, cluster)
+    clustered = Rows(rows.classes, truth, rows.predicted, None, rows.weights, cluster)
     assert variance("mcc", clustered) == pytest.approx(totals @ totals * correction, rel=1e-4)
     parts = delta_method(lambda each: sk.average_precision_score(truth, scores, sample_weight=each), weight)
     by_class = sum(parts[side] @ parts[side] * bessel(weight[side]) for side in (truth, ~truth))
@@ -112,7 +112,7 @@ def test_many_classes_against_the_delta_method(name, theirs, options):
 @pytest.mark.parametrize("design", ["independent", "weighted clusters", "three classes"])
 def test_against_the_bootstrap(name, design):
     truth, (scores, _), cluster, weight = two_classes(600)
-    given = (Mass(weight=weight), cluster) if design == "weighted clusters" else ()
+    given = (Weights(weight=weight), cluster) if design == "weighted clusters" else ()
     rows = Rows(Classes((0, 1), 1), truth, scores > 0.5, 1 / (1 + np.exp(-scores)), *given)
     rows = three_classes(600) if design == "three classes" else rows
     ((drawn, _),) = replicate([find_metric(name)], Summary(rows), 1500, 0)

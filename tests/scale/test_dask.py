@@ -11,7 +11,7 @@ import pytest
 import fourfold as ff
 from fourfold.api.jobs import run_report
 from fourfold.api.options import Caller
-from fourfold.scale import cluster as on_cluster
+from fourfold.scale import dask as on_cluster
 
 da, dd, distributed = map(pytest.importorskip, ("dask.array", "dask.dataframe", "distributed"))
 
@@ -71,14 +71,14 @@ def test_arrays_compared_by_segment_with_exchanges_in_stages(table, client, asse
 
 def test_only_small_summaries_reach_the_client(client, monkeypatch):
     """Many small ties, so that no slab has too many distinct scores to list, though the ranking has."""
-    rows, fold, received = 1_000_000, on_cluster.Cluster.fold, []
+    rows, fold, received = 1_000_000, on_cluster.DaskExecutor.reduce, []
 
     def spy(*arguments):
         received.append(fold(*arguments))
         return received[-1]
 
     monkeypatch.setattr(on_cluster, "PART_ROWS", rows // 4)
-    monkeypatch.setattr(on_cluster.Cluster, "fold", spy)
+    monkeypatch.setattr(on_cluster.DaskExecutor, "reduce", spy)
     position = da.arange(rows, chunks=rows // 4)
     report = ff.evaluate(position % 2, y_score=position % 20_001 / 20_001)
     assert report.rows == rows
@@ -162,7 +162,7 @@ def test_a_worker_killed_mid_run_changes_nothing(client, parquet, assert_same):
 
 @pytest.mark.parametrize(("rows", "part_rows"), [(10, 2000), (2000 * 1024, 2000), (100 * 2000 * 1024, 20_000)])
 def test_very_many_rows_get_larger_parts(rows, part_rows):
-    workers = on_cluster.Cluster(None)
+    workers = on_cluster.DaskExecutor(None)
     workers.size_parts_for(rows)
     assert workers.part_rows == part_rows
 

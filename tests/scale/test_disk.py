@@ -12,7 +12,7 @@ from fourfold.api.jobs import run_report
 from fourfold.api.loading import open_job
 from fourfold.api.options import Caller, settings_of
 from fourfold.api.request import one_model
-from fourfold.summaries.slabs import PlainSlab
+from fourfold.summaries.slabs import UnweightedSlab
 
 PAIR = {"y_true": "y", "y_score": ["old", "new"]}
 CLASSES = {"y_true": "animal", "y_proba": "p_*"}
@@ -72,7 +72,7 @@ def test_no_range_outgrows_a_part_by_much(score, frame, shrink):
     options = {"y_true": "y", "y_score": score, "data": frame.sort(score)}
     with open_job(options, one_model, settings_of(options, Caller()), Caller()) as job:
         (ranking,) = job.models[""].rankings()
-        sizes = ranking.map(lambda slab: len(slab.flags if isinstance(slab, PlainSlab) else slab.order.rows))
+        sizes = ranking.map(lambda slab: len(slab.flags if isinstance(slab, UnweightedSlab) else slab.order.rows))
         assert max(sizes) < 670
 
 
@@ -170,7 +170,7 @@ def test_a_file_longer_than_it_looked_still_spills(tmp_path, monkeypatch, assert
     rows.write_parquet(tmp_path / "p.parquet")
     expected = ff.evaluate("y", y_score="s", data=tmp_path / "p.parquet").to_dict()
     monkeypatch.setattr(
-        "fourfold.sources.stack.Stack.estimated_rows", property(lambda _: 10, lambda *_: None), raising=False
+        "fourfold.sources.stack.StackedFiles.estimated_rows", property(lambda _: 10, lambda *_: None), raising=False
     )
     monkeypatch.setattr("fourfold.scale.memory.Budget.rows", lambda *_: 1000)
     monkeypatch.delattr("fourfold.api.loading.job_in_memory")

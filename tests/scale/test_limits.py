@@ -89,17 +89,17 @@ def test_reading_beyond_the_limit_is_not_passed_over(parquet, shrink, monkeypatc
 
 @pytest.mark.parametrize("written", [0, 9])
 def test_a_full_disk(written, parquet, shrink, tmp_path, monkeypatch):
-    from fourfold.scale.disk import freeze
+    from fourfold.scale.disk import serialize
 
     room = iter(range(written))
 
     def until_full(value):
         if next(room, None) is None:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return freeze(value)
+        return serialize(value)
 
     shrink()
-    monkeypatch.setattr("fourfold.scale.disk.freeze", until_full)
+    monkeypatch.setattr("fourfold.scale.disk.serialize", until_full)
     with pytest.raises(ff.InputError, match=r"Cannot write temporary files in .*space.*--spill-dir"):
         ff.evaluate("y", y_score="old", data=parquet, spill_dir=tmp_path)
     assert not list(tmp_path.iterdir())

@@ -1,6 +1,6 @@
 import pytest
 
-from fourfold.inputs.table import Coded
+from fourfold.inputs.table import Categorical
 from fourfold.sources.files import open_table
 
 
@@ -27,7 +27,7 @@ def read():
             for chunk in table.chunks(wanted, rows=rows, drop_missing=drop_missing, alike=alike):
                 for found, column in zip(lists, wanted, strict=True):
                     values = chunk[column].values
-                    if isinstance(values, Coded):
+                    if isinstance(values, Categorical):
                         assert sorted(set(values.codes.tolist())) == list(range(len(set(values.values))))
                         values = values.decoded()
                     found += values.tolist()

@@ -3,6 +3,8 @@
 import threading
 from typing import Any, Self, Unpack
 
+from fourfold.accumulate.buffer import BatchBuffer
+from fourfold.accumulate.state_file import Saved, damaged, write_state
 from fourfold.api import kept
 from fourfold.api.locating import names_files
 from fourfold.api.options import Caller, Options, settings_of
@@ -12,9 +14,7 @@ from fourfold.api.total import READING_OPTIONS, Total, job_of, rows_in_memory, t
 from fourfold.errors import InputError
 from fourfold.evaluation.assess import assess
 from fourfold.inputs.batch import Batch
-from fourfold.inputs.waiting import Waiting
 from fourfold.output import PathName
-from fourfold.sources.statefile import Saved, damaged, write_state
 from fourfold.types import ArrayLike
 
 _OF_ROWS = {"y_true", "y_pred", "y_score", "y_proba", "sample_weight", "count", "by", "cluster", "cost_fp", "cost_fn"}
@@ -36,7 +36,7 @@ class Accumulator:
     """
 
     _total: Total
-    _waiting: Waiting | None
+    _waiting: BatchBuffer | None
     _lock: threading.Lock
 
     def __init__(self, **settings: Unpack[Options]) -> None:
@@ -177,8 +177,8 @@ class Accumulator:
 
     def _watch(self) -> None:
         """Screen the next batches by what the total now holds."""
-        series = self._total.state.series
-        self._waiting = Waiting(series, self._total.naming) if series.shapes else None
+        schema = self._total.state.schema
+        self._waiting = BatchBuffer(schema, self._total.class_spec) if schema.shapes else None
 
     def _settled(self) -> Total:
         """The total with every waiting row in it."""

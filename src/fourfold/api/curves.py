@@ -21,8 +21,8 @@ from fourfold.evaluation.settings import PREVALENCE
 from fourfold.evaluation.tables import confusion_table
 from fourfold.inference.estimates import Confidence
 from fourfold.inputs.batch import Part
-from fourfold.inputs.binding import Naming
-from fourfold.inputs.plain import plain_rows
+from fourfold.inputs.binding import ClassSpec
+from fourfold.inputs.fast_path import plain_rows
 from fourfold.metrics.catalogue import MetricLike, find_metric
 from fourfold.metrics.curves import Curve, Sweep, sweep
 from fourfold.metrics.kinds import CountMetric
@@ -39,8 +39,8 @@ class Keywords(TypedDict, total=False):
 
 def _summary(y_true: ArrayLike, outputs: ArrayLike, part: Part, two: bool | None, keywords: Keywords) -> Summary:
     refuse_unknown(keywords, Keywords.__annotations__)
-    naming = Naming(keywords.get("pos_label"), keywords.get("labels"), two)
-    return Summary(plain_rows(y_true, outputs, part, naming, keywords.get("sample_weight"), keywords.get("count")))
+    class_spec = ClassSpec(keywords.get("pos_label"), keywords.get("labels"), two)
+    return Summary(plain_rows(y_true, outputs, part, class_spec, keywords.get("sample_weight"), keywords.get("count")))
 
 
 def _sweep(y_true: ArrayLike, y_score: ArrayLike, keywords: Keywords, part: Part = "score") -> Sweep:

@@ -11,14 +11,14 @@ from fourfold.errors import InputError
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job
 from fourfold.inputs.arrays import library_of
-from fourfold.inputs.batch import Batch, Role, check_batch, join_batches
+from fourfold.inputs.batch import Batch, Slot, check_batch, join_batches
 from fourfold.inputs.table import Column, row_number
 from fourfold.scale.census import Census, merge_censuses, take_in
-from fourfold.scale.cluster import Cluster, active_client, connected, frozen
+from fourfold.scale.dask import DaskExecutor, active_client, connected, to_bytes
+from fourfold.scale.executor import Parts, chained
 from fourfold.scale.memory import budget_within
 from fourfold.scale.partitions import aligned_partitions
 from fourfold.scale.refusals import refuse_in_parts
-from fourfold.scale.workers import Parts, chained
 
 if TYPE_CHECKING:
     from fourfold.sources.labels import LabelType
@@ -38,11 +38,11 @@ def job_of_collections(loading: Loading, source: Source) -> Job:
     collections: dict[Any, Any] = dict(request.arrays)
     if columns:
         collections |= {None: data[columns]} if library_of(data) == "dask" else {name: data[name] for name in columns}
-    names = {key: request.inputs[key][0] if isinstance(key, Role) else "data" for key in collections}
+    names = {key: request.inputs[key][0] if isinstance(key, Slot) else "data" for key in collections}
     names |= {name: f"data[{name!r}]" for name in columns}
     partitions = aligned_partitions(collections, names)
     bare = Request(
-        {role: (key, given if isinstance(given, Named) else None) for role, (key, given) in request.inputs.items()}
+        {slot: (key, given if isinstance(given, Named) else None) for slot, (key, given) in request.inputs.items()}
     )
     check = partial(_check_partition, bare, loading.drop, list(collections))
 
@@ -67,27 +67,27 @@ def job_of_shared_files(loading: Loading, table: "FileTable", source: Source) ->
     refuse_in_parts(request.widths, loading.settings, "a cluster keeps them apart", "Leave out the scheduler")
     cluster = _cluster(loading, loading.cleanup.enter_context(connected(options["scheduler"])))
     cluster.size_parts_for(table.estimated_rows)
-    shares = cluster.given(shares_of(table.paths, options.get("sheet"), options.get("encoding"), cluster.part_rows))
+    shares = cluster.scatter(shares_of(table.paths, options.get("sheet"), options.get("encoding"), cluster.part_rows))
     if progress:
-        cluster.tell = lambda share: progress(round(share * table.estimated_rows), table.estimated_rows)
+        cluster.progress = lambda share: progress(round(share * table.estimated_rows), table.estimated_rows)
     types: dict[str, LabelType] = {}
     if any(table.holds_text(name) for name, kind in request.wanted if kind == "label"):
-        types = cluster.fold(partial(_label_types, request, loading.drop), _widest, shares)
-    return _job_on(loading, cluster, cluster.keep(partial(_read_share, request, loading.drop, types), shares), source)
+        types = cluster.reduce(partial(_label_types, request, loading.drop), _widest, shares)
+    return _job_on(loading, cluster, cluster.map(partial(_read_share, request, loading.drop, types), shares), source)
 
 
-def _cluster(loading: Loading, client: Any) -> Cluster:
+def _cluster(loading: Loading, client: Any) -> DaskExecutor:
     for name, where in (("memory_limit", "--memory-limit"), ("spill_dir", "--local-directory")):
         if loading.options.get(name) is not None:
             raise InputError(f"{name} is for one machine. On a cluster, leave it out and give `dask worker` {where}.")
-    return Cluster(client)
+    return DaskExecutor(client)
 
 
-def _job_on(loading: Loading, cluster: Cluster, taken: Parts, source: Source) -> Job:
+def _job_on(loading: Loading, cluster: DaskExecutor, taken: Parts, source: Source) -> Job:
     """Each of `taken` holds a batch and its census."""
-    census = cluster.fold(itemgetter(1), merge_censuses, taken)
+    census = cluster.reduce(itemgetter(1), merge_censuses, taken)
     cluster.size_parts_for(sum(census.part_rows))
-    return loading.job(cluster, cluster.keep(itemgetter(0), taken), census, source)
+    return loading.job(cluster, cluster.map(itemgetter(0), taken), census, source)
 
 
 def _then(then: Callable[[Batch], Any], check: Callable[..., Batch], *partition: Any) -> Any:
@@ -95,16 +95,16 @@ def _then(then: Callable[[Batch], Any], check: Callable[..., Batch], *partition:
 
 
 def _frozen_with_census(batch: Batch) -> Any:
-    return frozen(take_in(batch))
+    return to_bytes(take_in(batch))
 
 
 def _check_partition(request: Request, drop: bool, keys: Sequence[Any], index: int, *values: Any) -> Batch:
     given = dict(zip(keys, values, strict=True))
     frame = given.get(None, given)
-    request = Request({role: (key, given.get(role, named)) for role, (key, named) in request.inputs.items()})
+    request = Request({slot: (key, given.get(slot, named)) for slot, (key, named) in request.inputs.items()})
     columns = request.columns({(name, kind): Column(str(name), frame[name]) for name, kind in request.wanted})
     placed = {
-        role: each._replace(place=lambda row: f"partition {index}, {row_number(row)}") for role, each in columns.items()
+        slot: each._replace(place=lambda row: f"partition {index}, {row_number(row)}") for slot, each in columns.items()
     }
     return check_batch(placed, drop_missing=drop)
 

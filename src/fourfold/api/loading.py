@@ -88,7 +88,7 @@ def _from_files(
         whole = list(islice(chunks(budget.rows(row_bytes)), 2))
         if len(whole) == 1:
             batch = check_batch(request.columns(whole.pop()), drop_missing=loading.drop)
-            return job_in_memory(batch, loading.settings.naming, as_read())
+            return job_in_memory(batch, loading.settings.class_spec, as_read())
         del whole
         budget = budget_within(limit, parser_bytes=table.parser_bytes)
     loading.refuse_beyond(budget, request.widths, table.estimated_rows * row_bytes)
@@ -99,8 +99,8 @@ def _from_files(
 
 
 def _refuse_arrays(request: Request, why: str) -> None:
-    for role in request.arrays:
-        raise InputError(f"{request.inputs[role][0]} is an array, and {why}. Put it in them as a column.")
+    for slot in request.arrays:
+        raise InputError(f"{request.inputs[slot][0]} is an array, and {why}. Put it in them as a column.")
 
 
 def _refuse_unshared(options: Mapping[str, Any]) -> None:
@@ -122,14 +122,14 @@ def _from_objects(options: Mapping[str, Any], models_of: ModelFinder, begin: Cal
     if options.get("scheduler") is not None:
         raise InputError("scheduler is for files and Dask collections. These rows are in memory: leave it out.")
     batch = check_batch(request.columns(chunk), drop_missing=loading.drop)
-    widths = {role: _width(column) for role, column in batch.columns.items()}
+    widths = {slot: _width(column) for slot, column in batch.columns.items()}
     row_bytes = bytes_a_row(widths)
     budget = budget_within(options.get("memory_limit"), batch.rows * row_bytes)
     if batch.rows <= budget.rows(row_bytes):
-        return job_in_memory(batch, loading.settings.naming, source)
+        return job_in_memory(batch, loading.settings.class_spec, source)
     loading.refuse_beyond(budget, widths, batch.rows * row_bytes)
     disk = loading.disk(budget, widths)
-    return loading.job(disk, *cut_batch(batch, disk.part_rows, lambda part: disk.given([part])[0]), source)
+    return loading.job(disk, *cut_batch(batch, disk.part_rows, lambda part: disk.scatter([part])[0]), source)
 
 
 def _width(column: Column) -> int:

@@ -10,7 +10,7 @@ from fourfold.errors import InputError
 from fourfold.evaluation.findings import Source
 from fourfold.inputs.arrays import frame_columns, is_frame, library_of
 from fourfold.inputs.table import Column, Kind, Wanted
-from fourfold.inputs.values import check_keys
+from fourfold.inputs.validation import check_keys
 from fourfold.sources.conventions import Peek, guess_columns
 from fourfold.sources.names import resolve
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from fourfold.errors import InputError, UndefinedMetricWarning, quoted, warn
 from fourfold.inputs.batch import Part
-from fourfold.inputs.binding import Naming
-from fourfold.inputs.plain import as_vectors, plain_rows, ready_flags, ready_scores, ready_weights
-from fourfold.inputs.rows import Mass, Rows
+from fourfold.inputs.binding import ClassSpec
+from fourfold.inputs.fast_path import as_vectors, plain_rows, ready_flags, ready_scores, ready_weights
+from fourfold.inputs.rows import Rows, Weights
 from fourfold.metrics.applying import for_summary
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.custom import from_function
@@ -104,7 +104,7 @@ def _function_of(metric: Metric) -> MetricFunction:
                 and (sample_weight is None or ready_weights(sample_weight, truth))
             ):
                 value = metric.formula(
-                    rank(y_score, truth, None if sample_weight is None else Mass(None, sample_weight))
+                    rank(y_score, truth, None if sample_weight is None else Weights(None, sample_weight))
                 )
                 if value == value:
                     return float(value)
@@ -156,14 +156,14 @@ def _checked_value(
     if pos_label is not None and part == "pred" and averaged:
         raise InputError(f"average={average!r} covers every class, so pos_label has no meaning. Leave one out.")
     if averaged or metric.name == "top_k_accuracy":
-        naming = Naming(pos_label, labels, two=False)
+        class_spec = ClassSpec(pos_label, labels, binary=False)
     else:
         one_class_matters = isinstance(metric, CountMetric) and metric.table is None
         symmetric = not one_class_matters if part == "pred" else metric.name in _SYMMETRIC
-        naming = Naming(
+        class_spec = ClassSpec(
             pos_label, labels, True if one_class_matters or average == "binary" else None, symmetric=symmetric
         )
-    rows = plain_rows(y_true, outputs, part, naming, weight, count)
+    rows = plain_rows(y_true, outputs, part, class_spec, weight, count)
     return _value(metric, rows, average, ordered=labels is not None)
 
 

@@ -179,7 +179,7 @@ class ComparisonPlots(Plots):
 def _figures(result: Any) -> dict[str, Any]:
     """By file name. Models are numbered, since their own names may not suit a file."""
     from fourfold.render.charts import curves, levels, ranges
-    from fourfold.render.charts.series import NothingToPlot, reports_of
+    from fourfold.render.charts.models import NothingToPlot, reports_of
 
     names = ("roc", "pr", "det", "gain", "cost", "thresholds", "calibration")
     makers: dict[str, Callable[[], Any]] = {name: partial(getattr(curves, f"{name}_chart"), result) for name in names}

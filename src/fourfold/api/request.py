@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from fourfold.api.options import is_per_row
 from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.arrays import frame_columns, is_frame
-from fourfold.inputs.batch import Part, Role
+from fourfold.inputs.batch import Part, Slot
 from fourfold.inputs.table import Column, Kind, Wanted
 
 OUTPUTS: dict[str, Part] = {"y_pred": "pred", "y_score": "score", "y_proba": "proba"}
@@ -27,34 +27,34 @@ class Named(NamedTuple):
 class Request(NamedTuple):
     """For each role, its keyword and either `Named` columns or the user's own array."""
 
-    inputs: dict[Role, tuple[str, Any]]
+    inputs: dict[Slot, tuple[str, Any]]
 
     @property
     def wanted(self) -> list[Wanted]:
-        named = ((role, given.names) for role, (_, given) in self.inputs.items() if isinstance(given, Named))
-        return list(dict.fromkeys((name, _kind(role)) for role, names in named for name in names))
+        named = ((slot, given.names) for slot, (_, given) in self.inputs.items() if isinstance(given, Named))
+        return list(dict.fromkeys((name, _kind(slot)) for slot, names in named for name in names))
 
     @property
-    def arrays(self) -> dict[Role, Any]:
+    def arrays(self) -> dict[Slot, Any]:
         """The inputs that are not columns of the table."""
-        return {role: given for role, (_, given) in self.inputs.items() if not isinstance(given, Named)}
+        return {slot: given for slot, (_, given) in self.inputs.items() if not isinstance(given, Named)}
 
     @property
-    def widths(self) -> dict[Role, int]:
+    def widths(self) -> dict[Slot, int]:
         """How many columns each role has, as far as can be told without reading them."""
         return {
-            role: len(given.names)
+            slot: len(given.names)
             if isinstance(given, Named)
             else given.shape[1]
             if getattr(given, "ndim", 1) == 2
             else 1
-            for role, (_, given) in self.inputs.items()
+            for slot, (_, given) in self.inputs.items()
         }
 
     @property
     def compared(self) -> list[str]:
         """The columns whose labels are matched against each other."""
-        own = (given for role, (_, given) in self.inputs.items() if role.part in ("truth", "pred"))
+        own = (given for slot, (_, given) in self.inputs.items() if slot.role in ("truth", "pred"))
         return [name for given in own if isinstance(given, Named) for name in given.names]
 
     @property
@@ -67,28 +67,28 @@ class Request(NamedTuple):
                 names.setdefault(keyword, []).extend(map(str, shown))
         return {keyword: ", ".join(each) for keyword, each in names.items()}
 
-    def columns(self, chunk: Mapping[Wanted, Column]) -> dict[Role, Column]:
+    def columns(self, chunk: Mapping[Wanted, Column]) -> dict[Slot, Column]:
         """Each role's values, given those of the wanted columns."""
         columns = {}
-        for role, (keyword, given) in self.inputs.items():
+        for slot, (keyword, given) in self.inputs.items():
             if not isinstance(given, Named):
-                columns[role] = Column(
-                    f"{keyword}[{role.name!r}]" if role.name and role.name != keyword else keyword, given
+                columns[slot] = Column(
+                    f"{keyword}[{slot.name!r}]" if slot.name and slot.name != keyword else keyword, given
                 )
                 continue
-            own = [chunk[name, _kind(role)] for name in given.names]
+            own = [chunk[name, _kind(slot)] for name in given.names]
             values = (
                 own[0].values
                 if len(own) == 1
                 else {name: each.values for name, each in zip(given.names, own, strict=True)}
             )
             name = f"Column {quoted(own[0].name)}" if len(own) == 1 else f"{keyword} ({listed(given.names, 3)})"
-            columns[role] = Column(name, values, own[0].place)
+            columns[slot] = Column(name, values, own[0].place)
         return columns
 
 
-def _kind(role: Role) -> Kind:
-    return "label" if role.part in _LABEL_PARTS else "number"
+def _kind(slot: Slot) -> Kind:
+    return "label" if slot.role in _LABEL_PARTS else "number"
 
 
 def one_model(options: Mapping[str, Any]) -> Models:
@@ -132,17 +132,17 @@ def make_request(
 
     if options.get("y_true") is None:
         raise InputError("The right answers are missing. Pass them as y_true.")
-    inputs = {Role(part): (key, located(options[key])) for key, part in _SHARED.items() if options.get(key) is not None}
+    inputs = {Slot(part): (key, located(options[key])) for key, part in _SHARED.items() if options.get(key) is not None}
     if not all(models.values()) or not models:
         raise InputError("The model's outputs are missing. Pass y_pred, y_score or y_proba.")
     for name, outputs in models.items():
         if {"y_score", "y_proba"} <= outputs.keys():
             raise InputError("Give either y_score (--score) or y_proba (--proba), not both.")
-        inputs |= {Role(OUTPUTS[keyword], name): (keyword, located(given)) for keyword, given in outputs.items()}
+        inputs |= {Slot(OUTPUTS[keyword], name): (keyword, located(given)) for keyword, given in outputs.items()}
     for price in ("cost_fp", "cost_fn"):
         if is_per_row(options.get(price)):
-            inputs[Role(price)] = price, located(options[price])
-    inputs |= {Role("by", name): ("by", given) for name, given in _segment_columns(located(options.get("by"))).items()}
+            inputs[Slot(price)] = price, located(options[price])
+    inputs |= {Slot("by", name): ("by", given) for name, given in _segment_columns(located(options.get("by"))).items()}
     return Request(inputs)
 
 

@@ -11,15 +11,15 @@ from fourfold.errors import InputError
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.settings import Settings
-from fourfold.inputs.batch import Batch, Role, check_batch
+from fourfold.inputs.batch import Batch, Slot, check_batch
 from fourfold.inputs.encoding import encode
-from fourfold.inputs.table import Coded, Column, Wanted
+from fourfold.inputs.table import Categorical, Column, Wanted
 from fourfold.scale.census import Census, merge_censuses, take_in
-from fourfold.scale.disk import Disk
+from fourfold.scale.disk import DiskExecutor
+from fourfold.scale.executor import Executor, Parts
 from fourfold.scale.job import job_in_parts
 from fourfold.scale.memory import Budget, bytes_a_row, resident
 from fourfold.scale.refusals import refuse_in_parts
-from fourfold.scale.workers import Parts, Workers
 from fourfold.sources.limits import MEGABYTE
 from fourfold.sources.spill import Spill
 
@@ -38,24 +38,26 @@ class Loading:
     def drop(self) -> bool:
         return self.options.get("missing") == "drop"
 
-    def disk(self, budget: Budget, widths: Mapping[Role, int]) -> Disk:
+    def disk(self, budget: Budget, widths: Mapping[Slot, int]) -> DiskExecutor:
         row_bytes = bytes_a_row(widths, in_parts=True)
-        return Disk(Spill(self.options.get("spill_dir"), self.cleanup), *budget.parts(row_bytes))
+        return DiskExecutor(Spill(self.options.get("spill_dir"), self.cleanup), *budget.parts(row_bytes))
 
-    def refuse_beyond(self, budget: Budget, widths: Mapping[Role, int], needed: int) -> None:
+    def refuse_beyond(self, budget: Budget, widths: Mapping[Slot, int], needed: int) -> None:
         """Refuse what cannot be done on disk. `needed` is what the rows would take in memory."""
         why = f"these do not fit in {budget.limit / MEGABYTE:,.0f} MB"
         enough = 1.05 * (budget.limit - budget.room + max(needed, budget.room)) / MEGABYTE
         refuse_in_parts(widths, self.settings, why, f"Raise memory_limit (--memory-limit) to about {enough:,.0f} MB")
 
-    def job(self, workers: Workers, parts: Parts, census: Census, source: Source) -> Job:
+    def job(self, executor: Executor, parts: Parts, census: Census, source: Source) -> Job:
         if progress := self.caller.progress:
             rows = sum(census.part_rows)
-            workers.tell = lambda share: progress(round(share * rows), rows)
-        return job_in_parts(workers, parts, census, self.settings.naming, source)
+            executor.progress = lambda share: progress(round(share * rows), rows)
+        return job_in_parts(executor, parts, census, self.settings.class_spec, source)
 
 
-def spill_chunks(loading: Loading, disk: Disk, chunks: Iterable[Mapping[Wanted, Column]]) -> tuple[Parts, Census]:
+def spill_chunks(
+    loading: Loading, disk: DiskExecutor, chunks: Iterable[Mapping[Wanted, Column]]
+) -> tuple[Parts, Census]:
     parts, census = [], Census()
     limit = loading.options.get("memory_limit")
     for chunk in chunks:
@@ -86,7 +88,7 @@ def _slices(batch: Batch, rows: int) -> Iterator[Batch]:
         columns = batch.take(slice(start, start + rows)).columns
         yield Batch(
             {
-                role: each._replace(values=encode(each.values)) if isinstance(each.values, Coded) else each
-                for role, each in columns.items()
+                slot: each._replace(values=encode(each.values)) if isinstance(each.values, Categorical) else each
+                for slot, each in columns.items()
             }
         )

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from fourfold.accumulate.state_file import Saved, damaged, is_state, read_state, write_state
 from fourfold.api import kept
 from fourfold.api.locating import names_files
 from fourfold.api.options import Caller, settings_of
@@ -14,10 +15,9 @@ from fourfold.errors import InputError
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.settings import Settings
 from fourfold.inputs.batch import Batch
-from fourfold.inputs.table import Coded
+from fourfold.inputs.table import Categorical
 from fourfold.output import PathName
 from fourfold.sources.paths import expand
-from fourfold.sources.statefile import Saved, damaged, is_state, read_state, write_state
 
 _WHOLE_IN_MEMORY = ("memory_limit", "scheduler")
 _FLAGS = {"y_true": "truth", "y_pred": "pred", "y_score": "score", "y_proba": "proba", "sample_weight": "weight"}
@@ -95,18 +95,18 @@ def _merged(paths: Sequence[str], options: Mapping[str, Any], caller: Caller) ->
 def _with_keys_alike(states: list[Saved]) -> list[Saved]:
     """Read together, a column of segments or ids is text in all files if it is in one: 7 there is '7' here."""
     text = {
-        role
+        slot
         for saved in states
-        for role, column in saved.batch.columns.items()
-        if role.part in ("by", "cluster") and all(isinstance(key, str) for key in column.values.values)
+        for slot, column in saved.batch.columns.items()
+        if slot.role in ("by", "cluster") and all(isinstance(key, str) for key in column.values.values)
     }
 
     def as_text(saved: Saved) -> Saved:
         columns = dict(saved.batch.columns)
-        for role in text & columns.keys():
-            codes, keys = columns[role].values
+        for slot in text & columns.keys():
+            codes, keys = columns[slot].values
             if not any(isinstance(key, str) for key in keys):
-                columns[role] = columns[role]._replace(values=Coded(codes, list(map(str, keys))))
+                columns[slot] = columns[slot]._replace(values=Categorical(codes, list(map(str, keys))))
         return saved._replace(batch=Batch(columns))
 
     return [as_text(saved) if saved.source.columns else saved for saved in states]

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from fourfold.accumulate.state_file import Saved
+from fourfold.accumulate.store import State
 from fourfold.api import kept
 from fourfold.api.locating import FILE_OPTIONS, locate_in_files, locate_in_memory
 from fourfold.api.options import Caller, settings_of
@@ -12,11 +14,9 @@ from fourfold.errors import InputError, quoted
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job, job_in_memory
 from fourfold.evaluation.settings import Settings
-from fourfold.inputs.batch import TRUTH, Batch, Role, check_batch
-from fourfold.inputs.binding import Naming
-from fourfold.inputs.table import Coded, Column, Matrix
-from fourfold.sources.statefile import Saved
-from fourfold.summaries.state import State
+from fourfold.inputs.batch import TRUTH, Batch, Slot, check_batch
+from fourfold.inputs.binding import ClassSpec
+from fourfold.inputs.table import Categorical, Column, Matrix
 
 READING_OPTIONS = (*FILE_OPTIONS, "spill_dir")
 _CHUNK_ROWS = 1 << 20
@@ -29,11 +29,11 @@ class Total:
         self.settings, self.state, self.source = settings, State(), Source()
 
     @property
-    def naming(self) -> Naming:
+    def class_spec(self) -> ClassSpec:
         return _naming(self.settings)
 
     def add(self, batch: Batch, source: Source | None = None) -> None:
-        self.state.add(batch, self.naming)
+        self.state.add(batch, self.class_spec)
         if source is not None or batch.dropped:
             self.source = _together(self.source, source or Source(), batch.dropped)
 
@@ -81,7 +81,7 @@ def total_of_files(given: Mapping[str, Any], settings: dict[str, Any], caller: C
 
 def read_typed(options: Mapping[str, Any], batch: Batch) -> dict[str, Any]:
     truth = batch.columns[TRUTH].values if batch.columns else None
-    return kept.read_typed(options, truth.values) if isinstance(truth, Coded) else dict(options)
+    return kept.read_typed(options, truth.values) if isinstance(truth, Categorical) else dict(options)
 
 
 def job_of(saved: Saved, overrides: Mapping[str, Any]) -> tuple[Job, Settings]:
@@ -91,20 +91,20 @@ def job_of(saved: Saved, overrides: Mapping[str, Any]) -> tuple[Job, Settings]:
     if "labels" in saved.settings and "labels" in overrides:
         columns |= _named_by_class(columns, saved.settings["labels"])
     batch = Batch(columns, saved.source.dropped)
-    return job_in_memory(batch, settings.naming, replace(saved.source, dropped=0)), settings
+    return job_in_memory(batch, settings.class_spec, replace(saved.source, dropped=0)), settings
 
 
-def _naming(settings: Mapping[str, Any]) -> Naming:
-    return Naming(settings.get("pos_label"), settings.get("labels"))
+def _naming(settings: Mapping[str, Any]) -> ClassSpec:
+    return ClassSpec(settings.get("pos_label"), settings.get("labels"))
 
 
-def _named_by_class(columns: Mapping[Role, Column], labels: list[Any]) -> Iterator[tuple[Role, Column]]:
+def _named_by_class(columns: Mapping[Slot, Column], labels: list[Any]) -> Iterator[tuple[Slot, Column]]:
     """Unnamed score columns stay with the classes that they were given for, in whatever order a report shows them."""
-    for role, column in columns.items():
+    for slot, column in columns.items():
         matrix = column.values
         unnamed = isinstance(matrix, Matrix) and matrix.names in (None, tuple(range(len(labels))))
-        if unnamed and isinstance(columns[TRUTH].values, Coded):
-            yield role, column._replace(values=Matrix(matrix.data, tuple(map(str, labels))))
+        if unnamed and isinstance(columns[TRUTH].values, Categorical):
+            yield slot, column._replace(values=Matrix(matrix.data, tuple(map(str, labels))))
 
 
 def _check_same_columns(mine: Source, theirs: Source) -> None:

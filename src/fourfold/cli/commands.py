@@ -9,6 +9,7 @@ from typing import Any
 
 from fourfold.cli.flags import parse
 from fourfold.errors import InputError
+from fourfold.keywords import using_flags
 from fourfold.sources.conventions import UnclearColumns
 from fourfold.threads import set_threads
 from fourfold.words import printable
@@ -26,7 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = parse(words[1:])
         command = options.pop("command")
-        status = _list_metrics(options) if command == "metrics" else _run(command, options, words)
+        with using_flags():
+            status = _list_metrics(options) if command == "metrics" else _run(command, options, words)
         sys.stdout.flush()
         return status
     except InputError as error:

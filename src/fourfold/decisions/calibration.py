@@ -11,8 +11,8 @@ from fourfold.metrics.curves import sweep_of
 from fourfold.metrics.hull import upper_hull
 from fourfold.metrics.losses import SMALLEST_PROBABILITY
 from fourfold.results import Estimate
-from fourfold.summaries.levels import dot, reaching
-from fourfold.summaries.outline import Outline
+from fourfold.summaries.grid import ThresholdGrid
+from fourfold.summaries.score_counts import dot, reaching
 from fourfold.summaries.sizes import kish
 from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
@@ -60,53 +60,53 @@ class Calibration:
     pooled: bool
 
 
-def calibrate(outline: Outline, brier: float, z: float, design_effect: float = 1.0) -> Calibration:
+def calibrate(grid: ThresholdGrid, brier: float, z: float, design_effect: float = 1.0) -> Calibration:
     """`design_effect` is how much clusters add to a variance. A z of NaN gives no intervals."""
-    sweep = sweep_of(outline.levels())
-    starts = np.array(sorted({0, *reaching(outline.thresholds, *(step / BINS for step in range(1, BINS))).tolist()}))
-    binned = _reliability(outline, starts[starts < len(outline.thresholds)], z, design_effect)
-    isotonic = _reliability(outline, upper_hull(sweep.fp, sweep.tp)[:-1], z, design_effect)
+    sweep = sweep_of(grid.levels())
+    starts = np.array(sorted({0, *reaching(grid.thresholds, *(step / BINS for step in range(1, BINS))).tolist()}))
+    binned = _reliability(grid, starts[starts < len(grid.thresholds)], z, design_effect)
+    isotonic = _reliability(grid, upper_hull(sweep.fp, sweep.tp)[:-1], z, design_effect)
     total = binned.mass.sum()
     ece = float(dot(binned.mass, abs(binned.observed - binned.predicted)) / total)
     refitted = float(dot(isotonic.mass, isotonic.observed * (1 - isotonic.observed)) / total)
     uncertainty = sweep.prevalence * (1 - sweep.prevalence)
-    mean = outline.score_sums / (outline.positives + outline.negatives)
+    mean = grid.score_sums / (grid.positives + grid.negatives)
     mean = mean.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
     logit, error = np.log(mean / (1 - mean)), z * design_effect**0.5
     # Classes that do not overlap have an infinite slope.
     overlap = ((isotonic.observed > 0) & (isotonic.observed < 1)).any()
-    intercept, slope = _logistic(outline, logit, error, with_slope=True) if overlap else [_NO_FIT] * 2
-    (offset,) = _logistic(outline, logit, error, with_slope=False)
+    intercept, slope = _logistic(grid, logit, error, with_slope=True) if overlap else [_NO_FIT] * 2
+    (offset,) = _logistic(grid, logit, error, with_slope=False)
     parts = max(brier - refitted, 0.0), max(uncertainty - refitted, 0.0), uncertainty
-    return Calibration(binned, isotonic, ece, slope, intercept, offset, brier, *parts, not outline.whole)
+    return Calibration(binned, isotonic, ece, slope, intercept, offset, brier, *parts, not grid.whole)
 
 
-def better_cut(outline: Outline, threshold: float, design_effect: float = 1.0) -> float | None:
+def better_cut(grid: ThresholdGrid, threshold: float, design_effect: float = 1.0) -> float | None:
     """The score above which most rows are positive, if cutting there makes clearly fewer errors than `threshold`."""
-    sweep = sweep_of(outline.levels())
+    sweep = sweep_of(grid.levels())
     errors = sweep.counts.fp + sweep.counts.fn
-    used, best = reaching(outline.thresholds, threshold).item(), int(errors.argmin())
+    used, best = reaching(grid.thresholds, threshold).item(), int(errors.argmin())
     between = slice(min(used, best), max(used, best))
-    noise = np.sqrt((outline.positive_squares + outline.negative_squares)[between].sum() * design_effect)
+    noise = np.sqrt((grid.positive_squares + grid.negative_squares)[between].sum() * design_effect)
     saved = errors[used] - errors[best]
     # Three standard errors, since the best of many cuts always saves something.
     return float(sweep.thresholds[best]) if saved > max(3 * noise, 0.05 * errors[used]) else None
 
 
-def _reliability(outline: Outline, starts: Array, z: float, design_effect: float) -> Reliability:
-    positives, negatives, *squares, sums = (np.add.reduceat(each, starts)[::-1] for each in outline[1:6])
+def _reliability(grid: ThresholdGrid, starts: Array, z: float, design_effect: float) -> Reliability:
+    positives, negatives, *squares, sums = (np.add.reduceat(each, starts)[::-1] for each in grid[1:6])
     mass = (positives + negatives).astype(float)
     observed = positives / mass
     low, high = np.clip(guarded_wilson(observed, kish(mass, sum(squares)) / design_effect, z), 0, 1)
-    ends = np.append(starts[1:], len(outline.thresholds)) - 1
-    lowest, highest = (outline.thresholds[each][::-1].astype(float) for each in (ends, starts))
+    ends = np.append(starts[1:], len(grid.thresholds)) - 1
+    lowest, highest = (grid.thresholds[each][::-1].astype(float) for each in (ends, starts))
     return Reliability(lowest, highest, sums / mass, observed, low, high, mass)
 
 
 _NO_FIT = Estimate(nan, reason="the scores do not vary, or the classes do not overlap")
 
 
-def _logistic(outline: Outline, logit: Array, z: float, *, with_slope: bool) -> list[Estimate]:
+def _logistic(grid: ThresholdGrid, logit: Array, z: float, *, with_slope: bool) -> list[Estimate]:
     """The intercept, and the slope unless it is held at 1.
 
     Newton's method with halved steps, from a calibrated model; the variance is the sandwich, which suits weights too.
@@ -117,12 +117,12 @@ def _logistic(outline: Outline, logit: Array, z: float, *, with_slope: bool) -> 
         """The loss, its gradient, and the moments of the logit by information and by squared error."""
 
         def block(rows: slice) -> list[Any]:
-            positives, mass, x = outline.positives[rows], outline.positives[rows] + outline.negatives[rows], logit[rows]
+            positives, mass, x = grid.positives[rows], grid.positives[rows] + grid.negatives[rows], logit[rows]
             linear = coefficients[0] + coefficients[1] * x
             odds = np.exp(-abs(linear))
             fitted = np.where(linear > 0, 1, odds) / (1 + odds)
             loss = dot(mass, np.maximum(linear, 0) + np.log1p(odds)) - dot(positives, linear)
-            scatter = outline.positive_squares[rows] * (1 - fitted) ** 2 + outline.negative_squares[rows] * fitted**2
+            scatter = grid.positive_squares[rows] * (1 - fitted) ** 2 + grid.negative_squares[rows] * fitted**2
             errors, information = positives - mass * fitted, mass * odds / (1 + odds) ** 2
             moments = (each for by in (information, scatter) for each in (by.sum(), dot(by, x), dot(by * x, x)))
             return [loss, errors.sum(), dot(errors, x), *moments]

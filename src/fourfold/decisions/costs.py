@@ -11,7 +11,7 @@ from fourfold.metrics.curves import Curve, Sweep
 from fourfold.metrics.kinds import RowMetric
 from fourfold.metrics.metric import Metric
 from fourfold.summaries.confusion import Counts
-from fourfold.summaries.levels import dot
+from fourfold.summaries.score_counts import dot
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
 

@@ -15,8 +15,8 @@ from fourfold.inference.design import too_few_clusters
 from fourfold.inference.estimates import Confidence
 from fourfold.inference.resampling import resample
 from fourfold.metrics.curves import Sweep, sweep, sweep_of
+from fourfold.summaries.batched import ReplicateBatch
 from fourfold.summaries.pair import Pair
-from fourfold.summaries.replicates import Replicates
 from fourfold.types import Array
 
 # Up to this many rows, every threshold is compared; beyond it, those of the outlines.
@@ -57,8 +57,8 @@ class Dominance:
 
 
 def dominance(pair: Pair, names: tuple[str, str], prevalence: float | None, confidence: Confidence) -> Dominance:
-    thinned = [sweep_of(summary.outlined[0]) for summary in pair.models]
-    whole = all(summary.outlined_whole(0) for summary in pair.models)
+    thinned = [sweep_of(summary.grid_counts[0]) for summary in pair.models]
+    whole = all(summary.grid_is_complete(0) for summary in pair.models)
     exact = whole or pair.first.count <= _EXACT_ROWS
     sweeps = pair.each(lambda index: sweep(pair.models[index].rankings()[0])) if exact and not whole else thinned
     curves = [_turned(each.fp, each.tp) for each in sweeps]
@@ -127,7 +127,7 @@ def _each_leads_somewhere(pair: Pair, sweeps: list[Sweep], confidence: Confidenc
     def gaps(amounts: Array) -> Array:
         heights = []
         for summary in coarse.models:
-            levels = Replicates(summary, amounts).rankings()[0].slabs[0].levels()
+            levels = ReplicateBatch(summary, amounts).rankings()[0].slabs[0].levels()
             along, height = _turned(*(np.hstack([0 * each[:, :1], each]) for each in (levels.fp, levels.tp)))
             # Laid end to end, the replicates' curves need one call between them.
             starts = 3 * np.arange(len(amounts))[:, None]

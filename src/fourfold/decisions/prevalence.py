@@ -10,8 +10,8 @@ from fourfold.metrics.kinds import CountMetric, RankingMetric
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.ranked import average_precision, precision_at_k, precision_at_recall, recall_at_precision
 from fourfold.summaries.confusion import Counts
-from fourfold.summaries.levels import Levels, Totals, beside_levels
 from fourfold.summaries.ranking import Ranking, Slab
+from fourfold.summaries.score_counts import ScoreCounts, Totals, beside_levels
 
 _WITHIN_ONE_CLASS = {metric.formula for metric in (recall, specificity, fpr, fnr)}
 _OF_PRECISION = {
@@ -52,7 +52,11 @@ def at_prevalence(metric: Metric, prevalence: float | None) -> Metric | None:
         return metric.formula(_Restated(ranking, prevalence), **arguments)
 
     return replace(
-        metric, formula=formula, influence=None, pull=None, arguments={**metric.arguments, "prevalence": prevalence}
+        metric,
+        formula=formula,
+        influence=None,
+        cumulative_influence=None,
+        arguments={**metric.arguments, "prevalence": prevalence},
     )
 
 
@@ -72,6 +76,6 @@ class _Restated(Ranking):
         def stretched(slab: Slab) -> Any:
             levels = slab.levels()
             running = levels.tp, levels.fp * stretch
-            return function(Levels(levels.score, levels.positives, levels.negatives * stretch, running=running))
+            return function(ScoreCounts(levels.score, levels.positives, levels.negatives * stretch, running=running))
 
         return self.original.map(stretched)

@@ -12,8 +12,8 @@ from fourfold.decisions.costs import error_prices
 from fourfold.decisions.prevalence import count_metric_at
 from fourfold.errors import InputError
 from fourfold.inference.cells import POSITIVE_CELLS, Cells, cells_of, count_limits
-from fourfold.inference.limits import normal_quantile, student
-from fourfold.inputs.rows import Mass
+from fourfold.inference.limits import normal_quantile, t_quantile
+from fourfold.inputs.rows import Weights
 from fourfold.metrics.counting import cost, flag_rate
 from fourfold.metrics.curves import Sweep, sweep_of
 from fourfold.metrics.kinds import CountMetric
@@ -96,7 +96,7 @@ def priced_by_row(goal: Goal, summary: Summary) -> Array | None:
     """Each row's mass times its own price, if that is what the goal minimises."""
     if goal.objective.formula is not cost.formula or not summary.priced_by_row:
         return None
-    prices, mass = error_prices(summary.rows, **goal.objective.arguments), summary.rows.mass
+    prices, mass = error_prices(summary.rows, **goal.objective.arguments), summary.rows.weights
     return prices if mass is None else prices * mass.total
 
 
@@ -106,11 +106,11 @@ def choose(goal: Goal, summary: Summary) -> float:
         raise InputError("A threshold cannot be chosen on rows of one class. Give rows of both, or set the threshold.")
     priced, candidates = None, None
     if (amounts := priced_by_row(goal, summary)) is not None:
-        placed = summary.placed(0)
-        candidates = sweep_of(placed.levels(summary.rows.mass))
-        priced = sweep_of(placed.levels(Mass(weight=amounts))).counts
+        row_ranks = summary.row_ranks(0)
+        candidates = sweep_of(row_ranks.levels(summary.rows.weights))
+        priced = sweep_of(row_ranks.levels(Weights(weight=amounts))).counts
     elif goal.caution is not None:
-        candidates = sweep_of(summary.outlined[0])
+        candidates = sweep_of(summary.grid_counts[0])
     else:
         candidates = _finalists(goal, summary.rankings()[0])
     merit = goal.merit(candidates.counts, priced)
@@ -132,7 +132,7 @@ def cautious(goal: Goal, summary: Summary, confidence_level: float) -> Goal:
             assert isinstance(constraint.metric, CountMetric)
             formula = count_metric_at(constraint.metric, goal.prevalence).raw
             inflation = max(inflation, (cells.units(formula) / cells._replace(covariance=None).units(formula)).max())
-        z = float(student(z, cells.freedom))
+        z = float(t_quantile(z, cells.freedom))
     masses = sizes.mass[0], sizes.total - sizes.mass[0]
     units = (
         inflation * mass / rows[0] if summary.weighted else inflation
@@ -174,7 +174,7 @@ def _unreachable(goal: Goal, summary: Summary) -> InputError:
         if goal.caution is None:
             sweep = _finalists(replace(earlier, objective=towards), summary.rankings()[0])
         else:
-            sweep = sweep_of(summary.outlined[0])
+            sweep = sweep_of(summary.grid_counts[0])
         values = goal.reach(constraint, sweep.counts)
         values = np.where(np.isnan(earlier.merit(sweep.counts)), np.nan, values)
         index = int(best_index(values if constraint.from_below else -values, sweep.fp))

@@ -5,14 +5,14 @@ import numpy as np
 from fourfold.evaluation.plan import Plan
 from fourfold.inference.design import class_freedom
 from fourfold.inference.influence import by_unit, squared
-from fourfold.inference.limits import student
+from fourfold.inference.limits import t_quantile
 from fourfold.inference.testing import binomial_tail, invert, mid_p
-from fourfold.inputs.rows import Mass, Rows
+from fourfold.inputs.rows import Rows, Weights
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
-from fourfold.summaries.cells import add_up
-from fourfold.summaries.levels import dot
+from fourfold.summaries.aggregate import add_up
+from fourfold.summaries.score_counts import dot
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
 
@@ -51,7 +51,7 @@ def _constant(summary: Summary) -> Summary:
     if summary.has_scores and len(mass) <= _MOST_CLASSES_WITH_SCORES:
         shares = np.tile(mass / sizes.total, (len(present), 1))
         scores = shares[:, 1] if binary else shares
-    return Summary(Rows(summary.classes, truth, answer, scores, Mass(weight=mass[present])))
+    return Summary(Rows(summary.classes, truth, answer, scores, Weights(weight=mass[present])))
 
 
 def _score(metric: Metric, summary: Summary, constant: Summary) -> float:
@@ -94,5 +94,5 @@ def paired_p_value(summary: Summary) -> float:
         by_cluster = summary.by_row(lambda part: by_unit(gain(part.rows.truth, part.rows.predicted), part.rows))
         variance = squared(summary, by_cluster)
     lead, error, freedom = dot(gains, table.mass), np.sqrt(variance), class_freedom(summary).min()
-    tail = invert(lambda z: (lead - student(z, freedom) * error, lead + student(z, freedom) * error)) / 2
+    tail = invert(lambda z: (lead - t_quantile(z, freedom) * error, lead + t_quantile(z, freedom) * error)) / 2
     return tail if lead > 0 else 1 - tail

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fourfold.decisions.forecast import Forecast
+from fourfold.decisions.optimism import OptimismCorrection
 from fourfold.decisions.prevalence import at_prevalence, restate
 from fourfold.evaluation.findings import Decision, Estimates
 from fourfold.evaluation.plan import Plan
@@ -25,7 +25,7 @@ def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str
     expected = [Estimates() for _ in observed]
     if not plan.foresees:
         return expected
-    forecast, confidence = plan.forecast or Forecast(), plan.settings.confidence
+    forecast, confidence = plan.forecast or OptimismCorrection(), plan.settings.confidence
     if confidence.interval == "bootstrap" and plan.goal:  # replicates would not show the noise of the choice
         confidence = confidence._replace(interval="auto")
     widening = _WIDENING if plan.goal else 1.0
@@ -53,7 +53,7 @@ def _moved(estimate: Estimate, shift: float, widening: float) -> Estimate:
 
 
 def decision(plan: Plan) -> Decision:
-    summary, settings, forecast = plan.summary, plan.settings, plan.forecast or Forecast()
+    summary, settings, forecast = plan.summary, plan.settings, plan.forecast or OptimismCorrection()
     prices = settings.completed(cost).arguments if settings.priced and not summary.priced_by_row else {}
     outcomes = None
     if summary.task == "binary" and summary.has_labels:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from fourfold.decisions.calibration import Calibration
 from fourfold.errors import InputError, listed
 from fourfold.inference import bands
-from fourfold.inference.bands import Band, CurveDoubt
+from fourfold.inference.bands import Band, BandInputs
 from fourfold.metrics.catalogue import MetricLike, find_metric
 from fourfold.metrics.curves import Sweep
 from fourfold.results import Estimate, Note
@@ -93,7 +93,7 @@ class Curves:
 
     sweep: Sweep
     complete: bool
-    doubt: CurveDoubt | None = None
+    doubt: BandInputs | None = None
 
     @lazy
     def roc_band(self) -> Band | None:

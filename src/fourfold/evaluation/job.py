@@ -7,10 +7,10 @@ from typing import TypeVar
 
 from fourfold.evaluation.findings import Source
 from fourfold.inputs.batch import Batch
-from fourfold.inputs.binding import Naming, bind_rows, find_classes, model_names
+from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes, model_names
 from fourfold.inputs.segments import find_segments
-from fourfold.summaries.cells import split_rows
-from fourfold.summaries.stack import stack_segments
+from fourfold.summaries.aggregate import split_rows
+from fourfold.summaries.batched import stack_segments
 from fourfold.summaries.summary import Summary
 from fourfold.threads import lazy
 from fourfold.types import Array, Label
@@ -34,7 +34,7 @@ class Job:
         """A result for each segment. `function` gets, for each summary, a list of its segments, and answers for each.
 
         Here that is all of them at once. Rows beyond memory hand it a few at a time, wherever they are.
-        If `stacked`, small segments may come many to a `Stack`.
+        If `stacked`, small segments may come many to a `SegmentBatch`.
         """
         if not self.segments:
             return []
@@ -58,9 +58,9 @@ class Job:
         return split_rows(self.segment_of_row, len(self.segments))
 
 
-def job_in_memory(batch: Batch, naming: Naming, source: Source) -> Job:
-    classes = find_classes(batch, naming)
-    ordered = naming.labels is not None
+def job_in_memory(batch: Batch, class_spec: ClassSpec, source: Source) -> Job:
+    classes = find_classes(batch, class_spec)
+    ordered = class_spec.labels is not None
     models = {name: Summary(bind_rows(batch, classes, name, ordered=ordered).evened()) for name in model_names(batch)}
     source = replace(source, dropped=source.dropped + batch.dropped)
     return Job(models, source, *(find_segments(batch) or ([], None)))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from fourfold.decisions.costs import costs_by_row, costs_by_table
-from fourfold.decisions.forecast import Forecast, forecast
+from fourfold.decisions.optimism import OptimismCorrection, forecast
 from fourfold.decisions.thresholds import Goal, cautious, choose
 from fourfold.errors import InputError
 from fourfold.evaluation.settings import Settings
@@ -40,7 +40,7 @@ class Plan:
     lead: str
     probabilities: bool
     goal: Goal | None
-    forecast: Forecast | None
+    forecast: OptimismCorrection | None
 
     @property
     def foresees(self) -> bool:

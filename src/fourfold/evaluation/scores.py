@@ -8,14 +8,14 @@ import numpy as np
 from fourfold.decisions.calibration import Calibration, better_cut, calibrate
 from fourfold.evaluation.findings import Curves
 from fourfold.evaluation.plan import Plan
-from fourfold.inference.bands import CurveDoubt
+from fourfold.inference.bands import BandInputs
 from fourfold.inference.design import class_freedom
 from fourfold.inference.influence import design_effect, residual_effect
-from fourfold.inference.limits import student
+from fourfold.inference.limits import t_quantile
 from fourfold.metrics.curves import sweep_of
 from fourfold.metrics.losses import brier
 from fourfold.results import Note
-from fourfold.summaries.outline import outline
+from fourfold.summaries.grid import threshold_grid
 from fourfold.summaries.summary import Summary
 
 # Up to this many rows, a report's calibration fits see every distinct score.
@@ -28,31 +28,31 @@ def curves_of(plan: Plan, index: int = 0) -> Curves | None:
     summary, confidence = plan.summary, plan.settings.confidence
     if not summary.has_scores or len(summary.classes.labels) > MOST_CLASSES_WITH_CURVES:
         return None
-    sweep, whole = sweep_of(summary.outlined[index]), summary.outlined_whole(index)
+    sweep, whole = sweep_of(summary.grid_counts[index]), summary.grid_is_complete(index)
     if not (sweep.tp[-1] and sweep.fp[-1]):
         return None
     sweep = sweep._replace(tp=sweep.tp * summary.unit, fp=sweep.fp * summary.unit)
     if confidence.interval == "none" or summary.task != "binary":
         return Curves(sweep, whole)
     positives, negatives = np.array(summary.sizes.rows)[:, 0] / design_effect(summary)
-    return Curves(sweep, whole, CurveDoubt(positives, negatives, confidence.z, plan.settings.prevalence))
+    return Curves(sweep, whole, BandInputs(positives, negatives, confidence.z, plan.settings.prevalence))
 
 
 def calibration_of(summary: Summary, z: float = nan, *, every_score: bool = False) -> Calibration:
     """With many classes, that of the highest probability against whether it was right."""
     if summary.task == "multiclass":
         summary = summary.top_label
-    outlined = summary.outlines[0]
-    if not outlined.whole and (every_score or summary.count <= _UNPOOLED_ROWS):
-        outlined = outline(summary.rankings()[0], whole=inf)
-    z, effect = float(student(z, class_freedom(summary)[0])), max(design_effect(summary), residual_effect(summary))
-    found = calibrate(outlined, float(brier.measure(summary).value), z, effect)
+    grid = summary.grids[0]
+    if not grid.whole and (every_score or summary.count <= _UNPOOLED_ROWS):
+        grid = threshold_grid(summary.rankings()[0], whole=inf)
+    z, effect = float(t_quantile(z, class_freedom(summary)[0])), max(design_effect(summary), residual_effect(summary))
+    found = calibrate(grid, float(brier.measure(summary).value), z, effect)
     binned, isotonic = (each._replace(mass=each.mass * summary.unit) for each in (found.binned, found.isotonic))
     return replace(found, binned=binned, isotonic=isotonic)
 
 
 def misleading_half(summary: Summary) -> list[Note]:
-    cut = better_cut(summary.outlines[0], 0.5, design_effect(summary))
+    cut = better_cut(summary.grids[0], 0.5, design_effect(summary))
     if cut is None:
         return []
     where = "At no score are most rows positive" if cut == inf else f"Rows turn mostly positive near {cut:.2g}"

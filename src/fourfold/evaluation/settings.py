@@ -9,7 +9,7 @@ from typing import Any
 from fourfold.decisions.constraints import Constraint, parse_constraint
 from fourfold.errors import InputError, listed, nearest, quoted
 from fourfold.inference.estimates import INTERVALS, Confidence
-from fourfold.inputs.binding import Naming
+from fourfold.inputs.binding import ClassSpec
 from fourfold.metrics.catalogue import find_metric
 from fourfold.metrics.counting import BETA, PRICE
 from fourfold.metrics.kinds import CountMetric
@@ -29,7 +29,7 @@ _RESAMPLES = Parameter(
 class Settings:
     """`metrics` is None for the usual ones. `arguments` holds the given beta, cost_fp and cost_fn."""
 
-    naming: Naming
+    class_spec: ClassSpec
     confidence: Confidence
     metrics: tuple[Metric, ...] | None = None
     arguments: dict[str, float] = field(default_factory=dict)
@@ -52,7 +52,7 @@ class Settings:
 
     @property
     def ordered(self) -> bool:
-        return self.naming.labels is not None
+        return self.class_spec.labels is not None
 
     @property
     def priced(self) -> bool:
@@ -94,7 +94,7 @@ def check_settings(
         threshold, thresholds = None, list(map(_threshold, threshold))
     named = named_metrics(metrics)
     settings = Settings(
-        Naming(pos_label, labels, typed=typed, wary=True),
+        ClassSpec(pos_label, labels, from_text=typed, strict=True),
         _confidence(confidence_level, interval, resamples, random_state),
         named or None,
         {name: rule.check(name, value) for name, (rule, value) in given.items() if value is not None},

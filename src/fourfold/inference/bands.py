@@ -24,7 +24,7 @@ class Band(NamedTuple):
     high: Array
 
 
-class CurveDoubt(NamedTuple):
+class BandInputs(NamedTuple):
     """The classes' sizes in effective rows, the normal quantile, and the prevalence if one was stated."""
 
     positives: float
@@ -34,7 +34,7 @@ class CurveDoubt(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def roc_band(sweep: Sweep, doubt: CurveDoubt) -> Band:
+def roc_band(sweep: Sweep, doubt: BandInputs) -> Band:
     """Recall at each FPR."""
     positives, negatives, z, _ = doubt
     fpr, recall, _ = sweep.roc()
@@ -49,7 +49,7 @@ def roc_band(sweep: Sweep, doubt: CurveDoubt) -> Band:
 
 
 @np.errstate(all="ignore")
-def precision_band(sweep: Sweep, doubt: CurveDoubt) -> Band:
+def precision_band(sweep: Sweep, doubt: BandInputs) -> Band:
     """Precision at each recall, from the band for the FPR there and that for the recall reached.
 
     Unless a `prevalence` is given, it is that of the rows, and unsure too.

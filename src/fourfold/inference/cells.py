@@ -9,7 +9,7 @@ from fourfold.inference import limits
 from fourfold.inference.design import class_freedom, small_sample
 from fourfold.inference.limits import FEW, Limits
 from fourfold.metrics.kinds import CountMetric
-from fourfold.summaries.cells import tally
+from fourfold.summaries.aggregate import tally
 from fourfold.summaries.clusters import class_products, cluster_products
 from fourfold.summaries.pair import Pair
 from fourfold.summaries.sizes import kish
@@ -68,7 +68,7 @@ class Cells(NamedTuple):
         return units * np.fmax(np.where(by_rows > 1e-18, by_design / by_rows, alike), 1)
 
     def limits(self, formula: Callable[..., Any], value: Any, z: Any) -> Limits:
-        quantile = z if self.simple else limits.student(z, self.freedom)
+        quantile = z if self.simple else limits.t_quantile(z, self.freedom)
         return limits.square_and_add(formula, value, self.mass, self.units(formula), quantile)
 
     def _row_weights(self) -> Array:
@@ -137,7 +137,7 @@ def cells_of(summary: Summary) -> Cells:
 
 def cells_by(cell: Array, positive: Array, summary: Summary) -> Cells:
     """From each row's cell. A second axis of length 1 lets a test try many quantiles at once."""
-    mass, squares = (each.astype(float)[:, None] for each in tally(cell, len(positive), summary.rows.mass))
+    mass, squares = (each.astype(float)[:, None] for each in tally(cell, len(positive), summary.rows.weights))
     cells = Cells(mass, squares, positive, summary.weighted, freedom=class_freedom(summary).min())
     if not summary.clustered:
         return cells

@@ -16,7 +16,7 @@ from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.metric import Measured, Metric
 from fourfold.metrics.ranked import average_precision, partial_auc, partial_auc_recall
 from fourfold.summaries.confusion import Confusion
-from fourfold.summaries.levels import Levels, dot
+from fourfold.summaries.score_counts import ScoreCounts, dot
 from fourfold.summaries.sizes import ClassSizes, kish
 from fourfold.summaries.summary import PerRow, Summary
 from fourfold.types import Array
@@ -105,7 +105,7 @@ def _fit_ranking(metric: RankingMetric, summary: Summary, measured: Measured, se
     )
     if metric.influence is None:
         return _resampled(metric, summary, spread, seed, paired, None if binary else classes)
-    method = "delta-wilson" if metric.pull else "delong-wilson"
+    method = "delta-wilson" if metric.cumulative_influence else "delong-wilson"
     if binary and not summary.clustered:
         variance = influence.ranking_variance(metric, summary, measured.value)
         return Fit(
@@ -141,7 +141,7 @@ def _ranking_spreads(metric: RankingMetric, summary: Summary, each: Array) -> Sp
         size, rows = np.fmin(size, reach), np.fmin(rows, reach)
     spread = _ranged(metric, Spread(each, 0.0, np.maximum(size, 0.5), rows, class_freedom(summary)))
     if metric.formula is average_precision.formula:
-        return spread._replace(bias=np.ravel([_self_credit(levels) for levels in summary.outlined]))
+        return spread._replace(bias=np.ravel([_self_credit(levels) for levels in summary.grid_counts]))
     if metric.formula is partial_auc.formula:
         return spread._replace(span=arguments["max_fpr"])
     return spread._replace(span=1 - arguments["min_recall"]) if metric.formula is partial_auc_recall.formula else spread
@@ -166,7 +166,7 @@ def _heavy_tails(metric: RankingMetric, summary: Summary, index: int, classes: S
     by_class, fourth = influence.outline_moments(metric, summary, index, value)
     second = by_class.sum(0)
     # Satterthwaite's factor is a half. A row's pull on the AUC is bounded, and on average precision it is not.
-    tails = (0.6 if metric.pull else 0.4) * plenty(rows) * fourth / second**2
+    tails = (0.6 if metric.cumulative_influence else 0.4) * plenty(rows) * fourth / second**2
     return np.where(matters & (second >= 1e-24), tails, 0.0)  # any less is a perfect ranking, but for rounding
 
 
@@ -185,7 +185,7 @@ def _average_spread(measured: Measured, classes: Spread) -> Spread:
     )
 
 
-def _self_credit(levels: Levels) -> Any:
+def _self_credit(levels: ScoreCounts) -> Any:
     """Average precision runs high because each positive counts towards its own precision."""
     return dot(levels.squares[0], levels.fp / (levels.tp + levels.fp + 0.0) ** 2) / levels.totals.positives
 

@@ -12,11 +12,11 @@ from fourfold.metrics.counting import accuracy
 from fourfold.metrics.kinds import CountMetric, RankingMetric
 from fourfold.metrics.metric import Measured
 from fourfold.metrics.ranked import roc_auc
-from fourfold.summaries.cells import add_up
+from fourfold.summaries.aggregate import add_up
 from fourfold.summaries.confusion import Counts
-from fourfold.summaries.levels import Levels, dot
-from fourfold.summaries.placing import LevelFormula
 from fourfold.summaries.ranking import Ranking
+from fourfold.summaries.row_ranks import LevelFormula
+from fourfold.summaries.score_counts import ScoreCounts, dot
 from fourfold.summaries.sizes import kish
 from fourfold.summaries.summary import PerRow, RowFormula, Summary
 from fourfold.threads import BLOCK, map_blocks, parallel_map
@@ -26,8 +26,10 @@ from fourfold.types import Array
 def by_unit(influence: Array, rows: Rows) -> Array:
     """Each independent unit's part in the error: their squares add up to the variance."""
     if rows.cluster is not None:
-        return add_up(rows.cluster, rows.clusters, influence if rows.mass is None else influence * rows.mass.total)
-    return influence if rows.mass is None else np.asarray(influence * np.sqrt(rows.mass.squares))
+        return add_up(
+            rows.cluster, rows.clusters, influence if rows.weights is None else influence * rows.weights.total
+        )
+    return influence if rows.weights is None else np.asarray(influence * np.sqrt(rows.weights.squares))
 
 
 def of_mean(part: Summary, formula: RowFormula, mean: float, scale: float) -> Array:
@@ -43,7 +45,7 @@ def of_mean(part: Summary, formula: RowFormula, mean: float, scale: float) -> Ar
 
 
 def squared(summary: Summary, deviations: PerRow) -> float:
-    return float(summary.fold(lambda _, each: dot(each, each), sum, deviations))
+    return float(summary.reduce(lambda _, each: dot(each, each), sum, deviations))
 
 
 def ranking_variance(metric: RankingMetric, summary: Summary, value: Any) -> Any:
@@ -51,7 +53,7 @@ def ranking_variance(metric: RankingMetric, summary: Summary, value: Any) -> Any
     if not summary.stacked and value != value:
         return value
     ranking = summary.rankings()[0]
-    if metric.pull or summary.outlined_whole(0):
+    if metric.cumulative_influence or summary.grid_is_complete(0):
         by_class = outline_moments(metric, summary, 0, value).second
     else:
         by_class = np.sum(ranking.map(lambda slab: _second_moments(metric, slab.runs(), ranking, value)[0]), 0)
@@ -67,7 +69,7 @@ class Moments(NamedTuple):
 
 def outline_moments(metric: RankingMetric, summary: Summary, index: int, value: Any) -> Moments:
     def compute() -> Moments:
-        levels = summary.outlined[index]
+        levels = summary.grid_counts[index]
         second, terms = _second_moments(metric, levels, summary.rankings()[index], value)
         fourth = 0.0
         for (move, weighted), squares, mass in zip(
@@ -82,7 +84,7 @@ def outline_moments(metric: RankingMetric, summary: Summary, index: int, value: 
 
 
 def _second_moments(
-    metric: RankingMetric, levels: Levels, ranking: Ranking, value: Any
+    metric: RankingMetric, levels: ScoreCounts, ranking: Ranking, value: Any
 ) -> tuple[Array, list[tuple[Array, Array]]]:
     """Each class's sum, and at each level its influence and its part in that sum."""
     assert metric.influence is not None
@@ -106,7 +108,7 @@ def of_rankings(metric: RankingMetric, summary: Summary, measured: Measured) -> 
         total: list[PerRow] = []
         for index in indexes:
             own = of_class(index)
-            variances[index] = summary.fold(_variance, sum, own)
+            variances[index] = summary.reduce(_variance, sum, own)
             total = [summary.by_row(partial(_added, weights[index]), own, *total)]
         return total[0]
 
@@ -131,7 +133,7 @@ def of_rankings(metric: RankingMetric, summary: Summary, measured: Measured) -> 
     shares = np.array_split(defined, min(len(defined), 8))
     influence = summary.by_row(averaged, *parallel_map(of_classes, shares, summary.size))
     if metric.balanced and summary.task == "multiclass":
-        means = summary.fold(_class_totals, sum, influence) / support
+        means = summary.reduce(_class_totals, sum, influence) / support
         influence = summary.by_row(
             lambda part, own: (own - means[part.rows.truth]) / support[part.rows.truth], influence
         )
@@ -140,16 +142,19 @@ def of_rankings(metric: RankingMetric, summary: Summary, measured: Measured) -> 
 
 def _corrected(metric: RankingMetric, value: float, corrections: Array) -> LevelFormula:
     """The metric's influence, times each class's small-sample correction."""
-    influence, pull = metric.influence, metric.pull
+    influence, cumulative_influence = metric.influence, metric.cumulative_influence
     assert influence is not None
 
-    def within(levels: Levels, ranking: Ranking) -> Array:
+    def within(levels: ScoreCounts, ranking: Ranking) -> Array:
         table = np.empty((2, len(levels)))
         for row, each, correction in zip(table, influence(levels, ranking, value), corrections, strict=True):
             np.multiply(each, correction, row)
         return table
 
-    return LevelFormula(within, pull and (lambda *slab: corrections * [each.sum() for each in pull(*slab)]))
+    return LevelFormula(
+        within,
+        cumulative_influence and (lambda *slab: corrections * [each.sum() for each in cumulative_influence(*slab)]),
+    )
 
 
 def _variance(part: Summary, influence: Array) -> Any:
@@ -163,7 +168,7 @@ def _added(weight: float, _: Summary, own: Array, total: Any = 0.0) -> Array:
 
 def _class_totals(part: Summary, values: Array) -> Array:
     rows = part.rows
-    return add_up(rows.truth, len(rows.classes.labels), values if rows.mass is None else values * rows.mass.total)
+    return add_up(rows.truth, len(rows.classes.labels), values if rows.weights is None else values * rows.weights.total)
 
 
 def of_counts(
@@ -176,7 +181,7 @@ def of_counts(
         tp, fp, fn, tn = _gradient(metric, summary)
         truth, predicted = rows.truth, rows.predicted
         each = truth @ (fn - tn) + predicted @ (fp - tn) + rows.both() @ (tp - fp - fn + tn)
-        each -= (each.sum() if rows.mass is None else dot(each, rows.mass.total)) / total
+        each -= (each.sum() if rows.weights is None else dot(each, rows.weights.total)) / total
         deviations = by_unit(each * np.sqrt(correction), rows)
         return dot(deviations, deviations), lambda: deviations
     table = summary.confusion

@@ -19,7 +19,7 @@ def normal_quantile(confidence_level: float) -> float:
     return -NormalDist().inv_cdf((1 - confidence_level) / 2)
 
 
-def student(z: Any, freedom: Any) -> Any:
+def t_quantile(z: Any, freedom: Any) -> Any:
     """Student's quantile from the normal one, by the Cornish-Fisher series; z itself for infinite freedom.
 
     With none, it is so large that any interval spans its metric's range.

@@ -16,8 +16,8 @@ from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.losses import subset_accuracy
 from fourfold.metrics.metric import Measured, Metric
 from fourfold.results import Estimate
-from fourfold.summaries.levels import dot
 from fourfold.summaries.pair import Pair
+from fourfold.summaries.score_counts import dot
 from fourfold.summaries.summary import Summary
 from fourfold.threads import map_blocks
 from fourfold.types import Array
@@ -57,7 +57,7 @@ def _tested(metric: Metric, pair: Pair, measured: list[Measured], confidence: Co
             for each, one in zip(pair.models, measured, strict=True)
         ]
         terms = pair.each(lambda index: fits[index].deviations())
-        variance = pair.first.fold(_squared_apart, sum, *terms)
+        variance = pair.first.reduce(_squared_apart, sum, *terms)
         result = _spreads(value, fits[0].spread, fits[1].spread, variance, fits[0].method, confidence)
     if confidence.interval == "bootstrap":
         result = _bootstrap(metric, pair, result, confidence)

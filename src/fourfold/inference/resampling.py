@@ -9,10 +9,9 @@ import numpy as np
 from fourfold.inputs.rows import Rows, amounts_of
 from fourfold.metrics.kinds import RankingMetric, RowMetric
 from fourfold.metrics.metric import Metric
-from fourfold.summaries.cells import occupied
-from fourfold.summaries.outline import outline
-from fourfold.summaries.pooling import rows_of_cells, rows_of_levels
-from fourfold.summaries.replicates import Replicates
+from fourfold.summaries.aggregate import factorize, rows_of_cells, rows_of_levels
+from fourfold.summaries.batched import ReplicateBatch
+from fourfold.summaries.grid import threshold_grid
 from fourfold.summaries.summary import Summary
 from fourfold.threads import BLOCK, parallel_map
 from fourfold.types import Array
@@ -27,9 +26,9 @@ def resample(rows: Rows, statistic: Callable[[Array], Array], resamples: int, se
     pooled row is drawn as often as the rows behind it would be together. Batches have their own seeds,
     so threads change nothing, and a fixed size, so memory does not follow `resamples`.
     """
-    mass, member, scale = rows.mass, None, None
+    mass, member, scale = rows.weights, None, None
     if rows.cluster is not None:
-        clusters, member = occupied(rows.cluster, rows.clusters)
+        clusters, member = factorize(rows.cluster, rows.clusters)
         means, scale = np.ones(len(clusters)), amounts_of(mass)
     elif mass is None or mass.weight is None:
         means = np.ones(len(rows)) if mass is None else mass.total
@@ -68,7 +67,7 @@ def replicate(
     widths: list[int] = []
 
     def statistic(amounts: Array) -> Array:
-        replicates = Replicates(summary, amounts)
+        replicates = ReplicateBatch(summary, amounts)
         columns = [_columns(metric, replicates) for metric in metrics]
         widths[:] = [column.shape[1] for column in columns]
         return np.hstack(columns)
@@ -101,7 +100,7 @@ def smallest_for(metric: Metric, summary: Summary, *, whole: bool) -> Summary:
         return Summary(rows_of_cells(summary.classes, truth, table.mass, table.squares, predicted=predicted))
     if summary.task != "binary":
         return summary
-    outlined = outline(summary.rankings()[0], whole=np.inf) if whole else summary.outlines[0]
-    pooled = Summary(replace(rows_of_levels(outlined.levels()), classes=summary.classes))
+    grid = threshold_grid(summary.rankings()[0], whole=np.inf) if whole else summary.grids[0]
+    pooled = Summary(replace(rows_of_levels(grid.levels()), classes=summary.classes))
     pooled.count = summary.count
     return pooled

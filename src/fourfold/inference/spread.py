@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.inference.limits import Limits, bounded, doubt, student
+from fourfold.inference.limits import Limits, bounded, doubt, t_quantile
 
 
 class Spread(NamedTuple):
@@ -36,7 +36,7 @@ class Spread(NamedTuple):
         return doubt(self.share, self.size, self.rows) if np.isfinite(self.span).all() else 0.0
 
     def limits(self, z: Any) -> Limits:
-        quantile = student(z, self.freedom)
+        quantile = t_quantile(z, self.freedom)
         if not np.isfinite(self.span).all():
             return self.wald(np.where(self.variance > 0, quantile, inf))  # no spread seen, and no bound to go by
         low, high = bounded(self.share, self.variance / self.span**2, self.size, self.rows, quantile)

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.errors import InputError
-from fourfold.inputs.table import Coded, Column, Matrix
+from fourfold.inputs.table import Categorical, Column, Matrix
 from fourfold.threads import BLOCK
 from fourfold.types import Array, ArrayLike
 
 
 class Plain(NamedTuple):
-    """Values free of their library. `gaps` marks the rows that it held as null or masked."""
+    """Values free of their library. `null_mask` marks the rows that it held as null or masked."""
 
-    values: Array | Coded | Matrix
-    gaps: Array | None = None
+    values: Array | Categorical | Matrix
+    null_mask: Array | None = None
 
 
 def library_of(values: object) -> str:
@@ -41,7 +41,7 @@ def to_plain(values: ArrayLike, name: str) -> Plain:
     """One value a row as an array or as codes; several values a row as a `Matrix`."""
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.isbuiltin == 1:
         return Plain(values)
-    if isinstance(values, (Coded, Matrix)):
+    if isinstance(values, (Categorical, Matrix)):
         return Plain(values)
     if isinstance(values, np.ma.MaskedArray):
         masked = np.ma.getmaskarray(values)
@@ -162,19 +162,19 @@ def _side_by_side(columns: Mapping[Any, ArrayLike], name: str) -> Plain:
     parts = [to_plain(values, f"{name}[{key!r}]") for key, values in columns.items()]
     if len(parts) == 1:
         return parts[0]
-    arrays = [part.values.decoded() if isinstance(part.values, Coded) else part.values for part in parts]
+    arrays = [part.values.decoded() if isinstance(part.values, Categorical) else part.values for part in parts]
     flat = [array for array in arrays if isinstance(array, np.ndarray)]
     if len(flat) < len(arrays) or len({len(array) for array in flat}) != 1:
         raise InputError(f"{name} must hold columns of one length, with one value for each row.")
-    gaps = [part.gaps for part in parts if part.gaps is not None]
-    return Plain(Matrix(np.stack(flat).T, tuple(columns)), np.any(gaps, axis=0) if gaps else None)
+    null_mask = [part.null_mask for part in parts if part.null_mask is not None]
+    return Plain(Matrix(np.stack(flat).T, tuple(columns)), np.any(null_mask, axis=0) if null_mask else None)
 
 
-def _with_gaps(codes: Array, values: list[Any]) -> Plain:
+def _with_nulls(codes: Array, values: list[Any]) -> Plain:
     """Libraries mark a null with the code -1."""
     if not len(codes) or codes.min() >= 0:
-        return Plain(Coded(codes, values))
-    return Plain(Coded(np.maximum(codes, 0), values or [0]), codes < 0)
+        return Plain(Categorical(codes, values))
+    return Plain(Categorical(np.maximum(codes, 0), values or [0]), codes < 0)
 
 
 def _from_pandas(series: Any, pandas: Any) -> Plain | None:
@@ -183,27 +183,27 @@ def _from_pandas(series: Any, pandas: Any) -> Plain | None:
         array = series.to_numpy()
         return None if dtype.kind == "O" and len(array) and np.ndim(array[0]) else Plain(array)
     if isinstance(dtype, pandas.CategoricalDtype):
-        return _with_gaps(getattr(series, "array", series).codes, dtype.categories.tolist())
+        return _with_nulls(getattr(series, "array", series).codes, dtype.categories.tolist())
     if dtype.type is list:
         return None
     if dtype.kind in "biuf":
         array = series.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
         return Plain(array, np.asarray(series.isna()))
     codes, values = series.factorize()
-    return _with_gaps(codes, values.tolist())
+    return _with_nulls(codes, values.tolist())
 
 
 def _from_polars(series: Any, polars: Any) -> Plain | None:
     dtype = series.dtype
     if str(dtype).endswith("Int128"):
         return None
-    gaps = series.is_null().to_numpy() if series.null_count() else None
+    null_mask = series.is_null().to_numpy() if series.null_count() else None
     if dtype.is_float() or dtype.is_integer() or dtype == polars.Boolean:
-        return Plain((series if gaps is None else series.fill_null(strategy="zero")).to_numpy(), gaps)
+        return Plain((series if null_mask is None else series.fill_null(strategy="zero")).to_numpy(), null_mask)
     if dtype not in (polars.String, polars.Categorical, polars.Enum):
         return None
     values = series.unique().drop_nulls().cast(polars.String).to_list() or [""]
-    return Plain(Coded(series.cast(polars.Enum(values)).to_physical().fill_null(0).to_numpy(), values), gaps)
+    return Plain(Categorical(series.cast(polars.Enum(values)).to_physical().fill_null(0).to_numpy(), values), null_mask)
 
 
 def _from_arrow(array: Any, arrow: Any) -> Plain | None:
@@ -215,7 +215,7 @@ def _from_arrow(array: Any, arrow: Any) -> Plain | None:
             return Plain(np.asarray(array))
         return Plain(np.asarray(array.fill_null(arrow.scalar(0).cast(kind))), np.asarray(array.is_null()))
     encoded = arrow.chunked_array(array if hasattr(array, "chunks") else [array]).dictionary_encode().combine_chunks()
-    return _with_gaps(np.asarray(encoded.indices.cast("int32").fill_null(-1)), encoded.dictionary.to_pylist())
+    return _with_nulls(np.asarray(encoded.indices.cast("int32").fill_null(-1)), encoded.dictionary.to_pylist())
 
 
 _SERIES_READERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}

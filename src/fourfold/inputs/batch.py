@@ -11,32 +11,32 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from fourfold.errors import InputError
-from fourfold.inputs import values as check
+from fourfold.inputs import validation as check
 from fourfold.inputs.arrays import check_same_index, to_plain
 from fourfold.inputs.encoding import code_type, recode, union
-from fourfold.inputs.table import Coded, Column, Matrix
+from fourfold.inputs.table import Categorical, Column, Matrix
 from fourfold.types import Array
 
 Part = Literal["truth", "pred", "score", "proba", "weight", "count", "squares", "cluster", "by", "cost_fp", "cost_fn"]
 
 
-class Role(NamedTuple):
-    """What a column is for. `name` tells models apart, or segment columns."""
+class Slot(NamedTuple):
+    """A column's place in a job: the name of its role, and of its model or segment column if it has one."""
 
-    part: Part
+    role: str
     name: str = ""
 
 
-TRUTH, WEIGHT, COUNT, CLUSTER = Role("truth"), Role("weight"), Role("count"), Role("cluster")
-COST_FP, COST_FN = Role("cost_fp"), Role("cost_fn")
+TRUTH, WEIGHT, COUNT, CLUSTER = Slot("truth"), Slot("weight"), Slot("count"), Slot("cluster")
+COST_FP, COST_FN = Slot("cost_fp"), Slot("cost_fn")
 # Only in pooled rows: the root mean square of the weights behind each. Unlike their squares, it cannot overflow.
-RMS_WEIGHT = Role("squares", "root mean")
+RMS_WEIGHT = Slot("squares", "root mean")
 
 
 class Batch(NamedTuple):
     """Checked columns of equal length. `dropped` counts the rows left out for gaps."""
 
-    columns: dict[Role, Column]
+    columns: dict[Slot, Column]
     dropped: int = 0
 
     @property
@@ -45,35 +45,37 @@ class Batch(NamedTuple):
 
     def take(self, rows: Array | slice) -> "Batch":
         """The rows at these positions."""
-        return Batch({role: _take(column, rows) for role, column in self.columns.items()}, self.dropped)
+        return Batch({slot: _take(column, rows) for slot, column in self.columns.items()}, self.dropped)
 
 
-def check_batch(given: Mapping[Role, Column], *, drop_missing: bool = False) -> Batch:
+def check_batch(given: Mapping[Slot, Column], *, drop_missing: bool = False) -> Batch:
     """Check each column. Rows of weight 0 are absent, so nothing else about them is looked at."""
     check_same_index(given.values())
-    plain = {role: to_plain(column.values, column.name) for role, column in given.items()}
-    columns = {role: column._replace(values=plain[role].values) for role, column in given.items()}
+    plain = {slot: to_plain(column.values, column.name) for slot, column in given.items()}
+    columns = {slot: column._replace(values=plain[slot].values) for slot, column in given.items()}
     rows = _common_length(columns)
     if not rows:
         return Batch({})
-    nulls = {role: part.gaps for role, part in plain.items() if part.gaps is not None and part.gaps.any()}
+    nulls = {
+        slot: part.null_mask for slot, part in plain.items() if part.null_mask is not None and part.null_mask.any()
+    }
     absent = np.zeros(rows if nulls or drop_missing or WEIGHT in given or COUNT in given else 0, bool)
     if drop_missing:
-        for gaps in (*nulls.values(), *(check.find_gaps(column.values) for column in columns.values())):
-            absent |= False if gaps is None else gaps
+        for null_mask in (*nulls.values(), *(check.find_missing(column.values) for column in columns.values())):
+            absent |= False if null_mask is None else null_mask
     dropped = np.count_nonzero(absent)
-    for role in (WEIGHT, COUNT):
-        if role in columns and isinstance(amounts := columns[role].values, np.ndarray):
-            absent |= (amounts == 0) & ~nulls.get(role, np.False_)
-    for role, gaps in nulls.items():
-        if (gaps := gaps & ~absent).any():
-            raise columns[role].refuse(gaps.argmax(), "is missing (NaN or null)", check.GAP_REMEDY)
+    for slot in (WEIGHT, COUNT):
+        if slot in columns and isinstance(amounts := columns[slot].values, np.ndarray):
+            absent |= (amounts == 0) & ~nulls.get(slot, np.False_)
+    for slot, null_mask in nulls.items():
+        if (null_mask := null_mask & ~absent).any():
+            raise columns[slot].refuse(null_mask.argmax(), "is missing (NaN or null)", check.MISSING_REMEDY)
     if absent.any():
         if absent.all():
             return Batch({}, int(dropped))
         columns = Batch(columns).take((~absent).nonzero()[0]).columns
     multilabel = isinstance(columns[TRUTH].values, Matrix)
-    checked = {role: c._replace(values=_check(role, c, multilabel)) for role, c in columns.items()}
+    checked = {slot: c._replace(values=_check(slot, c, multilabel)) for slot, c in columns.items()}
     return Batch(checked, int(dropped))
 
 
@@ -83,16 +85,16 @@ def join_batches(batches: Sequence[Batch]) -> Batch:
     full = [batch for batch in batches if batch.columns]
     if len(full) < 2:
         return Batch(full[0].columns if full else {}, dropped)
-    return Batch({role: _join([batch.columns[role] for batch in full]) for role in full[0].columns}, dropped)
+    return Batch({slot: _join([batch.columns[slot] for batch in full]) for slot in full[0].columns}, dropped)
 
 
-def length(values: Array | Coded | Matrix) -> int:
-    if isinstance(values, Coded):
+def length(values: Array | Categorical | Matrix) -> int:
+    if isinstance(values, Categorical):
         return len(values.codes)
     return int(values.data.shape[0]) if isinstance(values, Matrix) else len(values)
 
 
-def _common_length(columns: Mapping[Role, Column]) -> int:
+def _common_length(columns: Mapping[Slot, Column]) -> int:
     truth = columns[TRUTH]
     rows = length(truth.values)
     for column in columns.values():
@@ -101,15 +103,15 @@ def _common_length(columns: Mapping[Role, Column]) -> int:
     return rows
 
 
-def _check(role: Role, column: Column, multilabel: bool) -> Array | Coded | Matrix:
+def _check(slot: Slot, column: Column, multilabel: bool) -> Array | Categorical | Matrix:
     several = isinstance(column.values, Matrix)
-    match role.part:
+    match slot.role:
         case "truth" | "pred":
             return check.check_indicators(column) if several else check.check_labels(column)
         case "score" | "proba":
             numbers = check.check_numbers(column)
             column = column._replace(values=Matrix(numbers, column.values.names) if several else numbers)
-            if role.part == "proba":
+            if slot.role == "proba":
                 check.check_unit_range(column)
                 if several and not multilabel:
                     check.check_sums_to_one(column)
@@ -124,8 +126,8 @@ def _check(role: Role, column: Column, multilabel: bool) -> Array | Coded | Matr
 
 def _take(column: Column, rows: Array | slice) -> Column:
     values, place = column.values, column.place
-    if isinstance(values, Coded):
-        values = Coded(values.codes[rows], values.values)
+    if isinstance(values, Categorical):
+        values = Categorical(values.codes[rows], values.values)
     else:
         values = Matrix(values.data[rows], values.names) if isinstance(values, Matrix) else values[rows]
     return Column(
@@ -136,10 +138,10 @@ def _take(column: Column, rows: Array | slice) -> Column:
 def _join(columns: Sequence[Column]) -> Column:
     parts = [column.values for column in columns]
     joined: Any
-    if isinstance(parts[0], Coded):
+    if isinstance(parts[0], Categorical):
         labels = union(part.values for part in parts)
         codes = [recode(part, labels) for part in parts]
-        joined = Coded(np.concatenate(codes, dtype=code_type(len(labels)), casting="unsafe"), labels)
+        joined = Categorical(np.concatenate(codes, dtype=code_type(len(labels)), casting="unsafe"), labels)
     elif not isinstance(parts[0], Matrix):
         joined = _join_numbers(parts, columns[0].name)
     elif all(isinstance(part.data, np.ndarray) for part in parts):

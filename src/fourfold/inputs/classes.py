@@ -11,7 +11,7 @@ import numpy as np
 from fourfold.errors import InputError, listed, nearest, quoted
 from fourfold.inputs.encoding import plain_label, union
 from fourfold.inputs.table import Column
-from fourfold.inputs.values import first_row
+from fourfold.inputs.validation import first_row
 from fourfold.types import Array, Label
 
 MAX_CLASSES = 100_000

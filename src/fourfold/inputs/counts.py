@@ -10,8 +10,8 @@ from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.arrays import library_of, to_plain
 from fourfold.inputs.classes import check_named_labels, has_standard_labels, read_label
 from fourfold.inputs.encoding import plain_label
-from fourfold.inputs.table import Coded, Column, Matrix
-from fourfold.inputs.values import check_counts
+from fourfold.inputs.table import Categorical, Column, Matrix
+from fourfold.inputs.validation import check_counts
 
 
 def rows_of_table(matrix: Any, cells: Mapping[str, Any], labels: Any, positive: Any) -> dict[str, Any]:
@@ -49,7 +49,7 @@ def rows_of_table(matrix: Any, cells: Mapping[str, Any], labels: Any, positive: 
     count = check_counts(
         Column("The table", table.data[truth, predicted], lambda at: f"[{truth[at]}, {predicted[at]}]")
     )
-    coded = {"y_true": Coded(truth, labels), "y_pred": Coded(predicted, labels)}
+    coded = {"y_true": Categorical(truth, labels), "y_pred": Categorical(predicted, labels)}
     return {**coded, "count": count, "labels": labels, "pos_label": positive}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.inputs.table import Coded
+from fourfold.inputs.table import Categorical
 from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array, Label
 
@@ -44,9 +44,9 @@ def as_flags(array: Array) -> Array | None:
     return flags if unsigned[unsigned.argmax()] <= 1 else None
 
 
-def encode(labels: Array | Coded) -> Coded:
+def encode(labels: Array | Categorical) -> Categorical:
     """Codes in which every value occurs. A gap becomes the value None. Raises TypeError if unhashable."""
-    if isinstance(labels, Coded):
+    if isinstance(labels, Categorical):
         codes, values = labels
         occurring = _encode_integers(codes)
         return _merge_equal(occurring.codes, [values[int(code)] for code in occurring.values])
@@ -66,14 +66,14 @@ def encode(labels: Array | Coded) -> Coded:
     return _merge_equal(codes, list(distinct))
 
 
-def number_objects(labels: Array | list[Any]) -> Coded:
+def number_objects(labels: Array | list[Any]) -> Categorical:
     """Number the distinct objects in order of appearance. Raises TypeError if unhashable."""
     known: dict[Any, int] = defaultdict(count().__next__)
     try:
         codes = np.frombuffer(bytearray(map(known.__getitem__, labels)), np.uint8)
     except ValueError:  # more than 256 of them
         codes = np.fromiter(map(known.__getitem__, labels), np.intp, len(labels)).astype(code_type(len(known)))
-    return Coded(codes, list(known))
+    return Categorical(codes, list(known))
 
 
 def plain_label(value: Any) -> Any:
@@ -96,7 +96,7 @@ def plain_label(value: Any) -> Any:
     return str.__str__(value) if isinstance(value, str) else str(value)
 
 
-def recode(coded: Coded, values: Sequence[Label]) -> Array:
+def recode(coded: Categorical, values: Sequence[Label]) -> Array:
     """Each row's position in `values`, which holds all of its labels."""
     if list(coded.values) == list(values[: len(coded.values)]):
         return coded.codes
@@ -105,7 +105,7 @@ def recode(coded: Coded, values: Sequence[Label]) -> Array:
     return look_up(np.array(moves, code_type(len(values))), coded.codes)
 
 
-def flags_of(coded: Coded, label: Label) -> Array:
+def flags_of(coded: Categorical, label: Label) -> Array:
     """Which rows have this label."""
     if label not in coded.values:
         return np.zeros(len(coded.codes), bool)
@@ -133,24 +133,24 @@ def union(groups: Iterable[Iterable[Label]]) -> list[Label]:
         return sorted(distinct, key=lambda value: (isinstance(value, str), value))
 
 
-def _merge_equal(codes: Array, values: Sequence[Any]) -> Coded:
+def _merge_equal(codes: Array, values: Sequence[Any]) -> Categorical:
     plain = [plain_label(value) for value in values]
     distinct = list(dict.fromkeys(plain))
-    return Coded(codes if len(distinct) == len(plain) else recode(Coded(codes, plain), distinct), distinct)
+    return Categorical(codes if len(distinct) == len(plain) else recode(Categorical(codes, plain), distinct), distinct)
 
 
-def _encode_integers(labels: Array) -> Coded:
+def _encode_integers(labels: Array) -> Categorical:
     if (flags := as_flags(labels)) is not None:
         ones, label = np.count_nonzero(flags), bool if labels.dtype.kind == "b" else int
         if 0 < ones < len(flags):
-            return Coded(flags.view(np.uint8), [label(0), label(1)])
-        return Coded(np.zeros(len(flags), np.uint8), [label(ones > 0)])
+            return Categorical(flags.view(np.uint8), [label(0), label(1)])
+        return Categorical(np.zeros(len(flags), np.uint8), [label(ones > 0)])
     if len(labels) > 1 << 14 and (coded := _encode_pair(labels)):
         return coded
     low, span, offsets = _offsets(labels)
     if offsets is None:
         distinct, codes = np.unique(labels, return_inverse=True)
-        return Coded(codes, distinct.tolist())
+        return Categorical(codes, distinct.tolist())
     # The first rows nearly always show every label of a short range, and then the rest need no look.
     seen = np.zeros(span, bool)
     for rows in (slice(4096), slice(4096, 1 << 15), slice(1 << 15, None)):
@@ -160,10 +160,12 @@ def _encode_integers(labels: Array) -> Coded:
     present = seen.nonzero()[0]
     if len(present) < len(seen):
         offsets = look_up((seen.cumsum() - 1).astype(code_type(len(present))), offsets)
-    return Coded(offsets, (present + low).tolist() if abs(low) < 1 << 62 else [low + each for each in present.tolist()])
+    return Categorical(
+        offsets, (present + low).tolist() if abs(low) < 1 << 62 else [low + each for each in present.tolist()]
+    )
 
 
-def _encode_pair(labels: Array) -> Coded | None:
+def _encode_pair(labels: Array) -> Categorical | None:
     """If there are just two labels, such as -1 and 1, and the first rows show both."""
     first = labels[:256]
     low, high = first[first.argmin()], first[first.argmax()]
@@ -174,7 +176,7 @@ def _encode_pair(labels: Array) -> Coded | None:
         return bool(np.count_nonzero(np.equal(own, high, flags[rows])) + np.count_nonzero(own == low) == len(own))
 
     fits = fill(slice(256)) and all(map_blocks(fill, len(labels)))
-    return Coded(flags.view(np.uint8), [int(low), int(high)]) if fits else None
+    return Categorical(flags.view(np.uint8), [int(low), int(high)]) if fits else None
 
 
 def _offsets(labels: Array) -> tuple[int, int, Array | None]:
@@ -205,7 +207,7 @@ def _offsets(labels: Array) -> tuple[int, int, Array | None]:
     return low, span, offsets
 
 
-def _encode_text(labels: Array) -> Coded:
+def _encode_text(labels: Array) -> Categorical:
     """Hash fixed-width text into slots and check each row against its slot: sorting text is slow."""
     labels = np.ascontiguousarray(labels)
     words: Array = labels.view(np.uint32 if labels.dtype.kind == "U" else np.uint8).reshape(len(labels), -1)
@@ -231,4 +233,4 @@ def _encode_text(labels: Array) -> Coded:
         codes = codes.astype(np.intp)
         codes[clashing] = len(values) + rest.codes.astype(np.intp)
         values += rest.values
-    return Coded(codes, values)
+    return Categorical(codes, values)

@@ -13,7 +13,7 @@ from fourfold.types import Array
 
 
 @dataclass(frozen=True)
-class Mass:
+class Weights:
     """How much each row counts for: a repeat count, a sampling weight, or both.
 
     Weights are divided by `unit`, a power of two that is 1 unless their products could overflow.
@@ -37,7 +37,7 @@ class Mass:
             return self.pooled_squares
         return self.total if self.weight is None else np.asarray(self.total * self.weight)
 
-    def evened(self) -> "Mass":
+    def evened(self) -> "Weights":
         """Weights that are all alike are no design: the rows then count as they would without them."""
         weight, squares = self.weight, self.pooled_squares
         if weight is None or not np.allclose(weight[:8], weight[0], 1e-13, 0) or np.ptp(weight) > 1e-13 * weight[0]:
@@ -46,28 +46,28 @@ class Mass:
             return self
         return self.unweighted(self.unit * float(weight[0]))
 
-    def unweighted(self, unit: float) -> "Mass":
+    def unweighted(self, unit: float) -> "Weights":
         """The same rows, each weighing `unit`."""
-        return Mass(np.ones(len(self.total), int) if self.count is None else self.count, unit=unit)
+        return Weights(np.ones(len(self.total), int) if self.count is None else self.count, unit=unit)
 
-    def take(self, rows: Array | slice) -> "Mass":
+    def take(self, rows: Array | slice) -> "Weights":
         count, weight, squares = (_take(part, rows) for part in (self.count, self.weight, self.pooled_squares))
-        return Mass(count, weight, squares, self.unit)
+        return Weights(count, weight, squares, self.unit)
 
 
-def scaled_mass(count: Array | None, weight: Array | None, rms_weight: Array | None = None) -> Mass | None:
+def scaled_weights(count: Array | None, weight: Array | None, rms_weight: Array | None = None) -> Weights | None:
     """The rows' mass, in a unit in which the squares of the weights fit a float.
 
     Pooled rows come with the root mean square of the weights behind each.
     """
     if weight is None:
-        return None if count is None else Mass(count)
+        return None if count is None else Weights(count)
     unit = 2.0 ** min(256 * round(frexp(weight.max())[1] / 256), 1023)
     squares = None if rms_weight is None or count is None else (rms_weight / unit) ** 2 * count
-    return Mass(count, weight if unit == 1 else np.maximum(weight / unit, ulp(0)), squares, unit)
+    return Weights(count, weight if unit == 1 else np.maximum(weight / unit, ulp(0)), squares, unit)
 
 
-def amounts_of(mass: Mass | None) -> Array | None:
+def amounts_of(mass: Weights | None) -> Array | None:
     """What each row counts for, or None if each counts once."""
     return None if mass is None else mass.total
 
@@ -84,7 +84,7 @@ class Rows:
     truth: Array
     predicted: Array | None = None
     scores: Array | None = None
-    mass: Mass | None = None
+    weights: Weights | None = None
     cluster: Array | None = None
     cost_fp: Array | None = None
     cost_fn: Array | None = None
@@ -107,7 +107,7 @@ class Rows:
     @property
     def count(self) -> int:
         """How many rows these stand for."""
-        return len(self) if self.mass is None or self.mass.count is None else int(self.mass.count.sum())
+        return len(self) if self.weights is None or self.weights.count is None else int(self.weights.count.sum())
 
     @lazy
     def clusters(self) -> int:
@@ -116,10 +116,10 @@ class Rows:
         return int(self.cluster.max()) + 1
 
     def evened(self) -> "Rows":
-        return self if self.mass is None else replace(self, mass=self.mass.evened())
+        return self if self.weights is None else replace(self, weights=self.weights.evened())
 
     def take(self, rows: Array | slice) -> "Rows":
-        if type(rows) is slice and self.mass is None and self.cluster is self.cost_fp is self.cost_fn is None:
+        if type(rows) is slice and self.weights is None and self.cluster is self.cost_fp is self.cost_fn is None:
             predicted, scores = self.predicted, self.scores  # the usual case, met once for each segment and block
             return Rows(
                 self.classes,
@@ -132,7 +132,7 @@ class Rows:
             _take(self.truth, rows),  # type: ignore[arg-type]
             _take(self.predicted, rows),
             _take(self.scores, rows),
-            self.mass and self.mass.take(rows),
+            self.weights and self.weights.take(rows),
             _take(self.cluster, rows),
             _take(self.cost_fp, rows),
             _take(self.cost_fn, rows),

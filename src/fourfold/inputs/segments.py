@@ -19,7 +19,7 @@ class Segments(NamedTuple):
 
 def find_segments(batch: Batch) -> Segments | None:
     segments = None
-    columns = {role.name: column.values for role, column in batch.columns.items() if role.part == "by"}
+    columns = {slot.name: column.values for slot, column in batch.columns.items() if slot.role == "by"}
     for name, coded in columns.items():
         check_segment_count(len(coded.values), list(columns))
         values = union([coded.values])

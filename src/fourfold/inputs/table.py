@@ -10,7 +10,7 @@ from fourfold.errors import InputError
 from fourfold.types import Array, ArrayLike, Label
 
 
-class Coded(NamedTuple):
+class Categorical(NamedTuple):
     """Labels as small integers: row i holds ``values[codes[i]]``. Values are distinct, in any order."""
 
     codes: Array

@@ -10,8 +10,8 @@ from fourfold.metrics import counting
 from fourfold.metrics.hull import upper_hull
 from fourfold.metrics.kinds import CountMetric
 from fourfold.summaries.confusion import Counts
-from fourfold.summaries.levels import Levels
 from fourfold.summaries.ranking import Ranking, ranking_of
+from fourfold.summaries.score_counts import ScoreCounts
 from fourfold.threads import BLOCK, map_blocks, parallel_map
 from fourfold.types import Array
 
@@ -106,11 +106,11 @@ def sweep(ranking: Ranking) -> Sweep:
     return swept
 
 
-def sweep_of(levels: Levels) -> Sweep:
+def sweep_of(levels: ScoreCounts) -> Sweep:
     return sweep(ranking_of(levels, len(levels)))
 
 
-def _columns(levels: Levels) -> tuple[Array, Array, Array]:
+def _columns(levels: ScoreCounts) -> tuple[Array, Array, Array]:
     return levels.scores, levels.tp, levels.fp
 
 

@@ -11,8 +11,8 @@ from fourfold.inputs.rows import Rows
 from fourfold.metrics.metric import Average, Measured, Metric, average_of, average_terms
 from fourfold.results import Note
 from fourfold.summaries.confusion import Counts, count_indicators
-from fourfold.summaries.levels import Levels, Steps
 from fourfold.summaries.ranking import Ranking, rank_each_row
+from fourfold.summaries.score_counts import ScoreCounts, Steps
 from fourfold.summaries.summary import Summary
 from fourfold.summaries.sums import Sums
 from fourfold.threads import lazy, parallel_map
@@ -138,12 +138,12 @@ class RankingMetric(Metric):
     """A formula over a ranking. With many classes, each is ranked against the rest.
 
     `influence` gives how much one more positive, or negative, at each level would change the value.
-    If one slab cannot tell that alone, `pull` gives what each level adds to it, there and at every
+    If one slab cannot tell that alone, `cumulative_influence` gives what each level adds to it, there and at every
     level above. `balanced` gives all classes the same mass first.
     """
 
-    influence: Callable[[Levels, Ranking, Any], tuple[Array, Array]] | None = None
-    pull: Callable[[Steps, Ranking], tuple[Array, Array]] | None = None
+    influence: Callable[[ScoreCounts, Ranking, Any], tuple[Array, Array]] | None = None
+    cumulative_influence: Callable[[Steps, Ranking], tuple[Array, Array]] | None = None
     balanced: bool = False
 
     @property

@@ -11,7 +11,7 @@ from fourfold.metrics.kinds import RowMetric
 from fourfold.metrics.metric import define, whole_number
 from fourfold.results import Note
 from fourfold.summaries.confusion import count_indicators
-from fourfold.summaries.levels import dot
+from fourfold.summaries.score_counts import dot
 from fourfold.types import Array
 
 # The least probability that log loss will charge for, as in scikit-learn and yardstick.

@@ -7,7 +7,7 @@ import numpy as np
 from fourfold.metrics.kinds import ConfusionMetric
 from fourfold.metrics.metric import define
 from fourfold.summaries.confusion import Confusion
-from fourfold.summaries.levels import dot
+from fourfold.summaries.score_counts import dot
 from fourfold.types import Array
 
 

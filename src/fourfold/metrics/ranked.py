@@ -9,8 +9,8 @@ import numpy as np
 from fourfold.metrics import counting
 from fourfold.metrics.kinds import RankingMetric
 from fourfold.metrics.metric import Parameter, define, share, whole_number
-from fourfold.summaries.levels import Levels, Steps, beside_levels, running_sums
 from fourfold.summaries.ranking import Ranking
+from fourfold.summaries.score_counts import ScoreCounts, Steps, beside_levels, running_sums
 from fourfold.types import Array
 
 # A rate that equals a bound must meet it, even when sums of weights have rounded it.
@@ -44,7 +44,7 @@ def _reached(start: Array, end: Array, limit: Any) -> Array:
     return np.asarray(np.where(end > start, ((limit - start) / (end - start)).clip(0, 1), start <= limit))
 
 
-def _placements(levels: Levels, ranking: Ranking, auc: Any) -> tuple[Array, Array]:
+def _placements(levels: ScoreCounts, ranking: Ranking, auc: Any) -> tuple[Array, Array]:
     """DeLong's components: the share of the other class that a row beats, less the AUC."""
     positives, negatives, auc = (beside_levels(1.0 * each) for each in (ranking.positives, ranking.negatives, auc))
     of_positive = levels.outranking() * (-1 / (positives * negatives))
@@ -72,7 +72,7 @@ def roc_auc_ovo(ranking: Ranking) -> Any:
     return roc_auc.of(ranking)
 
 
-def _doubled_placements(levels: Levels, ranking: Ranking, gini: Any) -> tuple[Array, Array]:
+def _doubled_placements(levels: ScoreCounts, ranking: Ranking, gini: Any) -> tuple[Array, Array]:
     positive, negative = _placements(levels, ranking, (gini + 1) / 2)
     return 2 * positive, 2 * negative
 
@@ -93,7 +93,7 @@ def _precision(steps: Steps) -> Any:
     return counting.precision.formula(steps.tp, _alarms(steps), None, None)
 
 
-def _precision_pull(steps: Steps, ranking: Ranking) -> tuple[Array, Array]:
+def _precision_increments(steps: Steps, ranking: Ranking) -> tuple[Array, Array]:
     """A row changes the precision of every positive at or below it."""
     leverage = steps.positives / (steps.tp + _alarms(steps))
     leverage /= beside_levels(ranking.positives)
@@ -101,14 +101,19 @@ def _precision_pull(steps: Steps, ranking: Ranking) -> tuple[Array, Array]:
     return leverage - loss, -loss
 
 
-def _precision_influence(levels: Levels, ranking: Ranking, value: Any) -> tuple[Array, Array]:
+def _precision_influence(levels: ScoreCounts, ranking: Ranking, value: Any) -> tuple[Array, Array]:
     gain, loss = (
-        each[..., ::-1] for each in running_sums(*(each[..., ::-1] for each in _precision_pull(levels, ranking)))
+        each[..., ::-1] for each in running_sums(*(each[..., ::-1] for each in _precision_increments(levels, ranking)))
     )
     return (_precision(levels) - beside_levels(value)) / beside_levels(ranking.positives) + gain, loss
 
 
-@ranked("Σ precision × rise in recall", influence=_precision_influence, pull=_precision_pull, aliases=("ap", "auprc"))
+@ranked(
+    "Σ precision × rise in recall",
+    influence=_precision_influence,
+    cumulative_influence=_precision_increments,
+    aliases=("ap", "auprc"),
+)
 def average_precision(ranking: Ranking) -> Any:
     """The mean precision at which positives are found. Trap: Chance is the prevalence, not 0.5."""
     return _share(ranking.sum(lambda steps: steps.over_positives(_precision(steps))), ranking.positives)

@@ -55,7 +55,7 @@ def _paragraph(paragraph: Paragraph, width: int) -> Iterator[tuple[str, Tone]]:
         yield line, paragraph.tone
 
 
-class _Column(NamedTuple):
+class _TableColumn(NamedTuple):
     cells: list[str]
     side: str
 
@@ -72,7 +72,9 @@ class _Column(NamedTuple):
 def _table(table: Table, width: int) -> Iterator[tuple[str, Tone]]:
     """Columns that do not fit go on below, beside the first again. Those with nothing in them are left out."""
     rows = [list(map(printable, row)) for row in (table.header, *table.rows)]
-    first, *rest = (_Column(cells, side) for *cells, side in zip(*rows, table.align, strict=False) if any(cells[1:]))
+    first, *rest = (
+        _TableColumn(cells, side) for *cells, side in zip(*rows, table.align, strict=False) if any(cells[1:])
+    )
     parts = [[first]]
     for column in rest:
         if len(parts[-1]) > 1 and sum(each.least + 1 for each in parts[-1]) + column.least > width:
@@ -83,7 +85,7 @@ def _table(table: Table, width: int) -> Iterator[tuple[str, Tone]]:
         yield from zip(_lines(part, width), tones, strict=True)
 
 
-def _lines(columns: list[_Column], width: int) -> Iterator[str]:
+def _lines(columns: list[_TableColumn], width: int) -> Iterator[str]:
     widths, least = [min(column.wanted, width) for column in columns], [column.least for column in columns]
     gap = "  " if sum(least) + 2 * (len(columns) - 1) <= width else " "
     for _ in range(min(sum(widths) + len(gap) * (len(columns) - 1) - width, sum(widths) - sum(least))):

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fourfold.inputs.batch import COUNT, TRUTH, Batch, Role, join_batches
+from fourfold.inputs.batch import COUNT, TRUTH, Batch, Slot, join_batches
 from fourfold.inputs.classes import MAX_CLASSES, count_labels, find_labels
 from fourfold.inputs.segments import check_segment_count, find_segments
-from fourfold.inputs.table import Coded, Column, Matrix
-from fourfold.inputs.values import first_off_one
-from fourfold.summaries.cells import add_up
+from fourfold.inputs.table import Categorical, Column, Matrix
+from fourfold.inputs.validation import first_off_one
+from fourfold.summaries.aggregate import add_up
 from fourfold.types import Label
 
 _FEW_LABELS = 4
@@ -31,7 +31,7 @@ class _Labels:
         """A column with the same labels, as common as one another, whose errors point into the real one."""
         rows, places = np.array(list(self.rows.values())), list(self.places.values())
         codes = np.arange(len(rows)).repeat(np.minimum(rows, 2 + rows * (_MINIATURE_ROWS / rows.sum())).astype(int))
-        return Column(self.name, Coded(codes, list(self.rows)), lambda row: places[codes[row]])
+        return Column(self.name, Categorical(codes, list(self.rows)), lambda row: places[codes[row]])
 
 
 @dataclass
@@ -40,40 +40,40 @@ class Census:
 
     part_rows: list[int] = field(default_factory=list)
     dropped: int = 0
-    labels: dict[Role, _Labels] = field(default_factory=dict)
-    extremes: dict[Role, Column] = field(default_factory=dict)
+    labels: dict[Slot, _Labels] = field(default_factory=dict)
+    extremes: dict[Slot, Column] = field(default_factory=dict)
     segments: Counter[tuple[Label, ...]] = field(default_factory=Counter)
-    roles: tuple[Role, ...] = ()
+    slots: tuple[Slot, ...] = ()
 
     def miniature(self) -> Batch:
         """Enough to settle the classes. Its columns differ in length."""
-        columns = self.extremes | {role: labels.miniature() for role, labels in self.labels.items()}
-        return Batch({role: columns[role] for role in self.roles if role in columns}, self.dropped)
+        columns = self.extremes | {slot: labels.miniature() for slot, labels in self.labels.items()}
+        return Batch({slot: columns[slot] for slot in self.slots if slot in columns}, self.dropped)
 
     @property
-    def counted(self) -> dict[Role, Counter[Label]]:
+    def counted(self) -> dict[Slot, Counter[Label]]:
         """How often each label occurs, which the miniature shows only roughly."""
-        return {role: labels.counted for role, labels in self.labels.items()}
+        return {slot: labels.counted for slot, labels in self.labels.items()}
 
     @property
     def by(self) -> list[str]:
-        return [role.name for role in self.roles if role.part == "by"]
+        return [slot.name for slot in self.slots if slot.role == "by"]
 
 
 def take_in(batch: Batch) -> tuple[Batch, Census]:
     """A checked batch without its ties to the source, and its census."""
-    census = Census([batch.rows], batch.dropped, roles=tuple(batch.columns))
-    for role, column in batch.columns.items():
-        if role.part in ("truth", "pred"):
+    census = Census([batch.rows], batch.dropped, slots=tuple(batch.columns))
+    for slot, column in batch.columns.items():
+        if slot.role in ("truth", "pred"):
             if len(column.values.values) > MAX_CLASSES:
                 find_labels([batch.columns[TRUTH], column])  # refuses them
-            census.labels[role] = _labels_of(column, batch.columns.get(COUNT))
-        elif role.part != "by":
-            census.extremes[role] = _extremes_of(column)
+            census.labels[slot] = _labels_of(column, batch.columns.get(COUNT))
+        elif slot.role != "by":
+            census.extremes[slot] = _extremes_of(column)
     if segments := find_segments(batch):
         sizes = add_up(segments.codes, len(segments.keys)).tolist()
         census.segments.update({tuple(key.values()): size for key, size in zip(segments.keys, sizes, strict=True)})
-    return Batch({role: Column(each.name, each.values) for role, each in batch.columns.items()}), census
+    return Batch({slot: Column(each.name, each.values) for slot, each in batch.columns.items()}), census
 
 
 def merge_censuses(parts: Sequence[Census]) -> Census:
@@ -81,10 +81,10 @@ def merge_censuses(parts: Sequence[Census]) -> Census:
     for part in parts:
         merged.part_rows += part.part_rows
         merged.dropped += part.dropped
-        merged.roles = merged.roles or part.roles
+        merged.slots = merged.slots or part.slots
         merged.segments.update(part.segments)
-        for role, own in part.labels.items():
-            labels = merged.labels.setdefault(role, _Labels(own.name))
+        for slot, own in part.labels.items():
+            labels = merged.labels.setdefault(slot, _Labels(own.name))
             labels.rows.update(own.rows)
             labels.counted.update(own.counted)
             labels.places |= {label: place for label, place in own.places.items() if label not in labels.places}
@@ -93,7 +93,7 @@ def merge_censuses(parts: Sequence[Census]) -> Census:
         if len(labels.rows) > MAX_CLASSES:
             find_labels([labels.miniature()])  # refuses them
     joined = join_batches([Batch(part.extremes) for part in parts])
-    merged.extremes = {role: _extremes_of(column) for role, column in joined.columns.items()}
+    merged.extremes = {slot: _extremes_of(column) for slot, column in joined.columns.items()}
     return merged
 
 

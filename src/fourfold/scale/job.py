@@ -10,18 +10,17 @@ import numpy as np
 
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job
-from fourfold.inputs.batch import WEIGHT, Batch, Role
-from fourfold.inputs.binding import Naming, bind_rows, find_classes, model_names
+from fourfold.inputs.batch import WEIGHT, Batch, Slot
+from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes, model_names
 from fourfold.inputs.classes import Classes
 from fourfold.inputs.encoding import code_type, encode, look_up
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.segments import find_segments
 from fourfold.inputs.table import Column
 from fourfold.scale.census import Census
-from fourfold.scale.summary import PartedSummary, View
-from fourfold.scale.workers import Parts, Result, Workers
-from fourfold.summaries.cells import split_rows
-from fourfold.summaries.joining import join_rows
+from fourfold.scale.executor import Executor, Parts, Result
+from fourfold.scale.summary import PartitionedSummary, View
+from fourfold.summaries.aggregate import join_rows, split_rows
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array, Label
 
@@ -37,7 +36,7 @@ class _Lot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PartedJob(Job):
+class PartitionedJob(Job):
     """Small segments are gathered whole, and go through the in-memory code where they land."""
 
     segment_rows: Sequence[int] = ()
@@ -48,52 +47,54 @@ class PartedJob(Job):
     ) -> list[Result]:
         if not self.segments:
             return []
-        workers, examples = summaries[0].workers, [summary.example for summary in summaries]
-        lots = list(_lots(self.segment_rows, workers.part_rows))
+        executor, examples = summaries[0].executor, [summary.example for summary in summaries]
+        lots = list(_lots(self.segment_rows, executor.part_rows))
         regrouped = [self._by_segment(summary, lots) for summary in summaries]
         small, results = [lot for lot in lots if len(lot.parts) == 1], {}
         if small:
-            results = workers.fold(
+            results = executor.reduce(
                 partial(_of_small_segments, function, stacked, examples),
                 lambda parts: {index: result for part in parts for index, result in part.items()},
-                workers.given(lot.segments for lot in small),
+                executor.scatter(lot.segments for lot in small),
                 *([parts[lot.parts[0]] for lot in small] for parts in regrouped),
             )
         for (index, *_), own in (lot for lot in lots if len(lot.parts) > 1):
             large = (
-                PartedSummary(
-                    workers, parts[own.start : own.stop], partial(_view, like), like, self.segment_rows[index]
+                PartitionedSummary(
+                    executor, parts[own.start : own.stop], partial(_view, like), like, self.segment_rows[index]
                 )
                 for parts, like in zip(regrouped, examples, strict=True)
             )
             (results[index],) = function(*([summary] for summary in large))
         return [results[index] for index in range(len(self.segments))]
 
-    def _by_segment(self, summary: PartedSummary, lots: Sequence[_Lot]) -> Parts:
+    def _by_segment(self, summary: PartitionedSummary, lots: Sequence[_Lot]) -> Parts:
         """Every model's rows are dealt alike, so they stay aligned."""
         if summary not in self._regrouped:
             numbers = {tuple(key.values()): index for index, key in enumerate(self.segments)}
             # Where each new part starts, in segments: 3.5 is halfway through each old part's rows of segment 3.
             cuts = [lot.segments[0] + share / len(lot.parts) for lot in lots for share in range(len(lot.parts))]
-            dealt = summary.workers.exchange(partial(_deal, summary.view, numbers, cuts), len(cuts), summary.parts)
-            self._regrouped[summary] = summary.workers.keep(partial(_gather, summary.classes), dealt)
+            shuffled = summary.executor.shuffle(
+                partial(_partition, summary.view, numbers, cuts), len(cuts), summary.parts
+            )
+            self._regrouped[summary] = summary.executor.map(partial(_gather, summary.classes), shuffled)
         return self._regrouped[summary]
 
 
-def job_in_parts(workers: Workers, parts: Parts, census: Census, naming: Naming, source: Source) -> Job:
+def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: ClassSpec, source: Source) -> Job:
     """Each part holds a batch."""
     miniature = census.miniature()
-    classes, ordered = find_classes(miniature, naming, census.counted), naming.labels is not None
+    classes, ordered = find_classes(miniature, class_spec, census.counted), class_spec.labels is not None
     parts = [part for part, rows in zip(parts, census.part_rows, strict=True) if rows]
     models: dict[str, Summary] = {}
     for name in model_names(miniature):
         # The miniature has the least and the greatest weight, so it tells whether all are alike.
         example = Summary(bind_rows(miniature, classes, name, ordered=ordered).evened().take(np.empty(0, int)))
         view = partial(_bind, example, name, ordered)
-        models[name] = PartedSummary(workers, parts, view, example, sum(census.part_rows))
+        models[name] = PartitionedSummary(executor, parts, view, example, sum(census.part_rows))
     segments = _in_order(census)
     rows = [census.segments[tuple(key.values())] for key in segments]
-    return PartedJob(models, replace(source, dropped=source.dropped + census.dropped), segments, segment_rows=rows)
+    return PartitionedJob(models, replace(source, dropped=source.dropped + census.dropped), segments, segment_rows=rows)
 
 
 def _bind(example: Summary, model: str, ordered: bool, batch: Batch) -> Summary:
@@ -101,17 +102,17 @@ def _bind(example: Summary, model: str, ordered: bool, batch: Batch) -> Summary:
     rows = bind_rows(batch, example.classes, model, ordered=ordered)
     if rows.scores is not None and example.rows.scores is not None:
         rows = replace(rows, scores=rows.scores.astype(example.rows.scores.dtype, copy=False))
-    if rows.mass is not None and not example.weighted:
-        rows = replace(rows, mass=rows.mass.unweighted(example.unit))
-    elif rows.mass is not None and rows.mass.unit != example.unit:
+    if rows.weights is not None and not example.weighted:
+        rows = replace(rows, weights=rows.weights.unweighted(example.unit))
+    elif rows.weights is not None and rows.weights.unit != example.unit:
         weight = batch.columns[WEIGHT].values / example.unit
-        rows = replace(rows, mass=replace(rows.mass, weight=weight, unit=example.unit))
+        rows = replace(rows, weights=replace(rows.weights, weight=weight, unit=example.unit))
     return Summary(rows)
 
 
 def _in_order(census: Census) -> list[dict[str, Label]]:
     columns = zip(census.by, zip(*census.segments, strict=True), strict=True)
-    batch = Batch({Role("by", name): Column(name, encode(np.array(values, object))) for name, values in columns})
+    batch = Batch({Slot("by", name): Column(name, encode(np.array(values, object))) for name, values in columns})
     return found.keys if (found := find_segments(batch)) else []
 
 
@@ -125,7 +126,7 @@ def _lots(segment_rows: Sequence[int], part_rows: int) -> Iterator[_Lot]:
             start, parts, rows = index + 1, parts + count, 0
 
 
-def _deal(
+def _partition(
     view: View, numbers: dict[tuple[Label, ...], int], cuts: Sequence[float], batch: Batch
 ) -> Iterator[tuple[Rows, Array]]:
     own = find_segments(batch)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fourfold.errors import InputError, quoted
-from fourfold.inputs.batch import COUNT, WEIGHT, Role
+from fourfold.inputs.batch import COUNT, WEIGHT, Slot
 from fourfold.sources.limits import MEGABYTE
 from fourfold.threads import get_threads
 
@@ -76,18 +76,18 @@ def room_in_cgroups(root: Path) -> Iterator[int]:
                 yield most - used + sum(map(int, cached))
 
 
-def bytes_a_row(widths: Mapping[Role, int], *, in_parts: bool = False) -> int:
+def bytes_a_row(widths: Mapping[Slot, int], *, in_parts: bool = False) -> int:
     """The most that evaluating a row takes, its own values included, given how many columns each role has."""
-    parts = [role.part for role in widths]
-    models = len({role.name for role in widths if role.part in ("pred", "score", "proba")})
-    rankings = sum(width if width > 2 else 1 for role, width in widths.items() if role.part in ("score", "proba"))
+    parts = [slot.role for slot in widths]
+    models = len({slot.name for slot in widths if slot.role in ("pred", "score", "proba")})
+    rankings = sum(width if width > 2 else 1 for slot, width in widths.items() if slot.role in ("score", "proba"))
     many = rankings > models
     if in_parts and "by" not in parts:  # classes are then ranked one at a time
         rankings = min(rankings, models)
     by_row = models > 1 or many or any(part in parts for part in ("cluster", "cost_fp", "cost_fn"))
     a_ranking = 12 + 30 * (WEIGHT in widths or COUNT in widths) + 20 * by_row + 35 * many
     # Labels in several columns are booleans, and scores in several are copied to put the classes in order.
-    held = sum(8 + 2 * width if role.part in ("truth", "pred") else 16 * width - 8 for role, width in widths.items())
+    held = sum(8 + 2 * width if slot.role in ("truth", "pred") else 16 * width - 8 for slot, width in widths.items())
     held += rankings * a_ranking
     return (2 * held + 50 if "by" in parts else held) + (150 if by_row else 12)
 

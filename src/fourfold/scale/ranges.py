@@ -11,23 +11,20 @@ import numpy as np
 
 from fourfold.inputs.classes import ZERO_AND_ONE
 from fourfold.inputs.rows import Rows
-from fourfold.scale.workers import Parts, Result, Workers, chained
-from fourfold.summaries.cells import occupied
-from fourfold.summaries.joining import join_rows
-from fourfold.summaries.keys import sort_with_flags
-from fourfold.summaries.levels import Totals
-from fourfold.summaries.ordering import sort_with_rows
-from fourfold.summaries.outline import WHOLE
-from fourfold.summaries.placing import LevelFormula, place
-from fourfold.summaries.pooling import pool
+from fourfold.scale.executor import Executor, Parts, Result, chained
+from fourfold.summaries.aggregate import factorize, join_rows, pool
+from fourfold.summaries.grid import WHOLE
 from fourfold.summaries.ranking import Ranking, Slab, cut_slabs, stack_slabs
-from fourfold.summaries.slabs import MassSlab, PlainSlab
+from fourfold.summaries.row_ranks import LevelFormula, place
+from fourfold.summaries.score_counts import Totals
+from fourfold.summaries.slabs import UnweightedSlab, WeightedSlab
+from fourfold.summaries.sort import sort_with_flags, sort_with_rows
 from fourfold.types import Array
 
 # With so many sampled scores to each, no range is likely to be a third larger than planned.
 _SAMPLES_A_RANGE = 256
 
-_Slabs = Sequence[PlainSlab | MassSlab]
+_Slabs = Sequence[UnweightedSlab | WeightedSlab]
 
 
 class _Contents(NamedTuple):
@@ -50,15 +47,15 @@ class RangedRanking(Ranking):
     common enough to swell a range is sampled often enough to be a cut.
     """
 
-    def __init__(self, workers: Workers, parts: Parts, ranked: Callable[[Any], Rows], rows: int) -> None:
-        self._workers, self._parts, self._ranked = workers, parts, ranked
-        rate = _SAMPLES_A_RANGE / workers.part_rows
-        sample = workers.fold(lambda part: _sample(ranked(part), rate), np.concatenate, parts)
+    def __init__(self, executor: Executor, parts: Parts, ranked: Callable[[Any], Rows], rows: int) -> None:
+        self._executor, self._parts, self._ranked = executor, parts, ranked
+        rate = _SAMPLES_A_RANGE / executor.part_rows
+        sample = executor.reduce(lambda part: _sample(ranked(part), rate), np.concatenate, parts)
         self._cuts = cuts = np.unique(np.sort(sample)[_SAMPLES_A_RANGE::_SAMPLES_A_RANGE])[::-1]
-        dealt = workers.exchange(lambda part: _deal(ranked(part), cuts), len(cuts) + 1, parts)
-        self._ranges = workers.keep(_sorted_range, dealt)
-        del dealt
-        self._contents = workers.fold(lambda slabs: [_contents(slabs)], chained, self._ranges)
+        shuffled = executor.shuffle(lambda part: _partition(ranked(part), cuts), len(cuts) + 1, parts)
+        self._ranges = executor.map(_sorted_range, shuffled)
+        del shuffled
+        self._contents = executor.reduce(lambda slabs: [_contents(slabs)], chained, self._ranges)
         stacked = [_Stacked(own) for each in self._contents for own in each.slabs]
         super().__init__((), stack_slabs(stacked), rows)  # type: ignore[arg-type]
         self._above = self._by_range([slab.above for slab in stacked])
@@ -73,7 +70,7 @@ class RangedRanking(Ranking):
         return sum(each.levels for each in self._contents) <= WHOLE
 
     def map(self, function: Callable[[Slab], Result]) -> list[Result]:
-        return self._workers.fold(
+        return self._executor.reduce(
             lambda slabs, above: list(map(function, _under(above, slabs))), chained, self._ranges, self._above
         )
 
@@ -83,27 +80,27 @@ class RangedRanking(Ranking):
 
     def at_levels(self, formula: LevelFormula, *, again: bool) -> Parts:
         """Each part asks the ranges about its distinct scores. The questions are kept if they will be put `again`."""
-        workers, ranked, cuts = self._workers, self._ranked, self._cuts
+        executor, ranked, cuts = self._executor, self._ranked, self._cuts
         if (asked := self._asked) is None:
-            placed = workers.keep(lambda part: _place(ranked(part)), self._parts)
+            row_ranks = executor.map(lambda part: _place(ranked(part)), self._parts)
             asked = (
-                workers.keep(itemgetter(0), placed),
-                workers.exchange(partial(_questions, cuts), len(cuts) + 1, placed),
+                executor.map(itemgetter(0), row_ranks),
+                executor.shuffle(partial(_questions, cuts), len(cuts) + 1, row_ranks),
             )
             self._asked = asked if again else None
-            del placed
+            del row_ranks
         cells, questions = asked
         from_below = self._by_range(formula.from_below(self, sum(len(each.slabs) for each in self._contents)))
-        answers = workers.exchange(
+        answers = executor.shuffle(
             partial(_answers, formula, self), len(cells), self._ranges, self._above, from_below, questions
         )
-        return workers.keep(
+        return executor.map(
             lambda own, pieces: np.concatenate(chained(zip(*pieces, strict=True))).take(own), cells, answers
         )
 
     def _by_range(self, by_slab: Any) -> Parts:
         waiting = iter(by_slab)
-        return self._workers.given([list(islice(waiting, len(each.slabs))) for each in self._contents])
+        return self._executor.scatter([list(islice(waiting, len(each.slabs))) for each in self._contents])
 
 
 def _sample(rows: Rows, rate: float) -> Array:
@@ -115,9 +112,9 @@ def _count_above(descending: Array, cuts: Array, *, tied_too: bool) -> list[int]
     return list(len(descending) - descending[::-1].searchsorted(cuts, "left" if tied_too else "right"))
 
 
-def _deal(rows: Rows, cuts: Array) -> Iterator[tuple[Rows, Rows | None]]:
+def _partition(rows: Rows, cuts: Array) -> Iterator[tuple[Rows, Rows | None]]:
     """For each range, the rows inside it, and those at its cut pooled by class."""
-    if rows.mass is None:
+    if rows.weights is None:
         keys = sort_with_flags(rows.known_scores, rows.truth)
         rows = Rows(ZERO_AND_ONE, keys.flags(), scores=keys.scores(np.arange(len(rows))))
     else:
@@ -128,14 +125,14 @@ def _deal(rows: Rows, cuts: Array) -> Iterator[tuple[Rows, Rows | None]]:
 
 
 def _pooled(tied: Rows) -> Rows:
-    example, mass = pool([(tied.truth, 2)], tied.mass)
-    return Rows(ZERO_AND_ONE, tied.truth[example], scores=tied.known_scores[example], mass=mass)
+    example, mass = pool([(tied.truth, 2)], tied.weights)
+    return Rows(ZERO_AND_ONE, tied.truth[example], scores=tied.known_scores[example], weights=mass)
 
 
 def _sorted_range(pieces: list[tuple[Rows, Rows | None]]) -> _Slabs:
     stretches = ([rows for rows in each if rows] for each in zip(*pieces, strict=True))
     joined = (join_rows(stretch) for stretch in stretches if stretch)
-    return [slab for rows in joined for slab in cut_slabs(rows.known_scores, rows.truth, rows.mass)]
+    return [slab for rows in joined for slab in cut_slabs(rows.known_scores, rows.truth, rows.weights)]
 
 
 def _contents(slabs: _Slabs) -> _Contents:
@@ -155,13 +152,13 @@ def _under(above: Sequence[Totals], slabs: _Slabs) -> _Slabs:
 def _place(rows: Rows) -> tuple[Array, list[Array]]:
     """Each row's index into the distinct scores of the positives and then of the negatives, and those two."""
     scores, cell = place(sort_with_rows(rows.known_scores, rows.truth))
-    cells, index = occupied(cell, 2 * len(scores))
+    cells, index = factorize(cell, 2 * len(scores))
     by_class = np.split(scores.take(cells, mode="wrap"), [cells.searchsorted(len(scores))])
     return index.astype(np.min_scalar_type(len(cells))), by_class
 
 
-def _questions(cuts: Array, placed: tuple[Array, list[Array]]) -> Iterator[tuple[Array, ...]]:
-    return zip(*(np.split(scores, _count_above(scores, cuts, tied_too=True)) for scores in placed[1]), strict=True)
+def _questions(cuts: Array, row_ranks: tuple[Array, list[Array]]) -> Iterator[tuple[Array, ...]]:
+    return zip(*(np.split(scores, _count_above(scores, cuts, tied_too=True)) for scores in row_ranks[1]), strict=True)
 
 
 def _answers(

@@ -5,28 +5,28 @@ from collections.abc import Iterator, Mapping
 from fourfold.decisions.prevalence import at_prevalence
 from fourfold.errors import InputError
 from fourfold.evaluation.settings import Settings
-from fourfold.inputs.batch import Role
+from fourfold.inputs.batch import Slot
 from fourfold.metrics.kinds import RankingMetric
 from fourfold.metrics.ranked import average_precision
 
 
-def refuse_in_parts(widths: Mapping[Role, int], settings: Settings, why: str, remedy: str) -> None:
+def refuse_in_parts(widths: Mapping[Slot, int], settings: Settings, why: str, remedy: str) -> None:
     """`widths` holds each role's number of columns. `why` says what keeps the rows apart."""
     for what, otherwise in _needing_one_memory(widths, settings):
         raise InputError(f"{what} needs all the rows in one memory, and {why}. {remedy}, or {otherwise}.")
 
 
-def _needing_one_memory(widths: Mapping[Role, int], settings: Settings) -> Iterator[tuple[str, str]]:
-    for role, width in widths.items():
-        if role.part == "cluster":
+def _needing_one_memory(widths: Mapping[Slot, int], settings: Settings) -> Iterator[tuple[str, str]]:
+    for slot, width in widths.items():
+        if slot.role == "cluster":
             yield "cluster", "evaluate a sample of whole clusters"
-        elif role.part in ("cost_fp", "cost_fn"):
-            yield f"A {role.part} for each row", "give one price for all rows"
-        elif role.part in ("truth", "pred") and width > 1:
+        elif slot.role in ("cost_fp", "cost_fn"):
+            yield f"A {slot.role} for each row", "give one price for all rows"
+        elif slot.role in ("truth", "pred") and width > 1:
             yield "A multilabel job", "evaluate one label at a time"
     if settings.confidence.interval == "bootstrap":
         yield "The bootstrap", "use the default intervals"
-    scores = [width for role, width in widths.items() if role.part in ("score", "proba")]
+    scores = [width for slot, width in widths.items() if slot.role in ("score", "proba")]
     many, compared = max(scores, default=0) > 2, len(scores) > 1
     for metric in settings.metrics or [average_precision]:
         if not isinstance(metric, RankingMetric):

@@ -8,14 +8,14 @@ import numpy as np
 
 from fourfold.errors import InputError
 from fourfold.inputs.classes import ZERO_AND_ONE
-from fourfold.inputs.rows import Mass, Rows
+from fourfold.inputs.rows import Rows, Weights
+from fourfold.scale.executor import Executor, Parts, Result, chained
 from fourfold.scale.ranges import RangedRanking
-from fourfold.scale.workers import Parts, Result, Workers, chained
-from fourfold.summaries.confusion import Confusion, Counts, binary_confusion, confuse
-from fourfold.summaries.outline import WHOLE, Outline, outline
-from fourfold.summaries.placing import LevelFormula
+from fourfold.summaries.confusion import Confusion, Counts, binary_confusion, count_confusion
+from fourfold.summaries.grid import WHOLE, ThresholdGrid, threshold_grid
+from fourfold.summaries.row_ranks import LevelFormula
 from fourfold.summaries.sizes import ClassSizes
-from fourfold.summaries.summary import PerRow, RowFormula, Summary, balanced_mass
+from fourfold.summaries.summary import PerRow, RowFormula, Summary, balanced_weights
 from fourfold.summaries.sums import Sums, merge_sums
 from fourfold.threads import lazy
 from fourfold.types import Array
@@ -24,11 +24,11 @@ from fourfold.types import Array
 View = Callable[[Any], Summary]
 
 
-class PartedSummary(Summary):
+class PartitionedSummary(Summary):
     """`example` summarises no rows, but is like each part's summary in every other way."""
 
-    def __init__(self, workers: Workers, parts: Parts, view: View, example: Summary, size: int) -> None:
-        self.workers, self.parts, self.view, self.example, self._size = workers, parts, view, example, size
+    def __init__(self, executor: Executor, parts: Parts, view: View, example: Summary, size: int) -> None:
+        self.executor, self.parts, self.view, self.example, self._size = executor, parts, view, example, size
         self.classes, self.task, self.threshold = example.classes, example.task, example.threshold
         self._sums, self._remembered = {}, {}
         self._ranged: dict[bool, list[RangedRanking]] = {}
@@ -49,69 +49,69 @@ class PartedSummary(Summary):
     def kind(self) -> Rows:
         return self.example.rows
 
-    def fold(self, function: Callable[..., Result], merge: Callable[..., Any], *aligned: Any) -> Result:
+    def reduce(self, function: Callable[..., Result], merge: Callable[..., Any], *aligned: Any) -> Result:
         seen, parts = self._seen(function, aligned)
-        return self.workers.fold(seen, merge, *parts)
+        return self.executor.reduce(seen, merge, *parts)
 
     def by_row(self, function: Callable[..., Array], *aligned: Any) -> PerRow:
         seen, parts = self._seen(function, aligned)
-        return self.workers.keep(seen, *parts)
+        return self.executor.map(seen, *parts)
 
     def at_levels(self, index: int, formula: LevelFormula, *, balanced: bool) -> PerRow:
         return self.rankings(balanced)[index].at_levels(formula, again=self.task == "binary")
 
-    def decide(self, threshold: float | None) -> "PartedSummary":
+    def decide(self, threshold: float | None) -> "PartitionedSummary":
         decided = self._derived(lambda part: part.decide(threshold))
         decided._ranged = self._ranged
         return decided
 
     @lazy
     def count(self) -> int:
-        counted = self.kind.mass is not None and self.kind.mass.count is not None
-        return self.fold(lambda part: part.count, sum) if counted else self.size
+        counted = self.kind.weights is not None and self.kind.weights.count is not None
+        return self.reduce(lambda part: part.count, sum) if counted else self.size
 
     @lazy
     def confusion(self) -> Confusion:
         if self.task == "binary":
             return binary_confusion(self.counts, self.squares)
-        table: Confusion = self.fold(lambda part: part.confusion, partial(_merge_confusions, self.weighted))
+        table: Confusion = self.reduce(lambda part: part.confusion, partial(_merge_confusions, self.weighted))
         return table
 
     @lazy
     def sizes(self) -> ClassSizes:
-        return ClassSizes(*self.fold(lambda part: part.sizes[:4], _added))
+        return ClassSizes(*self.reduce(lambda part: part.sizes[:4], _added))
 
     @lazy
     def score_range(self) -> tuple[float, float]:
         if self.task == "binary" and self._ranged:
             return self.rankings()[0].score_range()
-        ends = self.fold(lambda part: part.score_range, chained)
+        ends = self.reduce(lambda part: part.score_range, chained)
         return min(ends), max(ends)
 
     @lazy
     def holds_probabilities(self) -> bool:
         if self.task == "binary":
             return 0 <= self.score_range[0] <= self.score_range[1] <= 1
-        return bool(self.fold(lambda part: part.holds_probabilities, all))
+        return bool(self.reduce(lambda part: part.holds_probabilities, all))
 
     def rankings(self, balanced: bool = False) -> list[RangedRanking]:  # type: ignore[override]
         balanced = balanced and self.task == "multiclass"
         if balanced not in self._ranged:
             ranked = partial(_ranked, self.view, self.support if balanced else None)
             self._ranged[balanced] = [
-                RangedRanking(self.workers, self.parts, partial(ranked, index), self.count) for index in self._ranked()
+                RangedRanking(self.executor, self.parts, partial(ranked, index), self.count) for index in self._ranked()
             ]
         return self._ranged[balanced]
 
     @lazy
-    def outlines(self) -> list[Outline]:
+    def grids(self) -> list[ThresholdGrid]:
         keep = [] if self.threshold is None else [self.threshold]
         # Slabs send every level while the outline might be whole. Under ties, that could be most of the rows.
-        return [outline(ranking, keep, WHOLE * ranking.few_levels) for ranking in self.rankings()]
+        return [threshold_grid(ranking, keep, WHOLE * ranking.few_levels) for ranking in self.rankings()]
 
     def sums(self, key: Hashable, formula: RowFormula) -> Sums:
         if key not in self._sums:
-            self._sums[key] = self.fold(lambda part: part.sums(None, formula), merge_sums)
+            self._sums[key] = self.reduce(lambda part: part.sums(None, formula), merge_sums)
         return self._sums[key]
 
     @lazy
@@ -124,19 +124,21 @@ class PartedSummary(Summary):
 
     @lazy
     def _binary(self) -> tuple[Counts, Counts]:
-        counts, squares = self.fold(lambda part: np.array([part.counts, part.squares]), sum)
+        counts, squares = self.reduce(lambda part: np.array([part.counts, part.squares]), sum)
         return Counts(*counts), Counts(*squares)
 
-    def _derived(self, change: Callable[[Summary], Summary]) -> "PartedSummary":
+    def _derived(self, change: Callable[[Summary], Summary]) -> "PartitionedSummary":
         view = self.view
-        return PartedSummary(self.workers, self.parts, lambda part: change(view(part)), change(self.example), self.size)
+        return PartitionedSummary(
+            self.executor, self.parts, lambda part: change(view(part)), change(self.example), self.size
+        )
 
     def _seen(
         self, function: Callable[..., Result], aligned: Sequence[Any]
     ) -> tuple[Callable[..., Result], list[Parts]]:
         """The function as one of what the parts hold, and those parts."""
-        views = [each.view if isinstance(each, PartedSummary) else _itself for each in (self, *aligned)]
-        parts = [each.parts if isinstance(each, PartedSummary) else each for each in (self, *aligned)]
+        views = [each.view if isinstance(each, PartitionedSummary) else _itself for each in (self, *aligned)]
+        parts = [each.parts if isinstance(each, PartitionedSummary) else each for each in (self, *aligned)]
         return lambda *held: function(*(view(part) for view, part in zip(views, held, strict=True))), parts
 
 
@@ -152,12 +154,12 @@ def _ranked(view: View, support: Array | None, index: int, part: Any) -> Rows:
     """One class against the rest. With the whole job's `support`, classes have equal mass."""
     summary = view(part)
     scores, flags = summary.against_rest(index)
-    mass = summary.rows.mass if support is None else balanced_mass(summary.rows, support)
-    return Rows(ZERO_AND_ONE, flags, scores=scores, mass=mass)
+    mass = summary.rows.weights if support is None else balanced_weights(summary.rows, support)
+    return Rows(ZERO_AND_ONE, flags, scores=scores, weights=mass)
 
 
 def _merge_confusions(weighted: bool, parts: Sequence[Confusion]) -> Confusion:
     truth, predicted, mass, squares = (
         np.concatenate([getattr(part, name) for part in parts]) for name in ("truth", "predicted", "mass", "squares")
     )
-    return confuse(truth, predicted, parts[0].size, Mass(None, mass, squares) if weighted else Mass(mass))
+    return count_confusion(truth, predicted, parts[0].size, Weights(None, mass, squares) if weighted else Weights(mass))

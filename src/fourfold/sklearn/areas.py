@@ -10,25 +10,25 @@ import numpy as np
 from fourfold.errors import InputError, listed, quoted, warn
 from fourfold.inputs.classes import has_standard_labels
 from fourfold.inputs.encoding import look_up
-from fourfold.inputs.rows import Mass
-from fourfold.inputs.values import first_off_one
+from fourfold.inputs.rows import Weights
+from fourfold.inputs.validation import first_off_one
 from fourfold.metrics import ranked
 from fourfold.metrics.curves import sweep
-from fourfold.sklearn.arrays import Weights, as_numbers, check_rows, read_numbers, read_weights
+from fourfold.sklearn.arrays import SignedWeights, as_numbers, check_rows, read_numbers, read_weights
 from fourfold.sklearn.curves import precision_and_recall, rank_rows, roc_of, sortable
 from fourfold.sklearn.options import check_choice, check_pos_label, check_sequence, is_between, refusal
 from fourfold.sklearn.targets import Target, column_classes, read_target
 from fourfold.sklearn.warning import warn_undefined
-from fourfold.summaries.cells import add_up
-from fourfold.summaries.levels import dot
+from fourfold.summaries.aggregate import add_up
 from fourfold.summaries.ranking import Ranking, rank, rank_each_row
+from fourfold.summaries.score_counts import dot
 from fourfold.threads import BLOCK, map_blocks, parallel_map
 from fourfold.types import Array, ArrayLike, Label
 
 _AVERAGES = ("micro", "macro", "weighted", "samples", None)
 
 
-class Area(NamedTuple):
+class AreaMetric(NamedTuple):
     """An area as a `formula` of a ranking, NaN where undefined, and how to `settle` those places.
 
     The formulas count on masses that are not negative, so other rankings are measured `along_curve`.
@@ -39,7 +39,7 @@ class Area(NamedTuple):
     settle: Callable[[Any], Any]
     needs_both_classes: bool = True
 
-    def of(self, flags: Array, scores: Array, weights: Weights | None) -> Any:
+    def of(self, flags: Array, scores: Array, weights: SignedWeights | None) -> Any:
         ranking = rank_rows(flags, scores, weights)
         if weights is None or weights.least >= 0:
             return self.formula(ranking)
@@ -166,14 +166,14 @@ def _over_pairs(codes: Array, scores: Array, *, by_size: bool) -> float:
 
     def against_rivals(index: int) -> tuple[float, float]:
         share = (sizes + sizes[index] if by_size else 1) / np.maximum(sizes, 1)
-        ranking = rank(scores[:, index], codes == index, Mass(weight=look_up(share, codes)))
+        ranking = rank(scores[:, index], codes == index, Weights(weight=look_up(share, codes)))
         return ranked.roc_auc.formula(ranking), ranking.negatives
 
     areas, weights = np.array(parallel_map(against_rivals, present, len(codes))).T
     return float(dot(areas, weights) / weights.sum())
 
 
-def _averaged(area: Area, outcomes: Array, scores: Array, average: str | None, sample_weight: ArrayLike) -> Any:
+def _averaged(area: AreaMetric, outcomes: Array, scores: Array, average: str | None, sample_weight: ArrayLike) -> Any:
     if outcomes.shape != scores.shape:
         raise InputError(f"y_score has shape {scores.shape}. Give a column for each class: {outcomes.shape}.")
     rows, width = scores.shape
@@ -236,15 +236,17 @@ def _precision_along_curve(ranking: Ranking) -> float:
     return max(float(dot(np.diff(recall), precision[1:])), 0.0)
 
 
-def _partial_roc(max_fpr: float) -> Area:
+def _partial_roc(max_fpr: float) -> AreaMetric:
     formula = np.errstate(all="ignore")(partial(ranked.partial_auc_mcclish.formula, max_fpr=max_fpr))
 
     def along_curve(ranking: Ranking) -> float:
         _roc_along_curve(ranking)  # refuses a curve that turns back
         return float(formula(ranking))
 
-    return Area(formula, along_curve, _settle_roc)
+    return AreaMetric(formula, along_curve, _settle_roc)
 
 
-_ROC = Area(ranked.roc_auc.formula, _roc_along_curve, _settle_roc)
-_PRECISION = Area(ranked.average_precision.formula, _precision_along_curve, _settle_precision, needs_both_classes=False)
+_ROC = AreaMetric(ranked.roc_auc.formula, _roc_along_curve, _settle_roc)
+_PRECISION = AreaMetric(
+    ranked.average_precision.formula, _precision_along_curve, _settle_precision, needs_both_classes=False
+)

@@ -8,10 +8,10 @@ import numpy as np
 
 from fourfold.errors import InputError
 from fourfold.inputs.arrays import library_of, to_plain
-from fourfold.inputs.rows import Mass
-from fourfold.inputs.table import Coded, Matrix
+from fourfold.inputs.rows import Weights
+from fourfold.inputs.table import Categorical, Matrix
 from fourfold.sklearn.options import ArgumentError
-from fourfold.summaries.levels import dot
+from fourfold.summaries.score_counts import dot
 from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array, ArrayLike
 
@@ -20,7 +20,7 @@ def is_sparse(values: object) -> bool:
     return library_of(values) == "scipy"
 
 
-def unwrapped(values: ArrayLike, name: str) -> Array | Coded:
+def unwrapped(values: ArrayLike, name: str) -> Array | Categorical:
     """A dense vector or matrix with at least one row and no nulls. A single column becomes a vector."""
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.isnative and len(values):
         return values
@@ -34,8 +34,8 @@ def unwrapped(values: ArrayLike, name: str) -> Array | Coded:
     plain, gaps = to_plain(values, name)
     if gaps is not None and gaps.any():
         raise InputError(f"{name} is missing at row {gaps.argmax()} (counting from 0). Fill it in or drop the row.")
-    found: Array | Coded = plain.data if isinstance(plain, Matrix) else plain
-    if not len(found.codes if isinstance(found, Coded) else found):
+    found: Array | Categorical = plain.data if isinstance(plain, Matrix) else plain
+    if not len(found.codes if isinstance(found, Categorical) else found):
         raise InputError(f"{name} is empty. Give at least one row.")
     return found
 
@@ -47,7 +47,7 @@ def check_rows(name: str, values: Array, rows: int) -> None:
 
 def as_numbers(values: ArrayLike, name: str) -> Array:
     found = unwrapped(values, name)
-    array = found.decoded() if isinstance(found, Coded) else found
+    array = found.decoded() if isinstance(found, Categorical) else found
     if array.dtype.kind in "biuf":
         return array
     if array.dtype.kind == "O":
@@ -86,7 +86,7 @@ def read_numbers(values: ArrayLike, name: str, rows: int) -> Numbers:
     return Numbers(array, low, high)
 
 
-class Weights(NamedTuple):
+class SignedWeights(NamedTuple):
     """Float64 `amounts`, which unlike fourfold's own may be negative. `integers` holds them if they came as such."""
 
     amounts: Array
@@ -95,7 +95,7 @@ class Weights(NamedTuple):
     integers: Array | None
 
 
-def read_weights(values: ArrayLike, rows: int, *, column: bool = False, all_zero: bool = False) -> Weights | None:
+def read_weights(values: ArrayLike, rows: int, *, column: bool = False, all_zero: bool = False) -> SignedWeights | None:
     """`column` allows the shape (rows, 1), and `all_zero` weights that leave nothing."""
     if values is None:
         return None
@@ -105,21 +105,23 @@ def read_weights(values: ArrayLike, rows: int, *, column: bool = False, all_zero
         raise InputError("sample_weight is a column of a matrix. Flatten it with ravel().")
     if numbers.low == numbers.high == 0 and not all_zero:
         raise InputError("sample_weight is 0 in every row. Give at least one row a weight.")
-    return Weights(
+    return SignedWeights(
         array.astype(float, copy=False), numbers.low, numbers.high, None if array.dtype.kind == "f" else array
     )
 
 
-def mass_of(weights: Weights | None) -> Mass | None:
+def mass_of(weights: SignedWeights | None) -> Weights | None:
     """scikit-learn's weights are frequencies, so they enter as counts, which also spares summing their squares."""
-    return None if weights is None else Mass(count=weights.amounts)
+    return None if weights is None else Weights(count=weights.amounts)
 
 
-def total_weight(weights: Weights | None, rows: int) -> float:
+def total_weight(weights: SignedWeights | None, rows: int) -> float:
     return float(rows if weights is None else weights.amounts.sum())
 
 
-def sum_over_rows(values_of: Callable[[slice], Array], rows: int, weights: Weights | None, width: int = 1) -> float:
+def sum_over_rows(
+    values_of: Callable[[slice], Array], rows: int, weights: SignedWeights | None, width: int = 1
+) -> float:
     """The weighted sum of a value that each row has, in blocks that fit the cache at `width` cells a row."""
 
     def block(part: slice) -> Any:

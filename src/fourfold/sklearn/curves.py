@@ -11,7 +11,7 @@ from fourfold.errors import InputError, listed, warn
 from fourfold.inputs.classes import has_standard_labels
 from fourfold.metrics import counting
 from fourfold.metrics.curves import Sweep, sweep
-from fourfold.sklearn.arrays import Weights, mass_of, read_numbers, read_weights
+from fourfold.sklearn.arrays import SignedWeights, mass_of, read_numbers, read_weights
 from fourfold.sklearn.options import check_flag, check_pos_label
 from fourfold.sklearn.targets import Target, read_classes, unnamed_positive
 from fourfold.sklearn.thinning import corners, without_plateaus
@@ -22,7 +22,7 @@ from fourfold.types import Array, ArrayLike, Label
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def rank_rows(flags: Array, scores: Array, weights: Weights | None) -> Ranking:
+def rank_rows(flags: Array, scores: Array, weights: SignedWeights | None) -> Ranking:
     """Rows of weight 0 are absent: they give no threshold."""
     if weights is not None and weights.least <= 0:
         kept = weights.amounts.nonzero()[0]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.sklearn.arrays import Weights, is_sparse, read_weights, sum_over_rows, total_weight
+from fourfold.sklearn.arrays import SignedWeights, is_sparse, read_weights, sum_over_rows, total_weight
 from fourfold.sklearn.options import check_flag
 from fourfold.sklearn.pairs import read_pair
 from fourfold.threads import map_blocks
@@ -49,7 +49,9 @@ def hamming_loss(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLi
     return sum_over_rows(wrong.__getitem__, len(wrong), weights) / (width * total_weight(weights, len(wrong)))
 
 
-def _mistakes(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike) -> tuple[Array, int, Weights | None]:
+def _mistakes(
+    y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike
+) -> tuple[Array, int, SignedWeights | None]:
     """How many labels are wrong in each row, how many a row has, and the weights."""
     if _plainly_comparable(y_true, y_pred):
         return _differences(y_true, y_pred), 1, read_weights(sample_weight, len(y_true))

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.errors import InputError, listed, quoted, warn
-from fourfold.sklearn.arrays import Weights, check_rows, mass_of, read_weights
+from fourfold.sklearn.arrays import SignedWeights, check_rows, mass_of, read_weights
 from fourfold.sklearn.targets import Target, read_labels, read_target
-from fourfold.summaries.confusion import Confusion, Counts, confuse, count_indicators
+from fourfold.summaries.confusion import Confusion, Counts, count_confusion, count_indicators
 from fourfold.types import ArrayLike
 
 
@@ -19,13 +19,13 @@ class Tally(NamedTuple):
     whole: bool
 
 
-class Pair(NamedTuple):
+class LabelPair(NamedTuple):
     """`classes` holds the labels found on either side, sorted; for multilabel rows, the columns' numbers."""
 
     truth: Target
     predicted: Target
     classes: Sequence[Any]
-    weights: Weights | None
+    weights: SignedWeights | None
 
     @property
     def signed(self) -> bool:
@@ -33,7 +33,7 @@ class Pair(NamedTuple):
 
     def confusion(self) -> Confusion:
         truth, predicted = self.truth.among(self.classes), self.predicted.among(self.classes)
-        return confuse(truth, predicted, len(self.classes), mass_of(self.weights))
+        return count_confusion(truth, predicted, len(self.classes), mass_of(self.weights))
 
     def table(self, labels: ArrayLike = None) -> Confusion:
         """The confusion among `labels`. Rows with another label on either side are left out."""
@@ -106,7 +106,7 @@ def read_pair(
     *,
     sparse: bool = False,
     names: tuple[str, str] = ("y_true", "y_pred"),
-) -> Pair:
+) -> LabelPair:
     truth, predicted = read_target(y_true, names[0], sparse=sparse), read_target(y_pred, names[1], sparse=sparse)
     if truth.codes.shape != predicted.codes.shape:
         check_rows(names[1], predicted.codes, truth.rows)
@@ -120,7 +120,7 @@ def read_pair(
             "Give both as text or both as numbers."
         )
     classes = truth.values if truth.multilabel else sorted({*truth.values, *predicted.values})
-    return Pair(truth, predicted, classes, read_weights(sample_weight, truth.rows))
+    return LabelPair(truth, predicted, classes, read_weights(sample_weight, truth.rows))
 
 
 def _with_remainder(counts: Counts, total: Any) -> Counts:

@@ -8,10 +8,10 @@ import numpy as np
 from fourfold.errors import InputError, listed, warn
 from fourfold.inputs.classes import ZERO_AND_ONE, Classes, has_standard_labels
 from fourfold.inputs.rows import Rows
-from fourfold.inputs.values import first_off_one
+from fourfold.inputs.validation import first_off_one
 from fourfold.metrics import losses
 from fourfold.sklearn.arrays import (
-    Weights,
+    SignedWeights,
     check_rows,
     is_sparse,
     read_numbers,
@@ -28,20 +28,20 @@ from fourfold.sklearn.targets import (
     unnamed_positive,
 )
 from fourfold.sklearn.warning import warn_undefined
-from fourfold.summaries.cells import add_up
+from fourfold.summaries.aggregate import add_up
 from fourfold.summaries.confusion import count_indicators
-from fourfold.summaries.levels import dot
+from fourfold.summaries.score_counts import dot
 from fourfold.types import Array, ArrayLike, Label
 
 _EPSILON = {size: float(np.finfo(f"f{size}").eps) for size in (2, 4, 8)}
 
 
-class Forecast(NamedTuple):
+class Probabilities(NamedTuple):
     """Probabilities beside the truth: flags for a single column, else class indexes or a multilabel matrix."""
 
     truth: Array
     proba: Array
-    weights: Weights | None
+    weights: SignedWeights | None
 
     @property
     def width(self) -> int:
@@ -193,7 +193,9 @@ def _too_few(y_true: ArrayLike, y_proba: ArrayLike) -> bool:
     return True
 
 
-def _read(y_true: ArrayLike, y_proba: ArrayLike, sample_weight: ArrayLike) -> tuple[Target, Array, Weights | None]:
+def _read(
+    y_true: ArrayLike, y_proba: ArrayLike, sample_weight: ArrayLike
+) -> tuple[Target, Array, SignedWeights | None]:
     truth = read_target(y_true)
     proba, low, high = read_numbers(y_proba, "y_proba", truth.rows)
     if low < 0 or high > 1:
@@ -206,13 +208,13 @@ def _read(y_true: ArrayLike, y_proba: ArrayLike, sample_weight: ArrayLike) -> tu
     return truth, proba, read_weights(sample_weight, truth.rows)
 
 
-def _by_class(y_true: ArrayLike, y_proba: ArrayLike, sample_weight: ArrayLike, labels: ArrayLike) -> Forecast:
+def _by_class(y_true: ArrayLike, y_proba: ArrayLike, sample_weight: ArrayLike, labels: ArrayLike) -> Probabilities:
     return _bind(*_read(y_true, y_proba, sample_weight), labels)
 
 
 def _by_class_or_positive(
     y_true: ArrayLike, y_proba: ArrayLike, sample_weight: ArrayLike, labels: ArrayLike, pos_label: Label | None
-) -> Forecast:
+) -> Probabilities:
     """A single column is the probability of `pos_label`, whatever `labels` says."""
     check_pos_label(pos_label)
     check_sequence("labels", labels)
@@ -225,10 +227,10 @@ def _by_class_or_positive(
         if isinstance(truth.values[0], str):
             raise unnamed_positive(truth.values)
         pos_label = 1 if has_standard_labels(truth.values) else max(truth.values)
-    return Forecast(truth.flags(pos_label), proba, weights)
+    return Probabilities(truth.flags(pos_label), proba, weights)
 
 
-def _bind(truth: Target, proba: Array, weights: Weights | None, labels: ArrayLike) -> Forecast:
+def _bind(truth: Target, proba: Array, weights: SignedWeights | None, labels: ArrayLike) -> Probabilities:
     named = sorted(truth.values) if labels is None else read_labels(labels)
     classes = sorted(set(named))
     if labels is not None and (truth.multilabel or len(classes) < len(named)):
@@ -239,6 +241,6 @@ def _bind(truth: Target, proba: Array, weights: Weights | None, labels: ArrayLik
     if proba.ndim == 2 and first_off_one(proba, sqrt(_EPSILON[proba.itemsize]) + 1e-8) is not None:
         warn("Some rows of y_proba do not add up to 1. Give the probability of every class.")
     if truth.multilabel:
-        return Forecast(truth.indicators(), proba if proba.ndim == 2 else np.stack([1 - proba, proba], 1), weights)
+        return Probabilities(truth.indicators(), proba if proba.ndim == 2 else np.stack([1 - proba, proba], 1), weights)
     codes = truth.among(classes)
-    return Forecast(codes if proba.ndim == 2 else codes.astype(bool), proba, weights)
+    return Probabilities(codes if proba.ndim == 2 else codes.astype(bool), proba, weights)

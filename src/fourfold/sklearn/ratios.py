@@ -10,7 +10,7 @@ import numpy as np
 from fourfold.errors import InputError, listed, quoted, warn
 from fourfold.metrics import counting
 from fourfold.sklearn.options import check_choice, check_pos_label, is_between, is_nan, refusal
-from fourfold.sklearn.pairs import Pair, Tally, read_pair
+from fourfold.sklearn.pairs import LabelPair, Tally, read_pair
 from fourfold.sklearn.targets import read_labels
 from fourfold.sklearn.warning import warn_undefined
 from fourfold.summaries.confusion import Counts
@@ -227,7 +227,7 @@ def _averaging(
     return Averaging(tally, average, None if pair.weights is None else pair.weights.amounts, zero_division)
 
 
-def _check_binary(pair: Pair, pos_label: Any) -> None:
+def _check_binary(pair: LabelPair, pos_label: Any) -> None:
     if pair.truth.multilabel or len(pair.classes) > 2:
         found = "are multilabel" if pair.truth.multilabel else f"hold {listed(pair.classes)}"
         raise InputError(

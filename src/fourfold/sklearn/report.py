@@ -6,7 +6,7 @@ import numpy as np
 
 from fourfold.errors import InputError, warn
 from fourfold.sklearn.options import check_flag, check_sequence, check_whole
-from fourfold.sklearn.pairs import Pair, read_pair
+from fourfold.sklearn.pairs import LabelPair, read_pair
 from fourfold.sklearn.ratios import F1, PRECISION, RECALL, Averaging, check_zero_division
 from fourfold.sklearn.targets import read_labels
 from fourfold.types import ArrayLike
@@ -62,7 +62,7 @@ def classification_report(
     return _as_text(classes, totals, max(len("weighted avg"), digits, *map(len, names)), digits)
 
 
-def _names(pair: Pair, labels: ArrayLike, target_names: ArrayLike) -> list[Any]:
+def _names(pair: LabelPair, labels: ArrayLike, target_names: ArrayLike) -> list[Any]:
     shown = _as_given(pair) if labels is None else labels
     if target_names is None:
         return [str(label) for label in np.asarray(shown)]
@@ -74,7 +74,7 @@ def _names(pair: Pair, labels: ArrayLike, target_names: ArrayLike) -> list[Any]:
     return list(target_names)
 
 
-def _as_given(pair: Pair) -> list[Any]:
+def _as_given(pair: LabelPair) -> list[Any]:
     """The classes in the type they came in, so that 1.0 is not shown as 1."""
     given = {
         label: _TYPE_OF_KIND.get(target.kind, str)(label)

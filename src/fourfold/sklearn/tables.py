@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.sklearn.options import check_choice, check_flag
-from fourfold.sklearn.pairs import Pair, read_pair
+from fourfold.sklearn.pairs import LabelPair, read_pair
 from fourfold.sklearn.targets import read_labels
 from fourfold.types import Array, ArrayLike
 
@@ -56,7 +56,7 @@ def multilabel_confusion_matrix(
     return np.array([tn, fp, fn, tp]).T.astype(np.int64 if whole else float, order="C").reshape(-1, 2, 2)
 
 
-def _dense(pair: Pair, labels: ArrayLike) -> Array:
+def _dense(pair: LabelPair, labels: ArrayLike) -> Array:
     """Integer weights give an exact table of int64."""
     weights = pair.weights
     if weights is None or weights.integers is None:

@@ -9,7 +9,7 @@ import numpy as np
 from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.arrays import library_of
 from fourfold.inputs.encoding import as_flags, encode, flags_of, number_objects, plain_label, recode
-from fourfold.inputs.table import Coded
+from fourfold.inputs.table import Categorical
 from fourfold.sklearn.arrays import is_sparse, unwrapped
 from fourfold.sklearn.options import ArgumentError, refusal
 from fourfold.threads import BLOCK
@@ -38,12 +38,12 @@ class Target(NamedTuple):
         return self.codes if self.codes.dtype.kind == "b" else self.codes != 0
 
     def flags(self, label: Any) -> Array:
-        return flags_of(Coded(self.codes, self.values), label)
+        return flags_of(Categorical(self.codes, self.values), label)
 
     def among(self, classes: Sequence[Any]) -> Array:
         """Each row's position in `classes`."""
         try:
-            return recode(Coded(self.codes, self.values), classes)
+            return recode(Categorical(self.codes, self.values), classes)
         except KeyError as missing:
             raise InputError(f"y_true holds {quoted(missing.args[0])}, which labels lacks. Add it.") from None
 
@@ -58,7 +58,7 @@ def read_target(values: ArrayLike, name: str = "y_true", *, sparse: bool = False
             if all(type(value) is str for value in coded.values):
                 return Target(*coded, "U")
     found = unwrapped(values, name)
-    if isinstance(found, Coded):
+    if isinstance(found, Categorical):
         kind = np.asarray(found.values[:1]).dtype.kind
         return _checked(encode(found), name, _kind_as_read(values, kind) if kind == "b" else kind)
     if found.ndim == 2:
@@ -125,7 +125,7 @@ def _kind_as_read(values: ArrayLike, kind: str) -> str:
     return "f" if library_of(getattr(values, "dtype", None)) == "pandas" else kind
 
 
-def _checked(coded: Coded, name: str, kind: str) -> Target:
+def _checked(coded: Categorical, name: str, kind: str) -> Target:
     text = isinstance(coded.values[0], str)
     for value in coded.values:
         if not isinstance(value, str if text else int):

@@ -13,12 +13,12 @@ from fourfold.inputs.table import Column, Wanted
 from fourfold.sources.labels import LabelColumn, LabelType
 from fourfold.sources.numbers import NumberColumn
 from fourfold.sources.reader import Positions
-from fourfold.sources.stack import Piece, Rows
+from fourfold.sources.stack import Piece, RowSource
 from fourfold.types import Array
 
 
 class Chunk:
-    def __init__(self, source: Rows, wanted: Sequence[Wanted], expected_rows: int) -> None:
+    def __init__(self, source: RowSource, wanted: Sequence[Wanted], expected_rows: int) -> None:
         self._source = source
         self._wanted = wanted
         self._origins: dict[str, list[Positions]] = {name: [] for name, _ in wanted}
@@ -104,7 +104,7 @@ def _as_read(dropped: Array, rows: Array | int) -> Any:
     return rows + np.searchsorted(dropped - np.arange(len(dropped)), rows, side="right")
 
 
-def _place(source: Rows, name: str, origins: list[Positions], dropped: Array, row: int) -> str:
+def _place(source: RowSource, name: str, origins: list[Positions], dropped: Array, row: int) -> str:
     row = int(_as_read(dropped, row))
     for piece in origins:
         if row < len(piece):

@@ -9,7 +9,7 @@ import numpy as np
 
 from fourfold.errors import InputError, listed
 from fourfold.inputs.classes import has_standard_labels
-from fourfold.inputs.table import Coded
+from fourfold.inputs.table import Categorical
 
 _CONVENTIONAL = {
     "y_true": "y_true label labels target truth actual true_label ground_truth y_test y",
@@ -26,7 +26,7 @@ _FLAGS = {
 _PREDICTIONS = ("y_score", "y_pred", "y_proba")
 
 # The values of a column, or None if they cannot be read.
-Peek = Callable[[str], Coded | None]
+Peek = Callable[[str], Categorical | None]
 
 
 class UnclearColumns(InputError):
@@ -100,7 +100,11 @@ def guess_columns(
 
 
 def _by_values(
-    by_place: Mapping[str, str], settled: Mapping[str, str], columns: dict[str, Coded], truth: Coded | None, named: bool
+    by_place: Mapping[str, str],
+    settled: Mapping[str, str],
+    columns: dict[str, Categorical],
+    truth: Categorical | None,
+    named: bool,
 ) -> dict[str, str]:
     """The truth has the fewest labels; a score has fractions, and a prediction the truth's labels."""
     suggestion = dict(by_place)

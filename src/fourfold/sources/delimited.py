@@ -17,7 +17,7 @@ from fourfold.sources import dialect, layout
 from fourfold.sources.limits import LONGEST_LINE
 from fourfold.sources.names import column_names
 from fourfold.sources.numbers import uses_decimal_comma
-from fourfold.sources.reader import Batch, Positions
+from fourfold.sources.reader import Positions, RawRows
 from fourfold.sources.text import Text, count_byte
 from fourfold.types import Array
 
@@ -64,7 +64,7 @@ class Delimited:
     def holds_text(self, column: str) -> bool:
         return True
 
-    def batches(self, wanted: Sequence[Wanted]) -> Iterator[Batch]:
+    def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
         positions = {column: self.columns.index(column[0]) for column in wanted}
         types = {at: self._likely_type(at) for at in positions.values()}
         types |= {at: pl.String for (_, kind), at in positions.items() if kind == "label"}
@@ -83,7 +83,7 @@ class Delimited:
                 break
             line += line_count
             tail = (tail + block[-_TAIL_BYTES:])[-_TAIL_BYTES:]
-            yield Batch({column: frame[str(at)] for column, at in positions.items()}, lines)
+            yield RawRows({column: frame[str(at)] for column, at in positions.items()}, lines)
         if unfinished:
             raise self._open_quote(line, unfinished.decode())
         self._refuse_totals(tail.decode(errors="ignore"), line)

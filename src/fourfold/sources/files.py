@@ -14,7 +14,7 @@ from fourfold.sources.spill import Spill
 from fourfold.threads import get_threads
 
 if TYPE_CHECKING:
-    from fourfold.sources.stack import Rows, Stack
+    from fourfold.sources.stack import RowSource, StackedFiles
     from fourfold.sources.table import FileTable
 
 
@@ -54,7 +54,7 @@ def open_table(
     with ExitStack() as cleanup:
         spill = Spill(spill_dir, cleanup)
         stack = _stack(left, spill, sheet, encoding)
-        rows: Rows = stack
+        rows: RowSource = stack
         if on is not None:
             from fourfold.sources.join import Join
 
@@ -70,12 +70,12 @@ def _process_that_read_first() -> int:
     return os.getpid()
 
 
-def _stack(paths: Sequence[str], spill: Spill, sheet: str | None, encoding: str | None) -> "Stack":
+def _stack(paths: Sequence[str], spill: Spill, sheet: str | None, encoding: str | None) -> "StackedFiles":
     from fourfold.sources.formats import open_reader
-    from fourfold.sources.stack import Stack
+    from fourfold.sources.stack import StackedFiles
 
     try:
-        return Stack([open_reader(on_disk(path, spill), sheet, encoding) for path in paths])
+        return StackedFiles([open_reader(on_disk(path, spill), sheet, encoding) for path in paths])
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or paths[0]}: {error.strerror or error}.") from error
 

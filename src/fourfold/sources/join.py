@@ -13,7 +13,7 @@ from fourfold.inputs.table import Wanted
 from fourfold.sources import names
 from fourfold.sources.labels import spelling
 from fourfold.sources.spill import Spill
-from fourfold.sources.stack import Advance, Cells, Piece, Stack
+from fourfold.sources.stack import Advance, Piece, RawColumn, StackedFiles
 
 _DEFAULT_MEMORY = 1 << 30
 # Generous: the part being joined has to leave most of the memory to the evaluation.
@@ -38,7 +38,7 @@ class _Fault:
 
 @dataclass
 class _Side:
-    rows: Stack
+    rows: StackedFiles
     stem: str
     key: str
 
@@ -70,7 +70,7 @@ class _Side:
 class Join:
     def __init__(
         self,
-        stacks: tuple[Stack, Stack],
+        stacks: tuple[StackedFiles, StackedFiles],
         stems: tuple[str, str],
         on: str,
         drop_unmatched: bool,
@@ -168,7 +168,7 @@ class Join:
             if pairs.height and (self._drop_unmatched or not any(fault.count for fault in unmatched)):
                 kept = frames[0][pairs["index"]], frames[1][pairs["index_right"]]
                 yield {
-                    column: Cells(frame[str(at)], frame["origin"].to_numpy())
+                    column: RawColumn(frame[str(at)], frame["origin"].to_numpy())
                     for frame, share in zip(kept, shares, strict=True)
                     for at, column in enumerate(share)
                 }

@@ -8,7 +8,7 @@ import polars as pl
 
 from fourfold.errors import quoted
 from fourfold.inputs.encoding import look_up
-from fourfold.inputs.table import Coded
+from fourfold.inputs.table import Categorical
 from fourfold.sources.numbers import BOOLEANS, MISSING, SPREADSHEET_ERROR, spreadsheet_error
 from fourfold.types import Array
 
@@ -127,7 +127,7 @@ class LabelColumn:
         is_too_long = others.str.contains(r"^[-+]?\d+$") & others.cast(pl.Int64, strict=False).is_null()
         return LabelType.TEXT if is_too_long.any() else LabelType.NUMBER
 
-    def values(self, label_type: LabelType) -> Array | Coded:
+    def values(self, label_type: LabelType) -> Array | Categorical:
         codes, spellings = self._cells, self._spellings
         if spellings is None:
             if label_type != LabelType.TEXT:
@@ -157,11 +157,11 @@ def _booleans(spellings: pl.Series) -> pl.Series:
     return words.replace_strict(BOOLEANS, default=None, return_dtype=pl.Int8)
 
 
-def _distinct(codes: pl.Series, values: pl.Series) -> Coded:
+def _distinct(codes: pl.Series, values: pl.Series) -> Categorical:
     """Codes into `values`, which may repeat, as narrow codes into distinct values."""
     distinct = values.unique(maintain_order=True)
     narrow = np.min_scalar_type(len(distinct))
     if len(distinct) == len(values):
-        return Coded(look_up(np.arange(len(values), dtype=narrow), codes.to_numpy()), values.to_list())
+        return Categorical(look_up(np.arange(len(values), dtype=narrow), codes.to_numpy()), values.to_list())
     merged = values.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
-    return Coded(look_up(merged.to_numpy().astype(narrow), codes.to_numpy()), distinct.to_list())
+    return Categorical(look_up(merged.to_numpy().astype(narrow), codes.to_numpy()), distinct.to_list())

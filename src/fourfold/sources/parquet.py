@@ -10,7 +10,7 @@ from fourfold.errors import InputError, quoted
 from fourfold.inputs.table import Wanted
 from fourfold.sources.names import column_names
 from fourfold.sources.paths import File
-from fourfold.sources.reader import Batch
+from fourfold.sources.reader import RawRows
 
 _BATCH_CELLS, _FEWEST_BATCH_ROWS = 1 << 21, 1 << 17
 
@@ -35,7 +35,7 @@ class Parquet:
     def holds_text(self, column: str) -> bool:
         return not (self._types[column].is_numeric() or self._types[column] == pl.Boolean)
 
-    def batches(self, wanted: Sequence[Wanted]) -> Iterator[Batch]:
+    def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
         names = list(dict.fromkeys(name for name, _ in wanted))
         for name in names:
             if self._types[name].is_nested():
@@ -51,7 +51,7 @@ class Parquet:
             with self._explained():
                 frame = selection.slice(rows.start, len(rows)).collect()
             cells = {column: frame.to_series(names.index(column[0])) for column in wanted}
-            yield Batch(cells, range(rows.start + 1, rows.stop + 1))
+            yield RawRows(cells, range(rows.start + 1, rows.stop + 1))
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

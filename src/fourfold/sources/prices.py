@@ -4,8 +4,8 @@ from typing import Any
 
 from fourfold.errors import InputError, quoted
 from fourfold.inputs.classes import read_label
-from fourfold.inputs.table import Coded, Wanted
-from fourfold.inputs.values import check_keys
+from fourfold.inputs.table import Categorical, Wanted
+from fourfold.inputs.validation import check_keys
 from fourfold.output import PathName
 from fourfold.sources.files import open_table
 from fourfold.sources.names import matching
@@ -26,7 +26,7 @@ def read_price_table(path: PathName) -> dict[Label, dict[Label, Any]]:
         }
 
 
-def _find_classes(table: FileTable, path: PathName) -> tuple[str, Coded, list[str]]:
+def _find_classes(table: FileTable, path: PathName) -> tuple[str, Categorical, list[str]]:
     """The first column whose values all name other columns, its values, and the columns that they name."""
     for name in table.columns:
         try:

@@ -11,7 +11,7 @@ from fourfold.types import Array
 Positions: TypeAlias = range | Array
 
 
-class Batch(NamedTuple):
+class RawRows(NamedTuple):
     """Consecutive rows: cells as stored (text may still hold numbers), and the line of each row."""
 
     cells: Mapping[Wanted, pl.Series]
@@ -33,4 +33,4 @@ class Reader(Protocol):
     def holds_text(self, column: str) -> bool:
         """Whether the column's type can be known only by reading all of it."""
 
-    def batches(self, wanted: Sequence[Wanted]) -> Iterator[Batch]: ...
+    def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]: ...

@@ -11,7 +11,7 @@ from fourfold.errors import InputError, quoted
 from fourfold.inputs.table import Wanted
 from fourfold.sources.limits import LARGEST_JSON_DOCUMENT
 from fourfold.sources.names import column_names
-from fourfold.sources.reader import Batch
+from fourfold.sources.reader import RawRows
 from fourfold.sources.text import Text, count_byte
 
 Record = dict[str, Any]
@@ -59,7 +59,7 @@ class JsonLines(_Json):
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"
 
-    def batches(self, wanted: Sequence[Wanted]) -> Iterator[Batch]:
+    def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
         line = 1
         for block in self._text.blocks():
             lines = range(line, line + count_byte(block, b"\n"))
@@ -69,10 +69,10 @@ class JsonLines(_Json):
                 frame = pl.DataFrame()
             # Polars knows no line numbers, nor the NaN and Infinity that Python writes.
             if frame.height == len(lines):
-                yield Batch({column: frame[self._keys[column[0]]].alias("") for column in wanted}, lines)
+                yield RawRows({column: frame[self._keys[column[0]]].alias("") for column in wanted}, lines)
             else:
                 records = _parse_lines(block, self.name, line)
-                yield Batch(self._cells(list(records.values()), wanted), np.array(list(records), np.int64))
+                yield RawRows(self._cells(list(records.values()), wanted), np.array(list(records), np.int64))
             line = lines.stop
 
 
@@ -89,8 +89,8 @@ class JsonDocument(_Json):
     def place(self, line: int) -> str:
         return f"{self.name}, record {line}"
 
-    def batches(self, wanted: Sequence[Wanted]) -> Iterator[Batch]:
-        yield Batch(self._cells(self._records, wanted), range(1, len(self._records) + 1))
+    def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
+        yield RawRows(self._cells(self._records, wanted), range(1, len(self._records) + 1))
 
 
 def _as_text(value: object) -> str | None:

@@ -8,7 +8,7 @@ from fourfold.errors import InputError
 from fourfold.sources.formats import open_reader
 from fourfold.sources.parquet import Parquet
 from fourfold.sources.paths import File
-from fourfold.sources.stack import Stack
+from fourfold.sources.stack import StackedFiles
 from fourfold.sources.table import FileTable
 
 
@@ -24,7 +24,7 @@ class Share(NamedTuple):
                 f"A Dask worker has no file {self.file.path}. Put it where every machine finds it under that path."
             )
         reader = open_reader(*self[:3]) if self.rows is None else Parquet(self.file, self.rows)
-        return FileTable(Stack([reader]), [self.file.path], None)
+        return FileTable(StackedFiles([reader]), [self.file.path], None)
 
 
 def shares_of(paths: Sequence[str], sheet: str | None, encoding: str | None, rows: int) -> Iterator[Share]:

@@ -11,23 +11,23 @@ from fourfold.inputs.table import Wanted
 from fourfold.sources import names
 from fourfold.sources.labels import as_labels
 from fourfold.sources.numbers import as_numbers
-from fourfold.sources.reader import Batch, Positions, Reader
+from fourfold.sources.reader import Positions, RawRows, Reader
 
 # An origin is a file's number times this, plus a line.
 _LINES_A_FILE = 1 << 40
 
 
-class Cells(NamedTuple):
+class RawColumn(NamedTuple):
     values: pl.Series
     origins: Positions
 
 
-Piece: TypeAlias = Mapping[Wanted, Cells]
+Piece: TypeAlias = Mapping[Wanted, RawColumn]
 # Told of each amount of work done, in rows.
 Advance: TypeAlias = Callable[[float], None]
 
 
-class Rows(Protocol):
+class RowSource(Protocol):
     """Rows with their numbers parsed, from stacked or joined files."""
 
     name: str
@@ -47,7 +47,7 @@ class Rows(Protocol):
     def pieces(self, wanted: Sequence[Wanted], advance: Advance) -> Iterator[Piece]: ...
 
 
-class Stack:
+class StackedFiles:
     unmatched = 0
 
     def __init__(self, readers: Sequence[Reader]) -> None:
@@ -83,12 +83,12 @@ class Stack:
                 if len(lines):
                     origins = _shifted(lines, file * _LINES_A_FILE)
                     yield {
-                        column: Cells(_converted(reader, stored, cells[stored], lines), origins)
+                        column: RawColumn(_converted(reader, stored, cells[stored], lines), origins)
                         for column, stored in own.items()
                     }
 
 
-def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+def _read_ahead(batches: Iterator[RawRows]) -> Iterator[RawRows]:
     """The next batch is read while the caller works on this one."""
     with ThreadPoolExecutor(1) as worker:
         coming = worker.submit(next, batches, None)

@@ -10,13 +10,13 @@ from fourfold.inputs.table import Column, Reading, Wanted
 from fourfold.sources.chunk import Chunk
 from fourfold.sources.labels import LabelType
 from fourfold.sources.limits import MEGABYTE
-from fourfold.sources.stack import Rows, Stack
+from fourfold.sources.stack import RowSource, StackedFiles
 
 Progress = Callable[[int, int | None], None]
 
 
 class FileTable:
-    def __init__(self, source: Rows, paths: Sequence[str], progress: Progress | None) -> None:
+    def __init__(self, source: RowSource, paths: Sequence[str], progress: Progress | None) -> None:
         self._source = source
         self._progress = progress
         self._dropped = 0
@@ -33,7 +33,7 @@ class FileTable:
     def parser_bytes(self) -> int:
         """What reading takes beside the chunks: buffers, and what Polars' allocator is slow to hand back."""
         one_file = (100 + 5 * pl.thread_pool_size()) * MEGABYTE
-        return one_file if isinstance(self._source, Stack) else 2 * one_file
+        return one_file if isinstance(self._source, StackedFiles) else 2 * one_file
 
     def resolve(self, name: str) -> str:
         return self._source.resolve(name)

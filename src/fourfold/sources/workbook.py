@@ -23,7 +23,7 @@ from fourfold.sources.limits import LARGEST_WORKBOOK, MEGABYTE
 from fourfold.sources.names import column_names, matching, tidy
 from fourfold.sources.numbers import uses_decimal_comma
 from fourfold.sources.paths import File
-from fourfold.sources.reader import Batch
+from fourfold.sources.reader import RawRows
 
 
 class Workbook:
@@ -65,7 +65,7 @@ class Workbook:
     def holds_text(self, column: str) -> bool:
         return True
 
-    def batches(self, wanted: Sequence[Wanted]) -> Iterator[Batch]:
+    def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
         kept = [
             index
             for index in range(self._body_start, len(self._rows))
@@ -82,7 +82,7 @@ class Workbook:
         for column in wanted:
             at = self._margin + self.columns.index(column[0])
             cells[column] = pl.Series([_spelt(self._rows[index][at]) for index in kept], dtype=pl.String)
-        yield Batch(cells, np.array(kept, np.int64) + 1)
+        yield RawRows(cells, np.array(kept, np.int64) + 1)
 
 
 def _spelt(cell: object) -> str:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from fourfold.inputs.rows import Rows, amounts_of
-from fourfold.summaries.cells import add_up, occupied
+from fourfold.summaries.aggregate import add_up, factorize
 from fourfold.summaries.confusion import Counts, binary_cell
-from fourfold.summaries.levels import dot
+from fourfold.summaries.score_counts import dot
 from fourfold.types import Array
 
 
@@ -14,7 +14,7 @@ def cluster_products(cell: Array, size: int, rows: Rows) -> Array:
     assert rows.cluster is not None
     clusters = rows.clusters
     index = cell.astype(np.intp) * clusters + rows.cluster
-    table = add_up(index, size * clusters, amounts_of(rows.mass)).reshape(size, clusters).astype(float)
+    table = add_up(index, size * clusters, amounts_of(rows.weights)).reshape(size, clusters).astype(float)
     return np.asarray(np.einsum("ic,jc->ij", table, table))
 
 
@@ -26,9 +26,9 @@ def class_products(rows: Rows) -> Array:
     if rows.task == "multilabel":
         flags = ((rows.is_class(k), Rows(rows.classes, rows.predicted).is_class(k)) for k in range(classes))
         return np.stack([cluster_products(binary_cell(*pair), 4, rows) for pair in flags], -1)
-    amounts = np.ones(len(rows)) if rows.mass is None else rows.mass.total.astype(float)
+    amounts = np.ones(len(rows)) if rows.weights is None else rows.weights.total.astype(float)
     right, base = amounts * (rows.truth == rows.predicted), rows.cluster.astype(np.intp) * classes
-    pairs, index = occupied(np.concatenate([base + rows.truth, base + rows.predicted]), clusters * classes)
+    pairs, index = factorize(np.concatenate([base + rows.truth, base + rows.predicted]), clusters * classes)
     as_truth, as_predicted = np.split(index, 2)
     tp, fp, fn = (
         add_up(where, len(pairs), each)
@@ -44,7 +44,7 @@ def class_products(rows: Rows) -> Array:
 
 def cluster_squares(rows: Rows, cluster: Array, classes: int) -> tuple[Array, Array, float]:
     """The squares of the clusters' masses: in each class, outside it, and in all."""
-    amounts = amounts_of(rows.mass)
+    amounts = amounts_of(rows.weights)
     clusters = rows.clusters
     whole = add_up(cluster, clusters, amounts).astype(float)
     if rows.task == "binary":
@@ -58,7 +58,7 @@ def cluster_squares(rows: Rows, cluster: Array, classes: int) -> tuple[Array, Ar
         member, label = np.arange(len(rows)), rows.truth
     else:
         member, label = rows.truth.nonzero()
-    pairs, index = occupied(cluster[member].astype(np.intp) * classes + label, clusters * classes)
+    pairs, index = factorize(cluster[member].astype(np.intp) * classes + label, clusters * classes)
     inside = add_up(index, len(pairs), None if amounts is None else amounts[member]).astype(float)
     own, cross = (add_up(pairs % classes, classes, inside * each) for each in (inside, whole[pairs // classes]))
     total = float(dot(whole, whole))

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.inputs.encoding import code_type, look_up
-from fourfold.inputs.rows import Mass
-from fourfold.summaries.cells import add_up, occupied, tally
+from fourfold.inputs.rows import Weights
+from fourfold.summaries.aggregate import add_up, factorize, tally
 from fourfold.threads import lazy, map_blocks
 from fourfold.types import Array
 
@@ -61,7 +61,7 @@ class Confusion:
         return table
 
 
-def confuse(truth: Array, predicted: Array, size: int, mass: Mass | None) -> Confusion:
+def count_confusion(truth: Array, predicted: Array, size: int, mass: Weights | None) -> Confusion:
     """Count class indexes."""
     cell = _cell(truth, predicted, size)
     if size * size <= max(len(cell), 1 << 12):
@@ -72,7 +72,7 @@ def confuse(truth: Array, predicted: Array, size: int, mass: Mass | None) -> Con
         cells, total = np.unique(cell, return_counts=True)
         squares = total
     else:
-        cells, index = occupied(cell, size * size)
+        cells, index = factorize(cell, size * size)
         total, squares = tally(index, len(cells), mass)
     return Confusion(size, *np.divmod(cells.astype(np.intp), size), total, squares)
 
@@ -87,7 +87,7 @@ def binary_cell(truth: Array, predicted: Array) -> Array:
     return np.asarray(3 - 2 * predicted.view(np.uint8) - truth.view(np.uint8))
 
 
-def count_flags(truth: Array, predicted: Array, mass: Mass | None = None) -> tuple[Counts, Counts]:
+def count_flags(truth: Array, predicted: Array, mass: Weights | None = None) -> tuple[Counts, Counts]:
     """The four cells of booleans, and the sum of the squared weights in each."""
     if mass is not None:
         total, squares = tally(binary_cell(truth, predicted), 4, mass)

@@ -8,9 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fourfold.inputs.rows import Rows
-from fourfold.summaries.joining import join_rows
-from fourfold.summaries.placing import reached
-from fourfold.summaries.pooling import pool_models
+from fourfold.summaries.aggregate import join_rows, pool_models
+from fourfold.summaries.row_ranks import reached
 from fourfold.summaries.summary import Summary
 from fourfold.threads import lazy, map_blocks, parallel_map
 from fourfold.types import Array
@@ -31,13 +30,13 @@ class Pair:
     @lazy
     def same_scores(self) -> bool:
         """Whether the two are one model, as far as their scores can show."""
-        return self.first.fold(lambda one, other: _same(one.rows.scores, other.rows.scores), all, self.second)
+        return self.first.reduce(lambda one, other: _same(one.rows.scores, other.rows.scores), all, self.second)
 
     @property
     def same_labels(self) -> bool:
         return self.first.threshold == self.second.threshold and (
             self.first.task == "multilabel"
-            or self.first.fold(lambda one, other: _same(one.rows.predicted, other.rows.predicted), all, self.second)
+            or self.first.reduce(lambda one, other: _same(one.rows.predicted, other.rows.predicted), all, self.second)
         )
 
     @lazy
@@ -59,7 +58,7 @@ class Pair:
     def _pooled(self, coded: Callable[[Summary, int], Rows], output: str, sizes: Sequence[int]) -> "Pair":
         """Pool by one `output` of the rows, in which `coded` has put codes below each model's size."""
         pool = partial(_pool, output, sizes)
-        models = self.first.fold(
+        models = self.first.reduce(
             lambda one, other: pool([coded(one, 0), coded(other, 1)]),
             lambda parts: pool([join_rows(model) for model in zip(*parts, strict=True)]),
             self.second,

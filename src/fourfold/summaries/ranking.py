@@ -9,11 +9,10 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from fourfold.inputs.rows import Mass, amounts_of
-from fourfold.summaries.keys import sort_with_flags
-from fourfold.summaries.levels import Levels, Steps, Totals, stored_levels
-from fourfold.summaries.ordering import Ordered, sort_with_rows
-from fourfold.summaries.slabs import MassSlab, PlainSlab
+from fourfold.inputs.rows import Weights, amounts_of
+from fourfold.summaries.score_counts import ScoreCounts, Steps, Totals, stored_levels
+from fourfold.summaries.slabs import UnweightedSlab, WeightedSlab
+from fourfold.summaries.sort import Ordered, sort_with_flags, sort_with_rows
 from fourfold.threads import BLOCK, parallel_map
 from fourfold.types import Array
 
@@ -28,9 +27,9 @@ class Slab(Protocol):
 
     def steps(self) -> Steps: ...
 
-    def levels(self) -> Levels: ...
+    def levels(self) -> ScoreCounts: ...
 
-    def runs(self) -> Levels:
+    def runs(self) -> ScoreCounts:
         """`Runs` if there are no ties, and otherwise the levels."""
 
     def ends(self) -> Array:
@@ -62,25 +61,25 @@ class Ranking:
         return self.slabs[-1].ends()[1].item(), self.slabs[0].ends()[0].item()
 
 
-def rank(scores: Array, flags: Array, mass: Mass | None = None) -> Ranking:
+def rank(scores: Array, flags: Array, mass: Weights | None = None) -> Ranking:
     """Rank checked scores; `flags` marks the positives."""
     if mass is None and len(scores) <= BLOCK:
         keys = sort_with_flags(scores, flags)
-        slab = PlainSlab(keys, keys.flags())
+        slab = UnweightedSlab(keys, keys.flags())
         return Ranking((slab,), slab.own, len(scores))
     rows = len(scores) if mass is None or mass.count is None else int(mass.count.sum())
     return rank_slabs(cut_slabs(scores, flags, mass), rows)
 
 
-def rank_slabs(slabs: Sequence[PlainSlab | MassSlab], rows: int) -> Ranking:
+def rank_slabs(slabs: Sequence[UnweightedSlab | WeightedSlab], rows: int) -> Ranking:
     return Ranking(slabs, stack_slabs(slabs), rows)
 
 
-def ranking_of(levels: Levels, rows: int) -> Ranking:
+def ranking_of(levels: ScoreCounts, rows: int) -> Ranking:
     return Ranking((levels,), levels.totals, rows)
 
 
-def rank_each_row(scores: Array, flags: Array, mass: Mass | None = None) -> Ranking:
+def rank_each_row(scores: Array, flags: Array, mass: Weights | None = None) -> Ranking:
     """A ranking of the columns within each row of a matrix, with the rows as its leading axis."""
     rows, width = scores.shape
     order = scores.argsort(1)[:, ::-1] + np.arange(0, rows * width, width)[:, None]
@@ -104,20 +103,20 @@ def rank_each_row(scores: Array, flags: Array, mass: Mass | None = None) -> Rank
     return ranking_of(stored_levels(ordered, positives, negatives, squares), width)
 
 
-def cut_slabs(scores: Array, flags: Array, mass: Mass | None) -> Sequence[PlainSlab | MassSlab]:
+def cut_slabs(scores: Array, flags: Array, mass: Weights | None) -> Sequence[UnweightedSlab | WeightedSlab]:
     if mass is None:
-        return parallel_map(lambda keys: PlainSlab(keys, keys.flags()), sort_with_flags(scores, flags).cut())
+        return parallel_map(lambda keys: UnweightedSlab(keys, keys.flags()), sort_with_flags(scores, flags).cut())
     return slabs_of(sort_with_rows(scores, flags), mass)
 
 
-def slabs_of(orders: Sequence[Ordered], mass: Mass | None) -> Sequence[PlainSlab | MassSlab]:
+def slabs_of(orders: Sequence[Ordered], mass: Weights | None) -> Sequence[UnweightedSlab | WeightedSlab]:
     if mass is None:
-        return [PlainSlab(order, order.flags) for order in orders]
+        return [UnweightedSlab(order, order.flags) for order in orders]
     mass.total  # noqa: B018  (computed once, before the threads ask)
-    return parallel_map(lambda order: MassSlab(order, mass), orders)
+    return parallel_map(lambda order: WeightedSlab(order, mass), orders)
 
 
-def stack_slabs(slabs: Sequence[PlainSlab | MassSlab]) -> Totals:
+def stack_slabs(slabs: Sequence[UnweightedSlab | WeightedSlab]) -> Totals:
     """Tell each slab the mass above it, and return the mass down to the last."""
     above = Totals()
     for slab in slabs:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.inputs.rows import Rows
-from fourfold.summaries.cells import tally
+from fourfold.summaries.aggregate import tally
 from fourfold.summaries.clusters import cluster_squares
 from fourfold.summaries.confusion import count_indicators
 from fourfold.types import Array
@@ -43,7 +43,7 @@ def kish(mass: Any, squares: Any) -> Any:
 
 
 def class_sizes(rows: Rows) -> ClassSizes:
-    mass, classes = rows.mass, len(rows.classes.labels)
+    mass, classes = rows.weights, len(rows.classes.labels)
     if rows.task == "binary" and mass is None:
         total = total_squares = float(len(rows))
         own = squares = np.array([np.count_nonzero(rows.truth)], float)

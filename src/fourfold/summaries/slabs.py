@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from fourfold.inputs.rows import Mass
-from fourfold.summaries.keys import Keys
-from fourfold.summaries.levels import Levels, Runs, Steps, Totals, running_sum, running_sums
-from fourfold.summaries.ordering import Ordered
+from fourfold.inputs.rows import Weights
+from fourfold.summaries.score_counts import Runs, ScoreCounts, Steps, Totals, running_sum, running_sums
+from fourfold.summaries.sort import Ordered, PackedScores
 from fourfold.types import Array
 
 _NOTHING = Totals()
@@ -22,12 +21,12 @@ def _no_scores(_: Array) -> Array:
     raise TypeError("A run has no single score.")
 
 
-class PlainSlab:
+class UnweightedSlab:
     """Rows that each count once."""
 
     __slots__ = ("above", "flags", "order", "own")
 
-    def __init__(self, order: Keys | Ordered, flags: Array) -> None:
+    def __init__(self, order: PackedScores | Ordered, flags: Array) -> None:
         self.order, self.flags, self.above = order, flags, _NOTHING
         positives = int(np.count_nonzero(self.flags))
         self.own = Totals(positives, len(self.flags) - positives)
@@ -48,10 +47,10 @@ class PlainSlab:
         fp += above_positives + above_negatives + 1
         return Steps(tp, fp, 1, 0, lambda at: self.order.scores(rows[at]))
 
-    def levels(self) -> Levels:
+    def levels(self) -> ScoreCounts:
         return self._levels(self.order.lasts())
 
-    def runs(self) -> Levels:
+    def runs(self) -> ScoreCounts:
         if (lasts := self.order.lasts()) is not None:
             return self._levels(lasts)
         ends = np.append(self.flags.nonzero()[0], len(self.flags))
@@ -60,26 +59,26 @@ class PlainSlab:
         tp[-1], positives[-1] = tp[-1] - 1, 0
         return Runs(_no_scores, positives, np.diff(fp, prepend=0.0), self.above, running=(tp, fp))
 
-    def _levels(self, last: Array | None) -> Levels:
+    def _levels(self, last: Array | None) -> ScoreCounts:
         if last is None:
             positives = self.flags.astype(np.int64)
             tp = positives.cumsum()
             running = tp, np.arange(1, len(tp) + 1) - tp
-            return Levels(self.order.scores, positives, 1 - positives, self.above, running=running)
+            return ScoreCounts(self.order.scores, positives, 1 - positives, self.above, running=running)
         tp = self.flags.astype(np.int64).cumsum().take(last) if len(last) > 1 else np.array([self.own.positives])
         fp = last + 1 - tp
         positives, negatives = tp.copy(), fp.copy()
         positives[1:] -= tp[:-1]
         negatives[1:] -= fp[:-1]
-        return Levels(lambda at: self.order.scores(last[at]), positives, negatives, self.above, running=(tp, fp))
+        return ScoreCounts(lambda at: self.order.scores(last[at]), positives, negatives, self.above, running=(tp, fp))
 
 
-class MassSlab:
+class WeightedSlab:
     """Rows with weights or counts, in order of score. The mass of the positives is kept apart from the rest."""
 
     __slots__ = ("above", "at", "mass", "negatives", "order", "own", "positives")
 
-    def __init__(self, order: Ordered, mass: Mass) -> None:
+    def __init__(self, order: Ordered, mass: Weights) -> None:
         self.order, self.mass, self.above = order, mass, _NOTHING
         self.at = order.flags.nonzero()[0]
         self.positives, self.negatives = self._parted(mass.total)
@@ -98,7 +97,7 @@ class MassSlab:
         tp, fp = tp + self.above.positives, fp + self.above.negatives
         return Steps(tp, fp, self.positives, 0, lambda at: self.order.scores(self.at[at]))
 
-    def levels(self) -> Levels:
+    def levels(self) -> ScoreCounts:
         rows, _, starts, source = self.order
         positives, negatives = self._by_level(self.positives, self.negatives)
         running = running_sums(positives, negatives)
@@ -108,9 +107,9 @@ class MassSlab:
                 sums[sums.searchsorted(min(sums[-1], end)) :] = end
         squares = None if self.mass.weight is None else lambda: self._by_level(*self._squares())
         scores = self.order.scores if starts is None else lambda at: self.order.scores(starts.take(at))
-        return Levels(scores, positives, negatives, self.above, squares, running)
+        return ScoreCounts(scores, positives, negatives, self.above, squares, running)
 
-    def runs(self) -> Levels:
+    def runs(self) -> ScoreCounts:
         if self.order.starts is not None:
             return self.levels()
         squares = None if self.mass.weight is None else lambda: self._by_run(*self._squares())

@@ -8,29 +8,29 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numpy as np
 
 from fourfold.inputs.classes import ZERO_AND_ONE, Classes
-from fourfold.inputs.rows import Mass, Rows, amounts_of
-from fourfold.inputs.values import first_off_one
+from fourfold.inputs.rows import Rows, Weights, amounts_of
+from fourfold.inputs.validation import first_off_one
 from fourfold.summaries.confusion import (
     Confusion,
     Counts,
     binary_cell,
     binary_confusion,
-    confuse,
+    count_confusion,
     count_flags,
     count_indicators,
 )
-from fourfold.summaries.levels import Levels, at_least
-from fourfold.summaries.ordering import Ordered, sort_with_rows
-from fourfold.summaries.outline import Outline, outline
-from fourfold.summaries.placing import LevelFormula, Placed, at_each_row, place
+from fourfold.summaries.grid import ThresholdGrid, threshold_grid
 from fourfold.summaries.ranking import Ranking, rank, rank_slabs, slabs_of
+from fourfold.summaries.row_ranks import LevelFormula, RowRanks, at_each_row, place
+from fourfold.summaries.score_counts import ScoreCounts, at_least
 from fourfold.summaries.sizes import ClassSizes, class_sizes
+from fourfold.summaries.sort import Ordered, sort_with_rows
 from fourfold.summaries.sums import Sums, merge_sums, sum_rows
 from fourfold.threads import BLOCK, lazy, map_blocks, parallel_map
 from fourfold.types import Array
 
 RowFormula = Callable[[Rows], Array]
-# A value for each row, kept where the rows are: in memory, an array. Only `fold` and `by_row` look inside.
+# A value for each row, kept where the rows are: in memory, an array. Only `reduce` and `by_row` look inside.
 PerRow: TypeAlias = Any
 Result = TypeVar("Result")
 
@@ -38,7 +38,7 @@ Result = TypeVar("Result")
 class Summary:
     """The summaries of rows in memory."""
 
-    # How many segments lie along the leading axis of every value. Only a `Stack` has any.
+    # How many segments lie along the leading axis of every value. Only a `SegmentBatch` has any.
     stacked = 0
 
     def __init__(self, rows: Rows) -> None:
@@ -48,7 +48,7 @@ class Summary:
         self._rankings: dict[bool, list[Ranking]] = {}
         self._class_scores: Array | None = rows.scores
         self._ordered: dict[int, list[Ordered]] = {}
-        self._placed: dict[int, Placed] = {}
+        self._row_ranks: dict[int, RowRanks] = {}
         self._remembered: dict[Hashable, Any] = {}
 
     @lazy
@@ -67,7 +67,7 @@ class Summary:
 
     @property
     def weighted(self) -> bool:
-        return self.kind.mass is not None and self.kind.mass.weight is not None
+        return self.kind.weights is not None and self.kind.weights.weight is not None
 
     @property
     def clustered(self) -> bool:
@@ -76,7 +76,7 @@ class Summary:
     @property
     def unit(self) -> float:
         """What a mass of 1 is in the user's own weights."""
-        return 1.0 if self.kind.mass is None else self.kind.mass.unit
+        return 1.0 if self.kind.weights is None else self.kind.weights.unit
 
     @property
     def priced_by_row(self) -> bool:
@@ -96,7 +96,7 @@ class Summary:
             self._remembered[key] = compute()
         return cast(Result, self._remembered[key])
 
-    def fold(self, function: Callable[..., Result], merge: Callable[..., Any], *aligned: Any) -> Result:
+    def reduce(self, function: Callable[..., Result], merge: Callable[..., Any], *aligned: Any) -> Result:
         """`function` of each part of the rows, merged. Rows in memory are one part.
 
         It gets the part's summary, then the same part of each aligned summary or `PerRow`.
@@ -104,7 +104,7 @@ class Summary:
         return function(self, *aligned)
 
     def by_row(self, function: Callable[..., Array], *aligned: Any) -> PerRow:
-        """Like `fold`, for a function that gives a value for each row."""
+        """Like `reduce`, for a function that gives a value for each row."""
         return function(self, *aligned)
 
     def at_levels(self, index: int, formula: LevelFormula, *, balanced: bool) -> PerRow:
@@ -125,7 +125,7 @@ class Summary:
             parts = map_blocks(lambda rows: at_least(scores[rows], threshold), len(scores), 4 * BLOCK)
         decided = Summary(replace(self.rows, predicted=np.concatenate(parts)))
         decided.threshold, decided._rankings = threshold, self._rankings
-        decided._ordered, decided._placed = self._ordered, self._placed
+        decided._ordered, decided._row_ranks = self._ordered, self._row_ranks
         return decided
 
     def like(self, rows: Rows) -> "Summary":
@@ -142,7 +142,7 @@ class Summary:
         rows = self.rows
         assert rows.predicted is not None
         if self.task == "multiclass":
-            return confuse(rows.truth, rows.predicted, len(self.classes.labels), rows.mass)
+            return count_confusion(rows.truth, rows.predicted, len(self.classes.labels), rows.weights)
         return binary_confusion(self.counts, self.squares)
 
     @property
@@ -156,10 +156,10 @@ class Summary:
     def squares(self) -> Counts:
         """The sum of the squared weights in each of those cells."""
         rows = self.kind
-        if rows.mass is None or not self.weighted:
+        if rows.weights is None or not self.weighted:
             return self.counts
         if self.task == "multilabel":
-            return count_indicators(rows.truth, rows.predicted, rows.mass.squares)
+            return count_indicators(rows.truth, rows.predicted, rows.weights.squares)
         return self._binary[1] if self.task == "binary" else self.confusion.of_squares().counts
 
     @lazy
@@ -206,7 +206,7 @@ class Summary:
             self._rankings[balanced] = parallel_map(partial(self._rank, self.mass(balanced)), self._ranked(), self.size)
         return self._rankings[balanced]
 
-    def _rank(self, mass: Mass | None, index: int) -> Ranking:
+    def _rank(self, mass: Weights | None, index: int) -> Ranking:
         if mass is None:
             return rank(*self.against_rest(index))
         return rank_slabs(slabs_of(self.ordered(index), mass), self.count)
@@ -218,35 +218,35 @@ class Summary:
         return self._ordered[index]
 
     @lazy
-    def outlines(self) -> list[Outline]:
+    def grids(self) -> list[ThresholdGrid]:
         keep = [] if self.threshold is None else [self.threshold]
-        return parallel_map(lambda ranking: outline(ranking, keep), self.rankings(), self.size)
+        return parallel_map(lambda ranking: threshold_grid(ranking, keep), self.rankings(), self.size)
 
     @lazy
-    def outlined(self) -> list[Levels]:
+    def grid_counts(self) -> list[ScoreCounts]:
         """The levels of each outline."""
-        return [each.levels() for each in self.outlines]
+        return [each.levels() for each in self.grids]
 
-    def outlined_whole(self, index: int) -> bool:
-        return self.outlines[index].whole
+    def grid_is_complete(self, index: int) -> bool:
+        return self.grids[index].whole
 
-    def placed(self, index: int) -> Placed:
+    def row_ranks(self, index: int) -> RowRanks:
         """Each row's place in one of the rankings."""
-        if index not in self._placed:
-            self._placed[index] = place(self.ordered(index))
-        return self._placed[index]
+        if index not in self._row_ranks:
+            self._row_ranks[index] = place(self.ordered(index))
+        return self._row_ranks[index]
 
-    def mass(self, balanced: bool = False) -> Mass | None:
+    def mass(self, balanced: bool = False) -> Weights | None:
         if balanced and self.task == "multiclass":
-            return self.remember(balanced_mass, lambda: balanced_mass(self.rows, self.support))
-        return self.rows.mass
+            return self.remember(balanced_weights, lambda: balanced_weights(self.rows, self.support))
+        return self.rows.weights
 
     def sums(self, key: Hashable, formula: RowFormula) -> Sums:
         """The sums of a value that each row has, remembered under `key`."""
 
         def block(rows: slice) -> Sums:
             part = self.rows.take(rows)
-            return sum_rows(formula(part), part.mass)
+            return sum_rows(formula(part), part.weights)
 
         if key not in self._sums:
             self._sums[key] = merge_sums(map_blocks(block, len(self.rows), BLOCK // 2))
@@ -259,7 +259,7 @@ class Summary:
         assert rows.predicted is not None
         classes = Classes(labels if positive else labels[::-1])
         truth, predicted = rows.truth.view(np.uint8), rows.predicted.view(np.uint8)
-        return Summary(Rows(classes, truth, predicted, None, rows.mass, rows.cluster))
+        return Summary(Rows(classes, truth, predicted, None, rows.weights, rows.cluster))
 
     @lazy
     def top_label(self) -> "Summary":
@@ -268,7 +268,7 @@ class Summary:
         assert rows.scores is not None
         top = rows.scores.argmax(1)
         highest = rows.scores[np.arange(len(rows)), top]
-        return Summary(Rows(ZERO_AND_ONE, top == rows.truth, None, highest, rows.mass, rows.cluster))
+        return Summary(Rows(ZERO_AND_ONE, top == rows.truth, None, highest, rows.weights, rows.cluster))
 
     @lazy
     def flattened(self) -> "Summary":
@@ -277,17 +277,17 @@ class Summary:
         assert rows.scores is not None
         source = np.arange(len(rows)).repeat(width)
         cluster = source if rows.cluster is None else rows.cluster[source]
-        mass = rows.mass and rows.mass.take(source)
+        mass = rows.weights and rows.weights.take(source)
         return Summary(Rows(ZERO_AND_ONE, rows.outcomes().ravel(), None, rows.scores.ravel(), mass, cluster))
 
     @lazy
     def _binary(self) -> tuple[Counts, Counts]:
         assert self.rows.predicted is not None
-        return count_flags(self.rows.truth, self.rows.predicted, self.rows.mass)
+        return count_flags(self.rows.truth, self.rows.predicted, self.rows.weights)
 
     @lazy
     def _label_counts(self) -> Counts:
-        return count_indicators(self.rows.truth, self.rows.predicted, amounts_of(self.rows.mass))
+        return count_indicators(self.rows.truth, self.rows.predicted, amounts_of(self.rows.weights))
 
     def entries(self, index: int) -> int | slice:
         """Where one ranking's own lie in a vector with an entry for each class, or each stacked segment."""
@@ -313,8 +313,8 @@ def _by_column(matrix: Array) -> Array:
     return copy
 
 
-def balanced_mass(rows: Rows, support: Array) -> Mass:
+def balanced_weights(rows: Rows, support: Array) -> Weights:
     """Each row's mass as a share of its class's."""
-    mass, share = rows.mass or Mass(), 1 / support[rows.truth]
+    mass, share = rows.weights or Weights(), 1 / support[rows.truth]
     weight = share if mass.weight is None else share * mass.weight
-    return Mass(mass.count, weight, None if mass.pooled_squares is None else mass.pooled_squares * share**2)
+    return Weights(mass.count, weight, None if mass.pooled_squares is None else mass.pooled_squares * share**2)

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.inputs.rows import Mass
-from fourfold.summaries.levels import dot
+from fourfold.inputs.rows import Weights
+from fourfold.summaries.score_counts import dot
 from fourfold.types import Array
 
 
@@ -30,7 +30,7 @@ class Sums(NamedTuple):
         return np.maximum(self.squares_xx - 2 * mean * self.squares_x + mean**2 * self.squares, 0) / self.mass**2
 
 
-def sum_rows(values: Array, mass: Mass | None) -> Sums:
+def sum_rows(values: Array, mass: Weights | None) -> Sums:
     """Along the last axis. Rows whose value is NaN are left out."""
     total = np.add.reduce(values, -1, float)
     if values.ndim == 1 and total != total:

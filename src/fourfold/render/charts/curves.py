@@ -17,7 +17,7 @@ from fourfold.metrics.kinds import CountMetric
 from fourfold.render.charts.axes import Axis, round_axis, score_scale
 from fourfold.render.charts.levels import f1_marks
 from fourfold.render.charts.marks import COLOURS, Area, Chart, Dot, Line
-from fourfold.render.charts.series import NothingToPlot, Plotted, Series, reports_of, series_of
+from fourfold.render.charts.models import NothingToPlot, Plotted, PlottedModel, reports_of, series_of
 from fourfold.summaries.confusion import Counts
 from fourfold.words import number, percent
 
@@ -25,18 +25,18 @@ _DIAGONAL = Line((0, 1), (0, 1), label="chance", kind="guide")
 _DET_TICKS = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95)
 
 
-def _line(each: Series, x: Any, y: Any, label: str = "", **style: Any) -> Line:
+def _line(each: PlottedModel, x: Any, y: Any, label: str = "", **style: Any) -> Line:
     """Once the colours run out, dashes tell the lines apart."""
     return Line(x, y, each.colour, label or each.label(), **{"dash": (each.colour or 0) // len(COLOURS), **style})
 
 
-def _band(series: Sequence[Series], band: Band | None) -> list[Area]:
+def _band(series: Sequence[PlottedModel], band: Band | None) -> list[Area]:
     """Only for a single curve: overlapping bands would suggest a test that they are not."""
     label = f"{percent(series[0].report.confidence_level)} band"
     return [Area(*band, series[0].colour, label)] if band and len(series) == 1 else []
 
 
-def _in_use(series: Sequence[Series], place: Callable[[Counts], Sequence[Any]]) -> list[Dot]:
+def _in_use(series: Sequence[PlottedModel], place: Callable[[Counts], Sequence[Any]]) -> list[Dot]:
     dots = []
     for each in series:
         if each.counts:

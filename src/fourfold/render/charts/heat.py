@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.evaluation.findings import Findings
-from fourfold.render.charts.series import NothingToPlot
+from fourfold.render.charts.models import NothingToPlot
 from fourfold.types import Array
 
 MOST_CLASSES = 30

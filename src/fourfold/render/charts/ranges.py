@@ -11,7 +11,7 @@ from fourfold.evaluation.findings import About, Findings, ahead, shown_name
 from fourfold.metrics.catalogue import MetricLike
 from fourfold.render.blocks import Tone
 from fourfold.render.charts.axes import Axis, round_axis
-from fourfold.render.charts.series import NothingToPlot, Plotted
+from fourfold.render.charts.models import NothingToPlot, Plotted
 from fourfold.render.comparison_blocks import (
     condition_cells,
     condition_text,

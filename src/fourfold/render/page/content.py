@@ -11,8 +11,8 @@ from fourfold.evaluation.comparison import Compared
 from fourfold.evaluation.findings import Findings
 from fourfold.render.charts import curves
 from fourfold.render.charts.marks import Chart
+from fourfold.render.charts.models import NothingToPlot, Plotted, reports_of
 from fourfold.render.charts.ranges import Ranges, metric_ranges
-from fourfold.render.charts.series import NothingToPlot, Plotted, reports_of
 from fourfold.render.comparison_blocks import check_verdict
 from fourfold.render.report_blocks import main_and_minor
 from fourfold.render.text import Result

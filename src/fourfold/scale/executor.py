@@ -9,25 +9,25 @@ Part: TypeAlias = Any
 Parts: TypeAlias = Sequence[Part]
 
 
-class Workers(Protocol):
+class Executor(Protocol):
     """Each function is called once for each position in the equally long `parts`, with the values there.
 
-    `tell` hears what share of the current pass is done.
+    `progress` hears what share of the current pass is done.
     """
 
     part_rows: int
-    tell: Callable[[float], None] | None
+    progress: Callable[[float], None] | None
 
-    def given(self, values: Iterable[Any]) -> Parts:
+    def scatter(self, values: Iterable[Any]) -> Parts:
         """Small values, to go beside other parts."""
 
-    def keep(self, function: Callable[..., Any], *parts: Parts) -> Parts:
+    def map(self, function: Callable[..., Any], *parts: Parts) -> Parts:
         """The results, which stay with the workers."""
 
-    def fold(self, function: Callable[..., Result], merge: Callable[..., Any], *parts: Parts) -> Result:
+    def reduce(self, function: Callable[..., Result], merge: Callable[..., Any], *parts: Parts) -> Result:
         """The results, merged in order."""
 
-    def exchange(self, deal: Callable[..., Iterable[Any]], count: int, *parts: Parts) -> Parts:
+    def shuffle(self, partition: Callable[..., Iterable[Any]], count: int, *parts: Parts) -> Parts:
         """Each call deals `count` pieces. New part i is the list of every call's piece i, in order."""
 
 

@@ -38,7 +38,7 @@ class Steps:
         return self.fp
 
 
-class Levels(Steps):
+class ScoreCounts(Steps):
     """Every level in a range of scores. `squares` holds each class's sum of squared weights."""
 
     __slots__ = ("_squares", "above")
@@ -82,20 +82,20 @@ class Levels(Steps):
         return np.asarray(self.tp - 0.5 * self.positives)
 
     # Levels that cover all scores serve as the one slab of a ranking.
-    def steps(self) -> "Levels":
+    def steps(self) -> "ScoreCounts":
         return self
 
-    def levels(self) -> "Levels":
+    def levels(self) -> "ScoreCounts":
         return self
 
-    def runs(self) -> "Levels":
+    def runs(self) -> "ScoreCounts":
         return self
 
     def ends(self) -> Array:
         return self.score(np.array([0, len(self) - 1]))
 
 
-class Runs(Levels):
+class Runs(ScoreCounts):
     """Rows without ties, in fewer entries: each is a run of negatives and then one positive, or none in the last.
 
     No ranking metric sees inside such a run.
@@ -110,9 +110,11 @@ class Runs(Levels):
         return np.asarray(self.tp - self.positives)
 
 
-def stored_levels(scores: Array, positives: Array, negatives: Array, squares: Sequence[Array] | None = None) -> Levels:
+def stored_levels(
+    scores: Array, positives: Array, negatives: Array, squares: Sequence[Array] | None = None
+) -> ScoreCounts:
     """Levels from plain arrays."""
-    return Levels(
+    return ScoreCounts(
         scores.take, positives, negatives, squares=None if squares is None else lambda: (squares[0], squares[1])
     )
 

@@ -11,7 +11,7 @@ from fourfold.types import Array
 _ALIGNMENT = 16
 
 
-def freeze(value: Any) -> list[Array]:
+def serialize(value: Any) -> list[Array]:
     """Bytes to put end to end: the number of frames and their sizes, a pickle, then the arrays that it left out."""
     arrays: list[pickle.PickleBuffer] = []
     frames = [np.frombuffer(pickle.dumps(value, 5, buffer_callback=arrays.append), np.uint8)]
@@ -20,7 +20,7 @@ def freeze(value: Any) -> list[Array]:
     return [each for frame in (sizes, *frames) for each in (frame, np.zeros(-len(frame) % _ALIGNMENT, np.uint8))]
 
 
-def thaw(frozen: Any) -> Any:
+def deserialize(frozen: Any) -> Any:
     view = memoryview(frozen).toreadonly()
     count = view[:8].cast("q")[0]
     sizes = [8 + 8 * count, *view[8 : 8 + 8 * count].cast("q")]

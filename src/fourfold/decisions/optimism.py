@@ -14,18 +14,17 @@ from fourfold.decisions.thresholds import Goal, best_index, priced_by_row
 from fourfold.inference.cells import Cells
 from fourfold.inference.resampling import resample
 from fourfold.inputs.rows import Rows
-from fourfold.summaries.cells import add_up
+from fourfold.summaries.aggregate import add_up, rows_of_cells
 from fourfold.summaries.confusion import Counts
-from fourfold.summaries.levels import reaching
-from fourfold.summaries.placing import reached
-from fourfold.summaries.pooling import rows_of_cells
+from fourfold.summaries.row_ranks import reached
+from fourfold.summaries.score_counts import reaching
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
 
 _FOLDS, _REPEATS, _DRAWS = 10, 10, 100
 
 
-class Forecast(NamedTuple):
+class OptimismCorrection(NamedTuple):
     """How recall and FPR change on new rows, likewise a cost priced by row, and where the threshold may land."""
 
     recall_shift: float = 0.0
@@ -60,7 +59,7 @@ class _Material(NamedTuple):
         return [add_up(self.cell, 2 * len(self.thresholds), each).reshape(len(each), 2, -1) for each in masses]
 
 
-def forecast(goal: Goal, summary: Summary, threshold: float, confidence_level: float, seed: int) -> Forecast:
+def forecast(goal: Goal, summary: Summary, threshold: float, confidence_level: float, seed: int) -> OptimismCorrection:
     material, random = _material(goal, summary), np.random.default_rng(seed)
     scales = _scales(summary, threshold)
     changes = np.concatenate([_cross_fit(goal, material, scales, random) for _ in range(_REPEATS)], -1)
@@ -74,13 +73,13 @@ def forecast(goal: Goal, summary: Summary, threshold: float, confidence_level: f
 
     picks = resample(material.rows, chosen, _DRAWS, seed)
     if not (picks := picks[picks >= 0]).size:
-        return Forecast(recall, fpr, cost)
+        return OptimismCorrection(recall, fpr, cost)
     tail = (1 - confidence_level) / 2
     first, last = np.quantile(picks, [tail, 1 - tail], method="inverted_cdf")
-    if not summary.outlines[0].whole:  # the best score may lie anywhere in the pools on either side
+    if not summary.grids[0].whole:  # the best score may lie anywhere in the pools on either side
         first, last = max(first - 1, 0), min(last + 1, len(material.thresholds))
     thresholds = [inf, *material.thresholds.tolist()]
-    return Forecast(recall, fpr, cost, min(thresholds[last], threshold), max(thresholds[first], threshold))
+    return OptimismCorrection(recall, fpr, cost, min(thresholds[last], threshold), max(thresholds[first], threshold))
 
 
 def _scales(summary: Summary, threshold: float) -> Array:
@@ -88,34 +87,34 @@ def _scales(summary: Summary, threshold: float) -> Array:
 
     Flattery follows noise, and a fold may choose a threshold far from the real one, where the noise differs.
     """
-    outline = summary.outlines[0]
-    flagged = _flagged(np.array([outline.positives, outline.negatives]))
+    grid = summary.grids[0]
+    flagged = _flagged(np.array([grid.positives, grid.negatives]))
     rate, half_a_row = flagged / flagged[:, -1:], 0.5 / np.array(summary.sizes.rows)
     error = np.sqrt((rate + half_a_row) * (1 - rate + half_a_row))
-    return np.asarray(error[:, reaching(outline.thresholds, threshold)] / error)
+    return np.asarray(error[:, reaching(grid.thresholds, threshold)] / error)
 
 
 def _material(goal: Goal, summary: Summary) -> _Material:
-    outline, priced = summary.outlines[0], priced_by_row(goal, summary)
-    levels = len(outline.thresholds)
+    grid, priced = summary.grids[0], priced_by_row(goal, summary)
+    levels = len(grid.thresholds)
     if summary.clustered or priced is not None:
         rows = summary.rows
-        cell = levels - reached(summary.ordered(0), outline.thresholds[::-1]) + levels * ~rows.truth
-        prices = priced if priced is None or rows.mass is None else priced / rows.mass.total
-        return _Material(rows, cell, outline.thresholds, prices)
-    mass, squares = np.concatenate(outline[1:3]), np.concatenate(outline[3:5])
+        cell = levels - reached(summary.ordered(0), grid.thresholds[::-1]) + levels * ~rows.truth
+        prices = priced if priced is None or rows.weights is None else priced / rows.weights.total
+        return _Material(rows, cell, grid.thresholds, prices)
+    mass, squares = np.concatenate(grid[1:3]), np.concatenate(grid[3:5])
     cell = np.arange(2 * levels)
     return _Material(
-        rows_of_cells(summary.classes, cell < levels, mass, squares), cell[mass > 0], outline.thresholds, None
+        rows_of_cells(summary.classes, cell < levels, mass, squares), cell[mass > 0], grid.thresholds, None
     )
 
 
 def _folds(material: _Material, random: np.random.Generator) -> list[Array]:
     """The tables of each fold. A cluster stays whole; the rows behind a pooled one are dealt out."""
     rows, size = material.rows, 2 * len(material.thresholds)
-    total = np.ones(len(rows)) if rows.mass is None else rows.mass.total
-    if rows.cluster is None and rows.mass is not None:
-        behind = np.maximum(np.rint(total * (total / rows.mass.squares)), 1).astype(np.int64)
+    total = np.ones(len(rows)) if rows.weights is None else rows.weights.total
+    if rows.cluster is None and rows.weights is not None:
+        behind = np.maximum(np.rint(total * (total / rows.weights.squares)), 1).astype(np.int64)
         if behind.max() > 1:
             return material.tables(random.multinomial(behind, [1 / _FOLDS] * _FOLDS).T * (total / behind))
     unit = np.arange(len(rows)) if rows.cluster is None else rows.cluster

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.lib import format as npy
 
+from fourfold.accumulate.store import narrowed
 from fourfold.errors import InputError, quoted
 from fourfold.evaluation.findings import Source
-from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Role, check_batch
-from fourfold.inputs.series import keyword_of
-from fourfold.inputs.table import Coded, Column, Matrix
+from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Slot, check_batch
+from fourfold.inputs.schema import keyword_of
+from fourfold.inputs.table import Categorical, Column, Matrix
 from fourfold.output import PathName, writing_whole
 from fourfold.sources.text import ZIP_MARK
-from fourfold.summaries.state import narrowed
 from fourfold.types import Array
 from fourfold.version import __version__
 
@@ -29,7 +29,7 @@ _HEADER = "fourfold-state.json"
 # A zip file has its first member's name at this offset.
 _NAME_OFFSET = 30
 _PARTS: Any = ("truth", "pred", "score", "proba", "weight", "count", "cluster", "by", "cost_fp", "cost_fn")
-_ROLES = {keyword_of(Role(part)): Role(part) for part in _PARTS} | {"rms_weight": RMS_WEIGHT}
+_SLOTS = {keyword_of(Slot(part)): Slot(part) for part in _PARTS} | {"rms_weight": RMS_WEIGHT}
 _SOURCE = {"columns": dict, "guessed": list, "dropped": int, "unmatched": int}
 _LABEL = str | int | float
 # What zipfile, json and NumPy raise at bytes they cannot make sense of.
@@ -56,16 +56,16 @@ def write_state(path: PathName, saved: Saved) -> None:
     from zipfile import ZipFile, ZipInfo
 
     columns, arrays = [], []
-    for role, (_, values, _) in saved.batch.columns.items():
-        entry: dict[str, Any] = {"role": "rms_weight" if role == RMS_WEIGHT else keyword_of(role)}
-        if role.part == "by":
-            entry["name"] = role.name
-        if isinstance(values, Coded):
+    for slot, (_, values, _) in saved.batch.columns.items():
+        entry: dict[str, Any] = {"role": "rms_weight" if slot == RMS_WEIGHT else keyword_of(slot)}
+        if slot.role == "by":
+            entry["name"] = slot.name
+        if isinstance(values, Categorical):
             values, entry["values"] = values
         elif isinstance(values, Matrix):
             values, entry["names"] = values
         columns.append(entry)
-        arrays.append(narrowed(values) if role == COUNT else values)
+        arrays.append(narrowed(values) if slot == COUNT else values)
     header = {
         "version": VERSION,
         "written_by": f"fourfold {__version__}",
@@ -132,10 +132,10 @@ def _typed(value: Any, kind: Any) -> Any:
 def _content(archive: "ZipFile", header: dict[str, Any]) -> Saved:
     columns = {}
     for index, entry in enumerate(header["columns"]):
-        role = _ROLES[entry["role"]]
-        role = Role("by", _typed(entry["name"], str)) if role.part == "by" else role
-        columns[role] = Column(entry["role"], _values(_array(_member(archive, f"{index}.npy")), entry))
-    outputs = sorted(role.part for role in columns if role.part in ("pred", "score", "proba"))
+        slot = _SLOTS[entry["role"]]
+        slot = Slot("by", _typed(entry["name"], str)) if slot.role == "by" else slot
+        columns[slot] = Column(entry["role"], _values(_array(_member(archive, f"{index}.npy")), entry))
+    outputs = sorted(slot.role for slot in columns if slot.role in ("pred", "score", "proba"))
     whole = TRUTH in columns and outputs and outputs[-2:] != ["proba", "score"]
     if columns and not (whole and (RMS_WEIGHT not in columns or {COUNT, WEIGHT} <= columns.keys())):
         raise ValueError("its columns do not belong together")
@@ -157,13 +157,13 @@ def _array(content: bytes) -> Array:
     return np.frombuffer(content, dtype, offset=stream.tell()).reshape(shape, order="F" if fortran_order else "C")
 
 
-def _values(array: Array, entry: dict[str, Any]) -> Array | Coded | Matrix:
+def _values(array: Array, entry: dict[str, Any]) -> Array | Categorical | Matrix:
     array = array.astype(array.dtype.newbyteorder("="), copy=False)
     if "values" in entry:
         values = [_typed(value, _LABEL) for value in _typed(entry["values"], list)]
         if array.ndim != 1 or array.dtype.kind not in "iu" or not 0 <= array.min() <= array.max() < len(values):
             raise ValueError("a code has no label")
-        return Coded(array, values)
+        return Categorical(array, values)
     if entry.get("names") is None:
         return array
     names = tuple(_typed(name, _LABEL) for name in _typed(entry["names"], list))

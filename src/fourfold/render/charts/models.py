@@ -21,7 +21,7 @@ class NothingToPlot(InputError):
     """The result does not hold what a chart is made from."""
 
 
-class Series(NamedTuple):
+class PlottedModel(NamedTuple):
     """`colour` is None for those of many classes that only make the background."""
 
     name: str
@@ -56,19 +56,19 @@ def reports_of(result: Plotted) -> Mapping[str, Findings]:
     return result.reports if isinstance(result, Compared) else {"": result}
 
 
-def series_of(result: Plotted, label: Any = None) -> list[Series]:
+def series_of(result: Plotted, label: Any = None) -> list[PlottedModel]:
     """With many classes, `label` picks one. Without it a report shows them all, the weakest in colour."""
-    found: list[Series] = []
+    found: list[PlottedModel] = []
     for index, (name, report) in enumerate(reports_of(result).items()):
         if label is not None and label not in report.classes:
             remedy = f"Give one of {listed(report.classes)}." if report.classes else "Leave it out for two classes."
             raise InputError(f"label is {quoted(label)}. {remedy}")
         if report.task == "binary":
             if report.curves:
-                found.append(Series(name, index, report.curves, report.expected or report.metrics, report))
+                found.append(PlottedModel(name, index, report.curves, report.expected or report.metrics, report))
         elif label is not None:
             if curves := report.classes[label].curves:
-                found.append(Series(name or str(label), index, curves, report.classes[label].metrics, report))
+                found.append(PlottedModel(name or str(label), index, curves, report.classes[label].metrics, report))
         elif isinstance(result, Compared):
             raise NothingToPlot(f"Models are overlaid for one class at a time. Give label: {listed(report.classes)}.")
         else:
@@ -81,10 +81,10 @@ def series_of(result: Plotted, label: Any = None) -> list[Series]:
     return found
 
 
-def _classes(report: Findings) -> list[Series]:
+def _classes(report: Findings) -> list[PlottedModel]:
     drawn = [(label, curves) for label in weakest_first(report)[1] if (curves := report.classes[label].curves)]
     coloured = len(drawn) if len(drawn) <= len(COLOURS) else len(COLOURS) - 1
     return [
-        Series(str(label), index if index < coloured else None, curves, report.classes[label].metrics, report)
+        PlottedModel(str(label), index if index < coloured else None, curves, report.classes[label].metrics, report)
         for index, (label, curves) in enumerate(drawn)
     ]

@@ -1,26 +1,81 @@
-"""Many small two-class segments as one summary, so that the calls to NumPy do not follow their number."""
+"""Summaries with a leading axis, so that one NumPy call serves many bootstrap replicates or small segments."""
 
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fourfold.inputs.rows import Mass
-from fourfold.summaries.confusion import Counts
-from fourfold.summaries.levels import Levels, dot
-from fourfold.summaries.outline import WHOLE
-from fourfold.summaries.ranking import Ranking, rank_each_row
+from fourfold.inputs.rows import Weights
+from fourfold.summaries.aggregate import add_up
+from fourfold.summaries.confusion import Confusion, Counts, binary_confusion, count_indicators
+from fourfold.summaries.grid import WHOLE
+from fourfold.summaries.ranking import Ranking, rank_each_row, ranking_of
+from fourfold.summaries.score_counts import ScoreCounts, dot
 from fourfold.summaries.sizes import ClassSizes
 from fourfold.summaries.summary import RowFormula, Summary
 from fourfold.summaries.sums import Sums, sum_rows
 from fourfold.threads import BLOCK, lazy, parallel_map
 from fourfold.types import Array
 
+
+class ReplicateBatch(Summary):
+    """`amounts` has a row for each replicate, and every value a leading axis to match."""
+
+    def __init__(self, original: Summary, amounts: Array) -> None:
+        super().__init__(original.rows)
+        self.original, self.amounts, self.count = original, amounts, original.count
+
+    @lazy
+    def confusion(self) -> Confusion:
+        if self.task == "binary":
+            return binary_confusion(self.counts, self.counts)
+        original = self.original.confusion
+        return replace(original, mass=add_up(self.original.cell, len(original.mass), self.amounts))
+
+    @property
+    def support(self) -> Array:
+        if self.task == "multiclass":
+            return add_up(self.rows.truth, len(self.classes.labels), self.amounts)
+        return np.stack([ranking.positives for ranking in self.rankings()], -1)
+
+    def rankings(self, balanced: bool = False) -> list[Ranking]:
+        if balanced not in self._rankings:
+            amounts = self.amounts
+            if balanced and self.task == "multiclass":
+                amounts = np.nan_to_num(amounts / self.support[:, self.rows.truth])
+            levels = (self.original.row_ranks(index).reweighted(amounts) for index in self._ranked())
+            self._rankings[balanced] = [ranking_of(each, self.count) for each in levels]
+        return self._rankings[balanced]
+
+    def sums(self, key: Hashable, formula: RowFormula) -> Sums:
+        values = formula(self.rows)
+        defined = ~np.isnan(values)
+        return Sums(dot(self.amounts, defined), dot(self.amounts, np.where(defined, values, 0)))
+
+    @lazy
+    def both_classes(self) -> Summary:
+        return ReplicateBatch(self.original.both_classes, self.amounts)
+
+    @lazy
+    def flattened(self) -> Summary:
+        return ReplicateBatch(self.original.flattened, self.amounts.repeat(len(self.classes.labels), axis=1))
+
+    @lazy
+    def _binary(self) -> tuple[Counts, Counts]:
+        counts = Counts(*add_up(self.original.cell, 4, self.amounts).T)
+        return counts, counts
+
+    @lazy
+    def _label_counts(self) -> Counts:
+        return count_indicators(self.rows.truth, self.rows.predicted, self.amounts)
+
+
 # A segment joins a stack if it has this share of the rows of the largest there.
 _LEAST_FILLED = 0.8
 
 
-class Stack(Summary):
+class SegmentBatch(Summary):
     """Every value has a leading axis of segments. It serves counts, sums and rankings, but cannot be resampled.
 
     `members` has a line of row numbers for each segment, of which the first `lengths` are its own. The
@@ -31,10 +86,10 @@ class Stack(Summary):
         super().__init__(whole.rows.take(members.ravel()))
         self.threshold, self.stacked, self._shape = whole.threshold, len(members), members.shape
         own = np.arange(members.shape[1]) < lengths[:, None]
-        mass = self.rows.mass or Mass()
+        mass = self.rows.weights or Weights()
         count, weight, squares = (self._lines(each) for each in (mass.count, mass.weight, mass.pooled_squares))
         count = own.astype(np.int64) if count is None else own * count
-        self._mass = Mass(count, weight, None if squares is None else own * squares)
+        self._mass = Weights(count, weight, None if squares is None else own * squares)
         self.count = count.sum(1)
 
     @lazy
@@ -50,10 +105,10 @@ class Stack(Summary):
         return self._rankings[False]
 
     @lazy
-    def outlined(self) -> list[Levels]:
+    def grid_counts(self) -> list[ScoreCounts]:
         return self.rankings()[0].map(lambda slab: slab.levels())
 
-    def outlined_whole(self, index: int) -> bool:
+    def grid_is_complete(self, index: int) -> bool:
         return True
 
     def sums(self, key: Hashable, formula: RowFormula) -> Sums:
@@ -89,7 +144,7 @@ def stack_segments(whole: Summary, order: Array, starts: Array) -> tuple[list[Su
         if width > WHOLE:
             return whole.like(whole.rows.take(order[starts[first] : starts[first + 1]]))
         at = np.minimum(starts[segments, None] + np.arange(width), starts[segments + 1, None] - 1)
-        return Stack(whole, order.take(at), lengths[segments])
+        return SegmentBatch(whole, order.take(at), lengths[segments])
 
     lots = [by_length[lot] for lot in _alike(lengths[by_length])]
     return parallel_map(summary_of, lots, whole.size // len(lots)), by_length

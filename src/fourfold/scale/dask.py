@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from fourfold.errors import InputError, quoted
-from fourfold.scale.freezing import freeze, thaw
-from fourfold.scale.workers import Parts, Result, chained
+from fourfold.scale.executor import Parts, Result, chained
+from fourfold.scale.serialization import deserialize, serialize
 from fourfold.types import Array
 
 PART_ROWS = 1 << 22
@@ -49,35 +49,35 @@ def connected(address: str) -> Iterator[Any]:
         yield client
 
 
-class Cluster:
-    """`Workers` behind a Dask client. A part is a future of frozen bytes, whose size Dask can see."""
+class DaskExecutor:
+    """`Executor` behind a Dask client. A part is a future of frozen bytes, whose size Dask can see."""
 
     def __init__(self, client: Any) -> None:
         self.client, self.part_rows = client, PART_ROWS
-        self.tell: Callable[[float], None] | None = None
+        self.progress: Callable[[float], None] | None = None
 
     def size_parts_for(self, rows: int) -> None:
         self.part_rows = int(PART_ROWS * max(rows / (PART_ROWS * _MANY_PARTS), 1) ** 0.5)
 
-    def given(self, values: Iterable[Any]) -> Parts:
-        return [frozen(value) for value in values]
+    def scatter(self, values: Iterable[Any]) -> Parts:
+        return [to_bytes(value) for value in values]
 
-    def keep(self, function: Callable[..., Any], *parts: Parts) -> Parts:
+    def map(self, function: Callable[..., Any], *parts: Parts) -> Parts:
         return self._map(partial(_keep, function), *parts)
 
-    def fold(self, function: Callable[..., Result], merge: Callable[..., Any], *parts: Parts) -> Result:
+    def reduce(self, function: Callable[..., Result], merge: Callable[..., Any], *parts: Parts) -> Result:
         from distributed import as_completed
 
         results = merged = self._map(partial(_call, function), *parts)
         while len(merged) > 1:
             merged = self._map(merge, [merged[start : start + FAN] for start in range(0, len(merged), FAN)])
-        if self.tell:
+        if self.progress:
             for done, _ in enumerate(as_completed(results, loop=self.client.loop), 1):  # type: ignore[no-untyped-call]
-                self.tell(done / len(results))
+                self.progress(done / len(results))
         return merged[0].result()  # type: ignore[no-any-return]
 
-    def exchange(self, deal: Callable[..., Iterable[Any]], count: int, *parts: Parts) -> Parts:
-        return self._route(self._map(partial(_deal, deal), range(len(parts[0])), *parts), count)
+    def shuffle(self, partition: Callable[..., Iterable[Any]], count: int, *parts: Parts) -> Parts:
+        return self._route(self._map(partial(_partition, partition), range(len(parts[0])), *parts), count)
 
     def _route(self, sheaves: list[Any], count: int) -> list[Any]:
         if count == 1:
@@ -96,21 +96,21 @@ class Cluster:
         return list(self.client.map(function, *arguments, pure=False))
 
 
-def frozen(value: Any) -> Array:
-    return np.concatenate(freeze(value))
+def to_bytes(value: Any) -> Array:
+    return np.concatenate(serialize(value))
 
 
 def _call(function: Callable[..., Result], *parts: Array | list[_Sheaf]) -> Result:
     with np.errstate(all="ignore"):
-        return function(*(_arrived(part) if isinstance(part, list) else thaw(part) for part in parts))
+        return function(*(_arrived(part) if isinstance(part, list) else deserialize(part) for part in parts))
 
 
 def _keep(function: Callable[..., Any], *parts: Any) -> Array:
-    return frozen(_call(function, *parts))
+    return to_bytes(_call(function, *parts))
 
 
-def _deal(deal: Callable[..., Iterable[Any]], source: int, *parts: Any) -> _Sheaf:
-    return _call(lambda *values: [[(source, frozen(piece))] for piece in deal(*values)], *parts)
+def _partition(partition: Callable[..., Iterable[Any]], source: int, *parts: Any) -> _Sheaf:
+    return _call(lambda *values: [[(source, to_bytes(piece))] for piece in partition(*values)], *parts)
 
 
 def _cut(destinations: slice, sheaf: _Sheaf) -> _Sheaf:
@@ -122,4 +122,4 @@ def _bundle(sheaves: list[_Sheaf]) -> _Sheaf:
 
 
 def _arrived(sheaves: list[_Sheaf]) -> list[Any]:
-    return [thaw(piece) for _, piece in sorted(_bundle(sheaves)[0], key=itemgetter(0))]
+    return [deserialize(piece) for _, piece in sorted(_bundle(sheaves)[0], key=itemgetter(0))]

@@ -5,34 +5,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.inputs.rows import Mass
-from fourfold.summaries.cells import add_up, tally
-from fourfold.summaries.levels import Levels, Steps, stored_levels
-from fourfold.summaries.ordering import Ordered
+from fourfold.inputs.rows import Weights
+from fourfold.summaries.aggregate import add_up, tally
 from fourfold.summaries.ranking import Ranking
+from fourfold.summaries.score_counts import ScoreCounts, Steps, stored_levels
 from fourfold.summaries.slabs import runs_of
+from fourfold.summaries.sort import Ordered
 from fourfold.threads import parallel_map
 from fourfold.types import Array
 
 
-class Placed(NamedTuple):
+class RowRanks(NamedTuple):
     """Each row's place in a ranking: its level, plus the number of levels if it is negative."""
 
     scores: Array
     cell: Array
 
-    def levels(self, mass: Mass | None) -> Levels:
+    def levels(self, mass: Weights | None) -> ScoreCounts:
         total, squares = (both.reshape(2, -1) for both in tally(self.cell, 2 * len(self.scores), mass))
         return stored_levels(self.scores, total[0], total[1], tuple(squares))
 
-    def reweighted(self, amounts: Array) -> Levels:
+    def reweighted(self, amounts: Array) -> ScoreCounts:
         """The levels of each replicate, given its amount of each row."""
         # Whole amounts stay whole: their running sums are ten times as fast.
         total = add_up(self.cell, 2 * len(self.scores), amounts).astype(amounts.dtype, copy=False)
         return stored_levels(self.scores, total[:, : len(self.scores)], total[:, len(self.scores) :])
 
 
-def place(orders: Sequence[Ordered]) -> Placed:
+def place(orders: Sequence[Ordered]) -> RowRanks:
     firsts = [np.arange(len(order.rows)) if order.starts is None else order.starts for order in orders]
     cell, above = np.empty(len(orders[0].source), np.intp), np.cumsum([0, *map(len, firsts)])
 
@@ -41,7 +41,7 @@ def place(orders: Sequence[Ordered]) -> Placed:
         cell[order.rows] = order.levels(above[index]) + above[-1] * ~order.flags
         return order.scores(firsts[index])
 
-    return Placed(np.concatenate(parallel_map(fill, range(len(orders)))), cell)
+    return RowRanks(np.concatenate(parallel_map(fill, range(len(orders)))), cell)
 
 
 def reached(orders: Sequence[Ordered], thresholds: Array) -> Array:
@@ -66,7 +66,7 @@ class LevelFormula(NamedTuple):
     gives those two amounts.
     """
 
-    within: Callable[[Levels, Ranking], Array]
+    within: Callable[[ScoreCounts, Ranking], Array]
     upwards: Callable[[Steps, Ranking], Array] | None = None
 
     def from_below(self, ranking: Ranking, slabs: int) -> Array:

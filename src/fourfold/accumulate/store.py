@@ -7,10 +7,10 @@ import numpy as np
 
 from fourfold.errors import InputError
 from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch
-from fourfold.inputs.binding import Naming
-from fourfold.inputs.rows import scaled_mass
-from fourfold.inputs.series import Block, Series
-from fourfold.summaries.pooling import pool
+from fourfold.inputs.binding import ClassSpec
+from fourfold.inputs.rows import scaled_weights
+from fourfold.inputs.schema import Block, Schema
+from fourfold.summaries.aggregate import pool
 from fourfold.types import Array
 
 _OF_MASS = (COUNT, WEIGHT, RMS_WEIGHT)
@@ -28,20 +28,20 @@ class State:
     """Blocks are exactly as long as their rows, and never change once made."""
 
     def __init__(self) -> None:
-        self.series = Series()
+        self.schema = Schema()
         self.rows = self.nbytes = 0
         self._sealed: list[Block] = []
         self._loose: list[Block] = []
         self._bytes_when_pooled = 0
 
-    def add(self, batch: Batch, naming: Naming) -> None:
+    def add(self, batch: Batch, class_spec: ClassSpec) -> None:
         """Keep a copy of the batch, or refuse it and change nothing."""
         if not batch.columns:
             return
         rows = self.rows + (int(batch.columns[COUNT].values.sum()) if COUNT in batch.columns else batch.rows)
         if rows >= _MOST_ROWS:
             raise InputError(f"The counts add up to {rows:.3g}; the limit is 9e15. Pass them as weights.")
-        block = self.series.admit(batch, naming)
+        block = self.schema.admit(batch, class_spec)
         if COUNT in block:
             block[COUNT] = narrowed(block[COUNT])
         self._loose.append(block)
@@ -55,7 +55,7 @@ class State:
     def batch(self) -> Batch:
         """Every row. Where they were pooled with weights, `RMS_WEIGHT` is among the columns."""
         blocks = self._sealed + self._loose
-        return self.series.batch(_joined(blocks)) if blocks else Batch({})
+        return self.schema.batch(_joined(blocks)) if blocks else Batch({})
 
     def compact(self) -> None:
         """Pool alike rows if that saves memory."""
@@ -87,25 +87,25 @@ def _joined(blocks: Sequence[Block]) -> Block:
     if len(blocks) == 1:
         return blocks[0]
     joined = {}
-    for role in dict.fromkeys(role for block in blocks for role in block):
+    for slot in dict.fromkeys(slot for block in blocks for slot in block):
         parts = (
-            block[role] if role in block else np.ones(len(block[TRUTH]), np.uint8) if role == COUNT else block[WEIGHT]
+            block[slot] if slot in block else np.ones(len(block[TRUTH]), np.uint8) if slot == COUNT else block[WEIGHT]
             for block in blocks
         )
-        joined[role] = np.concatenate(list(parts))
+        joined[slot] = np.concatenate(list(parts))
     return joined
 
 
 def _may_repeat(blocks: Sequence[Block]) -> bool:
     """False if the scores alone tell most rows apart. A hash picks whole ties, so a sample can show that."""
-    role = next((role for role in blocks[0] if role.part in ("score", "proba")), None)
-    if role is None:
+    slot = next((slot for slot in blocks[0] if slot.role in ("score", "proba")), None)
+    if slot is None:
         return True
     rows = sum(len(block[TRUTH]) for block in blocks)
     share = min(1, _SAMPLED_ROWS / rows)
     sample = []
     for block in blocks:
-        scores = block[role].reshape(len(block[role]), -1)[:, 0]
+        scores = block[slot].reshape(len(block[slot]), -1)[:, 0]
         hashes = scores.astype(np.float64).view(np.uint64)
         hashes ^= hashes >> np.uint64(32)
         hashes *= _GOLDEN_RATIO
@@ -114,16 +114,16 @@ def _may_repeat(blocks: Sequence[Block]) -> bool:
 
 
 def _pooled(block: Block) -> Block:
-    outputs = {role: array for role, array in block.items() if role not in _OF_MASS}
+    outputs = {slot: array for slot, array in block.items() if slot not in _OF_MASS}
     count, weight, rms_weight = map(block.get, _OF_MASS)
-    example, mass = pool(list(map(_as_key, outputs.values())), scaled_mass(count, weight, rms_weight))
+    example, mass = pool(list(map(_as_key, outputs.values())), scaled_weights(count, weight, rms_weight))
     assert mass.count is not None
-    pooled = {role: array[example] for role, array in outputs.items()} | {COUNT: narrowed(mass.count)}
+    pooled = {slot: array[example] for slot, array in outputs.items()} | {COUNT: narrowed(mass.count)}
     if weight is not None and mass.weight is not None:
         # Rounding must not lift a mean above every weight, nor sink it to 0, which would mean an absent row.
         highest = (weight if rms_weight is None else rms_weight).max() / mass.unit
-        for role, mean in ((WEIGHT, mass.weight), (RMS_WEIGHT, np.sqrt(mass.squares / mass.count))):
-            pooled[role] = np.maximum(np.minimum(mean, highest) * mass.unit, ulp(0))
+        for slot, mean in ((WEIGHT, mass.weight), (RMS_WEIGHT, np.sqrt(mass.squares / mass.count))):
+            pooled[slot] = np.maximum(np.minimum(mean, highest) * mass.unit, ulp(0))
     return pooled
 
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from fourfold.errors import InputError, quoted
 from fourfold.inputs.encoding import as_flags, encode, plain_label
-from fourfold.inputs.table import Coded, Column, Matrix
+from fourfold.inputs.table import Categorical, Column, Matrix
 from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
 
-GAP_REMEDY = "Fill it in, or have a report leave such rows out: missing='drop' (--missing drop)."
+MISSING_REMEDY = "Fill it in, or have a report leave such rows out: missing='drop' (--missing drop)."
 # Probabilities printed to two decimals are each off by up to this much.
 _ROUNDING = 0.005
 
@@ -37,9 +37,9 @@ def all_within(array: Array, low: float, high: float) -> bool:
     return bool(low <= array.item(array.argmin()) and array.item(array.argmax()) <= high)
 
 
-def find_gaps(values: Array | Coded | Matrix) -> Array | None:
+def find_missing(values: Array | Categorical | Matrix) -> Array | None:
     """Which rows hold NaN, None or the like."""
-    if isinstance(values, Coded):
+    if isinstance(values, Categorical):
         return np.array([plain_label(value) is None for value in values.values])[values.codes]
     array = values.data if isinstance(values, Matrix) else values
     if not isinstance(array, np.ndarray) or array.dtype.kind in "biuUS":
@@ -48,7 +48,7 @@ def find_gaps(values: Array | Coded | Matrix) -> Array | None:
     return np.asarray(gaps.reshape(len(array), -1).any(axis=1))
 
 
-def first_row(coded: Coded, wrong: Callable[[Any], bool]) -> tuple[int, Any] | None:
+def first_row(coded: Categorical, wrong: Callable[[Any], bool]) -> tuple[int, Any] | None:
     """The first row whose label is `wrong`, and that label."""
     if not any(map(wrong, coded.values)):
         return None
@@ -56,7 +56,7 @@ def first_row(coded: Coded, wrong: Callable[[Any], bool]) -> tuple[int, Any] | N
     return row, coded.values[coded.codes[row]]
 
 
-def check_keys(column: Column) -> Coded:
+def check_keys(column: Column) -> Categorical:
     """Any values that can be told apart: segments, cluster ids."""
     if isinstance(column.values, Matrix):
         raise InputError(f"{column.name} has {column.values.data.shape[1]} columns. Give one value for each row.")
@@ -65,11 +65,11 @@ def check_keys(column: Column) -> Coded:
     except TypeError:
         raise InputError(f"{column.name} holds lists or other containers. Give one label for each row.") from None
     if None in coded.values and (gap := first_row(coded, lambda value: value is None)):
-        raise column.refuse(gap[0], "is missing (NaN or null)", GAP_REMEDY)
+        raise column.refuse(gap[0], "is missing (NaN or null)", MISSING_REMEDY)
     return coded
 
 
-def check_labels(column: Column) -> Coded:
+def check_labels(column: Column) -> Categorical:
     """Class labels: whole numbers, booleans or text."""
     values = column.values
     if isinstance(values, np.ndarray) and values.dtype.kind in "biu":
@@ -94,7 +94,9 @@ def check_labels(column: Column) -> Coded:
 def check_numbers(column: Column) -> Array:
     """Real numbers, each exactly as given, in a 32- or 64-bit type; one or several a row."""
     values = column.values
-    array = values.decoded() if isinstance(values, Coded) else values.data if isinstance(values, Matrix) else values
+    array = (
+        values.decoded() if isinstance(values, Categorical) else values.data if isinstance(values, Matrix) else values
+    )
     if not isinstance(array, np.ndarray):
         array = array.toarray()
     if array.dtype.kind not in "biuf" or array.itemsize > 8:
@@ -102,7 +104,7 @@ def check_numbers(column: Column) -> Array:
     elif array.itemsize < 4:
         array = array.astype(np.float32 if array.dtype.kind == "f" else np.int32)
     if has_nan(array):
-        raise column.refuse(_first(np.isnan(array)), "is missing (NaN or null)", GAP_REMEDY)
+        raise column.refuse(_first(np.isnan(array)), "is missing (NaN or null)", MISSING_REMEDY)
     return array
 
 
@@ -110,7 +112,7 @@ def _exact_numbers(column: Column, array: Array) -> Array:
     cells, width = array.ravel().tolist(), array.size // len(array)
     for index, cell in enumerate(cells):
         if plain_label(cell) is None:
-            raise column.refuse(index // width, "is missing (NaN or null)", GAP_REMEDY)
+            raise column.refuse(index // width, "is missing (NaN or null)", MISSING_REMEDY)
         if array.dtype.kind in "mM" or not isinstance(cell, Number | np.bool_) or isinstance(cell, complex):
             raise column.refuse(index // width, f"holds {quoted(cell)}, which is not a number,", "Give numbers.")
     if all(isinstance(cell, int) and -(2**63) <= cell < 2**63 for cell in cells):

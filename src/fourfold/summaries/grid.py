@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.summaries.levels import Levels, reaching, stored_levels
 from fourfold.summaries.ranking import Ranking, Slab
+from fourfold.summaries.score_counts import ScoreCounts, reaching, stored_levels
 from fourfold.types import Array
 
 # A ranking with no more distinct scores than this is its own outline.
@@ -24,7 +24,7 @@ _SHARES = np.sort(np.concatenate([(np.arange(509) + 0.618) / 509, _TAIL, 1 - _TA
 _ROUND = [step / 20 for step in range(1, 20)]
 
 
-class Outline(NamedTuple):
+class ThresholdGrid(NamedTuple):
     """Each entry pools the scores from its threshold up to the one before. `whole` says none were pooled."""
 
     thresholds: Array
@@ -35,20 +35,20 @@ class Outline(NamedTuple):
     score_sums: Array
     whole: bool
 
-    def levels(self) -> Levels:
+    def levels(self) -> ScoreCounts:
         squares = self.positive_squares, self.negative_squares
         return stored_levels(self.thresholds, self.positives, self.negatives, squares)
 
 
-def outline(ranking: Ranking, keep: Sequence[float] = (), whole: float = WHOLE) -> Outline:
+def threshold_grid(ranking: Ranking, keep: Sequence[float] = (), whole: float = WHOLE) -> ThresholdGrid:
     """Outline a ranking, so that the counts at each threshold in `keep` can be read off exactly."""
     if ranking.rows <= min(whole, WHOLE) and len(ranking.slabs) == 1:
-        return Outline(*ranking.map(lambda slab: _amounts(slab.levels()))[0], whole=True)
+        return ThresholdGrid(*ranking.map(lambda slab: _amounts(slab.levels()))[0], whole=True)
     targets = _SHARES * ranking.positives, _SHARES * ranking.negatives
     slabs = ranking.map(partial(_outline_slab, targets=targets, keep=[*keep, *_ROUND], whole=whole))
     thresholds, *amounts = (np.concatenate(column) for column in zip(*(slab.pooled for slab in slabs), strict=True))
     if sum(slab.levels for slab in slabs) <= whole:
-        return Outline._make([thresholds, *amounts, True])
+        return ThresholdGrid._make([thresholds, *amounts, True])
     # Each slab had to close its last pool; such a cut stays only if the data asked for it too.
     kept = np.concatenate([slab.kept for slab in slabs])
     firsts = np.cumsum([0, *(len(slab.kept) for slab in slabs[:-1])])
@@ -56,7 +56,7 @@ def outline(ranking: Ranking, keep: Sequence[float] = (), whole: float = WHOLE) 
     last_above = reaching(thresholds, *keep, *_ROUND) - 1
     kept[last_above] = kept[-1] = True
     ends = kept.nonzero()[0]
-    return Outline._make([thresholds[ends], *_pooled(amounts, ends), False])
+    return ThresholdGrid._make([thresholds[ends], *_pooled(amounts, ends), False])
 
 
 class _SlabOutline(NamedTuple):
@@ -89,7 +89,7 @@ def _outline_slab(slab: Slab, targets: tuple[Array, Array], keep: Sequence[float
     return _SlabOutline((scores[ends], *_pooled(amounts, ends)), size, marked[ends], marked[size])
 
 
-def _amounts(levels: Levels) -> tuple[Array, Array, Array, Array, Array, Array]:
+def _amounts(levels: ScoreCounts) -> tuple[Array, Array, Array, Array, Array, Array]:
     """The fields of an outline that pools nothing."""
     scores = levels.scores
     with np.errstate(over="ignore"):

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from fourfold.inputs.arrays import check_same_index, library_of, to_plain
-from fourfold.inputs.batch import COUNT, TRUTH, WEIGHT, Part, Role, check_batch
-from fourfold.inputs.binding import Naming, bind_rows, find_classes
+from fourfold.inputs.batch import COUNT, TRUTH, WEIGHT, Part, Slot, check_batch
+from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes
 from fourfold.inputs.classes import MAX_CLASSES, ZERO_AND_ONE, Classes
 from fourfold.inputs.encoding import as_flags
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.table import Column, Matrix
-from fourfold.inputs.values import all_within, has_nan
+from fourfold.inputs.validation import all_within, has_nan
 from fourfold.threads import BLOCK
 from fourfold.types import Array, ArrayLike
 
@@ -20,24 +20,29 @@ _SCORE_TYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.int64, np.int
 
 
 def plain_rows(
-    y_true: ArrayLike, outputs: ArrayLike, part: Part, naming: Naming, weight: ArrayLike = None, count: ArrayLike = None
+    y_true: ArrayLike,
+    outputs: ArrayLike,
+    part: Part,
+    class_spec: ClassSpec,
+    weight: ArrayLike = None,
+    count: ArrayLike = None,
 ) -> Rows:
-    """`naming.symmetric` holds for scores only if they have a column a class."""
-    if naming.pos_label is naming.labels is weight is count is None:
+    """`class_spec.symmetric` holds for scores only if they have a column a class."""
+    if class_spec.pos_label is class_spec.labels is weight is count is None:
         y_true, outputs = as_vectors(y_true, outputs, part)
-        if naming.two is not False and (rows := _ready_rows(y_true, outputs, part)) is not None:
+        if class_spec.binary is not False and (rows := _ready_rows(y_true, outputs, part)) is not None:
             return rows
-        if part == "pred" and not naming.two and (rows := _ready_classes(y_true, outputs)) is not None:
+        if part == "pred" and not class_spec.binary and (rows := _ready_classes(y_true, outputs)) is not None:
             return rows
-    given = {TRUTH: Column("y_true", y_true), Role(part): Column(_OUTPUT_NAMES[part], outputs)}
+    given = {TRUTH: Column("y_true", y_true), Slot(part): Column(_OUTPUT_NAMES[part], outputs)}
     if weight is not None:
         given[WEIGHT] = Column("sample_weight", weight)
     if count is not None:
         given[COUNT] = Column("count", count)
     batch = check_batch(given)
-    if part != "pred" and batch.columns and not isinstance(batch.columns[Role(part)].values, Matrix):
-        naming = naming._replace(symmetric=False)
-    return bind_rows(batch, find_classes(batch, naming), ordered=naming.labels is not None)
+    if part != "pred" and batch.columns and not isinstance(batch.columns[Slot(part)].values, Matrix):
+        class_spec = class_spec._replace(symmetric=False)
+    return bind_rows(batch, find_classes(batch, class_spec), ordered=class_spec.labels is not None)
 
 
 def _ready_rows(y_true: Any, outputs: Any, part: Part) -> Rows | None:
@@ -73,8 +78,8 @@ def as_vectors(y_true: ArrayLike, outputs: ArrayLike, part: Part) -> tuple[Array
         columns = Column("y_true", y_true), Column(_OUTPUT_NAMES[part], outputs)
         if all(each.values.dtype.kind in "biuf" for each in columns if library_of(each.values) == "pandas"):
             check_same_index(columns)
-            (truth, gaps), (values, more_gaps) = (to_plain(each.values, each.name) for each in columns)
-            if gaps is more_gaps is None:
+            (truth, null_mask), (values, more_nulls) = (to_plain(each.values, each.name) for each in columns)
+            if null_mask is more_nulls is None:
                 return truth, values
     return y_true, outputs
 

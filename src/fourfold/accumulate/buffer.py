@@ -13,12 +13,12 @@ import numpy as np
 from numpy import ndarray
 
 from fourfold.inputs.arrays import to_plain
-from fourfold.inputs.batch import CLUSTER, TRUTH, Batch, Role, check_batch
-from fourfold.inputs.binding import Naming
+from fourfold.inputs.batch import CLUSTER, TRUTH, Batch, Slot, check_batch
+from fourfold.inputs.binding import ClassSpec
 from fourfold.inputs.encoding import as_flags
-from fourfold.inputs.series import Series, keyword_of
+from fourfold.inputs.schema import Schema, keyword_of
 from fourfold.inputs.table import Column, Matrix
-from fourfold.inputs.values import all_within
+from fourfold.inputs.validation import all_within
 from fourfold.types import Array, Label
 
 _MOST_ROWS, _MOST_BATCHES, _MOST_CELLS = 4096, 512, 1 << 16
@@ -30,17 +30,17 @@ _SUM_SLACK = 0.009
 Screen = Callable[[Array], Any]
 
 
-class Waiting:
+class BatchBuffer:
     """Copies of screened batches. `full` says that it is time to `drain` them."""
 
-    def __init__(self, series: Series, naming: Naming) -> None:
-        self._arrays: dict[Role, list[Array]] = {role: [] for role in series.shapes}
+    def __init__(self, schema: Schema, class_spec: ClassSpec) -> None:
+        self._arrays: dict[Slot, list[Array]] = {slot: [] for slot in schema.shapes}
         # Bare tuples, which unpack faster than named ones: `offer` is timed in tenths of a microsecond.
         self._slots = [
-            (keyword_of(role), shape, *_screen(role, series, naming), self._arrays[role])
-            for role, shape in series.shapes.items()
+            (keyword_of(slot), shape, *_screen(slot, schema, class_spec), self._arrays[slot])
+            for slot, shape in schema.shapes.items()
         ]
-        self._row_limit = _MOST_CELLS // sum(map(prod, series.shapes.values()))
+        self._row_limit = _MOST_CELLS // sum(map(prod, schema.shapes.values()))
         self._most_rows = min(_MOST_ROWS, self._row_limit // 2)  # a larger batch would only be copied twice more
         self._batches = self._rows = 0
         self.full = False
@@ -82,7 +82,7 @@ class Waiting:
         """The waiting rows, fully checked."""
         if not self._batches:
             return Batch({})
-        columns = {role: Column(keyword_of(role), np.concatenate(arrays)) for role, arrays in self._arrays.items()}
+        columns = {slot: Column(keyword_of(slot), np.concatenate(arrays)) for slot, arrays in self._arrays.items()}
         batch = check_batch(columns)
         for arrays in self._arrays.values():
             arrays.clear()
@@ -103,24 +103,24 @@ def _as_array(values: Any, name: str) -> Any:
     return plain.data if isinstance(plain, Matrix) else plain
 
 
-def _screen(role: Role, series: Series, naming: Naming) -> tuple[str, Screen]:
+def _screen(slot: Slot, schema: Schema, class_spec: ClassSpec) -> tuple[str, Screen]:
     """The types of array that may wait in this role, and what each must pass."""
-    shape = series.shapes[role]
-    named = series.names.get(role) not in (None, tuple(range(*shape or [0]))) or role.name not in ("", "by")
-    if named or (role in series.extremes and series.extremes[role].dtype.kind != "f"):
+    shape = schema.shapes[slot]
+    named = schema.names.get(slot) not in (None, tuple(range(*shape or [0]))) or slot.name not in ("", "by")
+    if named or (slot in schema.extremes and schema.extremes[slot].dtype.kind != "f"):
         return "", bool
-    if role == CLUSTER:
+    if slot == CLUSTER:
         return _INTEGERS + "U", len
-    if role in series.codes:
-        known = series.foreseen(role, naming)
+    if slot in schema.codes:
+        known = schema.foreseen(slot, class_spec)
         return "UO" if isinstance(next(iter(known)), str) else _INTEGERS + _FLOATS, _all_known(known)
-    match role.part:
+    match slot.role:
         case "truth" | "pred":
             return _INTEGERS + _FLOATS, lambda matrix: matrix.dtype.isnative and as_flags(matrix.ravel()) is not None
         case "score":
             return _FLOATS, _has_no_nan
         case "proba":
-            return _FLOATS, _add_to_one(*shape) if shape and not series.shapes[TRUTH] else _are_shares
+            return _FLOATS, _add_to_one(*shape) if shape and not schema.shapes[TRUTH] else _are_shares
         case _:
             return _INTEGERS + _FLOATS, lambda amounts: all_within(amounts, 0, sys.float_info.max)
 

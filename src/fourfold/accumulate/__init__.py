@@ -1,0 +1,1 @@
+"""Rows collected a batch at a time, and the state files that hold them."""

@@ -1,0 +1,57 @@
+"""The table of column roles: every kind of input that has a value for each row.
+
+Keyword lists, flags, help, validation, memory estimates and the state file all read this table.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# What a column holds, which decides how it is read and validated. Keys are any values that can be told apart.
+Content = Literal["labels", "keys", "scores", "probabilities", "amounts", "counts"]
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnRole:
+    """What a column is for.
+
+    `name` is what state files call it, so it never changes. `scope` says whether a job has one such column,
+    one for each model, or any number of them. `or_number` allows one number for all rows in its place.
+    """
+
+    name: str
+    keyword: str
+    flag: str
+    content: Content
+    summary: str
+    scope: Literal["job", "model", "many"] = "job"
+    or_number: bool = False
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.content in ("labels", "keys")
+
+    @property
+    def may_be_matrix(self) -> bool:
+        """Whether there may be a column for each class or label."""
+        return self.content in ("labels", "scores", "probabilities")
+
+    def bytes_a_row(self, width: int) -> int:
+        """The memory that a row takes. Labels in several columns are booleans; numbers are copied to order them."""
+        return 8 + 2 * width if self.content == "labels" else 16 * width - 8
+
+
+ROLES = (
+    ColumnRole("truth", "y_true", "--truth", "labels", "the right answers; several columns for multilabel"),
+    ColumnRole("pred", "y_pred", "--pred", "labels", "predicted labels", "model"),
+    ColumnRole("score", "y_score", "--score", "scores", "higher means positive; or a column for each class", "model"),
+    ColumnRole("proba", "y_proba", "--proba", "probabilities", "a probability for each class, as in 'p_*'", "model"),
+    ColumnRole("weight", "sample_weight", "--weight", "amounts", "sampling weights; 0 means the row is absent"),
+    ColumnRole("count", "count", "--count", "counts", "how many identical rows each row stands for"),
+    ColumnRole("cluster", "cluster", "--cluster", "keys", "rows that are not independent, such as one patient's"),
+    ColumnRole("cost_fp", "cost_fp", "--cost-fp", "amounts", "the price of a false alarm", or_number=True),
+    ColumnRole("cost_fn", "cost_fn", "--cost-fn", "amounts", "the price of a miss", or_number=True),
+    ColumnRole("by", "by", "--by", "keys", "report each segment too", "many"),
+)
+BY_NAME = {role.name: role for role in ROLES}
+BY_KEYWORD = {role.keyword: role for role in ROLES}
+OUTPUT_ROLES = tuple(role for role in ROLES if role.scope == "model")

@@ -1,0 +1,135 @@
+"""Aggregating rows: sums by cell, pooling identical rows into one, and splitting and joining rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fourfold.inputs.classes import ZERO_AND_ONE, Classes
+from fourfold.inputs.rows import Rows, Weights, amounts_of
+from fourfold.summaries.score_counts import ScoreCounts
+from fourfold.summaries.sort import sort_in_place
+from fourfold.threads import BLOCK, map_blocks
+from fourfold.types import Array
+
+
+def add_up(cell: Array, size: int, amounts: Array | None = None) -> Array:
+    """The rows, or their `amounts`, in each cell. Amounts may have a leading axis of replicates."""
+    if amounts is not None and amounts.ndim > 1:
+        if len(cell) > 2000:
+            return np.array([np.bincount(cell, each, size) for each in amounts])
+        spread = cell + size * np.arange(len(amounts))[:, None]
+        return np.bincount(spread.ravel(), amounts.ravel(), size * len(amounts)).reshape(len(amounts), size)
+    if amounts is None and cell.itemsize == 1 and len(cell) > BLOCK:
+        return _count_bytes(np.ascontiguousarray(cell), size)
+    parts = map_blocks(
+        lambda rows: np.bincount(cell[rows], None if amounts is None else amounts[rows], size),
+        len(cell),
+        max(BLOCK, 4 * size),
+    )
+    total: Array = sum(parts[1:], parts[0])
+    return total if amounts is None or amounts.dtype.kind == "f" else total.astype(np.int64)
+
+
+def _count_bytes(cell: Array, size: int) -> Array:
+    """Two rows at a step, read as one 16-bit number."""
+    pairs = cell[: len(cell) // 2 * 2].view(np.uint16)
+
+    def count(rows: slice) -> Array:
+        table = np.zeros(256 * size, np.intp)
+        np.add.at(table, pairs[rows].astype(np.intp), 1)  # widening them first is the quicker
+        return table.reshape(size, 256)[:, :size]
+
+    table = np.sum(map_blocks(count, len(pairs), 4 * BLOCK), axis=0)
+    return np.asarray(table.sum(0) + table.sum(1) + np.bincount(cell[2 * len(pairs) :], minlength=size))
+
+
+def tally(cell: Array, size: int, mass: Weights | None) -> tuple[Array, Array]:
+    """The mass in each cell, and the sum of the squared weights there."""
+    total = add_up(cell, size, amounts_of(mass))
+    return total, total if mass is None or mass.weight is None else add_up(cell, size, mass.squares)
+
+
+def factorize(cell: Array, size: int) -> tuple[Array, Array]:
+    """The cells that occur, ascending, and each row's index among them."""
+    if size > max(2 * len(cell), 1 << 12):
+        return np.unique(cell, return_inverse=True)
+    seen = np.zeros(size, bool)
+    seen[cell] = True
+    return seen.nonzero()[0], (seen.cumsum() - 1).take(cell)
+
+
+def split_rows(group: Array, groups: int) -> tuple[Array, Array]:
+    """The rows in order of group, and where each group starts, followed by the end of the last."""
+    row_bits = len(group).bit_length()
+    unsigned: Any = np.uint32 if row_bits + groups.bit_length() <= 32 else np.uint64
+    keys = np.left_shift(group, row_bits, dtype=unsigned, casting="unsafe")
+    keys |= np.arange(len(group), dtype=unsigned)
+    sort_in_place([keys])
+    starts = keys.searchsorted(np.arange(groups + 1, dtype=unsigned) << row_bits)
+    return np.bitwise_and(keys, (1 << row_bits) - 1, dtype=np.intp, casting="unsafe"), starts
+
+
+def pool(keys: Sequence[tuple[Array, int]], mass: Weights | None) -> tuple[Array, Weights]:
+    """One row for each combination of the (codes, how many) keys, and the mass behind each."""
+    cell, size = np.zeros(len(keys[0][0]), np.intp), 1
+    for codes, values in keys:
+        if size * values >= 1 << 62:
+            cells, cell = factorize(cell, size)
+            size = len(cells)
+        cell *= values
+        np.add(cell, codes, cell, casting="unsafe")
+        size *= values
+    cells, index = factorize(cell, size)
+    example = np.empty(len(cells), np.intp)
+    example[index] = np.arange(len(index))
+    count = add_up(index, len(cells), None if mass is None else mass.count)
+    if mass is None or mass.weight is None:
+        return example, Weights(count)
+    total, squares = tally(index, len(cells), mass)
+    return example, Weights(count, total / count, squares, mass.unit)
+
+
+def pool_models(models: Sequence[Rows], outputs: Sequence[tuple[Array, int]]) -> list[Rows]:
+    """Several models' rows, still aligned, pooled by truth, cluster and the given coded outputs."""
+    first = models[0]
+    keys = [(first.truth, len(first.classes.labels)), *outputs]
+    if first.cluster is not None:
+        keys.append((first.cluster, first.clusters))
+    example, mass = pool(keys, first.weights)
+    return [replace(replace(rows, weights=None).take(example), weights=mass) for rows in models]
+
+
+def rows_of_cells(classes: Classes, truth: Array, mass: Array, squares: Array, **outputs: Array) -> Rows:
+    """A row for each occupied cell, with the given `predicted` or `scores`."""
+    kept = mass > 0
+    mass, squares = mass[kept], squares[kept]
+    behind = Weights(mass) if np.array_equal(mass, squares) else Weights(None, mass, squares)
+    return Rows(classes, truth[kept], weights=behind, **{name: values[kept] for name, values in outputs.items()})
+
+
+def rows_of_levels(levels: ScoreCounts) -> Rows:
+    """A row for each class at each level. A run of negatives pools, since no ranking metric sees inside it."""
+    holds = levels.positives > 0
+    starts = np.append(True, holds[1:] | holds[:-1]).nonzero()[0]
+    mass, squares = (
+        np.concatenate([np.add.reduceat(each, starts) for each in both])
+        for both in ((levels.positives, levels.negatives), levels.squares)
+    )
+    truth, scores = np.array([True, False]).repeat(len(starts)), np.tile(levels.score(starts), 2)
+    return rows_of_cells(ZERO_AND_ONE, truth, mass, squares, scores=scores)
+
+
+def join_rows(parts: Sequence[Rows]) -> Rows:
+    """One after another. They share their classes and their unit of weight, and have no clusters or prices."""
+    first, masses = parts[0], [part.weights for part in parts if part.weights is not None]
+    columns = {name: _joined(parts, name) for name in ("truth", "predicted", "scores")}
+    if not masses:
+        return replace(first, **columns)  # type: ignore[arg-type]
+    count, weight, squares = (_joined(masses, name) for name in ("count", "weight", "pooled_squares"))
+    return replace(first, weights=Weights(count, weight, squares, masses[0].unit), **columns)  # type: ignore[arg-type]
+
+
+def _joined(parts: Sequence[Rows | Weights], name: str) -> Array | None:
+    return None if getattr(parts[0], name) is None else np.concatenate([getattr(part, name) for part in parts])
