@@ -156,3 +156,11 @@ def test_a_class_may_be_called_average(save, read, last):
 def test_predictions_that_are_all_na_are_gaps(save, read):
     with pytest.raises(InputError, match="column 'p': the value is missing"):
         read(save("y,p\n1,NA\n0,NA\n"), "y p", "", alike=["y", "p"])
+
+
+@pytest.mark.parametrize("rows", [None, 1])
+@pytest.mark.parametrize("word", ["None", "-"])
+def test_a_declared_label_is_not_a_missing_value(word, rows, save):
+    with open_table(save(f"y\n1\n2\n{word}\n")) as table:
+        chunks = table.chunks([("y", "label")], labels=["1", "2", word], rows=rows)
+        assert [label for chunk in chunks for label in chunk["y", "label"].values.decoded()] == ["1", "2", word]

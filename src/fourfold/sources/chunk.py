@@ -1,6 +1,6 @@
 """Pieces gathered into one chunk, with its missing cells refused or dropped."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial, reduce
 from operator import and_, or_
 from typing import Any
@@ -18,11 +18,13 @@ from fourfold.types import Array
 
 
 class Chunk:
-    def __init__(self, source: RowSource, wanted: Sequence[Wanted], expected_rows: int) -> None:
+    def __init__(
+        self, source: RowSource, wanted: Sequence[Wanted], expected_rows: int, labels: Collection[str]
+    ) -> None:
         self._source = source
         self._wanted = wanted
         self._origins: dict[str, list[Positions]] = {name: [] for name, _ in wanted}
-        self._labels = {name: LabelColumn() for name, kind in wanted if kind == "label"}
+        self._labels = {name: LabelColumn(labels) for name, kind in wanted if kind == "label"}
         self._numbers = {name: NumberColumn(expected_rows) for name, kind in wanted if kind == "number"}
         self._dropped: Array = np.empty(0, np.int64)
         self.rows_read = 0

@@ -27,21 +27,21 @@ _INTEGER = re.compile(r"-?\d*")
 
 
 class Delimited:
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: Text, header: bool = True) -> None:
         self._text = text
         self.name = text.name
         self._separator, sample = dialect.first_records(text.head.decode())
         rows = [record.cells for record in sample]
         if all(map(layout.is_blank, rows)):
             raise InputError(f"{self.name} is empty.")
-        header = layout.find_header(rows)
-        record = sample[header.row]
-        self._header_lines = record.stop
-        self._has_title = header.has_title
+        found = layout.find_header(rows, header)
+        record = sample[found.row if header else found.row + 1]
+        self._header_lines = record.stop if header else record.start
+        self._has_title = found.has_title
         # numpy.savetxt writes its header as a comment.
-        names = [header.cells[0].removeprefix("# "), *header.cells[1:]]
+        names = [found.cells[0].removeprefix("# "), *found.cells[1:]]
         self.columns: Sequence[str] = column_names(names, self.place(record.start + 1))
-        self._first_rows = rows[header.row + 1 :]
+        self._first_rows = rows[found.row + 1 :]
         # Wider than `columns` when rows end in separators.
         widths = [len(row) for row in self._first_rows if not layout.is_blank(row)]
         self._width = max(len(self.columns), min(widths, default=0))

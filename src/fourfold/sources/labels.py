@@ -1,6 +1,6 @@
 """Cells to labels: which spellings are one label, and whether a column holds text, numbers or booleans."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from enum import IntEnum
 
 import numpy as np
@@ -65,7 +65,8 @@ def spelling(text: pl.Series) -> pl.Series:
 class LabelColumn:
     """One chunk of a label column, added piece by piece and kept as codes."""
 
-    def __init__(self) -> None:
+    def __init__(self, declared: Collection[str] = ()) -> None:
+        self._declared = list(declared)
         self._categories = pl.Categories.random()
         self._pieces: list[pl.Series] = []
         # Spellings by code; None when the cells are themselves integers or booleans.
@@ -104,7 +105,7 @@ class LabelColumn:
         """A mask of the rows that say NA or the like among numbers, if there are any."""
         if self._spellings is None or label_type in (LabelType.UNTOLD, LabelType.TEXT):
             return None
-        is_gap = _says_missing(self._spellings)
+        is_gap = _says_missing(self._spellings) & ~self._spellings.is_in(self._declared)
         return is_gap.gather(self._cells) if is_gap.any() else None
 
     def keep(self, mask: pl.Series) -> None:
@@ -118,7 +119,7 @@ class LabelColumn:
     def natural_type(self) -> LabelType:
         if self._spellings is None:
             return LabelType.BOOLEAN if self._cells.dtype == pl.Boolean else LabelType.NUMBER
-        telling = self._spellings.filter(~_says_missing(self._spellings))
+        telling = self._spellings.filter(~_says_missing(self._spellings) | self._spellings.is_in(self._declared))
         others = telling.filter(_booleans(telling).is_null())
         if others.is_empty():
             return LabelType.UNTOLD if telling.is_empty() else LabelType.BOOLEAN

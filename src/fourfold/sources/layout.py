@@ -21,6 +21,8 @@ _TOTAL = re.compile(
 
 
 class Header(NamedTuple):
+    """The row above the data (-1 if there is none), the columns' names, and whether a title was skipped."""
+
     row: int
     cells: Row
     has_title: bool
@@ -43,7 +45,7 @@ def _has_number(row: Row) -> bool:
     return any(map(_NUMBER.fullmatch, row))
 
 
-def find_header(rows: Sequence[Row]) -> Header:
+def find_header(rows: Sequence[Row], header: bool = True) -> Header:
     """The header among a table's first rows, not all of which are blank.
 
     A wrong guess cannot pass unseen, as the columns that the user names would not be found.
@@ -63,6 +65,8 @@ def find_header(rows: Sequence[Row]) -> Header:
     top = filled[:MOST_TITLE_ROWS]
     wordy = [index for index in top if not _has_number(rows[index])]
     found = next((index for index in top if spans_the_table(rows[index])), top[0])
+    if not header:
+        return Header(found - 1, [""] * max(map(extent, rows[found:])), found > filled[0])
     # Words above the first full row are a header with too few names, which is refused as ragged.
     if found - 1 in wordy and found not in wordy and _filled(rows[found - 1]) > 1:
         is_numbered = list(rows[found][1:]) == [str(number) for number in range(len(rows[found]) - 1)]

@@ -41,12 +41,16 @@ class FileTable:
     def holds_text(self, name: str) -> bool:
         return self._source.holds_text(self.resolve(name))
 
-    def label_types(self, wanted: Sequence[Wanted], *, drop_missing: bool) -> dict[str, LabelType]:
+    def label_types(
+        self, wanted: Sequence[Wanted], *, drop_missing: bool, labels: Collection[str] = ()
+    ) -> dict[str, LabelType]:
         """The type of each label column, for a table that is one share of a larger one."""
         columns = list(dict.fromkeys((self.resolve(name), kind) for name, kind in wanted))
-        found = [chunk.label_types() for chunk in self._chunks(_deciding(columns, drop_missing), drop_missing, None)]
-        labels = (name for name, kind in wanted if kind == "label")
-        return {name: found[0][self.resolve(name)] if found else LabelType.UNTOLD for name in labels}
+        found = [
+            chunk.label_types() for chunk in self._chunks(_deciding(columns, drop_missing), drop_missing, None, labels)
+        ]
+        names = (name for name, kind in wanted if kind == "label")
+        return {name: found[0][self.resolve(name)] if found else LabelType.UNTOLD for name in names}
 
     def chunks(
         self,
@@ -55,6 +59,7 @@ class FileTable:
         drop_missing: bool = False,
         rows: int | None = None,
         alike: Collection[str] = (),
+        labels: Collection[str] = (),
         share_of: Mapping[str, LabelType] | None = None,
     ) -> Iterator[Mapping[Wanted, Column]]:
         """The wanted columns, `rows` rows at a time, or all in one chunk.
@@ -65,7 +70,7 @@ class FileTable:
         """
         resolved = {(name, kind): (self.resolve(name), kind) for name, kind in wanted}
         columns = list(dict.fromkeys(resolved.values()))
-        chunks = self._chunks(columns, drop_missing, rows)
+        chunks = self._chunks(columns, drop_missing, rows, labels)
         first = next(chunks, None)
         if first is None:
             if share_of is not None:
@@ -73,7 +78,7 @@ class FileTable:
             raise InputError(f"{self._source.name} has no rows under its header.")
         types = first.label_types() | {self.resolve(name): each for name, each in (share_of or {}).items()}
         if first.rows_read == rows:
-            types = self._survey(columns, drop_missing, rows, types)
+            types = self._survey(columns, drop_missing, rows, labels, types)
         compared = [name for name in map(self.resolve, alike) if name in types]
         text = [name for name in compared if types[name] == LabelType.TEXT]
         made_text = [name for name in compared if text and name not in text]
@@ -93,24 +98,31 @@ class FileTable:
             raise InputError(f"Every row of {self._source.name} has a missing value, so none is left.")
 
     def _survey(
-        self, wanted: Sequence[Wanted], drop_missing: bool, rows: int, first: Mapping[str, LabelType]
+        self,
+        wanted: Sequence[Wanted],
+        drop_missing: bool,
+        rows: int,
+        labels: Collection[str],
+        first: Mapping[str, LabelType],
     ) -> dict[str, LabelType]:
         """Each label column's type over all rows: a word in the last row makes it text from the first."""
-        key = (*wanted, drop_missing)
+        key = (*wanted, drop_missing, *labels)
         if key not in self._surveys:
             types = dict(first)
             undecided = {name for name in types if self._source.holds_text(name)}
-            chunks = self._chunks(_deciding(wanted, drop_missing), drop_missing, rows)
+            chunks = self._chunks(_deciding(wanted, drop_missing), drop_missing, rows, labels)
             while any(types[name] != LabelType.TEXT for name in undecided) and (chunk := next(chunks, None)):
                 types = {name: max(types[name], found) for name, found in chunk.label_types().items()}
             self._surveys[key] = types
         return self._surveys[key]
 
-    def _chunks(self, wanted: Sequence[Wanted], drop_missing: bool, rows: int | None) -> Iterator[Chunk]:
+    def _chunks(
+        self, wanted: Sequence[Wanted], drop_missing: bool, rows: int | None, labels: Collection[str]
+    ) -> Iterator[Chunk]:
         # Room that is never written to costs no memory.
         room = self.estimated_rows + self.estimated_rows // 4
         room = min(room, rows or room)
-        chunk = Chunk(self._source, wanted, room)
+        chunk = Chunk(self._source, wanted, room, labels)
         for piece in self._source.pieces(wanted, self._tell_progress()):
             start, size = 0, len(piece[wanted[0]].origins)
             while start < size:
@@ -120,7 +132,7 @@ class FileTable:
                 if chunk.rows_read == rows:
                     chunk.finish(drop_missing)
                     yield chunk
-                    chunk = Chunk(self._source, wanted, room)
+                    chunk = Chunk(self._source, wanted, room, labels)
         if chunk.rows_read:
             chunk.finish(drop_missing)
             yield chunk
