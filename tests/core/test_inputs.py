@@ -399,3 +399,18 @@ def test_what_a_pytorch_head_may_hand_over_is_not_misread():
         ff.evaluate([0, 1, 2, -100], y_proba=np.eye(4)[[0, 1, 2, 0]])
     with pytest.raises(ff.InputError, match="Set one against the rest"):
         ff.roc_curve([0, 1, 2], np.eye(3))
+
+
+def test_missing_values_can_be_dropped_in_some_roles_only():
+    from fourfold.inputs.batch import TRUTH as TRUE
+    from fourfold.inputs.batch import Slot, check_batch
+    from fourfold.inputs.table import Column
+
+    def given(scores):
+        values = {TRUE: [0, None, 1, None], Slot("score"): scores, Slot("by", "site"): ["a", "b", "a", None]}
+        return {slot: Column(slot.role, each) for slot, each in values.items()}
+
+    batch = check_batch(given([0.1, np.nan, 0.3, 0.4]), drop_missing={"truth", "by"})
+    assert (batch.rows, batch.dropped, batch.dropped_segments) == (2, 2, {("b",)})
+    with pytest.raises(ff.InputError, match=r"score is missing .* row 2 .* choose the rows"):
+        check_batch(given([0.1, 0.2, np.nan, 0.4]), drop_missing={"truth", "by"})

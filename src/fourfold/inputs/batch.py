@@ -4,18 +4,19 @@ Which labels are classes, and which is positive, is left open here: only the who
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from fourfold.columns import BY_NAME
 from fourfold.errors import InputError
 from fourfold.inputs import validation as check
 from fourfold.inputs.arrays import check_same_index, to_plain
 from fourfold.inputs.encoding import code_type, recode, union
 from fourfold.inputs.table import Categorical, Column, Matrix
-from fourfold.types import Array
+from fourfold.types import Array, Label
 
 Part = Literal["truth", "pred", "score", "proba", "weight", "count", "squares", "cluster", "by", "cost_fp", "cost_fn"]
 
@@ -33,11 +34,19 @@ COST_FP, COST_FN = Slot("cost_fp"), Slot("cost_fn")
 RMS_WEIGHT = Slot("squares", "root mean")
 
 
+# A segment's value in each `by` column.
+SegmentKey = tuple[Label, ...]
+
+
 class Batch(NamedTuple):
-    """Checked columns of equal length. `dropped` counts the rows left out for gaps."""
+    """Checked columns of equal length.
+
+    `dropped` counts the rows left out for missing values, and `dropped_segments` holds the segments they were in.
+    """
 
     columns: dict[Slot, Column]
     dropped: int = 0
+    dropped_segments: frozenset[SegmentKey] = frozenset()
 
     @property
     def rows(self) -> int:
@@ -45,11 +54,14 @@ class Batch(NamedTuple):
 
     def take(self, rows: Array | slice) -> "Batch":
         """The rows at these positions."""
-        return Batch({slot: _take(column, rows) for slot, column in self.columns.items()}, self.dropped)
+        return self._replace(columns={slot: _take(column, rows) for slot, column in self.columns.items()})
 
 
-def check_batch(given: Mapping[Slot, Column], *, drop_missing: bool = False) -> Batch:
-    """Check each column. Rows of weight 0 are absent, so nothing else about them is looked at."""
+def check_batch(given: Mapping[Slot, Column], *, drop_missing: bool | Collection[str] = False) -> Batch:
+    """Check each column. Rows of weight 0 are absent, so nothing else about them is looked at.
+
+    `drop_missing` leaves out the rows with a missing value: in any column, or only in the roles that it names.
+    """
     check_same_index(given.values())
     plain = {slot: to_plain(column.values, column.name) for slot, column in given.items()}
     columns = {slot: column._replace(values=plain[slot].values) for slot, column in given.items()}
@@ -59,33 +71,61 @@ def check_batch(given: Mapping[Slot, Column], *, drop_missing: bool = False) -> 
     nulls = {
         slot: part.null_mask for slot, part in plain.items() if part.null_mask is not None and part.null_mask.any()
     }
-    absent = np.zeros(rows if nulls or drop_missing or WEIGHT in given or COUNT in given else 0, bool)
-    if drop_missing:
-        for null_mask in (*nulls.values(), *(check.find_missing(column.values) for column in columns.values())):
-            absent |= False if null_mask is None else null_mask
-    dropped = np.count_nonzero(absent)
+    batch = Batch(columns)
+    if nulls or drop_missing or WEIGHT in given or COUNT in given:
+        batch = _without_absent_rows(batch, nulls, drop_missing)
+        if not batch.columns:
+            return batch
+    multilabel = isinstance(columns[TRUTH].values, Matrix)
+    checked = {slot: c._replace(values=_check(slot, c, multilabel)) for slot, c in batch.columns.items()}
+    return Batch(checked, *batch[1:])
+
+
+def _without_absent_rows(batch: Batch, nulls: dict[Slot, Array], drop_missing: bool | Collection[str]) -> Batch:
+    """Leave out the rows of weight 0 and those to be dropped, and refuse any other that has a missing value."""
+    columns, absent = batch.columns, np.zeros(batch.rows, bool)
     for slot in (WEIGHT, COUNT):
         if slot in columns and isinstance(amounts := columns[slot].values, np.ndarray):
             absent |= (amounts == 0) & ~nulls.get(slot, np.False_)
-    for slot, null_mask in nulls.items():
-        if (null_mask := null_mask & ~absent).any():
-            raise columns[slot].refuse(null_mask.argmax(), "is missing (NaN or null)", check.MISSING_REMEDY)
-    if absent.any():
-        if absent.all():
-            return Batch({}, int(dropped))
-        columns = Batch(columns).take((~absent).nonzero()[0]).columns
-    multilabel = isinstance(columns[TRUTH].values, Matrix)
-    checked = {slot: c._replace(values=_check(slot, c, multilabel)) for slot, c in columns.items()}
-    return Batch(checked, int(dropped))
+    if drop_missing:
+        dropped, roles = np.zeros(batch.rows, bool), BY_NAME if drop_missing is True else drop_missing
+        for slot, column in columns.items():
+            if (missing := check.find_missing(column.values)) is not None:
+                nulls[slot] = missing | nulls[slot] if slot in nulls else missing
+            if slot in nulls and slot.role in roles:
+                dropped |= nulls[slot]
+        batch = Batch(columns, int(np.count_nonzero(dropped)), _segments_of(columns, nulls, dropped & ~absent))
+        absent |= dropped
+    for slot, missing in nulls.items():
+        if (missing := missing & ~absent).any():
+            if not drop_missing:
+                raise check.missing_value(columns[slot], missing.argmax())
+            remedy = "Fill it in: to leave such rows out would let the model choose the rows that it is judged on."
+            raise check.missing_value(columns[slot], missing.argmax(), remedy)
+    if not absent.any():
+        return batch
+    return batch._replace(columns={}) if absent.all() else batch.take((~absent).nonzero()[0])
+
+
+def _segments_of(columns: Mapping[Slot, Column], nulls: Mapping[Slot, Array], chosen: Array) -> frozenset[SegmentKey]:
+    """The segments of the chosen rows. A row with a missing `by` value is in none."""
+    slots = [slot for slot in columns if slot.role == "by"]
+    for slot in nulls.keys() & slots:
+        chosen = chosen & ~nulls[slot]
+    if not slots or not chosen.any():
+        return frozenset()
+    keys = [check.check_keys(_take(columns[slot], chosen.nonzero()[0])) for slot in slots]
+    return frozenset(zip(*(map(each.values.__getitem__, each.codes.tolist()) for each in keys), strict=True))
 
 
 def join_batches(batches: Sequence[Batch]) -> Batch:
     """One batch of all the rows. Labels are united by value."""
-    dropped = sum(batch.dropped for batch in batches)
-    full = [batch for batch in batches if batch.columns]
-    if len(full) < 2:
-        return Batch(full[0].columns if full else {}, dropped)
-    return Batch({slot: _join([batch.columns[slot] for batch in full]) for slot in full[0].columns}, dropped)
+    full = [batch.columns for batch in batches if batch.columns]
+    columns = full[0] if full else {}
+    if len(full) > 1:
+        columns = {slot: _join([each[slot] for each in full]) for slot in columns}
+    segments = frozenset(key for batch in batches for key in batch.dropped_segments)
+    return Batch(columns, sum(batch.dropped for batch in batches), segments)
 
 
 def length(values: Array | Categorical | Matrix) -> int:

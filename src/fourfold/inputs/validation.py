@@ -3,19 +3,25 @@
 import sys
 from collections.abc import Callable
 from numbers import Number
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 
 from fourfold.errors import InputError, quoted
 from fourfold.inputs.encoding import as_flags, encode, plain_label
 from fourfold.inputs.table import Categorical, Column, Matrix
+from fourfold.keywords import option
 from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
 
-MISSING_REMEDY = "Fill it in, or have a report leave such rows out: missing='drop' (--missing drop)."
 # Probabilities printed to two decimals are each off by up to this much.
 _ROUNDING = 0.005
+
+
+def missing_value(column: Column, row: SupportsInt, remedy: str = "") -> InputError:
+    """The error for a missing value."""
+    remedy = remedy or f"Fill it in, or have a report leave such rows out: {option('missing', 'drop')}."
+    return column.refuse(row, "is missing (NaN or null)", remedy)
 
 
 def has_nan(array: Array) -> bool:
@@ -65,7 +71,7 @@ def check_keys(column: Column) -> Categorical:
     except TypeError:
         raise InputError(f"{column.name} holds lists or other containers. Give one label for each row.") from None
     if None in coded.values and (gap := first_row(coded, lambda value: value is None)):
-        raise column.refuse(gap[0], "is missing (NaN or null)", MISSING_REMEDY)
+        raise missing_value(column, gap[0])
     return coded
 
 
@@ -104,7 +110,7 @@ def check_numbers(column: Column) -> Array:
     elif array.itemsize < 4:
         array = array.astype(np.float32 if array.dtype.kind == "f" else np.int32)
     if has_nan(array):
-        raise column.refuse(_first(np.isnan(array)), "is missing (NaN or null)", MISSING_REMEDY)
+        raise missing_value(column, _first(np.isnan(array)))
     return array
 
 
@@ -112,7 +118,7 @@ def _exact_numbers(column: Column, array: Array) -> Array:
     cells, width = array.ravel().tolist(), array.size // len(array)
     for index, cell in enumerate(cells):
         if plain_label(cell) is None:
-            raise column.refuse(index // width, "is missing (NaN or null)", MISSING_REMEDY)
+            raise missing_value(column, index // width)
         if array.dtype.kind in "mM" or not isinstance(cell, Number | np.bool_) or isinstance(cell, complex):
             raise column.refuse(index // width, f"holds {quoted(cell)}, which is not a number,", "Give numbers.")
     if all(isinstance(cell, int) and -(2**63) <= cell < 2**63 for cell in cells):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fourfold.inputs.batch import COUNT, TRUTH, Batch, Slot, join_batches
+from fourfold.inputs.batch import COUNT, TRUTH, Batch, SegmentKey, Slot, join_batches
 from fourfold.inputs.classes import MAX_CLASSES, count_labels, find_labels
 from fourfold.inputs.segments import check_segment_count, find_segments
 from fourfold.inputs.table import Categorical, Column, Matrix
@@ -44,6 +44,7 @@ class Census:
     extremes: dict[Slot, Column] = field(default_factory=dict)
     segments: Counter[tuple[Label, ...]] = field(default_factory=Counter)
     slots: tuple[Slot, ...] = ()
+    dropped_segments: frozenset[SegmentKey] = frozenset()
 
     def miniature(self) -> Batch:
         """Enough to settle the classes. Its columns differ in length."""
@@ -62,7 +63,7 @@ class Census:
 
 def take_in(batch: Batch) -> tuple[Batch, Census]:
     """A checked batch without its ties to the source, and its census."""
-    census = Census([batch.rows], batch.dropped, slots=tuple(batch.columns))
+    census = Census([batch.rows], batch.dropped, slots=tuple(batch.columns), dropped_segments=batch.dropped_segments)
     for slot, column in batch.columns.items():
         if slot.role in ("truth", "pred"):
             if len(column.values.values) > MAX_CLASSES:
@@ -81,6 +82,7 @@ def merge_censuses(parts: Sequence[Census]) -> Census:
     for part in parts:
         merged.part_rows += part.part_rows
         merged.dropped += part.dropped
+        merged.dropped_segments |= part.dropped_segments
         merged.slots = merged.slots or part.slots
         merged.segments.update(part.segments)
         for slot, own in part.labels.items():
