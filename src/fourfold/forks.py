@@ -28,7 +28,7 @@ def _is_fork() -> bool:
     multiprocessing = sys.modules.get("multiprocessing")
     if multiprocessing is None or multiprocessing.parent_process() is None:
         return False
-    return multiprocessing.get_start_method(allow_none=True) != "spawn"
+    return bool(multiprocessing.get_start_method(allow_none=True) != "spawn")
 
 
 def _after_fork() -> None:
