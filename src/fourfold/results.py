@@ -1,7 +1,15 @@
 """The small frozen records that results are made of."""
 
+from collections.abc import Mapping
 from math import nan
 from typing import NamedTuple
+
+
+class Message(str):
+    """Text that keeps the `code` and the `arguments` it was worded from. `fourfold.messages` makes them all."""
+
+    code: str
+    arguments: Mapping[str, object]
 
 
 class Note(NamedTuple):

@@ -6,7 +6,7 @@ from math import isfinite
 from typing import Any, NamedTuple
 
 from fourfold.errors import InputError, quoted
-from fourfold.metrics.catalogue import MetricLike, find_metric
+from fourfold.metrics.catalogue import MetricLike, MetricSet
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.ranked import SLACK
 
@@ -33,7 +33,7 @@ class Constraint(NamedTuple):
         return f"{self.metric.name} {self.sign} {self.bound:g}"
 
 
-def parse_constraint(text: str | tuple[MetricLike, str, float], own: Sequence[Metric] = ()) -> Constraint:
+def parse_constraint(text: str | tuple[MetricLike, str, float], own: MetricSet | Sequence[Metric] = ()) -> Constraint:
     """From text, or from (metric, sign, bound), which serves a formula of the user's own."""
     if isinstance(text, tuple) and len(text) == 3 and text[1] in (">=", "<=", ">", "<"):
         return constraint(*text, own)
@@ -46,8 +46,9 @@ def parse_constraint(text: str | tuple[MetricLike, str, float], own: Sequence[Me
     return constraint(parts["metric"], parts["sign"], parts["bound"], own)
 
 
-def constraint(wanted: MetricLike, sign: str, bound: Any, own: Sequence[Metric] = ()) -> Constraint:
-    metric, number = find_metric(wanted, own), read_number(bound)
+def constraint(wanted: MetricLike, sign: str, bound: Any, own: MetricSet | Sequence[Metric] = ()) -> Constraint:
+    """Check a bound on a metric, which is resolved among the job's `own`."""
+    metric, number = (own if isinstance(own, MetricSet) else MetricSet(own)).find(wanted), read_number(bound)
     if number is None or not isfinite(number):
         raise InputError(f"The bound on {metric.name} is {quoted(bound)}. Give a number, as in 'precision>=0.9'.")
     if not metric.low <= number <= metric.high:

@@ -1,6 +1,7 @@
 """What errors cost: by row, by a table of classes, and over all prices."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from fourfold.types import Array
 
 def _mean_cost(like: Metric, formula: Callable[[Rows], Array], **facts: Any) -> RowMetric:
     shared = {"name": like.name, "use": like.use, "high": like.high, "higher_is_better": False}
+    shared |= {"cost_of": like.cost_of, "describes_data": like.describes_data}
     return RowMetric(formula=formula, **{**shared, **facts})
 
 
@@ -31,8 +33,10 @@ def error_prices(rows: Rows, cost_fp: float, cost_fn: float) -> Array:
 def costs_by_row(summary: Summary, cost_fp: float, cost_fn: float) -> list[RowMetric]:
     """The model's cost and the cheaper constant answer's, when rows have prices of their own."""
 
-    def priced(like: Metric, answer: Callable[[Rows], Any]) -> RowMetric:
-        return _mean_cost(like, lambda rows: error_prices(rows, cost_fp, cost_fn) * (answer(rows) != rows.truth))
+    prices = partial(error_prices, cost_fp=cost_fp, cost_fn=cost_fn)
+
+    def priced(like: Metric, answer: Callable[[Rows], Array | bool]) -> RowMetric:
+        return _mean_cost(like, lambda rows: prices(rows) * (answer(rows) != rows.truth), error_prices=prices)
 
     constants = priced(baseline_cost, lambda _: False), priced(baseline_cost, lambda _: True)
     return [priced(cost, lambda rows: rows.predicted), min(constants, key=lambda each: each.sums(summary).mean)]
@@ -51,7 +55,9 @@ def costs_by_table(summary: Summary, table: Array, *, probabilities: bool) -> li
         _mean_cost(baseline_cost, lambda rows: table[rows.truth, constant], high=dearest),
     ]
     use = "The cost of always taking the decision that the probabilities make cheapest."
-    by_probability = _mean_cost(cost, cheapest, high=dearest, name="cheapest_cost", use=use, reads="probabilities")
+    by_probability = _mean_cost(
+        cost, cheapest, high=dearest, name="cheapest_cost", use=use, reads="probabilities", cost_of="probabilities"
+    )
     return [*metrics, by_probability] if probabilities else metrics
 
 

@@ -33,7 +33,12 @@ def proportion(definition: str, **facts: Any) -> Callable[[Callable[..., Any]], 
     return enter
 
 
-@proportion("(tp + tn) / rows", table=Pooled(lambda tp, fp, fn, tn: (tp, tp + fn), np.divide))
+@proportion(
+    "(tp + tn) / rows",
+    table=Pooled(lambda tp, fp, fn, tn: (tp, tp + fn), np.divide),
+    symmetric=True,
+    share_correct=True,
+)
 def accuracy(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of rows answered rightly. Trap: With a rare class, a constant answer scores nearly 1."""
     return tp + tn, tp + fp + fn + tn
@@ -44,7 +49,9 @@ def _largest_class(tp: Array, fp: Array, fn: Array, tn: Array) -> tuple[Array, A
     return support * (np.arange(support.shape[-1]) == support.argmax(-1)[..., None]), support
 
 
-@proportion("largest class / rows", table=Pooled(_largest_class, np.divide), monotone=False)
+@proportion(
+    "largest class / rows", table=Pooled(_largest_class, np.divide), monotone=False, symmetric=True, describes_data=True
+)
 def baseline_accuracy(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The accuracy of always giving the commonest answer. Trap: It describes the data, not the model."""
     return np.maximum(tp + fn, fp + tn), tp + fp + fn + tn
@@ -56,31 +63,37 @@ def precision(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     return tp, tp + fp
 
 
-@proportion("tp / (tp + fn)", aliases=("sensitivity", "tpr"))
+@proportion("tp / (tp + fn)", prevalence_free=True, limits_misses=True, aliases=("sensitivity", "tpr"))
 def recall(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of positives found. Trap: Flagging everybody scores 1."""
     return tp, tp + fn
 
 
-@proportion("tn / (tn + fp)", aliases=("tnr",))
+@proportion("tn / (tn + fp)", prevalence_free=True, aliases=("tnr",))
 def specificity(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of negatives cleared. Trap: With rare positives, 0.99 can still mean mostly false alarms."""
     return tn, tn + fp
 
 
-@proportion("tn / (tn + fn)")
+@proportion("tn / (tn + fn)", limits_misses=True)
 def npv(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of all-clears that are right. Trap: It is near 1 whenever positives are rare."""
     return tn, tn + fn
 
 
-@proportion("fp / (fp + tn)", higher_is_better=False, aliases=("fallout", "false_positive_rate"))
+@proportion("fp / (fp + tn)", higher_is_better=False, prevalence_free=True, aliases=("fallout", "false_positive_rate"))
 def fpr(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of negatives flagged. Trap: It is not the share of alarms that are false: that is fdr."""
     return fp, fp + tn
 
 
-@proportion("fn / (fn + tp)", higher_is_better=False, aliases=("miss_rate", "false_negative_rate"))
+@proportion(
+    "fn / (fn + tp)",
+    higher_is_better=False,
+    prevalence_free=True,
+    limits_misses=True,
+    aliases=("miss_rate", "false_negative_rate"),
+)
 def fnr(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of positives missed. Trap: Flagging everybody scores 0."""
     return fn, fn + tp
@@ -98,13 +111,15 @@ def false_omission_rate(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     return fn, fn + tn
 
 
-@proportion("(tp + fn) / rows", monotone=False)
+@proportion("(tp + fn) / rows", monotone=False, describes_data=True)
 def prevalence(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of rows that are positive. Trap: A test set's may not be the population's."""
     return tp + fn, tp + fp + fn + tn
 
 
-@proportion("(tp + fp) / rows", higher_is_better=False, monotone=False, aliases=("flagged", "alert_rate"))
+@proportion(
+    "(tp + fp) / rows", higher_is_better=False, monotone=False, share_flagged=True, aliases=("flagged", "alert_rate")
+)
 def flag_rate(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of rows flagged: the load on whoever reviews them. Trap: It says nothing of being right."""
     return tp + fp, tp + fp + fn + tn
@@ -153,7 +168,11 @@ def g_mean(*cells: Array) -> Any:
     return np.sqrt(recall.raw(*cells) * specificity.raw(*cells))
 
 
-@counts("mean recall of the classes", table=Pooled(lambda *c: average_terms(recall.raw(*c), None), np.divide))
+@counts(
+    "mean recall of the classes",
+    table=Pooled(lambda *c: average_terms(recall.raw(*c), None), np.divide),
+    symmetric=True,
+)
 def balanced_accuracy(*cells: Array) -> Any:
     """Accuracy if the classes were equally common. Trap: It can be high while most alarms are false."""
     return (recall.raw(*cells) + specificity.raw(*cells)) / 2
@@ -180,7 +199,13 @@ def _covariances(tp: Array, fp: Array, fn: Array, tn: Array) -> tuple[Array, Arr
 _CORRELATION = Pooled(_covariances, lambda both, truth, predicted: both / (truth * np.sqrt(predicted / truth)))
 
 
-@counts("(tp tn − fp fn) / sqrt(product of the margins)", low=-1.0, table=_CORRELATION, aliases=("matthews", "phi"))
+@counts(
+    "(tp tn − fp fn) / sqrt(product of the margins)",
+    low=-1.0,
+    table=_CORRELATION,
+    symmetric=True,
+    aliases=("matthews", "phi"),
+)
 def mcc(*cells: Array) -> Any:
     """The correlation of prediction and truth; 0 is chance. Trap: It still moves with prevalence."""
     return _CORRELATION.finish(*_CORRELATION.terms(*cells))
@@ -195,6 +220,7 @@ def _disagreements(tp: Array, fp: Array, fn: Array, tn: Array) -> tuple[Array, A
     "(accuracy − chance) / (1 − chance)",
     low=-1.0,
     table=Pooled(_disagreements, np.divide),
+    symmetric=True,
     abstains=False,
     monotone=False,
     aliases=("cohen_kappa",),
@@ -231,13 +257,13 @@ def lift(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
 _PRICED: dict[str, Any] = {"parameters": {"cost_fp": PRICE, "cost_fn": PRICE}, "high": inf, "higher_is_better": False}
 
 
-@counts("(cost_fp fp + cost_fn fn) / rows", **_PRICED)
+@counts("(cost_fp fp + cost_fn fn) / rows", cost_of="model", **_PRICED)
 def cost(tp: Array, fp: Array, fn: Array, tn: Array, cost_fp: float, cost_fn: float) -> Any:
     """The mean price of the errors, for each row. Trap: It holds only at this prevalence."""
     return (cost_fp * fp + cost_fn * fn) / (tp + fp + fn + tn)
 
 
-@counts("cost of the cheapest constant answer", monotone=False, **_PRICED)
+@counts("cost of the cheapest constant answer", monotone=False, cost_of="constant", describes_data=True, **_PRICED)
 def baseline_cost(tp: Array, fp: Array, fn: Array, tn: Array, cost_fp: float, cost_fn: float) -> Any:
     """What doing without the model would cost. Trap: It describes the data, not the model."""
     return np.minimum(cost_fp * (fp + tn), cost_fn * (tp + fn)) / (tp + fp + fn + tn)

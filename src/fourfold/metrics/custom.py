@@ -23,11 +23,14 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 _ONE_ARGUMENT: dict[str, Callable[..., Any]] = {"sqrt": np.sqrt, "log": np.log, "abs": np.abs}
 _MANY_ARGUMENTS: dict[str, Callable[..., Any]] = {"min": np.minimum, "max": np.maximum}
 _LONGEST = 300
+ANONYMOUS = "custom"
 
 
 def from_function(function: Callable[..., Any], **facts: Any) -> CountMetric:
-    """Nothing is assumed of the formula but that it takes arrays."""
-    name = getattr(function, "__name__", "custom").replace("<lambda>", "custom")
+    """Make a metric of a function of tp, fp, fn and tn. Nothing is assumed of it but that it takes arrays."""
+    given = facts.pop("name", getattr(function, "__name__", "<lambda>"))
+    name = ANONYMOUS if given == "<lambda>" else given
+    facts = {"low": -inf, "high": inf, "source": function, "anonymous": given != name, **facts}
 
     def formula(*cells: Any) -> Any:
         try:
@@ -45,11 +48,11 @@ def from_function(function: Callable[..., Any], **facts: Any) -> CountMetric:
             )
         return (values + np.zeros(shape))[()]
 
-    return CountMetric(formula=formula, monotone=False, **{"name": name, "low": -inf, "high": inf, **facts})
+    return CountMetric(formula=formula, name=name, monotone=False, **facts)
 
 
 def from_text(name: str, text: str) -> CountMetric:
-    """The text is parsed and walked, never run as code."""
+    """Make a metric of arithmetic on tp, fp, fn and tn. The text is parsed and walked, never run as code."""
     refusal = InputError(
         f"Cannot read the formula {quoted(text)}. Use tp, fp, fn, tn, numbers, + - * / **, sqrt, log, abs, "
         f"min and max, in at most {_LONGEST} characters: for example 'profit=(5*tp-fp)/(tp+fp+fn+tn)'."
@@ -79,4 +82,4 @@ def from_text(name: str, text: str) -> CountMetric:
         raise refusal from None
     with np.errstate(all="ignore"):
         value(tree, dict.fromkeys(Counts._fields, np.float64(1)))
-    return from_function(lambda **cells: value(tree, cells), name=name, definition=text.strip())
+    return from_function(lambda **cells: value(tree, cells), name=name, definition=text.strip(), source=ast.dump(tree))

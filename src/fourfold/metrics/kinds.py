@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+import fourfold.messages as messages
 from fourfold.errors import InputError
 from fourfold.inputs.rows import Rows
 from fourfold.metrics.metric import Average, Measured, Metric, average_of, average_terms
@@ -101,7 +102,7 @@ class CountMetric(Metric):
 
     def averaged(self, average: Average) -> Metric:
         if average != "samples":
-            return replace(self, average=average)
+            return replace(self, average=average, share_correct=False)
 
         def of_each_row(rows: Rows) -> Array:
             return np.asarray(self.guarded(count_indicators(rows.truth, rows.predicted, axis=1))[0])
@@ -112,8 +113,8 @@ class CountMetric(Metric):
     def why_undefined(self) -> str:
         with np.errstate(all="ignore"):
             if np.isnan(self.raw(*np.array([3.0, 0, 1, 0]))) or not np.isnan(self.raw(*np.array([0.0, 1, 0, 3]))):
-                return "the rows hold only one class"
-        return "the rows hold no positives"
+                return messages.one_class()
+        return messages.no_positives()
 
     def _for_average(self, counts: Counts) -> tuple[Array, Array | None, Any]:
         """A class that is neither present nor predicted has no part in an average."""
@@ -126,6 +127,8 @@ class CountMetric(Metric):
 @dataclass(frozen=True, kw_only=True)
 class ConfusionMetric(Metric):
     """A formula over a whole confusion table, in which the order of the classes matters."""
+
+    symmetric: bool = True
 
     def measure(self, summary: Summary) -> Measured:
         if summary.task == "multilabel":
@@ -145,6 +148,21 @@ class RankingMetric(Metric):
     influence: Callable[[ScoreCounts, Ranking, Any], tuple[Array, Array]] | None = None
     cumulative_influence: Callable[[Steps, Ranking], tuple[Array, Array]] | None = None
     balanced: bool = False
+    prevalence_free: bool = True
+    #: It is a mean of precisions, which one highly ranked negative can move far.
+    averages_precision: bool = False
+    #: Gives the most that a perfect model can score from the metric's arguments, where that is less than `high`.
+    ceiling: Callable[..., float] | None = None
+
+    @property
+    def attainable(self) -> float:
+        """The value of a perfect model, such as max_fpr for a partial AUC."""
+        return self.high if self.ceiling is None else self.ceiling(**self.arguments)
+
+    @property
+    def restated(self) -> bool:
+        """Whether it is restated at another prevalence, which `arguments` then holds."""
+        return "prevalence" in self.arguments
 
     @property
     def needs(self) -> Literal["scores"]:
@@ -181,6 +199,10 @@ class RowMetric(Metric):
 
     reads: Literal["labels", "scores", "probabilities"] = "labels"
     caveat: tuple[Callable[[Rows], Array], Note] | None = None
+    #: Gives the best constant answer's value from the classes' shares and the metric's arguments.
+    of_constant: Callable[..., float] | None = None
+    #: For a cost with a price for each row: gives what each row costs if it is answered wrongly.
+    error_prices: Callable[[Rows], Array] | None = None
 
     @property
     def needs(self) -> Literal["labels", "scores", "probabilities"]:
@@ -199,7 +221,7 @@ class RowMetric(Metric):
 
     @lazy
     def why_undefined(self) -> str:
-        return "no row has a value"
+        return messages.no_row_has_a_value()
 
     def explain_each(self, summary: Summary, measured: Measured) -> list[tuple[int, Note]]:
         notes = super().explain_each(summary, measured)
@@ -211,12 +233,14 @@ class RowMetric(Metric):
     def explain(self, summary: Summary, measured: Measured) -> list[Note]:
         notes = super().explain(summary, measured)
         if self.average == "samples" and self.sums(summary).mass < summary.sizes.total * (1 - 1e-12):
-            notes.append(Note("left_out", f"The average of {self.name} leaves out the rows where it is undefined."))
+            notes.append(messages.undefined_rows_left_out(metric=self.name))
         if self.caveat and summary.sums(self.caveat[0], self.caveat[0]).total:
             notes.append(self.caveat[1])
         return notes
 
 
 def _by_sample(metric: Metric, formula: Callable[[Rows], Array]) -> RowMetric:
-    facts = {name: getattr(metric, name) for name in ("name", "definition", "use", "low", "high", "higher_is_better")}
+    """The metric as a mean over multilabel rows, where `formula` gives each row's value."""
+    kept = "name definition use low high higher_is_better source describes_data share_flagged cost_of"
+    facts = {name: getattr(metric, name) for name in kept.split()}
     return RowMetric(formula=formula, average="samples", reads=metric.needs, **facts)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+import fourfold.messages as messages
 from fourfold.errors import InputError
 from fourfold.inputs.rows import Rows
 from fourfold.metrics.kinds import RowMetric
 from fourfold.metrics.metric import define, whole_number
-from fourfold.results import Note
 from fourfold.summaries.confusion import count_indicators
 from fourfold.summaries.score_counts import dot
 from fourfold.types import Array
@@ -33,7 +33,15 @@ def _mean_over_labels(values: Array) -> Array:
     return values if values.ndim == 1 else values.mean(1)
 
 
-@define(RowMetric, "mean (probability − outcome)²", reads="probabilities", higher_is_better=False, high=2.0)
+@define(
+    RowMetric,
+    "mean (probability − outcome)²",
+    reads="probabilities",
+    higher_is_better=False,
+    high=2.0,
+    binary_high=1.0,
+    symmetric=True,
+)
 def brier(rows: Rows) -> Any:
     """The squared error of the probabilities; summed over classes if there are more than two.
 
@@ -47,16 +55,14 @@ def _nearly_impossible(rows: Rows) -> Array:
     return _mean_over_labels(probability_of_truth(rows) < SMALLEST_PROBABILITY)
 
 
-_CLIPPED = Note("log_loss_clipped", "log_loss counts probabilities below 2^-52 for the true class as 2^-52.")
-
-
 @define(
     RowMetric,
     "mean −ln(probability of the truth)",
     reads="probabilities",
     higher_is_better=False,
     high=inf,
-    caveat=(_nearly_impossible, _CLIPPED),
+    caveat=(_nearly_impossible, messages.log_loss_clipped()),
+    symmetric=True,
     aliases=("cross_entropy",),
 )
 def log_loss(rows: Rows) -> Any:
@@ -64,7 +70,14 @@ def log_loss(rows: Rows) -> Any:
     return _mean_over_labels(0.0 - np.log(np.maximum(probability_of_truth(rows), SMALLEST_PROBABILITY)))
 
 
-@define(RowMetric, "share with the truth among the k highest", reads="scores", parameters={"k": whole_number(2)})
+@define(
+    RowMetric,
+    "share with the truth among the k highest",
+    reads="scores",
+    parameters={"k": whole_number(2)},
+    needs_class_scores=True,
+    of_constant=lambda shares, k: float(np.sort(shares)[-int(k) :].sum()),
+)
 def top_k_accuracy(rows: Rows, k: float) -> Any:
     """Accuracy when k guesses are allowed; ties share the last places. Trap: It is 1 once k covers the classes."""
     if rows.task != "multiclass":
@@ -81,13 +94,13 @@ def _wrong_labels(rows: Rows) -> Array:
     return np.asarray(counts.fp + counts.fn)
 
 
-@define(RowMetric, "share of rows with every label right", aliases=("exact_match",))
+@define(RowMetric, "share of rows with every label right", symmetric=True, share_correct=True, aliases=("exact_match",))
 def subset_accuracy(rows: Rows) -> Any:
     """Accuracy for multilabel rows. Trap: It gives no credit for getting most labels right."""
     return (_wrong_labels(rows) == 0).astype(float)
 
 
-@define(RowMetric, "share of labels that are wrong", higher_is_better=False)
+@define(RowMetric, "share of labels that are wrong", higher_is_better=False, symmetric=True)
 def hamming_loss(rows: Rows) -> Any:
     """The error rate over all rows and labels. Trap: With rare labels, predicting none scores nearly 0."""
     return _wrong_labels(rows) / (len(rows.classes.labels) if rows.task == "multilabel" else 1)

@@ -1,14 +1,16 @@
-"""What a metric is, and the catalogue in which each is entered."""
+"""What a metric is: a formula with a name, a range, a direction and traits."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from math import isfinite
+from decimal import Decimal
+from math import isfinite, nan
 from numbers import Real
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from fourfold.errors import InputError, listed, quoted
+import fourfold.messages as messages
+from fourfold.errors import InputError, quoted
 from fourfold.results import Note
 from fourfold.summaries.summary import Summary
 from fourfold.threads import lazy
@@ -24,15 +26,15 @@ class Parameter(NamedTuple):
     valid: Callable[[float], bool]
     wanted: str
 
-    def check(self, name: str, value: Any) -> float:
-        if (
-            isinstance(value, bool)
-            or not isinstance(value, Real)
-            or not isfinite(value)
-            or not self.valid(float(value))
-        ):
+    def check(self, name: str, value: object) -> float:
+        """Return the value as a float, or refuse it under this `name`."""
+        try:
+            number = float(value) if isinstance(value, Real | Decimal) and not isinstance(value, bool) else nan
+        except (OverflowError, ValueError):  # a huge integer, or a signalling NaN
+            number = nan
+        if not (isfinite(number) and self.valid(number)):
             raise InputError(f"{name} is {quoted(value)}. Give {self.wanted}, such as {self.default:g}.")
-        return float(value)
+        return number
 
 
 def share(default: float) -> Parameter:
@@ -57,7 +59,10 @@ class Measured(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
-    """A formula with its name, range and direction. Subclasses say what the formula reads."""
+    """A formula with its name, range, direction and traits. Subclasses say what the formula reads.
+
+    Code asks a metric's traits, never its name or formula: a user's own metric may have any name.
+    """
 
     name: str
     formula: Callable[..., Any]
@@ -72,8 +77,36 @@ class Metric:
     arguments: Mapping[str, float] = field(default_factory=dict)
     average: Average | None = None
 
+    #: The user's function or text that defines it; None for a metric of the catalogue.
+    source: Callable[..., object] | str | None = None
+    #: The user gave it no name, so a job may number it.
+    anonymous: bool = False
+    #: Its name gives its parameter, as in fbeta@2, so the job's own value does not apply.
+    pinned: bool = False
+    #: With two classes, its value is the same whichever is called positive.
+    symmetric: bool = False
+    #: It depends on the truth alone, so models cannot be compared by it.
+    describes_data: bool = False
+    #: It is the share of rows that are answered entirely rightly.
+    share_correct: bool = False
+    #: It is the share of rows flagged: a workload, which says nothing of being right.
+    share_flagged: bool = False
+    #: It is the same whatever the share of positives.
+    prevalence_free: bool = False
+    #: A bound on it limits the misses.
+    limits_misses: bool = False
+    #: It is a mean cost: of the model's answers, of the cheapest constant one, or of the cheapest by probability.
+    cost_of: Literal["model", "constant", "probabilities"] | None = None
+    #: It needs a column of scores for each class, even with two classes.
+    needs_class_scores: bool = False
+    #: Its formula may divide by zero, so NumPy's warnings must be off. That takes a tenth of a small call.
+    needs_errstate: bool = True
+    #: The top of its range unless the rows are multiclass, where that differs from `high`.
+    binary_high: float | None = None
+
     @property
     def needs(self) -> Literal["labels", "scores", "probabilities"]:
+        """The model's output that the formula reads."""
         return "labels"
 
     def class_values(self, summary: Summary, each: Array | None) -> Array | None:
@@ -81,7 +114,7 @@ class Metric:
         return None
 
     def measure(self, summary: Summary) -> Measured:
-        """Call with NumPy's warnings for division off."""
+        """Compute the value on these rows. Call it with NumPy's warnings for division off."""
         raise NotImplementedError
 
     def view(self, summary: Summary) -> Summary:
@@ -94,11 +127,13 @@ class Metric:
         return replace(self, arguments={**self.arguments, **checked})
 
     def averaged(self, average: Average) -> "Metric":
+        """This metric computed for each class, or each row, and averaged."""
         raise InputError(f"{self.name} describes all classes at once, so it has no {average} average.")
 
     @lazy
     def why_undefined(self) -> str:
-        return "the rows hold only one class"
+        """The reason given for a value of NaN."""
+        return messages.one_class()
 
     def explain_each(self, summary: Summary, measured: Measured) -> list[tuple[int, Note]]:
         """Like `explain`, with each note's index among the values, if there is one for each of many segments."""
@@ -120,16 +155,13 @@ class Metric:
             return []
         notes, labels = [], self.view(summary).classes.labels
         if np.any(measured.abstained):
-            where = ""
-            if np.ndim(measured.abstained):
-                where = f" for {listed(labels[k] for k in measured.abstained.nonzero()[0])}"
-            why = "the predictions leave a denominator empty"
-            notes.append(Note("zero_division", f"{self.name} is set to 0{where}: {why}."))
+            where = [labels[k] for k in measured.abstained.nonzero()[0]] if np.ndim(measured.abstained) else []
+            notes.append(messages.zero_division(metric=self.name, labels=where))
         if measured.value != measured.value:
-            notes.append(Note("undefined", f"{self.name} is undefined: {self.why_undefined}."))
+            notes.append(messages.undefined(metric=self.name, reason=self.why_undefined))
         elif measured.weights is not None and self.average != "weighted" and not measured.weights.all():
-            left_out = listed(labels[k] for k in (measured.weights == 0).nonzero()[0])
-            notes.append(Note("left_out", f"The average of {self.name} leaves out {left_out}, where it is undefined."))
+            left_out = [labels[k] for k in (measured.weights == 0).nonzero()[0]]
+            notes.append(messages.undefined_classes_left_out(metric=self.name, labels=left_out))
         return notes
 
 
@@ -146,12 +178,11 @@ def average_of(each: Array, support: Array | None, abstained: Any = False) -> Me
     return Measured(top.sum(-1) / total, abstained, each, weight / total[..., None])
 
 
-CATALOGUE: dict[str, Metric] = {}
 Kind = TypeVar("Kind", bound=Metric)
 
 
 def define(kind: type[Kind], definition: str, **facts: Any) -> Callable[[Callable[..., Any]], Kind]:
-    """Enter a formula in the catalogue under its function's name. Its docstring is its use, then its trap."""
+    """Turn a formula into a metric named after it. Its docstring gives the metric's use, then its trap."""
 
     def enter(formula: Callable[..., Any]) -> Kind:
         use, _, trap = " ".join((formula.__doc__ or "").split()).partition(" Trap: ")
@@ -165,8 +196,7 @@ def define(kind: type[Kind], definition: str, **facts: Any) -> Callable[[Callabl
             arguments=defaults,
             **facts,
         )
-        CATALOGUE[metric.name] = metric
-        # Its name now holds the metric. Pickle must find this very function, since formulas are compared.
+        # The function's name now holds the metric, so tell pickle where to find the function.
         formula.__qualname__ += ".formula"
         return metric
 

@@ -58,14 +58,27 @@ def _wrong_pairs(steps: Steps) -> Any:
     return steps.over_positives(steps.outranking())
 
 
-@ranked("P(a positive outranks a negative), ties half", influence=_placements, aliases=("auc", "auroc"))
+@ranked(
+    "P(a positive outranks a negative), ties half",
+    influence=_placements,
+    symmetric=True,
+    needs_errstate=False,
+    aliases=("auc", "auroc"),
+)
 def roc_auc(ranking: Ranking) -> Any:
     """How well the scores order the rows; 0.5 is chance. Trap: It ignores prevalence and calibration."""
     pairs = ranking.positives * 1.0 * ranking.negatives
     return _share(pairs - ranking.sum(_wrong_pairs), pairs)
 
 
-@ranked("mean roc_auc over all pairs of classes", influence=_placements, balanced=True, aliases=("hand_till",))
+@ranked(
+    "mean roc_auc over all pairs of classes",
+    influence=_placements,
+    symmetric=True,
+    needs_errstate=False,
+    balanced=True,
+    aliases=("hand_till",),
+)
 def roc_auc_ovo(ranking: Ranking) -> Any:
     """Hand and Till's AUC, which class sizes do not move. Trap: A tiny class counts as much as a large one."""
     # Against a rest whose classes have equal mass, a class's AUC is its mean AUC against each of them.
@@ -77,7 +90,7 @@ def _doubled_placements(levels: ScoreCounts, ranking: Ranking, gini: Any) -> tup
     return 2 * positive, 2 * negative
 
 
-@ranked("2 roc_auc − 1", low=-1.0, influence=_doubled_placements)
+@ranked("2 roc_auc − 1", low=-1.0, influence=_doubled_placements, symmetric=True, needs_errstate=False)
 def gini(ranking: Ranking) -> Any:
     """The AUC with chance at 0, as credit scoring reports it. Trap: It is not a tree's Gini impurity."""
     return 2 * roc_auc.of(ranking) - 1
@@ -112,6 +125,9 @@ def _precision_influence(levels: ScoreCounts, ranking: Ranking, value: Any) -> t
     "Σ precision × rise in recall",
     influence=_precision_influence,
     cumulative_influence=_precision_increments,
+    prevalence_free=False,
+    averages_precision=True,
+    needs_errstate=False,
     aliases=("ap", "auprc"),
 )
 def average_precision(ranking: Ranking) -> Any:
@@ -119,7 +135,7 @@ def average_precision(ranking: Ranking) -> Any:
     return _share(ranking.sum(lambda steps: steps.over_positives(_precision(steps))), ranking.positives)
 
 
-@ranked("max |recall − fpr|")
+@ranked("max |recall − fpr|", symmetric=True)
 def ks(ranking: Ranking) -> Any:
     """The widest gap between the classes' score distributions. Trap: It describes a single threshold."""
 
@@ -145,7 +161,7 @@ _MAX_FPR = {"max_fpr": Parameter(0.1, lambda value: 0 < value <= 1, "a share abo
 _MIN_RECALL = {"min_recall": Parameter(0.9, lambda value: 0 <= value < 1, "a share from 0, below 1")}
 
 
-@ranked("ROC area where fpr ≤ max_fpr", parameters=_MAX_FPR, aliases=("pauc",))
+@ranked("ROC area where fpr ≤ max_fpr", parameters=_MAX_FPR, ceiling=lambda max_fpr: max_fpr, aliases=("pauc",))
 def partial_auc(ranking: Ranking, max_fpr: float) -> Any:
     """The AUC where false alarms are few. Trap: A perfect model scores max_fpr, not 1."""
 
@@ -157,7 +173,7 @@ def partial_auc(ranking: Ranking, max_fpr: float) -> Any:
     return _with_both_classes(np.divide(ranking.sum(area), ranking.positives), ranking)
 
 
-@ranked("ROC area where recall ≥ min_recall", parameters=_MIN_RECALL)
+@ranked("ROC area where recall ≥ min_recall", parameters=_MIN_RECALL, ceiling=lambda min_recall: 1 - min_recall)
 def partial_auc_recall(ranking: Ranking, min_recall: float) -> Any:
     """The AUC where misses are few. Trap: A perfect model scores 1 − min_recall, not 1."""
 
@@ -197,13 +213,13 @@ def recall_at_fpr(ranking: Ranking, fpr: float) -> Any:
     return _with_both_classes(ranking.max(allowed), ranking)
 
 
-@ranked("max recall where precision ≥ the bound", parameters={"precision": share(0.9)})
+@ranked("max recall where precision ≥ the bound", parameters={"precision": share(0.9)}, prevalence_free=False)
 def recall_at_precision(ranking: Ranking, precision: float) -> Any:
     """What can be found while alarms stay trustworthy. Trap: It is 0 if no threshold reaches the bound."""
     return _share(ranking.max(lambda steps: steps.tp * (_precision(steps) >= precision - SLACK)), ranking.positives)
 
 
-@ranked("max precision where recall ≥ the bound", parameters={"recall": share(0.9)})
+@ranked("max precision where recall ≥ the bound", parameters={"recall": share(0.9)}, prevalence_free=False)
 def precision_at_recall(ranking: Ranking, recall: float) -> Any:
     """How trustworthy alarms can be while enough is found. Trap: The threshold is fitted to these rows."""
     needed = beside_levels(ranking.positives * (recall - SLACK))
@@ -211,7 +227,7 @@ def precision_at_recall(ranking: Ranking, recall: float) -> Any:
     return np.where(ranking.positives > 0, best, nan)[()]
 
 
-@ranked("positives among the k highest / k", parameters={"k": whole_number(100)})
+@ranked("positives among the k highest / k", parameters={"k": whole_number(100)}, prevalence_free=False)
 def precision_at_k(ranking: Ranking, k: float) -> Any:
     """The yield of reviewing the k highest scores; ties share the last places. Trap: It depends on the rows' number."""
     budget = (ranking.positives + ranking.negatives) * min(k / ranking.rows, 1)
