@@ -61,6 +61,9 @@ class Delimited:
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"
 
+    def stores_text(self, column: str) -> bool:
+        return False
+
     def holds_text(self, column: str) -> bool:
         return True
 

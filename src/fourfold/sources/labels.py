@@ -55,10 +55,11 @@ def as_labels(cells: pl.Series, decimal_comma: bool) -> pl.Series:
     return text
 
 
-def spelling(text: pl.Series) -> pl.Series:
+def spelling(text: pl.Series, *, verbatim: bool = False) -> pl.Series:
     """One spelling for each label: unpadded, composed, 1 for 1.0, and null where it is missing."""
     text = text.str.replace_all(_PADDING, "").str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
-    text = text.str.replace(r"^(-?(?:0|[1-9][0-9]*))\.0+$", "$1")
+    if not verbatim:
+        text = text.str.replace(r"^(-?(?:0|[1-9][0-9]*))\.0+$", "$1")
     return text.set(text.is_in(["", "NaN", "nan"]), None)
 
 

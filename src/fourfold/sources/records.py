@@ -37,6 +37,9 @@ class _Json:
         self.columns: Sequence[str] = column_names(keys, self.name)
         self._keys = dict(zip(self.columns, keys, strict=True))
 
+    def stores_text(self, column: str) -> bool:
+        return False
+
     def holds_text(self, column: str) -> bool:
         return True
 
