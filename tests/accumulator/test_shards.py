@@ -17,7 +17,7 @@ SETTINGS = ["--positive", "sick", "--missing", "drop"]
 def shards(tmp_path, monkeypatch, cli):
     """Three tables and their states. The first has no positives, and only the last has a site that is text."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("fourfold.api.total._CHUNK_ROWS", 25)
+    monkeypatch.setattr("fourfold.api.states._BATCH_ROWS", 25)
     random = np.random.default_rng(0)
     sick = np.append(np.zeros(60, int), random.integers(0, 2, 120))
     frame = pd.DataFrame({"outcome": np.array(["well", "sick"])[sick], "risk": (sick + 2 * random.random(180)) / 3})
@@ -65,7 +65,7 @@ def test_what_cannot_apply_is_refused(shards, cli):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     flags = ["--truth a", "--pred a", "--score a", "--proba a", "--weight a", "--count a", "--cluster a", "--by a"]
     flags += ["--cost-fn a", "--missing drop", "--join 0.csv", "--sheet a", "--encoding utf-8", "--memory-limit 1GB"]
-    refused = {f"report *.ffstate {flag}": f"({flag.split()[0]}) cannot apply" for flag in flags} | {
+    refused = {f"report *.ffstate {flag}": f"{flag.split()[0]} cannot apply" for flag in flags} | {
         "report 0.ffstate 1.csv": "1.csv is not",
         "report 0.ffstate *.ffstate": "given twice",
         "compare *.ffstate": "holds one model",
@@ -86,7 +86,7 @@ def test_unlike_states_are_refused_unless_the_report_settles_the_difference(shar
     assert cli("report", "2.csv", *COLUMNS, "--positive", "well", "--save-state", "2.ffstate")[0] == 0
     status, _, errors = cli("report", "*.ffstate")
     assert status == 2
-    assert "Cannot merge 2.ffstate. The set-ups differ: pos_label is 'sick' in one and 'well'" in errors
+    assert "Cannot merge 2.ffstate. The set-ups differ: --positive is 'sick' in one and 'well'" in errors
     assert answer(cli, "report", "*.ffstate", "--positive", "sick")["rows"] == 178
     other = [word.replace("risk", "other") for word in COLUMNS]
     assert cli("report", "2.csv", *other, "--positive", "sick", "--save-state", "2.ffstate")[0] == 0

@@ -7,10 +7,10 @@ import signal
 
 import numpy as np
 import pytest
+from fourfold.api.options import Caller
 
 import fourfold as ff
 from fourfold.api.jobs import run_report
-from fourfold.api.options import Caller
 from fourfold.scale import dask as on_cluster
 
 da, dd, distributed = map(pytest.importorskip, ("dask.array", "dask.dataframe", "distributed"))

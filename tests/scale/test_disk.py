@@ -6,11 +6,11 @@ import weakref
 import numpy as np
 import polars as pl
 import pytest
+from fourfold.api.options import Caller, settings_of
 
 import fourfold as ff
 from fourfold.api.jobs import run_report
 from fourfold.api.loading import open_job
-from fourfold.api.options import Caller, settings_of
 from fourfold.api.request import one_model
 from fourfold.summaries.slabs import UnweightedSlab
 

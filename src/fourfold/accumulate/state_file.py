@@ -3,19 +3,22 @@
 import io
 import json
 import os
-from dataclasses import asdict
 from math import prod
+from types import UnionType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
 
 from fourfold.accumulate.store import narrowed
+from fourfold.columns import BY_NAME, OUTPUT_ROLES, ROLES
 from fourfold.errors import InputError, quoted
 from fourfold.evaluation.findings import Source
+from fourfold.evaluation.options import Options
+from fourfold.evaluation.settings import normalized
 from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Slot, check_batch
-from fourfold.inputs.schema import keyword_of
 from fourfold.inputs.table import Categorical, Column, Matrix
+from fourfold.keywords import option
 from fourfold.output import PathName, writing_whole
 from fourfold.sources.text import ZIP_MARK
 from fourfold.types import Array
@@ -28,22 +31,54 @@ SUFFIX, VERSION = ".ffstate", 1
 _HEADER = "fourfold-state.json"
 # A zip file has its first member's name at this offset.
 _NAME_OFFSET = 30
-_PARTS: Any = ("truth", "pred", "score", "proba", "weight", "count", "cluster", "by", "cost_fp", "cost_fn")
-_SLOTS = {keyword_of(Slot(part)): Slot(part) for part in _PARTS} | {"rms_weight": RMS_WEIGHT}
-_SOURCE = {"columns": dict, "guessed": list, "dropped": int, "unmatched": int}
-_LABEL = str | int | float
+_SLOTS = {role.keyword: Slot(role.name) for role in ROLES} | {"rms_weight": RMS_WEIGHT}
+_LABEL, _NUMBER = str | int | float, int | float
+# The header's schema: the JSON type of each entry under "settings" and "source". Entries are added, never changed.
+SETTINGS_SCHEMA: dict[str, type | UnionType] = {
+    "pos_label": _LABEL,
+    "labels": list,
+    "threshold": _NUMBER | list | dict,
+    "metrics": list,
+    "beta": _NUMBER,
+    "cost_fp": _NUMBER,
+    "cost_fn": _NUMBER,
+    "costs": list | dict,
+    "maximize": str,
+    "subject_to": list,
+    "cautious": int,
+    "prevalence": _NUMBER,
+    "confidence_level": _NUMBER,
+    "interval": str,
+    "resamples": _NUMBER,
+    "random_state": int,
+    "missing": str,
+}
+_SOURCE_SCHEMA = {"columns": dict, "guessed": list, "dropped": int, "unmatched": int}
 # What zipfile, json and NumPy raise at bytes they cannot make sense of.
 _UNREADABLE = (ValueError, LookupError, TypeError, EOFError, OverflowError, RuntimeError, OSError)
 
 
-class Saved(NamedTuple):
+class Snapshot(NamedTuple):
+    """An accumulator's content.
+
+    `merged_from` holds the fingerprints of the state files whose rows went into it, and `fingerprint` is its own
+    if it was read from one. They show when the same rows would be counted twice.
+    """
+
     batch: Batch
-    settings: dict[str, Any]
+    options: Options
     source: Source
+    merged_from: frozenset[str] = frozenset()
+    fingerprint: str | None = None
+
+    @property
+    def origins(self) -> frozenset[str]:
+        """The fingerprints of every state file whose rows are here."""
+        return self.merged_from | {self.fingerprint} if self.fingerprint and self.batch.rows else self.merged_from
 
 
 def is_state(path: str) -> bool:
-    """By its name or its first bytes. A pipe is not looked into, as that would use them up."""
+    """Whether this is a state file, by its name or its first bytes. Looking into a pipe would use those up."""
     if path.lower().endswith(SUFFIX):
         return True
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
@@ -52,13 +87,14 @@ def is_state(path: str) -> bool:
         return _starts_as_state(stream)
 
 
-def write_state(path: PathName, saved: Saved) -> None:
+def write_state(path: PathName, snapshot: Snapshot) -> None:
+    """Write a state file, whole or not at all."""
     from zipfile import ZipFile, ZipInfo
 
     columns, arrays = [], []
-    for slot, (_, values, _) in saved.batch.columns.items():
-        entry: dict[str, Any] = {"role": "rms_weight" if slot == RMS_WEIGHT else keyword_of(slot)}
-        if slot.role == "by":
+    for slot, (_, values, _) in snapshot.batch.columns.items():
+        entry: dict[str, Any] = {"role": "rms_weight" if slot == RMS_WEIGHT else BY_NAME[slot.role].keyword}
+        if _has_name(slot):
             entry["name"] = slot.name
         if isinstance(values, Categorical):
             values, entry["values"] = values
@@ -69,18 +105,19 @@ def write_state(path: PathName, saved: Saved) -> None:
     header = {
         "version": VERSION,
         "written_by": f"fourfold {__version__}",
-        "settings": saved.settings,
-        "source": {name: value for name, value in asdict(saved.source).items() if name in _SOURCE},
+        "settings": _storable(snapshot.options),
+        "merged_from": sorted(snapshot.merged_from),
+        "source": {name: getattr(snapshot.source, name) for name in _SOURCE_SCHEMA},
         "columns": columns,
     }
-    with writing_whole(path, inputs=saved.source.paths) as stream, ZipFile(stream, "w") as archive:
+    with writing_whole(path, inputs=snapshot.source.paths) as stream, ZipFile(stream, "w") as archive:
         archive.writestr(ZipInfo(_HEADER), json.dumps(header))
         for index, array in enumerate(arrays):
             with archive.open(ZipInfo(f"{index}.npy"), "w", force_zip64=True) as member:
                 npy.write_array(member, array, (1, 0), allow_pickle=False)
 
 
-def read_state(path: PathName) -> Saved:
+def read_state(path: PathName) -> Snapshot:
     """The file's content, whose rows are checked like any others."""
     from zipfile import BadZipFile, ZipFile
 
@@ -116,7 +153,7 @@ def _starts_as_state(stream: io.BufferedReader) -> bool:
 
 
 def _member(archive: "ZipFile", name: str) -> bytes:
-    """Its checksum is verified. Being uncompressed, it cannot outgrow the file."""
+    """A member's bytes, with their checksum verified. Being uncompressed, it cannot outgrow the file."""
     info = archive.getinfo(name)
     if info.compress_type or info.compress_size != info.file_size:
         raise ValueError(f"{name} is compressed")
@@ -129,26 +166,52 @@ def _typed(value: Any, kind: Any) -> Any:
     return value
 
 
-def _content(archive: "ZipFile", header: dict[str, Any]) -> Saved:
+def _content(archive: "ZipFile", header: dict[str, Any]) -> Snapshot:
     columns = {}
     for index, entry in enumerate(header["columns"]):
         slot = _SLOTS[entry["role"]]
-        slot = Slot("by", _typed(entry["name"], str)) if slot.role == "by" else slot
+        slot = slot._replace(name=_typed(entry["name"], str)) if _has_name(slot) else slot
         columns[slot] = Column(entry["role"], _values(_array(_member(archive, f"{index}.npy")), entry))
-    outputs = sorted(slot.role for slot in columns if slot.role in ("pred", "score", "proba"))
-    whole = TRUTH in columns and outputs and outputs[-2:] != ["proba", "score"]
+    outputs = [role for role in OUTPUT_ROLES if Slot(role.name) in columns]
+    whole = TRUTH in columns and outputs and sum(not role.is_categorical for role in outputs) < 2
     if columns and not (whole and (RMS_WEIGHT not in columns or {COUNT, WEIGHT} <= columns.keys())):
         raise ValueError("its columns do not belong together")
     if header["version"] < 1 or len(columns) != len(header["columns"]):
         raise ValueError("its header contradicts the format")
-    read = {name: _typed(header["source"][name], kind) for name, kind in _SOURCE.items()}
+    read = {name: _typed(header["source"][name], kind) for name, kind in _SOURCE_SCHEMA.items()}
     names = {keyword: _typed(name, str) for keyword, name in read["columns"].items()}
     source = Source("", names, tuple(_typed(each, str) for each in read["guessed"]), read["dropped"], read["unmatched"])
-    return Saved(check_batch(columns) if columns else Batch({}), _typed(header["settings"], dict), source)
+    settings = _typed(header["settings"], dict)
+    options = normalized(Options(**{name: _typed(value, SETTINGS_SCHEMA[name]) for name, value in settings.items()}))
+    merged_from = frozenset(_typed(each, str) for each in _typed(header.get("merged_from", []), list))
+    batch = check_batch(columns) if columns else Batch({})
+    return Snapshot(batch, options, source, merged_from, _fingerprint(archive))
+
+
+def _fingerprint(archive: "ZipFile") -> str:
+    """A digest of the members' own checksums, which spares reading them again."""
+    from hashlib import sha256
+
+    return sha256(repr([(each.CRC, each.file_size) for each in archive.infolist()]).encode()).hexdigest()[:32]
+
+
+def _has_name(slot: Slot) -> bool:
+    return slot != RMS_WEIGHT and BY_NAME[slot.role].scope == "many"
+
+
+def _storable(options: Options) -> dict[str, Any]:
+    for name, value in options.to_dict().items():
+        try:
+            json.dumps(value)
+        except TypeError:
+            raise InputError(
+                f"{option(name)} cannot be saved: a file holds numbers and text, never code. Pass it to report instead."
+            ) from None
+    return options.to_dict()
 
 
 def _array(content: bytes) -> Array:
-    """Not `numpy.load`, which sets aside whatever memory a header asks for."""
+    """Read an .npy member. Not by `numpy.load`, which sets aside whatever memory a header asks for."""
     stream = io.BytesIO(content)
     npy.read_magic(stream)
     shape, fortran_order, dtype = npy.read_array_header_1_0(stream)

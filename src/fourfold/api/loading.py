@@ -1,50 +1,52 @@
-"""From arrays, a data frame or files to a job."""
+"""From a request to a job: finding its columns in arrays, a data frame or files, and reading them."""
 
 import os
 import shlex
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from fourfold.api.locating import FILE_OPTIONS, ModelFinder, locate_in_files, locate_in_memory, names_files
-from fourfold.api.options import Caller
-from fourfold.api.request import Request
-from fourfold.api.spilling import Loading, cut_batch, spill_chunks
+from fourfold.api.request import Request, given_fields
+from fourfold.columns import BY_KEYWORD, ROLES
 from fourfold.errors import InputError
 from fourfold.evaluation.findings import Source
-from fourfold.evaluation.job import Job, job_in_memory
-from fourfold.evaluation.settings import Settings
-from fourfold.inputs.arrays import library_of
-from fourfold.inputs.batch import check_batch
-from fourfold.inputs.table import Column, Matrix
-from fourfold.scale.memory import budget_within, bytes_a_row, check_room_for_results, read_size, threads_within
-from fourfold.sources.spill import check_folder
+from fourfold.evaluation.job import Job
+from fourfold.evaluation.settings import Settings, several
+from fourfold.inputs.arrays import frame_columns, is_frame, library_of
+from fourfold.inputs.table import Categorical, Column, Kind, Wanted
+from fourfold.inputs.validation import check_keys
+from fourfold.keywords import option
+from fourfold.scale.memory import check_room_for_results, threads_within
+from fourfold.scale.spilling import Loader
+from fourfold.sources.conventions import Peek, guess_columns
+from fourfold.sources.names import resolve
+from fourfold.sources.selection import Given, Models, Selection, column_names_in, fill_slots
 from fourfold.threads import at_most_threads, get_threads
 
 if TYPE_CHECKING:
     from fourfold.sources.table import FileTable
 
+ModelFinder = Callable[[Given], Models]
 # So many fit in any memory, and measuring it would slow small calls.
 _FEW_THREADS = 4
+# Looking at values only improves a hint, so it is not worth reading a large table for.
+_MOST_CELLS_TO_PEEK = 2_000_000
 
 
 @contextmanager
-def open_job(options: Mapping[str, Any], models_of: ModelFinder, settings: Settings, caller: Caller) -> Iterator[Job]:
-    """Whatever the job keeps on disk or on a cluster lasts until the block ends."""
-    limit = None if options.get("memory_limit") is None else read_size(options["memory_limit"])
-    options = {**options, "memory_limit": limit}
-    check_folder(options.get("spill_dir"))
+def open_job(request: Request, models_of: ModelFinder, settings: Settings) -> Iterator[Job]:
+    """Read the request's rows. Whatever the job keeps on disk or on Dask workers lasts until the block ends."""
+    limit = request.resources.memory_limit
     with ExitStack() as cleanup:
         if limit is not None or get_threads() > _FEW_THREADS:
             cleanup.enter_context(at_most_threads(threads_within(limit)))
-        begin = partial(Loading, options=options, settings=settings, caller=caller, cleanup=cleanup)
-        if names_files(options.get("data")):
-            job = _from_files(options, models_of, begin, cleanup.enter_context(_opened(options, caller)))
+        loader = partial(Loader, settings, request.resources, request.caller.progress, cleanup)
+        if is_read_in_chunks(request.data):
+            job = _from_table(request, models_of, loader, cleanup.enter_context(open_data(request)))
         else:
-            job = _from_objects(options, models_of, begin)
+            job = _from_objects(request, models_of, loader)
         if limit is not None:
             # Each model has its own results, and each but the first has its differences too.
             each = len(job.segments) + len(next(iter(job.models.values())).classes.labels)
@@ -52,89 +54,132 @@ def open_job(options: Mapping[str, Any], models_of: ModelFinder, settings: Setti
         yield job
 
 
-def _opened(options: Mapping[str, Any], caller: Caller) -> AbstractContextManager["FileTable"]:
+def names_files(data: object) -> bool:
+    paths = data if isinstance(data, list | tuple) and data else [data]
+    return all(isinstance(path, str | os.PathLike) for path in paths)
+
+
+def is_read_in_chunks(data: object) -> bool:
+    return names_files(data)
+
+
+def open_data(request: Request) -> AbstractContextManager["FileTable"]:
+    """Open the request's files as one table."""
     from fourfold.sources.files import open_table
 
-    if options.get("scheduler") is not None:
-        _refuse_unshared(options)
-    names = (*FILE_OPTIONS, "spill_dir", "memory_limit")
-    given = {name: options[name] for name in names if options.get(name) is not None}
-    return open_table(options["data"], **given, progress=caller.progress)
+    if request.resources.scheduler is not None:
+        _refuse_unshared(request)
+    reading = given_fields(request.files) | given_fields(replace(request.resources, scheduler=None))
+    return open_table(request.data, **reading, progress=request.caller.progress)
 
 
-def _from_files(
-    options: Mapping[str, Any], models_of: ModelFinder, begin: Callable[[Request], Loading], table: "FileTable"
+def select_in_table(request: Request, models_of: ModelFinder, table: "FileTable") -> tuple[Selection, Source]:
+    """Find the request's columns in files."""
+
+    def peek(name: str) -> Categorical | None:
+        kinds: tuple[Kind, ...] = ("number", "label")  # as labels, decimal commas and percentages would be text
+        for kind in kinds:
+            with suppress(InputError):
+                (chunk,) = table.chunks([(name, kind)], drop_missing=True)
+                return check_keys(chunk[name, kind])
+        return None
+
+    small = max(table.estimated_rows, 10_000) * len(table.columns) <= _MOST_CELLS_TO_PEEK
+    selection, source = _select(request, models_of, table.columns, table.resolve, peek if small else None)
+    return selection, with_origin(source, request, table.paths)
+
+
+def select_in_memory(request: Request, models_of: ModelFinder) -> tuple[Selection, Source, dict[Wanted, Column]]:
+    """Find the request's arrays, and its columns in the data frame, which are returned too."""
+    for name in given_fields(request.files):
+        raise InputError(f"{name} is for files. Pass their path as data=.")
+    if request.data is None:
+        slots = fill_slots(request.columns, models_of(request.columns))
+        return _selection(request, slots), with_origin(Source(), request), {}
+    frame = _frame(request.data)
+    by_text = {str(column): column for column in frame}
+    selection, source = _select(
+        request, models_of, list(frame), lambda name: by_text[resolve(name, list(by_text), "data")]
+    )
+    chunk = {(name, kind): Column(str(name), frame[name]) for name, kind in selection.wanted}
+    return selection, with_origin(source, request), chunk
+
+
+def with_origin(source: Source, request: Request, paths: Sequence[str] = ()) -> Source:
+    """Record the command, and the files that an output must never replace, wherever the process moves later."""
+    if not (paths or request.costs_path or request.caller.command):
+        return source
+    inputs = tuple(map(os.path.abspath, filter(None, (*paths, request.costs_path))))
+    return replace(source, paths=inputs, command=shlex.join(request.caller.command))
+
+
+def _from_table(
+    request: Request, models_of: ModelFinder, loader: Callable[[Selection, Source], Loader], table: "FileTable"
 ) -> Job:
-    request, source = locate_in_files(options, models_of, table)
-    loading, costs = begin(request), options.get("costs", ())
-    paths = (*table.paths, *([os.fspath(costs)] if names_files(costs) else []))
-    source = replace(source, paths=paths, command=shlex.join(loading.caller.command))
+    loading = loader(*select_in_table(request, models_of, table))
+    if request.resources.scheduler is None:
+        return loading.from_table(table)
+    from fourfold.scale.distributing import job_of_shared_files
 
-    def as_read() -> Source:
-        return replace(source, **vars(table.reading))
-
-    def chunks(rows: int) -> Any:
-        return table.chunks(request.wanted, drop_missing=loading.drop, rows=rows, alike=request.compared)
-
-    if options.get("scheduler") is not None:
-        from fourfold.api.distributing import job_of_shared_files
-
-        _refuse_arrays(request, "a cluster reads the files")
-        return job_of_shared_files(loading, table, as_read())
-    limit, row_bytes = options.get("memory_limit"), bytes_a_row(request.widths)
-    budget = budget_within(limit, table.estimated_rows * row_bytes, table.parser_bytes)
-    if table.estimated_rows < budget.rows(row_bytes):
-        # A second chunk shows that the estimate was too low.
-        whole = list(islice(chunks(budget.rows(row_bytes)), 2))
-        if len(whole) == 1:
-            batch = check_batch(request.columns(whole.pop()), drop_missing=loading.drop)
-            return job_in_memory(batch, loading.settings.class_spec, as_read())
-        del whole
-        budget = budget_within(limit, parser_bytes=table.parser_bytes)
-    loading.refuse_beyond(budget, request.widths, table.estimated_rows * row_bytes)
-    _refuse_arrays(request, "the files are too large to read at once")
-    disk = loading.disk(budget, request.widths)
-    parts, census = spill_chunks(loading, disk, chunks(disk.part_rows))
-    return loading.job(disk, parts, census, as_read())
+    return job_of_shared_files(loading, table, request.files.sheet, request.files.encoding)
 
 
-def _refuse_arrays(request: Request, why: str) -> None:
-    for slot in request.arrays:
-        raise InputError(f"{request.inputs[slot][0]} is an array, and {why}. Put it in them as a column.")
+def _from_objects(request: Request, models_of: ModelFinder, loader: Callable[[Selection, Source], Loader]) -> Job:
+    selection, source, chunk = select_in_memory(request, models_of)
+    if "dask" in map(library_of, (*selection.arrays.values(), *(column.values for column in chunk.values()))):
+        from fourfold.scale.distributing import job_of_collections
+
+        return job_of_collections(loader(selection, source), request.data)
+    if request.resources.scheduler is not None:
+        raise InputError("scheduler is for files and Dask collections. These rows are in memory: leave it out.")
+    return loader(selection, source).from_batch(selection.check(selection.columns(chunk)))
 
 
-def _refuse_unshared(options: Mapping[str, Any]) -> None:
+def _refuse_unshared(request: Request) -> None:
     from fourfold.sources.paths import expand
 
-    if options.get("join") is not None:
-        raise InputError("A join is done on one machine. Leave out the scheduler, or merge two Dask DataFrames.")
-    if not all(map(os.path.isfile, expand(options["data"]))):
-        raise InputError("A cluster's workers cannot read a pipe. Save it as a file that every machine can read.")
+    if request.files.join is not None:
+        raise InputError(
+            f"A join is done on one machine. Leave out {option('scheduler')}, or merge two Dask DataFrames."
+        )
+    if not all(map(os.path.isfile, expand(request.data))):
+        raise InputError("Dask workers cannot read a pipe. Save it as a file that every machine can read.")
 
 
-def _from_objects(options: Mapping[str, Any], models_of: ModelFinder, begin: Callable[[Request], Loading]) -> Job:
-    request, source, chunk = locate_in_memory(options, models_of)
-    loading = begin(request)
-    if "dask" in map(library_of, (*request.arrays.values(), *(column.values for column in chunk.values()))):
-        from fourfold.api.distributing import job_of_collections
-
-        return job_of_collections(loading, source)
-    if options.get("scheduler") is not None:
-        raise InputError("scheduler is for files and Dask collections. These rows are in memory: leave it out.")
-    batch = check_batch(request.columns(chunk), drop_missing=loading.drop)
-    widths = {slot: _width(column) for slot, column in batch.columns.items()}
-    row_bytes = bytes_a_row(widths)
-    budget = budget_within(options.get("memory_limit"), batch.rows * row_bytes)
-    if batch.rows <= budget.rows(row_bytes):
-        return job_in_memory(batch, loading.settings.class_spec, source)
-    loading.refuse_beyond(budget, widths, batch.rows * row_bytes)
-    disk = loading.disk(budget, widths)
-    return loading.job(disk, *cut_batch(batch, disk.part_rows, lambda part: disk.scatter([part])[0]), source)
+def _frame(data: Any) -> Mapping[Any, Any]:
+    """The columns of a table in memory, or of a Dask frame, by name."""
+    if isinstance(data, Mapping):
+        return data
+    if library_of(data) == "dask" and getattr(data, "ndim", 0) == 2 and hasattr(data, "columns"):
+        return {name: data[name] for name in data.columns}
+    if library_of(data) == "polars" and hasattr(data, "collect"):
+        data = data.collect()
+    if not is_frame(data):
+        raise InputError(
+            f"data is a {type(data).__name__}. Give a data frame, a dict of columns or the path of a file."
+        )
+    return frame_columns(data)
 
 
-def _width(column: Column) -> int:
-    """A sparse matrix counts as a dense one of about its size."""
-    if not isinstance(column.values, Matrix):
-        return 1
-    data = column.values.data
-    return int(2 + 8 * data.nnz / data.shape[0] if hasattr(data, "nnz") else data.shape[1])
+def _select(
+    request: Request,
+    models_of: ModelFinder,
+    columns: Sequence[Any],
+    find: Callable[[str], Any],
+    peek: Peek | None = None,
+) -> tuple[Selection, Source]:
+    """Roles that were left out are filled in from conventional column names."""
+    named = {role.keyword: None for role in ROLES} | {
+        role.keyword: column_names_in(given) or "(an array)" for role, given in request.columns.items()
+    }
+    guessed = guess_columns(list(map(str, columns)), named, peek, has_positive=request.options.pos_label is not None)
+    given = {**request.columns, **{BY_KEYWORD[keyword]: name for keyword, name in guessed.items()}}
+    given = {role: given[role] for role in ROLES if role in given}
+    selection = _selection(request, fill_slots(given, models_of(given), columns, find))
+    return selection, Source("", selection.description, tuple(guessed))
+
+
+def _selection(request: Request, slots: dict[Any, Any]) -> Selection:
+    options = request.options
+    declared = [each for each in (options.pos_label, *several(options.labels)) if isinstance(each, str)]
+    return Selection(slots, options.missing == "drop", declared)

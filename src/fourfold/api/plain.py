@@ -3,50 +3,47 @@
 from collections.abc import Callable, Sequence
 from inspect import Parameter, signature
 from math import inf
-from typing import Any, Protocol, cast, get_args, overload
+from typing import Any, cast, get_args
 
 import numpy as np
 
+from fourfold.api.parameters import DESCRIPTIONS, documented, refuse_unknown, with_parameters
+from fourfold.api.signatures import LabelMetric
 from fourfold.errors import InputError, UndefinedMetricWarning, quoted, warn
 from fourfold.inputs.batch import Part
 from fourfold.inputs.binding import ClassSpec
 from fourfold.inputs.fast_path import as_vectors, plain_rows, ready_flags, ready_scores, ready_weights
 from fourfold.inputs.rows import Rows, Weights
 from fourfold.metrics.applying import for_summary
-from fourfold.metrics.catalogue import CATALOGUE
+from fourfold.metrics.catalogue import CATALOGUE, check_free_name
 from fourfold.metrics.custom import from_function
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Average, Metric
 from fourfold.summaries.ranking import rank
 from fourfold.summaries.summary import Summary
-from fourfold.types import Array, ArrayLike
+from fourfold.types import ArrayLike
 
 
-class MetricFunction(Protocol):
-    """A metric of the truth and a model's outputs; `average=None` gives an array of each class's value."""
-
-    metric: Metric
-
-    @overload
-    def __call__(self, y_true: ArrayLike, outputs: ArrayLike = ..., /, *, average: None, **keywords: Any) -> Array: ...
-    @overload
-    def __call__(self, y_true: ArrayLike = ..., outputs: ArrayLike = ..., /, **keywords: Any) -> float: ...
-
-
-def export(name: str, example: float) -> MetricFunction:
+def export(name: str, example: float) -> Any:
     """The public function of a catalogue metric. `example` is its value, worked by hand, on the docstring's rows."""
     function = _function_of(CATALOGUE[name])
-    function.__module__, function.__doc__ = "fourfold.api.functions", _docstring(CATALOGUE[name], example)
+    function.__module__, function.__doc__ = "fourfold.api.functions", _docstring(CATALOGUE[name], function, example)
     return function
 
 
+@documented(
+    formula="A function of tp, fp, fn and tn.",
+    name="What results call it; by default the function's own name.",
+    higher_is_better="False for a loss.",
+    bounds="Its lowest and highest possible value, within which its intervals stay.",
+)
 def metric(
     formula: Callable[..., Any],
     *,
     name: str | None = None,
     higher_is_better: bool = True,
     bounds: tuple[float, float] = (-inf, inf),
-) -> MetricFunction:
+) -> LabelMetric:
     """Make a metric of your own formula over tp, fp, fn and tn, which may be NumPy arrays.
 
     The result is a plain function like `f1`, and serves in `metrics=`, `maximize=` and `check`.
@@ -56,14 +53,14 @@ def metric(
     >>> profit([0, 1, 1, 0], [1, 1, 0, 0])
     4.0
     """
-    named = {} if name is None else {"name": name}
-    return _function_of(
-        from_function(formula, low=bounds[0], high=bounds[1], higher_is_better=higher_is_better, **named)
-    )
+    named = {} if name is None else {"name": check_free_name(name)}
+    own = from_function(formula, low=bounds[0], high=bounds[1], higher_is_better=higher_is_better, **named)
+    return cast(LabelMetric, _function_of(own))
 
 
-def _function_of(metric: Metric) -> MetricFunction:
-    quiet = metric.formula in _QUIET
+def _function_of(metric: Metric) -> Any:
+    """A function with the metric's own parameters in its signature, and the metric as its attribute."""
+    quiet = not metric.needs_errstate
 
     def on_labels(
         y_true: ArrayLike,
@@ -117,24 +114,18 @@ def _function_of(metric: Metric) -> MetricFunction:
     function.__signature__ = signature(function).replace(
         parameters=[*list(signature(function).parameters.values())[:-1], *own]
     )
-    return cast(MetricFunction, function)
-
-
-# Formulas that need no NumPy error state, which takes a tenth of a small call to set up.
-_QUIET = frozenset(CATALOGUE[name].formula for name in ("roc_auc", "roc_auc_ovo", "average_precision", "gini"))
+    return function
 
 
 _AVERAGES = ("auto", None, "binary", *get_args(Average))
 _PARTS: dict[str, Part] = {"labels": "pred", "scores": "score", "probabilities": "proba"}
-# These are the same whichever of two classes is called positive.
-_SYMMETRIC = ("roc_auc", "roc_auc_ovo", "gini", "ks", "brier", "log_loss")
 
 
 def _given(metric: Metric, parameters: dict[str, Any]) -> Metric:
     if not parameters:
         return metric
-    for name in parameters.keys() - metric.parameters.keys():
-        raise TypeError(f"{metric.name}() got an unexpected keyword argument {name!r}")
+    if not parameters.keys() <= metric.parameters.keys():
+        refuse_unknown(parameters, signature(_function_of(metric)).parameters, "Leave it out, or use evaluate.")
     return metric.given(**parameters)
 
 
@@ -155,13 +146,12 @@ def _checked_value(
     part, averaged = _PARTS[metric.needs], average not in ("auto", "binary")
     if pos_label is not None and part == "pred" and averaged:
         raise InputError(f"average={average!r} covers every class, so pos_label has no meaning. Leave one out.")
-    if averaged or metric.name == "top_k_accuracy":
+    if averaged or metric.needs_class_scores:
         class_spec = ClassSpec(pos_label, labels, binary=False)
     else:
-        one_class_matters = isinstance(metric, CountMetric) and metric.table is None
-        symmetric = not one_class_matters if part == "pred" else metric.name in _SYMMETRIC
+        one_class_matters = part == "pred" and not metric.symmetric
         class_spec = ClassSpec(
-            pos_label, labels, True if one_class_matters or average == "binary" else None, symmetric=symmetric
+            pos_label, labels, True if one_class_matters or average == "binary" else None, symmetric=metric.symmetric
         )
     rows = plain_rows(y_true, outputs, part, class_spec, weight, count)
     return _value(metric, rows, average, ordered=labels is not None)
@@ -191,14 +181,21 @@ _EXAMPLE_OUTPUTS = {
 }
 
 
-def _docstring(metric: Metric, example: float) -> str:
+_AVERAGE = (
+    "With more than two classes: 'macro', 'weighted', 'micro', 'samples' for multilabel rows, or None for an array "
+    "of each class's value."
+)
+
+
+def _docstring(metric: Metric, function: Callable[..., object], example: float) -> str:
     truth, outputs = _EXAMPLE_TRUTH, _EXAMPLE_OUTPUTS.get(metric.needs, _EXAMPLE_OUTPUTS["scores"])
-    if metric.name == "top_k_accuracy":
+    if metric.needs_class_scores:
         truth, outputs = "[0, 1, 2]", "[[0.6, 0.3, 0.1], [0.5, 0.4, 0.1], [0.5, 0.3, 0.2]]"
-    return (
+    own = {name: f"The formula's {name}: {each.wanted}." for name, each in metric.parameters.items()}
+    meanings = DESCRIPTIONS | own | {"average": _AVERAGE}
+    return with_parameters(
         f"{metric.use}\n\nFormula: {metric.definition}. {metric.trap}\n\n"
-        "`pos_label` names the positive class and `labels` orders the classes. With more than two, `average`\n"
-        "is 'macro', 'weighted', 'micro', 'samples' or None. `sample_weight` and `count` weigh the rows.\n\n"
         f">>> import fourfold as ff\n>>> truth = {truth}\n"
-        f">>> round(ff.{metric.name}(truth, {outputs}), 4)\n{round(example, 4)}\n"
+        f">>> round(ff.{metric.name}(truth, {outputs}), 4)\n{round(example, 4)}",
+        {name: meanings[name] for name in signature(function).parameters},
     )

@@ -1,9 +1,8 @@
 """The public names that `fourfold` loads on first use."""
 
-from fourfold.api.accumulator import Accumulator
+from fourfold.api.calls import Accumulator, check, choose_threshold, compare, evaluate, from_counts
 from fourfold.api.curves import (
     calibration,
-    choose_threshold,
     confusion_matrix,
     cost_curve,
     decision_curve,
@@ -15,7 +14,6 @@ from fourfold.api.curves import (
     roc_curve,
     roc_hull,
 )
-from fourfold.api.jobs import check, compare, evaluate, from_counts
 from fourfold.api.plots import plot_f_levels
 from fourfold.api.reports import Check, Comparison, Report
 from fourfold.decisions.calibration import Calibration

@@ -1,116 +1,167 @@
-"""State files as the input or the output of a call."""
+"""Requests that read or write an accumulator's state: batches in, and state files in or out."""
 
-import os
-import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-from fourfold.accumulate.state_file import Saved, damaged, is_state, read_state, write_state
-from fourfold.api import kept
-from fourfold.api.locating import names_files
-from fourfold.api.options import Caller, settings_of
-from fourfold.api.total import Total, job_of, read_typed, total_of_files
+from fourfold.accumulate.state import AccumulatorState
+from fourfold.accumulate.state_file import Snapshot, damaged, is_state, read_state, write_state
+from fourfold.api.loading import (
+    is_read_in_chunks,
+    names_files,
+    open_data,
+    select_in_memory,
+    select_in_table,
+    with_origin,
+)
+from fourfold.api.request import Request, given_fields
+from fourfold.columns import BY_NAME
 from fourfold.errors import InputError
-from fourfold.evaluation.job import Job
-from fourfold.evaluation.settings import Settings
-from fourfold.inputs.batch import Batch
+from fourfold.evaluation.options import Options
+from fourfold.evaluation.settings import parse_settings
+from fourfold.inputs.batch import TRUTH, Batch
 from fourfold.inputs.table import Categorical
+from fourfold.keywords import option
 from fourfold.output import PathName
 from fourfold.sources.paths import expand
+from fourfold.sources.selection import one_model
 
-_WHOLE_IN_MEMORY = ("memory_limit", "scheduler")
-_FLAGS = {"y_true": "truth", "y_pred": "pred", "y_score": "score", "y_proba": "proba", "sample_weight": "weight"}
+_BATCH_ROWS = 1 << 20
 
 
-def state_paths(data: Any) -> list[str]:
+def state_paths(data: object) -> list[str]:
     """The state files that `data` names; none if it is anything else."""
-    paths = expand(data) if names_files(data) else []
+    paths = expand(data) if names_files(data) else []  # type: ignore[arg-type]
     states = list(filter(is_state, paths))
     if 0 < len(states) < len(paths):
         table = next(path for path in paths if path not in states)
-        raise InputError(f"{states[0]} is a saved state and {table} is not. Save that one too, with --save-state.")
+        raise InputError(f"{states[0]} is a saved state and {table} is not. Save that one as a state too.")
     return states
 
 
-def load_state(path: PathName) -> Saved:
-    """The file's content, with its settings checked."""
-    saved = read_state(path)
-    try:
-        if isinstance(saved.settings.get("costs"), str):
-            raise TypeError("its costs are not a table")
-        return saved._replace(settings=kept.keep(saved.settings))
-    except (TypeError, InputError) as error:
-        raise damaged(path, error) from error
+def options_alone(request: Request) -> Options:
+    """The options of a call that takes no rows."""
+    for role in request.columns:
+        raise InputError(f"A {role.keyword} for each row comes with the rows. Pass it to update.")
+    return request.options
 
 
-def job_of_states(paths: Sequence[str], options: Mapping[str, Any], caller: Caller) -> tuple[Job, Settings]:
-    saved, overrides = _merged(paths, options, caller)
-    costs = [os.fspath(path) for path in [options.get("costs")] if isinstance(path, str | os.PathLike)]
-    description = paths[0] if len(paths) == 1 else f"{len(paths):,} saved states"
-    source = replace(saved.source, description=description, paths=(*paths, *costs), command=shlex.join(caller.command))
-    return job_of(saved._replace(source=source), overrides)
-
-
-def save_state(destination: PathName, options: Mapping[str, Any], caller: Caller) -> int:
-    """Save the rows of tables, or of states, as one state. Returns how many there are."""
-    if paths := state_paths(options["data"]):
-        saved, overrides = _merged(paths, options, caller)
-        total = Total(kept.keep(kept.overridden(saved.settings, overrides)))
-        total.add(saved.batch, replace(saved.source, paths=tuple(paths)))
-        if "labels" in overrides and saved.settings.get("labels") not in (None, total.settings["labels"]):
-            raise InputError("These states name their classes already. Give --labels when you report.")
+def add_rows(state: AccumulatorState, request: Request) -> None:
+    """Add the request's rows to an accumulator, or refuse them and change nothing."""
+    for name in request.options.without("missing").to_dict():
+        raise InputError(f"One {name} for all rows does not describe a batch. Pass it to Accumulator or to report.")
+    if request.options.missing is not None:
+        parse_settings(request.options)
+    request = replace(request, options=state.options.overridden_by(request.options))
+    if not is_read_in_chunks(request.data):
+        selection, source, chunk = select_in_memory(request, one_model)
+        state.add(selection.check(selection.columns(chunk)), source if chunk else None)
+    elif paths := state_paths(request.data):
+        raise InputError(f"{paths[0]} is a saved state. Add it with merge(Accumulator.load(path)).")
     else:
-        for name in (name for name in _WHOLE_IN_MEMORY if name in options):
-            raise InputError(f"A state is built in this process's memory, so {_spelt(name)} cannot apply. Omit it.")
-        settings = kept.keep({name: value for name, value in options.items() if kept.is_setting(name, value)})
-        total = total_of_files(options, settings, caller, drop=options.get("missing") == "drop")
-    write_state(destination, total.saved())
-    return total.state.rows
+        read = _read_table(request).snapshot()
+        state.add(read.batch, read.source)
 
 
-def _merged(paths: Sequence[str], options: Mapping[str, Any], caller: Caller) -> tuple[Saved, dict[str, Any]]:
-    """All the states as one, and the settings given with them, which the states need not agree on."""
-    settings_of(options, caller)
-    given = {name: value for name, value in options.items() if value is not None and name != "data"}
-    for name in (name for name, value in given.items() if name == "missing" or not kept.is_setting(name, value)):
-        why = "is merged in memory" if name in _WHOLE_IN_MEMORY else "holds rows that were read already"
-        remedy = "Leave it out." if name in _WHOLE_IN_MEMORY else "Leave it out, or give it when saving the state."
-        raise InputError(f"{paths[0]} is a saved state, which {why}, so {_spelt(name)} cannot apply. {remedy}")
-    states = _with_keys_alike(list(map(load_state, paths)))
+def load_state(path: PathName) -> AccumulatorState:
+    snapshot, state = read_state(path), AccumulatorState(Options())
+    try:
+        state.merge(snapshot)
+    except InputError as error:
+        raise damaged(path, error) from error
+    return state
+
+
+def save_state(destination: PathName, request: Request) -> int:
+    """Save the rows of tables, or of states, as one state. Returns how many there are."""
+    if paths := state_paths(request.data):
+        merged, overrides = merge_states(paths, request)
+        state = AccumulatorState(merged.options.overridden_by(overrides))
+        if merged.options.labels not in (None, state.options.labels):
+            raise InputError(f"These states name their classes already. Give {option('labels')} when you report.")
+        state.merge(merged._replace(options=state.options))
+    else:
+        for name in given_fields(replace(request.resources, spill_dir=None)):
+            raise InputError(f"A state is built in this process's memory, so {option(name)} cannot apply. Omit it.")
+        state = _read_table(request)
+    write_state(destination, state.snapshot())
+    return state.rows
+
+
+def merge_states(paths: Sequence[str], request: Request) -> tuple[Snapshot, Options]:
+    """Read state files as one, and return it with the request's options, on which the files need not agree."""
+    for name in request.row_keywords():
+        raise InputError(
+            f"{paths[0]} is a saved state, whose rows were read already and are merged in memory, so {option(name)} "
+            "cannot apply. Leave it out."
+        )
+    snapshots = _with_keys_alike(list(map(read_state, paths)))
+    _refuse_overlap(dict(zip(paths, snapshots, strict=True)))
     # The classes gave the rows their meaning, so those must agree in any case.
-    replaced = given.keys() - {"labels"}
-    total = Total({})
-    for path, saved in zip(paths, states, strict=True):
-        left = kept.overridden(saved.settings, given).keys() - replaced
-        settings = {name: value for name, value in saved.settings.items() if name in left}
+    replaced = request.options.without("labels")
+    state = AccumulatorState(Options())
+    for path, snapshot in zip(paths, snapshots, strict=True):
+        left = snapshot.options.overridden_by(replaced).without(*replaced.to_dict())
         try:
-            total.merge(saved._replace(settings=settings))
+            state.merge(snapshot._replace(options=left))
         except InputError as error:
             raise InputError(f"Cannot merge {path}. {error}") from None
-    merged = total.saved()
-    return merged, read_typed(given, merged.batch) if caller.command else given
+    merged = state.snapshot()
+    description = paths[0] if len(paths) == 1 else f"{len(paths):,} saved states"
+    source = with_origin(replace(merged.source, description=description), request, paths)
+    return merged._replace(source=source), _options_for(request, merged.batch)
 
 
-def _with_keys_alike(states: list[Saved]) -> list[Saved]:
+def _read_table(request: Request) -> AccumulatorState:
+    """A state of the request's files, read a batch at a time."""
+    state = AccumulatorState(request.options)
+    with open_data(request) as table:
+        selection, source = select_in_table(request, one_model, table)
+        selection.refuse_arrays("files are added a part at a time")
+        for batch in selection.batches(table, _BATCH_ROWS):
+            if not state.rows:
+                state.set_options(_options_for(request, batch))
+            state.add(batch)
+        state.add(Batch({}), replace(source, **vars(table.reading)))
+    return state
+
+
+def _options_for(request: Request, batch: Batch) -> Options:
+    """The request's options, with any labels typed on a command line read like the batch's."""
+    truth = batch.columns[TRUTH].values if batch.columns else None
+    if request.from_text and isinstance(truth, Categorical):
+        return request.options.with_labels_like(truth.values)
+    return request.options
+
+
+def _refuse_overlap(snapshots: dict[str, Snapshot]) -> None:
+    """Refuse a merged state beside one of its own parts, or two that share a part."""
+    merged = {path: each for path, each in snapshots.items() if each.merged_from}
+    for path, whole in merged.items():
+        for other, part in snapshots.items():
+            if other != path and not whole.merged_from.isdisjoint(part.origins):
+                raise InputError(
+                    f"{path} already holds rows of {other}, which would count twice. Give the merged state or its "
+                    "parts, not both."
+                )
+
+
+def _with_keys_alike(snapshots: list[Snapshot]) -> list[Snapshot]:
     """Read together, a column of segments or ids is text in all files if it is in one: 7 there is '7' here."""
     text = {
         slot
-        for saved in states
-        for slot, column in saved.batch.columns.items()
-        if slot.role in ("by", "cluster") and all(isinstance(key, str) for key in column.values.values)
+        for snapshot in snapshots
+        for slot, column in snapshot.batch.columns.items()
+        if isinstance(column.values, Categorical)
+        and BY_NAME[slot.role].content == "keys"
+        and all(isinstance(key, str) for key in column.values.values)
     }
 
-    def as_text(saved: Saved) -> Saved:
-        columns = dict(saved.batch.columns)
+    def as_text(snapshot: Snapshot) -> Snapshot:
+        columns = dict(snapshot.batch.columns)
         for slot in text & columns.keys():
             codes, keys = columns[slot].values
             if not any(isinstance(key, str) for key in keys):
                 columns[slot] = columns[slot]._replace(values=Categorical(codes, list(map(str, keys))))
-        return saved._replace(batch=Batch(columns))
+        return snapshot._replace(batch=Batch(columns))
 
-    return [as_text(saved) if saved.source.columns else saved for saved in states]
-
-
-def _spelt(keyword: str) -> str:
-    return f"{keyword} (--{_FLAGS.get(keyword, keyword).replace('_', '-')})"
+    return [as_text(each) if each.source.columns else each for each in snapshots]

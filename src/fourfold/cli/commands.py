@@ -5,80 +5,112 @@ import json
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TextIO
 
 from fourfold.cli.flags import parse
+from fourfold.columns import OUTPUT_ROLES
 from fourfold.errors import InputError
 from fourfold.keywords import using_flags
 from fourfold.sources.conventions import UnclearColumns
 from fourfold.threads import set_threads
 from fourfold.words import printable
 
-BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+if TYPE_CHECKING:
+    from fourfold.api.reports import Check, Comparison, Report
+    from fourfold.api.request import Caller
+
+FAULT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 # The catalogue is a list to scroll or search, so its formulas are not cut to fit a screen.
 _CATALOGUE_WIDTH = 120
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command line, and return its exit status."""
+    """Run the command line, and return its exit status. It is 1 only if a check's condition failed."""
     words = ["fourfold", *(sys.argv[1:] if arguments is None else arguments)]
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        options = parse(words[1:])
-        command = options.pop("command")
+        if sys.stdout is None:
+            raise InputError("Standard output is closed. Send it to a file, or to /dev/null.")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         with using_flags():
+            options = parse(words[1:])
+            command = options.pop("command")
             status = _list_metrics(options) if command == "metrics" else _run(command, options, words)
         sys.stdout.flush()
         return status
+    except UnclearColumns as error:
+        with using_flags():
+            return _complain(printable(error), "Try:", f"  {printable(error.command(words))}")
     except InputError as error:
-        print(f"fourfold: {printable(error)}", file=sys.stderr)
-        if isinstance(error, UnclearColumns):
-            print(f"Try:\n  {printable(error.command(words))}", file=sys.stderr)
-        return BAD_INPUT
+        return _complain(printable(error))
     except MemoryError:
-        print("fourfold: Memory ran out. Set --memory-limit below what is free.", file=sys.stderr)
-        return BAD_INPUT
+        return _complain("Memory ran out. Set --memory-limit below what is free.")
+    except SystemExit:
+        raise
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        # Python would otherwise complain again when it flushes on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard(sys.stdout)
         return CLOSED_PIPE
+    except OSError as error:
+        _discard(sys.stdout)
+        return _complain(
+            f"Cannot read or write {printable(error.filename or 'the output')}: {error.strerror or error}."
+        )
+    except BaseException as error:  # noqa: BLE001  (Python would exit with 1, and Polars' panics are no Exception)
+        return _complain(f"An unexpected fault stopped the job: {type(error).__name__}: {printable(error)}")
+
+
+def _complain(message: str, *more: str) -> int:
+    _tell("\n".join([f"fourfold: {message}", *more]))
+    return FAULT
+
+
+def _tell(message: str) -> None:
+    """Write to standard error, whose failure must not change the exit status."""
+    try:
+        if sys.stderr is not None:
+            print(message, file=sys.stderr, flush=True)
+    except OSError:
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    """Point a stream at nothing, or Python would fail again when it flushes on exit."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _run(command: str, options: dict[str, Any], words: Sequence[str]) -> int:
-    from fourfold.api import jobs
-    from fourfold.api.options import Caller
     from fourfold.api.reports import format_of
+    from fourfold.api.request import Caller, parse_request
     from fourfold.api.states import save_state
+    from fourfold.cli.destinations import check_destinations
     from fourfold.cli.terminal import progress_bar, show
     from fourfold.render.text import sections_of
 
     as_json, curves, outputs = options.pop("json"), options.pop("curves"), options.pop("output", [])
-    state = options.pop("save_state", None)
-    _check_destinations([*outputs, *([] if state is None else [state])], options)
-    for path in outputs:
-        format_of(path)
-    if curves and not as_json and "to_json" not in map(format_of, outputs):
+    state, plots = options.pop("save_state", None), options.pop("plots", None)
+    inputs = [options[name] for name in ("data", "join", "costs") if name in options]
+    check_destinations(outputs, state, inputs, words)
+    if "to_json" not in list(map(format_of, outputs)) and curves and not as_json:
         raise InputError("--curves adds to the JSON. Add --json, or -o with a .json file.")
-    plots = options.pop("plots", None)
     if plots is not None:
         import fourfold.render.figures.canvas  # noqa: F401  (refuses now, not after the work, if Matplotlib is missing)
     if "threads" in options:
         set_threads(options.pop("threads"))
-    run = {"report": jobs.run_report, "counts": jobs.run_counts, "compare": jobs.run_comparison, "check": jobs.run_gate}
-    options = _keywords(command, options)
+    arguments = _as_keywords(command, options)
     if state is not None:
         with progress_bar() as progress:
-            rows = save_state(state, options, Caller(words, progress))
-        print(f"Saved {rows:,} row{'s' * (rows != 1)} to {printable(state)}.", file=sys.stderr)
+            rows = save_state(state, parse_request(arguments, Caller(words, progress)))
+        _tell(f"Saved {rows:,} row{'s' * (rows != 1)} to {printable(state)}.")
         # A shard alone may be too one-sided to report on, so its report is made only if asked for.
         if not (as_json or outputs or plots):
             return 0
-        options = {"data": [state]}
+        arguments = {"data": [state]}
     with progress_bar() as progress:
-        result: Any = run[command](options, Caller(words, progress))
+        result = _result(command, arguments, Caller(words, progress))
     for path in outputs:
         result.save(path, curves=curves)
     if plots is not None:
@@ -90,37 +122,37 @@ def _run(command: str, options: dict[str, Any], words: Sequence[str]) -> int:
     return int(getattr(result, "exit_code", 0))
 
 
-def _check_destinations(paths: Sequence[str], options: dict[str, Any]) -> None:
-    """Before any work, and with patterns such as '*.csv' spelt out."""
-    from fourfold.output import check_destination
-    from fourfold.sources.paths import expand
+def _result(command: str, arguments: dict[str, Any], caller: "Caller") -> "Report | Comparison | Check":
+    from fourfold.api import jobs
+    from fourfold.api.request import parse_request
+    from fourfold.evaluation.gate import GateOptions
+    from fourfold.inputs.counts import rows_of_table
 
-    if not paths:
-        return
-    inputs = [path for name in ("data", "join", "costs") if name in options for path in expand(options[name])]
-    for path in paths:
-        check_destination(path, inputs=inputs)
-    if len(set(map(os.path.realpath, paths))) < len(paths):
-        raise InputError("Two outputs have the same file name. Give each its own.")
+    if command == "counts":
+        cells = {name: arguments[name] for name in ("tp", "fp", "fn", "tn")}
+        arguments |= rows_of_table(None, cells, arguments.get("labels"), arguments.get("pos_label"))
+    request = parse_request(arguments, caller)
+    if command == "check":
+        return jobs.run_gate(request, GateOptions._make(map(arguments.get, GateOptions._fields)))
+    return jobs.run_comparison(request) if command == "compare" else jobs.run_report(request)
 
 
-def _keywords(command: str, options: dict[str, Any]) -> dict[str, Any]:
-    """Where a flag's words differ in shape from the keyword's value."""
+def _as_keywords(command: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Reshape the flags whose words differ from the keyword's value."""
     if len(labels := options.get("labels", ())) == 1:
         options["labels"] = labels[0].split(",")
-    if command != "report" and len(options.get("threshold", ())) == 1:
-        (options["threshold"],) = options["threshold"]
-    if groups := options.get("y_proba"):
+    for name in ("threshold", "baseline") if command != "report" else ():
+        if len(options.get(name, ())) == 1:
+            (options[name],) = options[name]
+    for role in (role for role in OUTPUT_ROLES if role.keyword in options):
+        uses = options[role.keyword]
+        columns = [column for use in uses for column in use]
         if command != "compare":
-            options["y_proba"] = [column for group in groups for column in group]
-        elif len(groups) == 1 or all(len(group) == 1 for group in groups):
-            options["y_proba"] = [pattern for group in groups for pattern in group]
+            options[role.keyword] = columns if len(columns) > 1 else columns[0]
+        elif len(uses) > 1 and len(columns) > len(uses) and role.content not in ("labels", "scores"):
+            options[role.keyword] = {" ".join(use): use for use in uses}  # each use lists one model's classes
         else:
-            options["y_proba"] = {" ".join(group): group for group in groups}
-    if command != "compare":
-        for name in ("y_pred", "y_score", "y_proba", "baseline"):
-            if len(options.get(name, ())) == 1:
-                options[name] = options[name][0]
+            options[role.keyword] = columns
     return options
 
 

@@ -4,6 +4,7 @@ import argparse
 import re
 from typing import Any, NoReturn
 
+from fourfold.columns import ROLES
 from fourfold.errors import InputError, nearest, quoted
 from fourfold.version import __version__
 
@@ -35,7 +36,7 @@ _SUMMARIES = {
 }
 _OPERANDS = {"counts": "--tp N --fp N --fn N --tn N", "metrics": "[NAME]"}
 _CELLS = {"tp": "positives found", "fp": "false alarms", "fn": "misses", "tn": "negatives cleared"}
-_STATUS = "exit status: 0 done or passed, 1 check failed, 2 bad input, 3 inconclusive"
+_STATUS = "exit status: 0 done or passed, 1 check failed, 2 bad input or a fault, 3 inconclusive"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -51,7 +52,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _Once(argparse.Action):
-    """argparse would let a repeated flag silently replace the first."""
+    """Refuses a repeated flag, which argparse would let silently replace the first."""
 
     def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, flag: str | None = None) -> None:
         if getattr(namespace, self.dest) is not None:
@@ -60,7 +61,7 @@ class _Once(argparse.Action):
 
 
 def number(text: str) -> float:
-    """Whole numbers stay exact, and 2% is 0.02."""
+    """Read a number. Whole numbers stay exact, and 2% is 0.02."""
     return int(text) if re.fullmatch(r"-?\d+", text) else float(f"{text[:-1]}e-2" if text.endswith("%") else text)
 
 
@@ -72,6 +73,7 @@ def price(text: str) -> float | str:
 
 
 def parse(words: list[str]) -> dict[str, Any]:
+    """The command, and the value of each flag given, by keyword."""
     examples = "\n".join(text.splitlines()[0] for text in _EXAMPLES.values())
     parser = _Parser(prog="fourfold", description="How good is this classifier, really?", epilog=_epilog(examples))
     parser.add_argument("--version", action="version", version=f"fourfold {__version__}")
@@ -121,16 +123,18 @@ def _many(metavar: str) -> dict[str, Any]:
 
 
 def _column_flags(command: argparse.ArgumentParser, name: str) -> None:
-    add, each = command.add_argument_group("columns").add_argument, "; one for each model" * (name == "compare")
-    add("data", nargs="+", metavar="FILE", help="CSV, TSV, Parquet, JSON or Excel; - is standard input")
-    add("--truth", dest="y_true", **_many("COL"), help="the right answers; several columns for multilabel")
-    add("--pred", dest="y_pred", **_many("COL"), help=f"predicted labels{each}")
-    add("--score", dest="y_score", **_many("COL"), help=f"two classes: higher means positive{each}")
-    add("--proba", dest="y_proba", action="append", nargs="+", metavar="COL", help=f"a column a class, or 'p_*'{each}")
-    add("--weight", dest="sample_weight", metavar="COL", help="sampling weights")
-    add("--count", metavar="COL", help="how many identical rows each stands for")
-    add("--cluster", metavar="COL", help="rows that are not independent, such as one patient's")
-    add("--by", **_many("COL"), help="report each segment too")
+    add = command.add_argument_group("columns").add_argument
+    add("data", nargs="+", metavar="FILE", help="CSV, TSV, Parquet, JSON, Excel and more; - is standard input")
+    for role in ROLES:
+        shape: dict[str, Any] = {"metavar": "COL"}
+        note = "; one for each model" * (name == "compare" and role.scope == "model")
+        if role.or_number:
+            shape, note = {"metavar": "X", "type": price}, ", as a number or a column"
+        elif role.scope == "model":  # each use of the flag stays apart, since it may stand for one model
+            shape |= {"action": "append", "nargs": "+"}
+        elif role.may_be_matrix or role.scope == "many":
+            shape = _many("COL")
+        add(role.flag, dest=role.keyword, help=role.summary + note, **shape)
 
 
 def _condition_flags(command: argparse.ArgumentParser) -> None:
@@ -144,11 +148,11 @@ def _condition_flags(command: argparse.ArgumentParser) -> None:
 
 def _decision_flags(command: argparse.ArgumentParser, name: str) -> None:
     with_rows, each = name != "counts", "; may repeat for each model" * (name in ("compare", "check"))
-    add, column = command.add_argument_group("classes and decisions").add_argument, ", or a column" * with_rows
+    add = command.add_argument_group("classes and decisions").add_argument
     add("--positive", dest="pos_label", metavar="LABEL", help="the positive class, unless it is 1 or true")
     add("--labels", **_many("LABEL"), help="the classes, in order")
-    add("--cost-fp", type=price if with_rows else number, metavar="X", help=f"the price of a false alarm{column}")
-    add("--cost-fn", type=price if with_rows else number, metavar="X", help=f"the price of a miss{column}")
+    for role in () if with_rows else (role for role in ROLES if role.or_number):
+        add(role.flag, dest=role.keyword, type=number, metavar="X", help=role.summary)
     add("--prevalence", type=number, metavar="X", help="the share of positives where the model will run")
     if with_rows:
         add("--costs", metavar="FILE", help="a table of prices: true classes down, decisions across")
@@ -183,10 +187,12 @@ def _result_flags(command: argparse.ArgumentParser, *, saves: bool) -> None:
 
 def _file_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("reading").add_argument
-    add("--missing", choices=("refuse", "drop"), help="drop leaves out rows with gaps, and counts them")
+    add("--missing", choices=("refuse", "drop"), help="drop leaves out rows with missing values, and counts them")
     add("--join", action="append", metavar="FILE", help="pair the rows with those of this file")
     add("--on", metavar="ID", help="the join's id column, or left=right")
+    add("--in-order", action="store_true", default=None, help="pair the rows of the join by position")
     add("--unmatched", choices=("refuse", "drop"), help="drop keeps only matched rows, and counts the rest")
+    add("--no-header", dest="header", action="store_false", default=None, help="columns are 'column 1', and so on")
     add("--sheet", metavar="NAME", help="a workbook's sheet")
     add("--encoding", metavar="NAME", help="the text encoding, if it was guessed wrongly")
     add("--memory-limit", metavar="SIZE", help="spill to disk beyond this, such as 1GB")

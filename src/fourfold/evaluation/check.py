@@ -1,37 +1,23 @@
 """A gate for a model: each condition is decided on the whole interval, not on the value."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from math import isinf, isnan
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from fourfold.decisions.constraints import Constraint, constraint, read_number
-from fourfold.errors import InputError, quoted
+from fourfold.decisions.constraints import Constraint
+from fourfold.errors import InputError
 from fourfold.evaluation.assess import assess
 from fourfold.evaluation.compare import compare_models
 from fourfold.evaluation.comparison import Compared
 from fourfold.evaluation.findings import Findings, Group, ahead
+from fourfold.evaluation.gate import Gate, Status
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.settings import Settings
-from fourfold.metrics.catalogue import find_metric
-from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
 from fourfold.types import Label
 
-Status = Literal["pass", "fail", "inconclusive"]
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
-
-
-_SIGNS = {"min": ">", "max": "<", "max_drop": "<"}
-
-
-class Gate(NamedTuple):
-    """Bounds on the model's metrics, bounds on its change from the baseline, and what to make of doubt."""
-
-    bounds: list[Constraint]
-    changes: list[Constraint]
-    inconclusive: Status = "inconclusive"
 
 
 @dataclass(frozen=True)
@@ -73,47 +59,6 @@ class Checked:
 
 def failures_first(conditions: Sequence[Condition]) -> list[Condition]:
     return sorted(conditions, key=lambda each: ("fail", "inconclusive", "pass").index(each.status))
-
-
-def make_gate(
-    at_least: Any, at_most: Any, max_drop: Any, inconclusive: Any, own: Sequence[Metric], *, has_baseline: bool
-) -> Gate:
-    bounds = [constraint(name, ">=", bound, own) for name, bound in _pairs(at_least, "min")]
-    bounds += [constraint(name, "<=", bound, own) for name, bound in _pairs(at_most, "max")]
-    changes = []
-    for name, given in _pairs(max_drop, "max_drop"):
-        metric, drop = find_metric(name, own), read_number(given)
-        if drop is None or not 0 <= drop < metric.high - metric.low:
-            raise InputError(
-                f"The drop allowed in {metric.name} is {quoted(given)}. Give a small amount, such as 0.01."
-            )
-        changes.append(Constraint(metric, ">=", -drop) if metric.higher_is_better else Constraint(metric, "<=", drop))
-    if not bounds and not changes:
-        raise InputError("There is nothing to check. Give a condition, as in --min recall=0.9.")
-    if bool(changes) != has_baseline:
-        raise InputError("max_drop and baseline go together, as in --baseline old --max-drop roc_auc=0.01.")
-    if inconclusive not in (None, "pass", "fail"):
-        raise InputError(f"inconclusive is {quoted(inconclusive)}. Give 'pass' or 'fail'.")
-    return Gate(bounds, changes, inconclusive or "inconclusive")
-
-
-def _pairs(given: Any, keyword: str) -> list[tuple[Any, Any]]:
-    """From a mapping, or from texts such as 'recall=0.9' or 'recall>=0.9'."""
-    if given is None or isinstance(given, Mapping):
-        return list((given or {}).items())
-    texts = given if isinstance(given, list | tuple) else [given]
-    form = rf"([^<>]+?)\s*{_SIGNS[keyword]}?=([^<>=]*)"
-    pairs = [re.fullmatch(form, text) if isinstance(text, str) else None for text in texts]
-    if None in pairs:
-        unread = quoted(texts[pairs.index(None)])
-        raise InputError(f"Cannot read {keyword} {unread}. Write a metric and a bound, as in recall=0.9.")
-    return [(pair[1], pair[2]) for pair in pairs if pair]
-
-
-def with_metrics(settings: Settings, gate: Gate) -> Settings:
-    """Compute what the conditions name, and what else was asked for."""
-    named = [*(each.metric for each in (*gate.bounds, *gate.changes)), *(settings.metrics or ())]
-    return replace(settings, metrics=tuple({metric.name: metric for metric in named}.values()))
 
 
 def run_check(job: Job, settings: Settings, gate: Gate) -> Checked:

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from math import isnan
 from numbers import Integral, Real
 from typing import Any
 
 from fourfold.decisions.constraints import Constraint, parse_constraint
 from fourfold.errors import InputError, listed, nearest, quoted
+from fourfold.evaluation.options import ConstraintLike, Constraints, Options
 from fourfold.inference.estimates import INTERVALS, Confidence
 from fourfold.inputs.binding import ClassSpec
-from fourfold.metrics.catalogue import find_metric
+from fourfold.keywords import option
+from fourfold.metrics.catalogue import CATALOGUE, MetricLike, MetricSet
 from fourfold.metrics.counting import BETA, PRICE
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Metric, Parameter
@@ -27,7 +30,10 @@ _RESAMPLES = Parameter(
 
 @dataclass(frozen=True)
 class Settings:
-    """`metrics` is None for the usual ones. `arguments` holds the given beta, cost_fp and cost_fn."""
+    """The checked options of a job.
+
+    `metrics` is None for the usual ones. `arguments` holds the given beta, cost_fp and cost_fn.
+    """
 
     class_spec: ClassSpec
     confidence: Confidence
@@ -42,12 +48,12 @@ class Settings:
     thresholds: dict[str, float] | list[float] | None = None
 
     def for_model(self, model: str, models: list[str]) -> "Settings":
-        """With that model's threshold, if each has its own: by name, or in order."""
+        """These settings with that model's threshold, if each has its own: by name, or in order."""
         if (given := self.thresholds) is None:
             return self
         if not (set(given) <= set(models) if isinstance(given, dict) else len(given) == len(models)):
             each = f", or one for each of {listed(models)}" if len(models) > 1 else ""
-            raise InputError(f"threshold is {quoted(given)}. Give one number{each}.")
+            raise InputError(f"{option('threshold')} is {quoted(given)}. Give one number{each}.")
         return replace(self, threshold=given.get(model) if isinstance(given, dict) else given[models.index(model)])
 
     @property
@@ -60,91 +66,110 @@ class Settings:
 
     def completed(self, metric: Metric) -> Metric:
         """The metric with the job's beta or prices, unless its own name gave a number."""
-        if "@" in metric.name or not metric.parameters:
+        if metric.pinned or not metric.parameters:
             return metric
         return metric.given(**{name: value for name, value in self.arguments.items() if name in metric.parameters})
 
 
-def check_settings(
-    *,
-    pos_label: Any = None,
-    labels: Any = None,
-    typed: bool = False,
-    threshold: Any = None,
-    metrics: Any = None,
-    beta: Any = None,
-    cost_fp: Any = None,
-    cost_fn: Any = None,
-    costs: Any = None,
-    maximize: Any = None,
-    subject_to: Any = None,
-    cautious: bool = False,
-    prevalence: Any = None,
-    confidence_level: Any = 0.95,
-    interval: Any = "auto",
-    resamples: Any = None,
-    random_state: Any = None,
-) -> Settings:
-    given = {"beta": (BETA, beta), "cost_fp": (PRICE, cost_fp), "cost_fn": (PRICE, cost_fn)}
-    one_constraint = isinstance(subject_to, tuple) and len(subject_to) == 3 and isinstance(subject_to[2], Real)
-    thresholds: Any = None
-    if hasattr(threshold, "items"):
-        threshold, thresholds = None, {str(model): _threshold(each) for model, each in threshold.items()}
-    elif isinstance(threshold, list | tuple) or getattr(threshold, "ndim", 0) > 0:
-        threshold, thresholds = None, list(map(_threshold, threshold))
-    named = named_metrics(metrics)
+def parse_settings(options: Options, *, from_text: bool = False, known: MetricSet | None = None) -> Settings:
+    """Check the options, before any row is read. `known` collects the metrics that they name."""
+    known = known or MetricSet()
+    if options.missing not in (None, "refuse", "drop"):
+        raise InputError(
+            f"{option('missing')} is {quoted(options.missing)}. Give 'drop', or leave it out to refuse missing values."
+        )
+    named = {metric.name: metric for metric in map(known.find, several(options.metrics))}
+    if not named and options.metrics is not None:
+        raise InputError(f"{option('metrics')} is empty. Name at least one, or leave it out for the usual ones.")
+    numbers = {"beta": (BETA, options.beta), "cost_fp": (PRICE, options.cost_fp), "cost_fn": (PRICE, options.cost_fn)}
+    threshold = _thresholds(options.threshold)
     settings = Settings(
-        ClassSpec(pos_label, labels, from_text=typed, strict=True),
-        _confidence(confidence_level, interval, resamples, random_state),
-        named or None,
-        {name: rule.check(name, value) for name, (rule, value) in given.items() if value is not None},
-        costs,
-        None if threshold is None else _threshold(threshold),
-        None if maximize is None else find_metric(maximize, named),
-        tuple(parse_constraint(each, named) for each in ([subject_to] if one_constraint else several(subject_to))),
-        bool(cautious),
-        None if prevalence is None else PREVALENCE.check("prevalence", prevalence),
-        thresholds,
+        class_spec=ClassSpec(options.pos_label, options.labels, from_text=from_text, strict=True),
+        confidence=_confidence(options),
+        metrics=tuple(named.values()) or None,
+        arguments={
+            name: rule.check(option(name), given) for name, (rule, given) in numbers.items() if given is not None
+        },
+        costs=options.costs,
+        threshold=None if isinstance(threshold, dict | list) else threshold,
+        thresholds=threshold if isinstance(threshold, dict | list) else None,
+        maximize=None if options.maximize is None else known.find(options.maximize),
+        constraints=tuple(parse_constraint(each, known) for each in _each_constraint(options.subject_to)),
+        cautious=bool(options.cautious),
+        prevalence=None if options.prevalence is None else PREVALENCE.check(option("prevalence"), options.prevalence),
     )
     _check_together(settings)
     return settings
 
 
+def normalized(options: Options) -> Options:
+    """Checked options in one spelling, so that they can be compared and saved. Only a user's functions are not data."""
+    options = options.as_plain_data()
+    settings = parse_settings(options)
+    known = MetricSet()
+
+    def spelt(wanted: MetricLike) -> MetricLike:
+        metric = known.find(wanted)
+        is_name = isinstance(wanted, str) and "=" not in wanted
+        return metric.name if is_name or (metric.source is None and metric == CATALOGUE.get(metric.name)) else wanted
+
+    metrics = None if options.metrics is None else list(map(spelt, several(options.metrics)))
+    maximize = None if options.maximize is None else spelt(options.maximize)
+    constraints = [
+        given if parsed.metric.source is not None else f"{parsed.metric.name}{parsed.sign}{parsed.bound!r}"
+        for given, parsed in zip(_each_constraint(options.subject_to), settings.constraints, strict=True)
+    ]
+    threshold = _thresholds(options.threshold)
+    return replace(options, metrics=metrics, maximize=maximize, subject_to=constraints or None, threshold=threshold)
+
+
 def several(given: Any) -> list[Any]:
-    """An option that may be given once or as a list."""
+    """As a list, an option that may be given once or as a list."""
     if given is None:
         return []
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-def _threshold(threshold: Any) -> float:
-    if isinstance(threshold, bool) or not isinstance(threshold, Real) or isnan(threshold):
-        raise InputError(f"threshold is {quoted(threshold)}. Give a number, such as 0.5.")
-    return int(threshold) if isinstance(threshold, Integral) else float(threshold)
+def _each_constraint(given: Constraints | None) -> list[ConstraintLike]:
+    is_one = isinstance(given, tuple) and len(given) == 3 and isinstance(given[2], Real | Decimal)
+    return several([given] if is_one else given)
 
 
-def named_metrics(wanted: Any) -> tuple[Metric, ...]:
-    metrics: dict[str, Metric] = {}
-    for metric in map(find_metric, several(wanted)):
-        if metrics.setdefault(metric.name, metric).formula is not metric.formula and not metric.average:
-            raise InputError(f"Two different metrics are named {quoted(metric.name)}. Name each with ff.metric.")
-    if not metrics and wanted is not None:
-        raise InputError("metrics is empty. Name at least one, or leave it out for the usual ones.")
-    return tuple(metrics.values())
+def _thresholds(given: Any) -> float | dict[str, float] | list[float] | None:
+    """One threshold, or one for each model: by name or in order."""
+    if hasattr(given, "items"):
+        return {str(model): _threshold(each) for model, each in given.items()}
+    if isinstance(given, list | tuple) or getattr(given, "ndim", 0) > 0:
+        return list(map(_threshold, given))
+    return None if given is None else _threshold(given)
 
 
-def _confidence(level: Any, interval: Any, resamples: Any, seed: Any) -> Confidence:
-    interval = "none" if interval is None else interval
+def _threshold(given: Any) -> float:
+    number = given.item() if getattr(given, "ndim", None) == 0 else given
+    if isinstance(number, bool) or not isinstance(number, Real | Decimal) or isnan(number):
+        raise InputError(f"{option('threshold')} is {quoted(given)}. Give a number, such as 0.5.")
+    return int(number) if isinstance(number, Integral) else float(number)
+
+
+def _confidence(options: Options) -> Confidence:
+    interval, seed = options.interval or "auto", options.random_state
     if interval not in INTERVALS:
         raise InputError(
-            f"interval is {quoted(interval)}.{nearest(str(interval), INTERVALS)} Give one of {listed(INTERVALS)}."
+            f"{option('interval')} is {quoted(interval)}.{nearest(str(interval), INTERVALS)} "
+            f"Give one of {listed(INTERVALS)}."
         )
-    if resamples is not None and interval != "bootstrap":
-        raise InputError("resamples counts bootstrap replicates. Add interval='bootstrap' (--interval bootstrap).")
+    if options.resamples is not None and interval != "bootstrap":
+        raise InputError(f"{option('resamples')} counts bootstrap replicates. Add {option('interval', 'bootstrap')}.")
     if seed is not None and (not isinstance(seed, Integral) or seed < 0):
-        raise InputError(f"random_state is {quoted(seed)}. Give a whole number from 0 up.")
-    replicates = _RESAMPLES.default if resamples is None else _RESAMPLES.check("resamples", resamples)
-    return Confidence(_LEVEL.check("confidence_level", level), interval, int(replicates), int(seed or 0))
+        raise InputError(f"{option('random_state')} is {quoted(seed)}. Give a whole number from 0 up.")
+    level, replicates = (
+        rule.default if given is None else rule.check(option(name), given)
+        for name, rule, given in (
+            ("confidence_level", _LEVEL, options.confidence_level),
+            ("resamples", _RESAMPLES, options.resamples),
+        )
+    )
+    return Confidence(level, interval, int(replicates), int(seed or 0))
 
 
 def _check_together(settings: Settings) -> None:
@@ -153,13 +178,20 @@ def _check_together(settings: Settings) -> None:
         if not isinstance(metric, CountMetric) or metric.average:
             raise InputError(f"{metric.name} cannot choose a threshold. Use a metric of the four counts, such as f1.")
     if goals and (settings.threshold is not None or settings.thresholds is not None):
-        raise InputError("Either set the threshold or have it chosen (maximize, subject_to), not both.")
+        raise InputError(
+            f"Either set the threshold or have it chosen ({option('maximize')}, {option('subject_to')}), not both."
+        )
     if settings.cautious and not settings.constraints:
-        raise InputError("cautious makes constraints hold on new rows. Add one, as in subject_to='recall>=0.9'.")
+        raise InputError(
+            f"{option('cautious')} makes constraints hold on new rows. "
+            f"Add one, as in {option('subject_to', 'recall>=0.9')}."
+        )
     if settings.costs is not None and settings.priced:
-        raise InputError("Give either a table of costs or cost_fp and cost_fn, not both.")
+        raise InputError(f"Give either a table of costs or {option('cost_fp')} and {option('cost_fn')}, not both.")
     if settings.arguments.get("cost_fp") == settings.arguments.get("cost_fn") == 0:
-        raise InputError("cost_fp and cost_fn are both 0. Give at least one a price, such as cost_fn=5.")
+        raise InputError(f"The two prices are both 0. Give at least one error a price, as in {option('cost_fn', 5)}.")
     named = [*(settings.metrics or ()), *goals]
     if "beta" in settings.arguments and settings.metrics and not any("beta" in each.parameters for each in named):
-        raise InputError("beta is for fbeta, which is not among the metrics named. Add it, or leave beta out.")
+        raise InputError(
+            f"{option('beta')} is for fbeta, which is not among the metrics named. Add it, or leave that out."
+        )

@@ -1,0 +1,137 @@
+"""What an accumulator holds: its rows, its options, and where the rows came from."""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from fourfold.accumulate.buffer import BatchBuffer
+from fourfold.accumulate.state_file import Snapshot
+from fourfold.accumulate.store import State
+from fourfold.errors import InputError, quoted
+from fourfold.evaluation.findings import Source
+from fourfold.evaluation.job import Job, job_in_memory
+from fourfold.evaluation.options import Options
+from fourfold.evaluation.settings import Settings, normalized
+from fourfold.inputs.batch import TRUTH, Batch, Slot
+from fourfold.inputs.binding import ClassSpec
+from fourfold.inputs.table import Categorical, Column, Matrix
+from fourfold.keywords import option
+from fourfold.types import ArrayLike, Label
+
+
+class AccumulatorState:
+    """A thread-safe running total of rows. Each method either completes, or raises and changes nothing."""
+
+    def __init__(self, options: Options) -> None:
+        self._lock = threading.Lock()
+        self.set_options(options)
+        self.clear()
+
+    def set_options(self, options: Options) -> None:
+        self.options = normalized(options)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._store, self._source = State(), Source()
+            self._buffer: BatchBuffer | None = None
+            self._merged_from: frozenset[str] = frozenset()
+
+    def offer(self, arrays: Mapping[str, ArrayLike]) -> bool:
+        """Buffer a small batch of plain arrays, given by keyword. False if it needs the full checks of `add`."""
+        with self._lock:
+            if self._buffer is None or not self._buffer.offer(arrays):
+                return False
+            if self._buffer.full:
+                self._flush()
+            return True
+
+    def add(self, batch: Batch, source: Source | None = None) -> None:
+        with self._lock:
+            self._add(batch, source, self.options)
+
+    def merge(self, other: Snapshot) -> None:
+        """Add a snapshot with the same options. A state with neither rows nor options adopts the other's."""
+        with self._lock:
+            self._flush()
+            blank = not self.options.to_dict() and not self._store.rows
+            if not blank and (other.options.to_dict() or other.batch.columns):
+                self.options.check_same(other.options)
+            _check_same_columns(self._source, other.source)
+            self._add(other.batch, other.source, other.options if blank else self.options)
+            self._merged_from |= other.origins
+
+    def snapshot(self) -> Snapshot:
+        """The content, which later changes leave alone."""
+        with self._lock:
+            self._flush()
+            self._store.compact()
+            return Snapshot(self._store.batch(), self.options, self._source, self._merged_from)
+
+    @property
+    def rows(self) -> int:
+        with self._lock:
+            self._flush()
+            return self._store.rows
+
+    @property
+    def nbytes(self) -> int:
+        with self._lock:
+            self._flush()
+            return self._store.nbytes
+
+    def _add(self, batch: Batch, source: Source | None, options: Options) -> None:
+        self._flush()
+        class_spec = _class_spec(options)
+        self._store.add(batch, class_spec)
+        self.options = options
+        if source is not None or batch.dropped:
+            self._source = _together(self._source, source or Source(), batch.dropped)
+        # The next batches are screened by what the store now holds.
+        self._buffer = BatchBuffer(self._store.schema, class_spec) if self._store.rows else None
+
+    def _flush(self) -> None:
+        if self._buffer is not None:
+            self._store.add(self._buffer.drain(), _class_spec(self.options))
+
+
+def job_of_snapshot(snapshot: Snapshot, settings: Settings) -> Job:
+    """The snapshot's rows as a job in memory."""
+    columns = dict(snapshot.batch.columns)
+    if snapshot.options.labels is not None:
+        columns |= _named_by_class(columns, snapshot.options.labels)
+    source = snapshot.source
+    return job_in_memory(Batch(columns, source.dropped), settings.class_spec, replace(source, dropped=0))
+
+
+def _class_spec(options: Options) -> ClassSpec:
+    return ClassSpec(options.pos_label, options.labels)
+
+
+def _named_by_class(columns: Mapping[Slot, Column], labels: Sequence[Label]) -> Iterator[tuple[Slot, Column]]:
+    """Unnamed score columns stay with the classes that they were given for, in whatever order a report shows them."""
+    for slot, column in columns.items():
+        matrix = column.values
+        unnamed = isinstance(matrix, Matrix) and matrix.names in (None, tuple(range(len(labels))))
+        if unnamed and isinstance(columns[TRUTH].values, Categorical):
+            yield slot, column._replace(values=Matrix(matrix.data, tuple(map(str, labels))))
+
+
+def _check_same_columns(mine: Source, theirs: Source) -> None:
+    for keyword in mine.columns.keys() & theirs.columns.keys():
+        first, second = mine.columns[keyword], theirs.columns[keyword]
+        # Several columns are matched by the names that their matrix keeps.
+        if first.casefold() != second.casefold() and ", " not in first + second:
+            raise InputError(
+                f"The set-ups differ: {option(keyword)} is the column {quoted(first)} in one and {quoted(second)} in "
+                "the other. Read the same column for both, or name the two alike."
+            )
+
+
+def _together(first: Source, second: Source, dropped: int) -> Source:
+    return Source(
+        columns=first.columns | second.columns,
+        guessed=tuple(dict.fromkeys(first.guessed + second.guessed)),
+        dropped=first.dropped + second.dropped + dropped,
+        unmatched=first.unmatched + second.unmatched,
+        paths=tuple(dict.fromkeys(first.paths + second.paths)),
+    )

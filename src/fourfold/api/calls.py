@@ -1,0 +1,489 @@
+"""The signatures of the calls that take a whole job. Each hands its arguments to `parse_request` and nothing else."""
+
+from collections.abc import Sequence
+from functools import wraps
+from typing import Any, Literal, Self, TypeAlias, cast
+
+from fourfold.accumulate.state import AccumulatorState
+from fourfold.accumulate.state_file import Snapshot, write_state
+from fourfold.api import jobs, states
+from fourfold.api.parameters import Function, documented
+from fourfold.api.reports import Check, Comparison, Report
+from fourfold.api.request import parse_request
+from fourfold.errors import InputError
+from fourfold.evaluation.gate import Bounds, GateOptions
+from fourfold.evaluation.options import Constraints, Interval, Metrics, OnMissing, Options, Threshold
+from fourfold.inputs.counts import rows_of_table
+from fourfold.metrics.catalogue import MetricLike
+from fourfold.output import PathName
+from fourfold.types import ArrayLike, Label
+
+# A data frame of any library, a dict of columns, or paths.
+Data: TypeAlias = Any
+# The default of an option that stays as the constructor set it, since None unsets it.
+_KEEP: Any = ...
+_EACH_MODEL = " One for each model: a mapping of names to outputs, or with `data` a list of columns."
+
+
+@documented()
+def evaluate(
+    y_true: ArrayLike = None,
+    y_pred: ArrayLike = None,
+    *,
+    y_score: ArrayLike = None,
+    y_proba: ArrayLike = None,
+    data: Data = None,
+    sample_weight: ArrayLike = None,
+    count: ArrayLike = None,
+    cluster: ArrayLike = None,
+    by: ArrayLike = None,
+    pos_label: Label | None = None,
+    labels: ArrayLike = None,
+    threshold: Threshold | None = None,
+    metrics: Metrics | None = None,
+    beta: float | None = None,
+    cost_fp: float | ArrayLike = None,
+    cost_fn: float | ArrayLike = None,
+    costs: ArrayLike = None,
+    maximize: MetricLike | None = None,
+    subject_to: Constraints | None = None,
+    cautious: bool | None = None,
+    prevalence: float | None = None,
+    confidence_level: float | None = None,
+    interval: Interval | None = None,
+    resamples: int | None = None,
+    random_state: int | None = None,
+    missing: OnMissing | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    join: PathName | Sequence[PathName] | None = None,
+    on: str | None = None,
+    in_order: bool | None = None,
+    unmatched: OnMissing | None = None,
+    memory_limit: int | str | None = None,
+    spill_dir: PathName | None = None,
+    scheduler: str | None = None,
+) -> Report:
+    """Report on one model, from its predicted labels, its scores or its probabilities.
+
+    `data` may also name saved states (see `Accumulator`), which need no column names.
+
+    >>> import fourfold as ff
+    >>> truth = ["sick", "sick", "sick", "healthy", "healthy"]
+    >>> report = ff.evaluate(truth, y_score=[0.9, 0.6, 0.3, 0.4, 0.1], pos_label="sick", subject_to="recall>=1")
+    >>> report.threshold, report["precision"].value
+    (0.3, 0.75)
+    """
+    return jobs.run_report(parse_request(locals()))
+
+
+@documented(
+    y_pred="Predicted labels." + _EACH_MODEL, y_score="Scores." + _EACH_MODEL, y_proba="Probabilities." + _EACH_MODEL
+)
+def compare(
+    y_true: ArrayLike = None,
+    y_pred: ArrayLike = None,
+    *,
+    y_score: ArrayLike = None,
+    y_proba: ArrayLike = None,
+    data: Data = None,
+    sample_weight: ArrayLike = None,
+    count: ArrayLike = None,
+    cluster: ArrayLike = None,
+    by: ArrayLike = None,
+    pos_label: Label | None = None,
+    labels: ArrayLike = None,
+    threshold: Threshold | None = None,
+    metrics: Metrics | None = None,
+    beta: float | None = None,
+    cost_fp: float | ArrayLike = None,
+    cost_fn: float | ArrayLike = None,
+    costs: ArrayLike = None,
+    maximize: MetricLike | None = None,
+    subject_to: Constraints | None = None,
+    cautious: bool | None = None,
+    prevalence: float | None = None,
+    confidence_level: float | None = None,
+    interval: Interval | None = None,
+    resamples: int | None = None,
+    random_state: int | None = None,
+    missing: OnMissing | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    join: PathName | Sequence[PathName] | None = None,
+    on: str | None = None,
+    in_order: bool | None = None,
+    unmatched: OnMissing | None = None,
+    memory_limit: int | str | None = None,
+    spill_dir: PathName | None = None,
+    scheduler: str | None = None,
+) -> Comparison:
+    """Say whether models on the same rows are better or worse than the first, the baseline.
+
+    >>> import fourfold as ff
+    >>> truth = [0, 1] * 30
+    >>> print(ff.compare(truth, y_pred={"old": [0, 1, 1, 0] * 15, "new": truth}).verdict)  # doctest: +ELLIPSIS
+    new is better than old: accuracy +0.500 (...).
+    """
+    return jobs.run_comparison(parse_request(locals()))
+
+
+@documented(
+    min="The least that each metric may be, as in {'recall': 0.9}.",
+    max="The most that each metric may be, as in {'fpr': 0.05}.",
+    baseline="Another model's outputs, of the same kind, for `max_drop`.",
+    max_drop="How much worse than the baseline each metric may be, as in {'roc_auc': 0.01}.",
+    inconclusive="'pass' or 'fail' settles the conditions whose interval straddles the bound.",
+    missing="'drop' leaves out the rows whose truth is missing. A missing output is refused in any case.",
+)
+def check(
+    y_true: ArrayLike = None,
+    y_pred: ArrayLike = None,
+    *,
+    min: Bounds | None = None,
+    max: Bounds | None = None,
+    baseline: ArrayLike = None,
+    max_drop: Bounds | None = None,
+    inconclusive: Literal["pass", "fail"] | None = None,
+    y_score: ArrayLike = None,
+    y_proba: ArrayLike = None,
+    data: Data = None,
+    sample_weight: ArrayLike = None,
+    count: ArrayLike = None,
+    cluster: ArrayLike = None,
+    by: ArrayLike = None,
+    pos_label: Label | None = None,
+    labels: ArrayLike = None,
+    threshold: Threshold | None = None,
+    metrics: Metrics | None = None,
+    beta: float | None = None,
+    cost_fp: float | ArrayLike = None,
+    cost_fn: float | ArrayLike = None,
+    costs: ArrayLike = None,
+    maximize: MetricLike | None = None,
+    subject_to: Constraints | None = None,
+    cautious: bool | None = None,
+    prevalence: float | None = None,
+    confidence_level: float | None = None,
+    interval: Interval | None = None,
+    resamples: int | None = None,
+    random_state: int | None = None,
+    missing: OnMissing | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    join: PathName | Sequence[PathName] | None = None,
+    on: str | None = None,
+    in_order: bool | None = None,
+    unmatched: OnMissing | None = None,
+    memory_limit: int | str | None = None,
+    spill_dir: PathName | None = None,
+    scheduler: str | None = None,
+) -> Check:
+    """Gate a model: a condition passes when its whole interval meets the bound, and fails when none of it does.
+
+    With `by`, each condition must hold in every segment too.
+
+    >>> import fourfold as ff
+    >>> ff.check([0, 1] * 5, [0, 1] * 5, min={"recall": 0.9}).status  # perfect, but on ten rows
+    'inconclusive'
+    """
+    return jobs.run_gate(parse_request(locals()), GateOptions(min, max, baseline, max_drop, inconclusive))
+
+
+@documented(
+    "A ready table has no rows: leave it out, or use evaluate.",
+    matrix="A square table of counts with the truth in rows, in the order of `labels`.",
+    tp="The true positives: positives found.",
+    fp="The false positives: false alarms.",
+    fn="The false negatives: misses.",
+    tn="The true negatives: negatives cleared.",
+    cost_fp="The price of a false alarm. Given one price, the other is 1.",
+    cost_fn="The price of a miss.",
+)
+def from_counts(
+    matrix: ArrayLike = None,
+    *,
+    tp: int | None = None,
+    fp: int | None = None,
+    fn: int | None = None,
+    tn: int | None = None,
+    pos_label: Label | None = None,
+    labels: ArrayLike = None,
+    metrics: Metrics | None = None,
+    beta: float | None = None,
+    cost_fp: float | None = None,
+    cost_fn: float | None = None,
+    costs: ArrayLike = None,
+    prevalence: float | None = None,
+    confidence_level: float | None = None,
+    interval: Interval | None = None,
+    resamples: int | None = None,
+    random_state: int | None = None,
+) -> Report:
+    """Report on a ready confusion matrix: four counts, or a square table.
+
+    >>> import fourfold as ff
+    >>> ff.from_counts(tp=20, fp=50, fn=5, tn=1000)["recall"].value
+    0.8
+    >>> ff.from_counts([[30, 10], [20, 40]], labels=["cat", "dog"], pos_label="cat")["precision"].value
+    0.6
+    """
+    rows = rows_of_table(matrix, {"tp": tp, "fp": fp, "fn": fn, "tn": tn}, labels, pos_label)
+    return jobs.run_report(parse_request(locals() | rows))
+
+
+@documented("choose_threshold gives one number: leave it out, or use evaluate.")
+def choose_threshold(
+    y_true: ArrayLike = None,
+    y_score: ArrayLike = None,
+    *,
+    y_proba: ArrayLike = None,
+    data: Data = None,
+    sample_weight: ArrayLike = None,
+    count: ArrayLike = None,
+    cluster: ArrayLike = None,
+    pos_label: Label | None = None,
+    labels: ArrayLike = None,
+    beta: float | None = None,
+    cost_fp: float | ArrayLike = None,
+    cost_fn: float | ArrayLike = None,
+    costs: ArrayLike = None,
+    maximize: MetricLike | None = None,
+    subject_to: Constraints | None = None,
+    cautious: bool | None = None,
+    prevalence: float | None = None,
+    confidence_level: float | None = None,
+    missing: OnMissing | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    join: PathName | Sequence[PathName] | None = None,
+    on: str | None = None,
+    in_order: bool | None = None,
+    unmatched: OnMissing | None = None,
+    memory_limit: int | str | None = None,
+    spill_dir: PathName | None = None,
+    scheduler: str | None = None,
+) -> float:
+    """Give only the threshold that `evaluate` would choose. Infinity means flagging nobody.
+
+    >>> import fourfold as ff
+    >>> ff.choose_threshold([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9], cost_fn=5)
+    0.4
+    """
+    return jobs.run_threshold_choice(parse_request(locals()))
+
+
+def _buffered(update: Function) -> Function:
+    """Offer a batch to the buffer first, which takes small plain ones in less time than parsing a request would."""
+
+    @wraps(update)
+    def offer_first(self: "Accumulator", y_true: ArrayLike = None, y_pred: ArrayLike = None, **rows: Any) -> None:
+        rows["y_true"] = y_true
+        if y_pred is not None:
+            rows["y_pred"] = y_pred
+        if not self._state.offer(rows):
+            update(self, **rows)
+
+    return cast(Function, offer_first)
+
+
+class Accumulator:
+    """Collects batches, and reports what `evaluate` would on all their rows. Nothing is binned or sampled.
+
+    Threads may share one, and it can be pickled to pass between processes. docs/accumulator.md has more.
+
+    >>> import fourfold as ff
+    >>> total = ff.Accumulator(pos_label="sick")
+    >>> total.update(["healthy", "healthy"], y_score=[0.1, 0.6])
+    >>> total.update(["sick", "sick"], y_score=[0.4, 0.9])
+    >>> len(total), total.report()["roc_auc"].value
+    (4, 0.75)
+    """
+
+    @documented("It is about rows. Pass it to update.")
+    def __init__(
+        self,
+        *,
+        pos_label: Label | None = None,
+        labels: ArrayLike = None,
+        threshold: Threshold | None = None,
+        metrics: Metrics | None = None,
+        beta: float | None = None,
+        cost_fp: float | None = None,
+        cost_fn: float | None = None,
+        costs: ArrayLike = None,
+        maximize: MetricLike | None = None,
+        subject_to: Constraints | None = None,
+        cautious: bool | None = None,
+        prevalence: float | None = None,
+        confidence_level: float | None = None,
+        interval: Interval | None = None,
+        resamples: int | None = None,
+        random_state: int | None = None,
+        missing: OnMissing | None = None,
+    ) -> None:
+        """Start with no rows, and with the options of the reports to come.
+
+        >>> import fourfold as ff
+        >>> ff.Accumulator(threshold=0.3)
+        <Accumulator: 0 rows, threshold=0.3>
+        """
+        self._state = AccumulatorState(states.options_alone(parse_request(locals())))
+
+    @_buffered
+    @documented(
+        "It does not describe a batch. Pass it to Accumulator or to report.",
+        cost_fp="The price of a false alarm in each row.",
+        cost_fn="The price of a miss in each row.",
+    )
+    def update(
+        self,
+        y_true: ArrayLike = None,
+        y_pred: ArrayLike = None,
+        *,
+        y_score: ArrayLike = None,
+        y_proba: ArrayLike = None,
+        data: Data = None,
+        sample_weight: ArrayLike = None,
+        count: ArrayLike = None,
+        cluster: ArrayLike = None,
+        by: ArrayLike = None,
+        cost_fp: ArrayLike = None,
+        cost_fn: ArrayLike = None,
+        missing: OnMissing | None = None,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        header: bool | None = None,
+        join: PathName | Sequence[PathName] | None = None,
+        on: str | None = None,
+        in_order: bool | None = None,
+        unmatched: OnMissing | None = None,
+        spill_dir: PathName | None = None,
+    ) -> None:
+        """Add a copy of some rows, given as to `evaluate`. A batch that is refused changes nothing.
+
+        >>> import fourfold as ff
+        >>> total = ff.Accumulator()
+        >>> total.update("label", "guess", by="site", data={"label": [0, 1], "guess": [1, 1], "site": ["a", "b"]})
+        >>> [(group.by, group["accuracy"].value) for group in total.report().groups]
+        [({'site': 'a'}, 0.0), ({'site': 'b'}, 1.0)]
+        """
+        states.add_rows(self._state, parse_request(locals()))
+
+    @documented("It is about reading rows, and they have been read. Leave it out.")
+    def report(
+        self,
+        *,
+        pos_label: Label | None = _KEEP,
+        labels: ArrayLike = _KEEP,
+        threshold: Threshold | None = _KEEP,
+        metrics: Metrics | None = _KEEP,
+        beta: float | None = _KEEP,
+        cost_fp: float | None = _KEEP,
+        cost_fn: float | None = _KEEP,
+        costs: ArrayLike = _KEEP,
+        maximize: MetricLike | None = _KEEP,
+        subject_to: Constraints | None = _KEEP,
+        cautious: bool | None = _KEEP,
+        prevalence: float | None = _KEEP,
+        confidence_level: float | None = _KEEP,
+        interval: Interval | None = _KEEP,
+        resamples: int | None = _KEEP,
+        random_state: int | None = _KEEP,
+    ) -> Report:
+        """Report on the rows so far. Options given here replace the constructor's for this report; None unsets one.
+
+        >>> import fourfold as ff
+        >>> total = ff.Accumulator(threshold=0.5)
+        >>> total.update([0, 0, 1, 1], y_score=[0.1, 0.6, 0.4, 0.9])
+        >>> total.report()["recall"].value, total.report(threshold=0.3)["recall"].value
+        (0.5, 1.0)
+        """
+        given = {name: value for name, value in locals().items() if value is not _KEEP}
+        unset = [name for name, value in given.items() if value is None]
+        return jobs.report_on_snapshot(self._state.snapshot(), states.options_alone(parse_request(given)), unset)
+
+    def merge(self, other: "Accumulator") -> Self:
+        """Add the rows of `other`, which has the same options and inputs and stays as it is. Returns this one.
+
+        >>> import fourfold as ff
+        >>> first, second = ff.Accumulator(), ff.Accumulator()
+        >>> first.update([0, 0], [0, 1])
+        >>> second.update([1, 1], [1, 1])
+        >>> first.merge(second).report()["accuracy"].value
+        0.75
+        """
+        if not isinstance(other, Accumulator):
+            raise InputError(f"Cannot merge a {type(other).__name__}. Give an Accumulator; load reads a saved one.")
+        if other is self:
+            raise InputError("Merging an accumulator with itself would count its rows twice. Merge only the others.")
+        self._state.merge(other._state.snapshot())
+        return self
+
+    def reset(self) -> None:
+        """Forget the rows, and keep the options.
+
+        >>> import fourfold as ff
+        >>> total = ff.Accumulator()
+        >>> total.update([0, 1], [0, 1])
+        >>> total.reset()
+        >>> len(total)
+        0
+        """
+        self._state.clear()
+
+    def save(self, path: PathName) -> None:
+        """Write the rows and options to the file at `path`, whole or not at all. `fourfold report` reads it too.
+
+        >>> import os, tempfile, fourfold as ff
+        >>> total = ff.Accumulator()
+        >>> total.update([0, 1, 1], [0, 1, 0])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     total.save(path := os.path.join(folder, "shard.ffstate"))
+        ...     ff.Accumulator.load(path).report()["recall"].value
+        0.5
+        """
+        write_state(path, self._state.snapshot())
+
+    @classmethod
+    def load(cls, path: PathName) -> Self:
+        """Read the file at `path`, which `save` or ``--save-state`` wrote. Nothing in it is run.
+
+        >>> import fourfold as ff
+        >>> ff.Accumulator.load("absent.ffstate")
+        Traceback (most recent call last):
+        fourfold.errors.InputError: Cannot read absent.ffstate: No such file or directory.
+        """
+        loaded = cls.__new__(cls)
+        loaded._state = states.load_state(path)
+        return loaded
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the rows take, without one copy of each label, segment and cluster id.
+
+        >>> import numpy as np, fourfold as ff
+        >>> total = ff.Accumulator()
+        >>> total.update(np.arange(100_000) % 2, y_score=np.linspace(0, 1, 100_000))
+        >>> total.nbytes
+        900000
+        """
+        return self._state.nbytes
+
+    def __len__(self) -> int:
+        return self._state.rows
+
+    def __repr__(self) -> str:
+        options = "".join(f", {name}={value!r}" for name, value in self._state.options.to_dict().items())
+        return f"<Accumulator: {len(self):,} rows{options}>"
+
+    def __getstate__(self) -> Snapshot:
+        return self._state.snapshot()
+
+    def __setstate__(self, snapshot: Snapshot) -> None:
+        self._state = AccumulatorState(Options())
+        self._state.merge(snapshot)

@@ -1,0 +1,124 @@
+"""Jobs on Dask: its arrays and frames, or files that its workers read."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+from fourfold.errors import InputError
+from fourfold.evaluation.job import Job
+from fourfold.inputs.arrays import library_of
+from fourfold.inputs.batch import Batch, Slot, join_batches
+from fourfold.inputs.table import Column, row_number
+from fourfold.keywords import option
+from fourfold.scale.census import Census, merge_censuses, take_in
+from fourfold.scale.dask import DaskExecutor, active_client, connected, to_bytes
+from fourfold.scale.executor import Parts, chained
+from fourfold.scale.memory import budget_within
+from fourfold.scale.partitions import aligned_partitions
+from fourfold.scale.refusals import refuse_in_parts
+from fourfold.scale.spilling import Loader, cut_batch
+from fourfold.sources.selection import Selection, array_name
+from fourfold.types import Array
+
+if TYPE_CHECKING:
+    from fourfold.sources.labels import LabelType
+    from fourfold.sources.shares import Share
+    from fourfold.sources.table import FileTable
+
+
+def job_of_collections(loader: Loader, data: Any) -> Job:
+    """A job of Dask collections: on the workers if there is a client, and otherwise computed here and spilled."""
+    import dask
+
+    selection, address = loader.selection, loader.resources.scheduler
+    refuse_in_parts(selection.widths, loader.settings, "these are in Dask partitions", "Call .compute() on them first")
+    columns = list(dict.fromkeys(name for name, _ in selection.wanted))
+    # A slot stands for its own collection, None for the frame, and a name for an entry of a dict.
+    collections: dict[Any, Any] = dict(selection.arrays)
+    if columns:
+        collections |= {None: data[columns]} if library_of(data) == "dask" else {name: data[name] for name in columns}
+    names = {key: array_name(key) if isinstance(key, Slot) else "data" for key in collections}
+    names |= {name: f"data[{name!r}]" for name in columns}
+    partitions = aligned_partitions(collections, names)
+    check = partial(_check_partition, selection.with_arrays(dict.fromkeys(selection.arrays)), list(collections))
+
+    def tasks(then: Callable[[Batch], object]) -> list[Any]:
+        task = dask.delayed(partial(_then, then, check), pure=False)  # type: ignore[attr-defined]
+        return [task(index, *partition.values()) for index, partition in enumerate(partitions)]
+
+    client = active_client() if address is None else loader.cleanup.enter_context(connected(address))
+    if client is not None:
+        return _job_on(loader, _executor(loader, client), client.compute(tasks(_serialized_with_census)))
+    disk = loader.disk(budget_within(loader.resources.memory_limit), selection.widths)
+    stored = tasks(partial(cut_batch, rows=disk.part_rows, keep=disk.store))
+    parts, censuses = zip(*dask.compute(*stored, scheduler="threads", num_workers=disk.lanes), strict=True)  # type: ignore[attr-defined, no-untyped-call]
+    return loader.from_parts(disk, chained(parts), merge_censuses(censuses))
+
+
+def job_of_shared_files(loader: Loader, table: "FileTable", sheet: str | None, encoding: str | None) -> Job:
+    """A job of files that every worker can open, each reading its own share."""
+    from fourfold.sources.shares import shares_of
+
+    selection, progress, address = loader.selection, loader.progress, loader.resources.scheduler
+    assert address is not None
+    selection.refuse_arrays("Dask workers read the files")
+    refuse_in_parts(selection.widths, loader.settings, "Dask keeps them apart", f"Leave out {option('scheduler')}")
+    executor = _executor(loader, loader.cleanup.enter_context(connected(address)))
+    executor.size_parts_for(table.estimated_rows)
+    shares = executor.scatter(shares_of(table.paths, sheet, encoding, executor.part_rows))
+    if progress:
+        executor.progress = lambda share: progress(round(share * table.estimated_rows), table.estimated_rows)
+    types: dict[str, LabelType] = {}
+    if any(table.holds_text(name) for name, kind in selection.wanted if kind == "label"):
+        types = executor.reduce(partial(_label_types, selection), _widest, shares)
+    return _job_on(loader.after_reading(table), executor, executor.map(partial(_read_share, selection, types), shares))
+
+
+def _executor(loader: Loader, client: Any) -> DaskExecutor:
+    for name, where in (("memory_limit", "--memory-limit"), ("spill_dir", "--local-directory")):
+        if getattr(loader.resources, name) is not None:
+            raise InputError(f"{option(name)} is for one machine. Leave it out, and give `dask worker` {where}.")
+    return DaskExecutor(client)
+
+
+def _job_on(loader: Loader, executor: DaskExecutor, taken: Parts) -> Job:
+    """Each of `taken` holds a batch and its census."""
+    census = executor.reduce(itemgetter(1), merge_censuses, taken)
+    executor.size_parts_for(sum(census.part_rows))
+    return loader.from_parts(executor, executor.map(itemgetter(0), taken), census)
+
+
+def _then(then: Callable[[Batch], object], check: Callable[..., Batch], *partition: object) -> object:
+    return then(check(*partition))
+
+
+def _serialized_with_census(batch: Batch) -> Array:
+    return to_bytes(take_in(batch))
+
+
+def _check_partition(selection: Selection, keys: Sequence[Any], index: int, *values: Any) -> Batch:
+    given = dict(zip(keys, values, strict=True))
+    frame = given.get(None, given)
+    selection = selection.with_arrays({slot: given[slot] for slot in selection.arrays})
+    columns = selection.columns({(name, kind): Column(str(name), frame[name]) for name, kind in selection.wanted})
+
+    def place(row: int) -> str:
+        return f"partition {index}, {row_number(row)}"
+
+    return selection.check({slot: each._replace(place=place) for slot, each in columns.items()})
+
+
+def _label_types(selection: Selection, share: "Share") -> dict[str, "LabelType"]:
+    table = share.open()
+    return table.label_types(selection.wanted, drop_missing=selection.drop_missing, labels=selection.declared_labels)
+
+
+def _widest(parts: Sequence[Mapping[str, "LabelType"]]) -> dict[str, "LabelType"]:
+    return {name: max(part[name] for part in parts) for name in parts[0]}
+
+
+def _read_share(selection: Selection, types: Mapping[str, "LabelType"], share: "Share") -> tuple[Batch, Census]:
+    table = share.open()
+    batch = join_batches(list(selection.batches(table, share_of=types)))
+    return take_in(batch._replace(dropped=batch.dropped + table.reading.dropped))

@@ -1,0 +1,230 @@
+"""Selecting a job's columns: which column of a table, or which array, fills each slot."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fourfold.columns import BY_NAME, OUTPUT_ROLES, ColumnRole
+from fourfold.errors import InputError, listed, quoted
+from fourfold.inputs.arrays import frame_columns, is_frame
+from fourfold.inputs.batch import Batch, Slot, check_batch
+from fourfold.inputs.table import Column, Kind, Wanted
+from fourfold.keywords import option
+from fourfold.types import ArrayLike
+
+if TYPE_CHECKING:
+    from fourfold.sources.labels import LabelType
+    from fourfold.sources.table import FileTable
+
+# What the user gave for each role: an array, a column's name, or several of either.
+Given = Mapping[ColumnRole, ArrayLike]
+# The outputs of each model, by its name. A single model's name is "".
+Models = dict[str, dict[ColumnRole, ArrayLike]]
+
+
+class Named(NamedTuple):
+    """Columns of the table. Several make a matrix."""
+
+    names: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """For each slot, `Named` columns or the user's own array; and how their values are to be read.
+
+    `declared_labels` are those that the user named, which a file reader must not take for missing values.
+    """
+
+    inputs: dict[Slot, Named | ArrayLike]
+    drop_missing: bool = False
+    declared_labels: Collection[str] = ()
+
+    @property
+    def named(self) -> dict[Slot, tuple[Any, ...]]:
+        """The names of the table's columns in each slot that has any."""
+        return {slot: given.names for slot, given in self.inputs.items() if isinstance(given, Named)}
+
+    @property
+    def arrays(self) -> dict[Slot, ArrayLike]:
+        """The inputs that are not columns of the table."""
+        return {slot: given for slot, given in self.inputs.items() if not isinstance(given, Named)}
+
+    @property
+    def wanted(self) -> list[Wanted]:
+        """The columns to read, each once."""
+        return list(dict.fromkeys((name, _kind(slot)) for slot, names in self.named.items() for name in names))
+
+    @property
+    def widths(self) -> dict[Slot, int]:
+        """How many columns each slot has, as far as can be told without reading them."""
+        return {slot: _width(given) for slot, given in self.inputs.items()}
+
+    @property
+    def description(self) -> dict[str, str]:
+        """The columns behind each keyword, as a report lists them."""
+        shown: dict[str, list[str]] = {}
+        for slot, names in self.named.items():
+            own = names if len(names) < 4 else (names[0], "...", names[-1])
+            shown.setdefault(BY_NAME[slot.role].keyword, []).extend(map(str, own))
+        return {keyword: ", ".join(each) for keyword, each in shown.items()}
+
+    def with_arrays(self, arrays: Mapping[Slot, ArrayLike]) -> "Selection":
+        return replace(self, inputs={**self.inputs, **arrays})
+
+    def refuse_arrays(self, why: str) -> None:
+        """Refuse arrays beside a table that is read in parts, since they cannot be cut to match."""
+        for slot in self.arrays:
+            raise InputError(f"{array_name(slot)} is an array, and {why}. Put it in the table as a column.")
+
+    def columns(self, chunk: Mapping[Wanted, Column]) -> dict[Slot, Column]:
+        """Each slot's values, given those of the wanted columns."""
+        columns = {}
+        for slot, given in self.inputs.items():
+            if not isinstance(given, Named):
+                columns[slot] = Column(array_name(slot), given)
+                continue
+            own = {name: chunk[name, _kind(slot)] for name in given.names}
+            first = own[given.names[0]]
+            if len(own) == 1:
+                columns[slot] = first._replace(name=f"Column {quoted(first.name)}")
+            else:
+                name = f"{option(BY_NAME[slot.role].keyword)} ({listed(given.names, 3)})"
+                columns[slot] = Column(name, {name: each.values for name, each in own.items()}, first.place)
+        return columns
+
+    def check(self, columns: Mapping[Slot, Column]) -> Batch:
+        """Validate the values. Every way in for a job's rows ends here."""
+        return check_batch(columns, drop_missing=self.drop_missing)
+
+    def batches(
+        self, table: "FileTable", rows: int | None = None, share_of: "Mapping[str, LabelType] | None" = None
+    ) -> Iterator[Batch]:
+        """The table as checked batches of at most so many rows."""
+        labelled = (names for slot, names in self.named.items() if BY_NAME[slot.role].content == "labels")
+        chunks = table.chunks(
+            self.wanted,
+            drop_missing=self.drop_missing,
+            rows=rows,
+            alike=[name for names in labelled for name in names],
+            share_of=share_of,
+            labels=self.declared_labels,
+        )
+        return (self.check(self.columns(chunk)) for chunk in chunks)
+
+
+def array_name(slot: Slot) -> str:
+    """What a message calls an array: its keyword, with the model's or the segment column's name."""
+    keyword = BY_NAME[slot.role].keyword
+    return f"{keyword}[{slot.name!r}]" if slot.name and slot.name != keyword else keyword
+
+
+def is_per_row(given: object) -> bool:
+    """Whether this is a column or an array, and not one number."""
+    return isinstance(given, str) or (hasattr(given, "__len__") and getattr(given, "ndim", 1) > 0)
+
+
+def one_model(given: Given) -> Models:
+    return {"": {role: given[role] for role in OUTPUT_ROLES if role in given}}
+
+
+def many_models(given: Given) -> Models:
+    """Split mappings of names to outputs, frames with a column for each model, or lists of columns or arrays."""
+    models: Models = {}
+    for role, outputs in one_model(given)[""].items():
+        if is_frame(outputs):
+            outputs = frame_columns(outputs)
+        if isinstance(outputs, list | tuple) and all(map(is_per_row, outputs)):
+            names = [each if isinstance(each, str) else f"model {index}" for index, each in enumerate(outputs, 1)]
+            outputs = {name + " (again)" * names[:at].count(name): outputs[at] for at, name in enumerate(names)}
+        if not isinstance(outputs, Mapping):
+            raise InputError(f"Give {role.keyword} for each model, as in {role.keyword}={{'old': a, 'new': b}}.")
+        for name, own in outputs.items():
+            models.setdefault(str(name), {})[role] = own
+    return models
+
+
+def baseline_and_model(baseline: ArrayLike, given: Given) -> Models:
+    """A gate's two models. The baseline's outputs are of the same kind as the model's."""
+    own = one_model(given)[""]
+    if not own:
+        return {"": own}
+    if len(own) > 1:
+        raise InputError(f"With a baseline, give the model's outputs one way: as {_output_options()}.")
+    ((role, outputs),) = own.items()
+    named = isinstance(baseline, str) and isinstance(outputs, str) and baseline != outputs
+    return {baseline if named else "baseline": {role: baseline}, outputs if named else "model": own}
+
+
+def fill_slots(
+    given: Given, models: Models, columns: Sequence[Any] = (), resolve: Callable[[str], Any] | None = None
+) -> dict[Slot, Named | ArrayLike]:
+    """Put each input in its slot. `resolve` finds one of the table's `columns` by name; None without a table."""
+
+    def located(values: ArrayLike) -> Named | ArrayLike:
+        if resolve is None or (names := column_names_in(values)) is None:
+            return values
+        found = tuple(column for name in names for column in _matching(name, columns) or [resolve(name)])
+        if len(set(found)) < len(found):
+            raise InputError(f"A column is named twice in {listed(names)}. Name each once.")
+        return Named(found)
+
+    if BY_NAME["truth"] not in given:
+        raise InputError(f"The right answers are missing. Pass them as {option('y_true')}.")
+    if not models or not all(models.values()):
+        raise InputError(f"The model's outputs are missing. Pass {_output_options()}.")
+    slots = {Slot(role.name): located(values) for role, values in given.items() if role.scope == "job"}
+    for name, outputs in models.items():
+        if len(numeric := [option(role.keyword) for role in outputs if not role.is_categorical]) > 1:
+            raise InputError(f"Give either {numeric[0]} or {numeric[1]}, not both.")
+        slots |= {Slot(role.name, name): located(values) for role, values in outputs.items()}
+    for role, values in given.items():
+        if role.scope == "many":
+            slots |= {Slot(role.name, name): each for name, each in _by_name(role, located(values)).items()}
+    return slots
+
+
+def column_names_in(given: ArrayLike) -> Sequence[str] | None:
+    """The names, if this is one text or a list of them."""
+    names = [given] if isinstance(given, str) else given
+    return names if isinstance(names, list | tuple) and names and all(isinstance(n, str) for n in names) else None
+
+
+def _output_options() -> str:
+    *others, last = (option(role.keyword) for role in OUTPUT_ROLES)
+    return f"{', '.join(others)} or {last}"
+
+
+def _kind(slot: Slot) -> Kind:
+    return "label" if BY_NAME[slot.role].is_categorical else "number"
+
+
+def _width(given: Named | ArrayLike) -> int:
+    if isinstance(given, Named):
+        return len(given.names)
+    return int(given.shape[1]) if getattr(given, "ndim", 1) == 2 else 1
+
+
+def _matching(pattern: str, columns: Sequence[Any]) -> list[Any]:
+    """The columns that a pattern such as p_* stands for, unless one has that very name."""
+    if pattern in columns or not {"*", "?"} & set(pattern):
+        return []
+    return [column for column in columns if fnmatchcase(str(column).casefold(), pattern.casefold().replace("[", "[[]"))]
+
+
+def _by_name(role: ColumnRole, given: Named | ArrayLike) -> dict[str, Named | ArrayLike]:
+    """Split what was given for a role that takes any number of columns."""
+    if isinstance(given, Named):
+        return {str(name): Named((name,)) for name in given.names}
+    if is_frame(given):
+        given = frame_columns(given)
+    elif isinstance(given, list | tuple) and given and all(is_per_row(e) and not isinstance(e, str) for e in given):
+        given = {_series_name(each) or f"{role.keyword} {index}": each for index, each in enumerate(given, 1)}
+    if not isinstance(given, Mapping):
+        given = {_series_name(given) or role.keyword: given}
+    return {str(name): values for name, values in given.items()}
+
+
+def _series_name(values: ArrayLike) -> object:
+    """A Dask array has a name too, but it is a hash."""
+    return None if hasattr(values, "numblocks") else getattr(values, "name", None)
