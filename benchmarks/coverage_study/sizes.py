@@ -80,7 +80,7 @@ def _flags(design, shares, rows, name, random, count, wanted):
     for (summary,) in designs.sample(design, [population], 0, rows, 0.2, random, count):
         own = summary.rows
         outputs = {"y_pred": own.predicted} if name == "f1" else {"y_score": own.scores}
-        weight = own.mass and own.mass.weight
+        weight = own.weights and own.mass.weight
         report = ff.evaluate(own.truth, **outputs, by=by, metrics=name, sample_weight=weight, cluster=own.cluster)
         kept.append(not any(group.differs for group in report.groups))
     return {wanted[0]: Outcomes(np.array(kept))}

@@ -84,7 +84,7 @@ def test_the_study_measures_the_intervals_that_users_get(design):
     wanted = list(judging.questions(("roc_auc", "average_precision", "f1", "mcc"), equal=False))
     outcomes = designs.draw(*arguments, np.random.default_rng(0), 1, wanted)
     ((old, new),) = [[each.rows for each in both] for both in designs.sample(*arguments, np.random.default_rng(0), 1)]
-    options = {"sample_weight": old.mass and old.mass.weight, "cluster": old.cluster}
+    options = {"sample_weight": old.weights and old.weights.weight, "cluster": old.cluster}
     by_scores = ff.compare(old.truth, y_score={"old": old.scores, "new": new.scores}, **options)
     by_labels = ff.compare(old.truth, y_pred={"old": old.predicted, "new": new.predicted}, **options)
     for question in wanted:

@@ -8,7 +8,7 @@ from scipy import stats
 
 import fourfold as ff
 from fourfold.inference import limits, testing
-from fourfold.inference.design import design_freedom
+from fourfold.summaries.design import _df as design_freedom
 
 Z = stats.norm.isf(0.025)
 

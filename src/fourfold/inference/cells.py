@@ -130,7 +130,8 @@ def cells_of(summary: Summary) -> Cells:
     rows, clusters = summary.rows, np.minimum(*summary.sizes.units)
     if summary.task == "binary":
         return cells._replace(
-            covariance=summary.remember(cells_of, lambda: cluster_products(summary.cell, 4, rows)), clusters=clusters[0]
+            covariance=summary.remember(cells_of, lambda: cluster_products(summary.in_memory().cell, 4, rows)),
+            clusters=clusters[0],
         )
     return cells._replace(covariance=class_products(rows), clusters=clusters)
 
@@ -148,7 +149,9 @@ def cells_by(cell: Array, positive: Array, summary: Summary) -> Cells:
 def paired_cells(pair: Pair) -> Cells:
     """Eight cells: the first model's four where the second flags the row, then where it does not."""
     assert pair.second.rows.predicted is not None
-    return cells_by(pair.first.cell + 4 * ~pair.second.rows.predicted, np.tile(POSITIVE_CELLS, 2), pair.first)
+    return cells_by(
+        pair.first.in_memory().cell + 4 * ~pair.second.rows.predicted, np.tile(POSITIVE_CELLS, 2), pair.first
+    )
 
 
 def difference_of(metric: CountMetric) -> Callable[..., Any]:

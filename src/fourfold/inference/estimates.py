@@ -17,8 +17,9 @@ from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.losses import subset_accuracy
 from fourfold.metrics.metric import Measured, Metric
 from fourfold.results import Estimate, Note
+from fourfold.summaries.batched import SegmentBatch
 from fourfold.summaries.confusion import Counts
-from fourfold.summaries.summary import Summary
+from fourfold.summaries.summary import Feature, Summary
 from fourfold.threads import BLOCK, parallel_map
 from fourfold.types import Array
 
@@ -82,6 +83,27 @@ def estimate(
         for result, summary in zip(results, summaries, strict=True):
             _bootstrap(metrics, summary, result, confidence)
     return results
+
+
+def features_needed(metric: Metric, confidence: Confidence, *, binary: bool, paired: bool = False) -> set[Feature]:
+    """What a summary must support to give this metric with its interval; with `paired`, for a difference."""
+    needed = {Feature.ROW_RESAMPLING} if confidence.interval == "bootstrap" else set()
+    if metric.average:
+        flattens = isinstance(metric, RankingMetric) and metric.average == "micro" and not binary
+        needed.add(Feature.FLATTENING if flattens else Feature.OTHER_VIEWS)
+    if isinstance(metric, RankingMetric) and metric.influence is None and confidence.interval != "none":
+        needed.add(Feature.GRID_RESAMPLING if binary and not paired else Feature.ROW_RESAMPLING)
+    elif not isinstance(metric, CountMetric | RowMetric | RankingMetric):
+        needed.add(Feature.GRID_RESAMPLING)
+    return needed
+
+
+def can_batch(metrics: Sequence[Metric], summary: Summary, confidence: Confidence) -> bool:
+    """Whether a `SegmentBatch` of this summary's segments can give all these estimates."""
+    if summary.task != "binary" or not summary.design.rows_are_units:
+        return False
+    strictest = confidence._replace(interval="auto") if confidence.interval == "none" else confidence
+    return all(features_needed(metric, strictest, binary=True) <= SegmentBatch.supports for metric in metrics)
 
 
 def _of_each(function: Callable[..., Result], summaries: Sequence[Summary], *beside: Sequence[Any]) -> list[Result]:

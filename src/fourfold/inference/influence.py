@@ -14,6 +14,7 @@ from fourfold.metrics.metric import Measured
 from fourfold.metrics.ranked import roc_auc
 from fourfold.summaries.aggregate import add_up
 from fourfold.summaries.confusion import Counts
+from fourfold.summaries.design import design_of
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.row_ranks import LevelFormula
 from fourfold.summaries.score_counts import ScoreCounts, dot
@@ -25,11 +26,7 @@ from fourfold.types import Array
 
 def by_unit(influence: Array, rows: Rows) -> Array:
     """Each independent unit's part in the error: their squares add up to the variance."""
-    if rows.cluster is not None:
-        return add_up(
-            rows.cluster, rows.clusters, influence if rows.weights is None else influence * rows.weights.total
-        )
-    return influence if rows.weights is None else np.asarray(influence * np.sqrt(rows.weights.squares))
+    return design_of(rows).sum_by_unit(influence, rows)
 
 
 def of_mean(part: Summary, formula: RowFormula, mean: float, scale: float) -> Array:
@@ -195,7 +192,7 @@ def of_counts(
     by_cell = (by_cell - dot(by_cell, table.mass) / total) * np.sqrt(correction)
 
     def by_rows() -> Array:
-        return by_unit(by_cell.take(summary.cell), summary.rows)
+        return by_unit(by_cell.take(summary.in_memory().cell), summary.rows)
 
     terms = by_rows() if summary.clustered else by_cell * np.sqrt(table.squares)
     return dot(terms, terms), by_rows

@@ -6,11 +6,12 @@ from functools import cache
 
 import numpy as np
 
-from fourfold.inputs.rows import Rows, amounts_of
+from fourfold.inputs.rows import Rows
 from fourfold.metrics.kinds import RankingMetric, RowMetric
 from fourfold.metrics.metric import Metric
-from fourfold.summaries.aggregate import factorize, rows_of_cells, rows_of_levels
+from fourfold.summaries.aggregate import rows_of_cells, rows_of_levels
 from fourfold.summaries.batched import ReplicateBatch
+from fourfold.summaries.design import design_of
 from fourfold.summaries.grid import threshold_grid
 from fourfold.summaries.summary import Summary
 from fourfold.threads import BLOCK, parallel_map
@@ -26,15 +27,7 @@ def resample(rows: Rows, statistic: Callable[[Array], Array], resamples: int, se
     pooled row is drawn as often as the rows behind it would be together. Batches have their own seeds,
     so threads change nothing, and a fixed size, so memory does not follow `resamples`.
     """
-    mass, member, scale = rows.weights, None, None
-    if rows.cluster is not None:
-        clusters, member = factorize(rows.cluster, rows.clusters)
-        means, scale = np.ones(len(clusters)), amounts_of(mass)
-    elif mass is None or mass.weight is None:
-        means = np.ones(len(rows)) if mass is None else mass.total
-    else:
-        scale = mass.squares / mass.total
-        means = (mass.total / scale).round(9)
+    means, member, scale = design_of(rows).resampling(rows)
     tabled = (means < _TABLED_MEANS) & (means == np.floor(means))
     offsets, others = (means * tabled).astype(np.intp) << 16, (~tabled).nonzero()[0]
     size = max(1, BLOCK // len(rows))

@@ -28,7 +28,7 @@ _Slabs = Sequence[UnweightedSlab | WeightedSlab]
 
 
 class _Contents(NamedTuple):
-    """One range: each slab's own mass, its highest and lowest score, and its levels as far as an outline cares."""
+    """One range: each slab's own mass, its highest and lowest score, and its distinct scores, up to a grid's worth."""
 
     slabs: list[Totals]
     ends: list[float]

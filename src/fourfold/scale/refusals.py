@@ -1,41 +1,44 @@
-"""What cannot be done exactly on rows in parts, found before any row is read. docs/scale.md lists it."""
+"""Refusing, before any row is read, a job that rows in parts do not support. docs/scale.md lists the cases."""
 
 from collections.abc import Iterator, Mapping
 
 from fourfold.decisions.prevalence import at_prevalence
 from fourfold.errors import InputError
 from fourfold.evaluation.settings import Settings
+from fourfold.inference.estimates import features_needed
 from fourfold.inputs.batch import Slot
-from fourfold.metrics.kinds import RankingMetric
+from fourfold.keywords import option
 from fourfold.metrics.ranked import average_precision
+from fourfold.scale.summary import PartitionedSummary
+from fourfold.summaries.summary import Feature
 
 
 def refuse_in_parts(widths: Mapping[Slot, int], settings: Settings, why: str, remedy: str) -> None:
-    """`widths` holds each role's number of columns. `why` says what keeps the rows apart."""
-    for what, otherwise in _needing_one_memory(widths, settings):
-        raise InputError(f"{what} needs all the rows in one memory, and {why}. {remedy}, or {otherwise}.")
+    """Raise if the job needs one memory. `widths` has each role's number of columns, and `why` what parts the rows."""
+    for feature, what, otherwise in _features_needed(widths, settings):
+        if feature not in PartitionedSummary.supports:
+            raise InputError(f"{what} needs all the rows in one memory, and {why}. {remedy}, or {otherwise}.")
 
 
-def _needing_one_memory(widths: Mapping[Slot, int], settings: Settings) -> Iterator[tuple[str, str]]:
+def _features_needed(widths: Mapping[Slot, int], settings: Settings) -> Iterator[tuple[Feature, str, str]]:
+    """Each feature that the job needs, what needs it, and how to do without."""
     for slot, width in widths.items():
         if slot.role == "cluster":
-            yield "cluster", "evaluate a sample of whole clusters"
+            yield Feature.GROUPED_ROWS, option("cluster"), "evaluate a sample of whole clusters"
         elif slot.role in ("cost_fp", "cost_fn"):
-            yield f"A {slot.role} for each row", "give one price for all rows"
+            yield Feature.ROW_PRICES, f"A {option(slot.role)} for each row", "give one price for all rows"
         elif slot.role in ("truth", "pred") and width > 1:
-            yield "A multilabel job", "evaluate one label at a time"
+            yield Feature.MULTILABEL, "A multilabel job", "evaluate one label at a time"
     if settings.confidence.interval == "bootstrap":
-        yield "The bootstrap", "use the default intervals"
+        yield Feature.ROW_RESAMPLING, "The bootstrap", "use the default intervals"
     scores = [width for slot, width in widths.items() if slot.role in ("score", "proba")]
     many, compared = max(scores, default=0) > 2, len(scores) > 1
     for metric in settings.metrics or [average_precision]:
-        if not isinstance(metric, RankingMetric):
-            continue
-        if many and metric.average == "micro":
-            yield metric.name, "use its macro or weighted average"
-        tested = at_prevalence(metric, settings.prevalence) if compared else metric
-        # Without a formula for its variance, a metric is resampled: by rows, unless it stands on one ranking.
-        resampled = isinstance(tested, RankingMetric) and tested.influence is None and (many or compared)
-        if resampled and settings.confidence.interval != "none":
-            where = "over many classes" if many else "in a comparison" + " at a prevalence" * (tested is not metric)
-            yield f"The interval of {metric.name} {where}", "name other metrics, or set interval='none'"
+        tested = (at_prevalence(metric, settings.prevalence) if compared else None) or metric
+        needed = features_needed(tested, settings.confidence, binary=not many, paired=compared)
+        if Feature.FLATTENING in needed:
+            yield Feature.FLATTENING, metric.name, "use its macro or weighted average"
+        where = "over many classes" if many else "in a comparison" + " at a prevalence" * (tested is not metric)
+        otherwise = f"name other metrics, or set {option('interval', 'none')}"
+        for feature in needed:
+            yield feature, f"The interval of {metric.name} {where}", otherwise

@@ -1,4 +1,4 @@
-"""The summaries of rows in parts: each part's own, merged."""
+"""The summary of rows in parts, made by merging the summaries of the parts."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.errors import InputError
 from fourfold.inputs.classes import ZERO_AND_ONE
 from fourfold.inputs.rows import Rows, Weights
 from fourfold.scale.executor import Executor, Parts, Result, chained
 from fourfold.scale.ranges import RangedRanking
-from fourfold.summaries.confusion import Confusion, Counts, binary_confusion, count_confusion
+from fourfold.summaries.confusion import Confusion, Counts, count_confusion
 from fourfold.summaries.grid import WHOLE, ThresholdGrid, threshold_grid
+from fourfold.summaries.in_memory import balanced_weights
 from fourfold.summaries.row_ranks import LevelFormula
 from fourfold.summaries.sizes import ClassSizes
-from fourfold.summaries.summary import PerRow, RowFormula, Summary, balanced_weights
+from fourfold.summaries.summary import Feature, PerRow, RowFormula, Summary
 from fourfold.summaries.sums import Sums, merge_sums
 from fourfold.threads import lazy
 from fourfold.types import Array
@@ -25,12 +25,14 @@ View = Callable[[Any], Summary]
 
 
 class PartitionedSummary(Summary):
-    """`example` summarises no rows, but is like each part's summary in every other way."""
+    """Rows on disk or on other machines. `example` has no rows, but is like each part's summary in every other way."""
+
+    supports = frozenset({Feature.MULTICLASS, Feature.OTHER_VIEWS, Feature.GRID_RESAMPLING})
 
     def __init__(self, executor: Executor, parts: Parts, view: View, example: Summary, size: int) -> None:
+        super().__init__(example.kind)
         self.executor, self.parts, self.view, self.example, self._size = executor, parts, view, example, size
-        self.classes, self.task, self.threshold = example.classes, example.task, example.threshold
-        self._sums, self._remembered = {}, {}
+        self.threshold = example.threshold
         self._ranged: dict[bool, list[RangedRanking]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -38,16 +40,8 @@ class PartitionedSummary(Summary):
         return _itself, (self.example,)
 
     @property
-    def rows(self) -> Rows:  # type: ignore[override]
-        raise InputError("This needs all the rows in one memory. Raise memory_limit, or evaluate fewer rows.")
-
-    @property
     def size(self) -> int:
         return self._size
-
-    @property
-    def kind(self) -> Rows:
-        return self.example.rows
 
     def reduce(self, function: Callable[..., Result], merge: Callable[..., Any], *aligned: Any) -> Result:
         seen, parts = self._seen(function, aligned)
@@ -70,16 +64,13 @@ class PartitionedSummary(Summary):
         counted = self.kind.weights is not None and self.kind.weights.count is not None
         return self.reduce(lambda part: part.count, sum) if counted else self.size
 
-    @lazy
-    def confusion(self) -> Confusion:
-        if self.task == "binary":
-            return binary_confusion(self.counts, self.squares)
-        table: Confusion = self.reduce(lambda part: part.confusion, partial(_merge_confusions, self.weighted))
+    def _multiclass_confusion(self) -> Confusion:
+        table: Confusion = self.reduce(lambda part: part.confusion, partial(_merge_confusions, self.design.weighted))
         return table
 
     @lazy
     def sizes(self) -> ClassSizes:
-        return ClassSizes(*self.reduce(lambda part: part.sizes[:4], _added))
+        return ClassSizes(*self.reduce(lambda part: part.sizes.of_rows(), _added))
 
     @lazy
     def score_range(self) -> tuple[float, float]:
@@ -94,7 +85,7 @@ class PartitionedSummary(Summary):
             return 0 <= self.score_range[0] <= self.score_range[1] <= 1
         return bool(self.reduce(lambda part: part.holds_probabilities, all))
 
-    def rankings(self, balanced: bool = False) -> list[RangedRanking]:  # type: ignore[override]
+    def rankings(self, balanced: bool = False) -> list[RangedRanking]:
         balanced = balanced and self.task == "multiclass"
         if balanced not in self._ranged:
             ranked = partial(_ranked, self.view, self.support if balanced else None)
@@ -106,7 +97,7 @@ class PartitionedSummary(Summary):
     @lazy
     def grids(self) -> list[ThresholdGrid]:
         keep = [] if self.threshold is None else [self.threshold]
-        # Slabs send every level while the outline might be whole. Under ties, that could be most of the rows.
+        # Slabs send every score while the grid might be complete. Under ties, that could be most of the rows.
         return [threshold_grid(ranking, keep, WHOLE * ranking.few_levels) for ranking in self.rankings()]
 
     def sums(self, key: Hashable, formula: RowFormula) -> Sums:
@@ -152,7 +143,7 @@ def _added(parts: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
 
 def _ranked(view: View, support: Array | None, index: int, part: Any) -> Rows:
     """One class against the rest. With the whole job's `support`, classes have equal mass."""
-    summary = view(part)
+    summary = view(part).in_memory()
     scores, flags = summary.against_rest(index)
     mass = summary.rows.weights if support is None else balanced_weights(summary.rows, support)
     return Rows(ZERO_AND_ONE, flags, scores=scores, weights=mass)

@@ -8,28 +8,27 @@ import numpy as np
 
 from fourfold.inputs.rows import Weights
 from fourfold.summaries.aggregate import add_up
-from fourfold.summaries.confusion import Confusion, Counts, binary_confusion, count_indicators
+from fourfold.summaries.confusion import Confusion, Counts, count_indicators
 from fourfold.summaries.grid import WHOLE
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.ranking import Ranking, rank_each_row, ranking_of
 from fourfold.summaries.score_counts import ScoreCounts, dot
 from fourfold.summaries.sizes import ClassSizes
-from fourfold.summaries.summary import RowFormula, Summary
+from fourfold.summaries.summary import Feature, RowFormula, Summary
 from fourfold.summaries.sums import Sums, sum_rows
 from fourfold.threads import BLOCK, lazy, parallel_map
 from fourfold.types import Array
 
 
-class ReplicateBatch(Summary):
-    """`amounts` has a row for each replicate, and every value a leading axis to match."""
+class ReplicateBatch(InMemorySummary):
+    """Bootstrap replicates. `amounts` has a line for each, and every value has a leading axis to match."""
 
-    def __init__(self, original: Summary, amounts: Array) -> None:
+    def __init__(self, summary: Summary, amounts: Array) -> None:
+        original = summary.in_memory()
         super().__init__(original.rows)
         self.original, self.amounts, self.count = original, amounts, original.count
 
-    @lazy
-    def confusion(self) -> Confusion:
-        if self.task == "binary":
-            return binary_confusion(self.counts, self.counts)
+    def _multiclass_confusion(self) -> Confusion:
         original = self.original.confusion
         return replace(original, mass=add_up(self.original.cell, len(original.mass), self.amounts))
 
@@ -54,11 +53,11 @@ class ReplicateBatch(Summary):
         return Sums(dot(self.amounts, defined), dot(self.amounts, np.where(defined, values, 0)))
 
     @lazy
-    def both_classes(self) -> Summary:
+    def both_classes(self) -> InMemorySummary:
         return ReplicateBatch(self.original.both_classes, self.amounts)
 
     @lazy
-    def flattened(self) -> Summary:
+    def flattened(self) -> InMemorySummary:
         return ReplicateBatch(self.original.flattened, self.amounts.repeat(len(self.classes.labels), axis=1))
 
     @lazy
@@ -75,14 +74,16 @@ class ReplicateBatch(Summary):
 _LEAST_FILLED = 0.8
 
 
-class SegmentBatch(Summary):
-    """Every value has a leading axis of segments. It serves counts, sums and rankings, but cannot be resampled.
+class SegmentBatch(InMemorySummary):
+    """Many small segments of two-class rows. Every value has a leading axis of segments.
 
     `members` has a line of row numbers for each segment, of which the first `lengths` are its own. The
-    rest repeat its last row, and have no mass.
+    rest repeat its last row, and have no weight.
     """
 
-    def __init__(self, whole: Summary, members: Array, lengths: Array) -> None:
+    supports = frozenset({Feature.ROW_PRICES})
+
+    def __init__(self, whole: InMemorySummary, members: Array, lengths: Array) -> None:
         super().__init__(whole.rows.take(members.ravel()))
         self.threshold, self.stacked, self._shape = whole.threshold, len(members), members.shape
         own = np.arange(members.shape[1]) < lengths[:, None]
@@ -125,18 +126,18 @@ class SegmentBatch(Summary):
     def _masses(self, *chosen: Array) -> tuple[list[Array], list[Array]]:
         """Each segment's mass in each choice of rows, and its squared weights there."""
         mass = [dot(self._mass.total, each) for each in chosen]
-        return mass, [dot(self._mass.squares, each) for each in chosen] if self.weighted else mass
+        return mass, [dot(self._mass.squares, each) for each in chosen] if self.design.weighted else mass
 
     def _lines(self, values: Any) -> Any:
         return None if values is None else values.reshape(self._shape)
 
 
-def stack_segments(whole: Summary, order: Array, starts: Array) -> tuple[list[Summary], Array]:
+def stack_segments(summary: Summary, order: Array, starts: Array) -> tuple[list[Summary], Array]:
     """Summaries that hold every segment between them, and the segments in the order in which they do.
 
-    `order` has the rows by segment, and `starts` where each begins. Those too large to be their own outline stay alone.
+    `order` has the rows by segment, and `starts` where each begins. Those larger than a threshold grid stay alone.
     """
-    lengths = np.diff(starts)
+    whole, lengths = summary.in_memory(), np.diff(starts)
     by_length = np.argsort(-lengths, kind="stable")
 
     def summary_of(segments: Array) -> Summary:

@@ -1,4 +1,4 @@
-"""The outline of a ranking: a few thousand of its thresholds, each with its exact counts.
+"""The threshold grid of a ranking: a few thousand of its thresholds, each with its exact counts.
 
 Curves are drawn from it, and resampling reweights its cells in place of the rows. It depends on the
 data alone, not on how they were cut into batches or slabs.
@@ -14,7 +14,7 @@ from fourfold.summaries.ranking import Ranking, Slab
 from fourfold.summaries.score_counts import ScoreCounts, reaching, stored_levels
 from fourfold.types import Array
 
-# A ranking with no more distinct scores than this is its own outline.
+# A ranking with no more distinct scores than this has all of them in its grid.
 WHOLE = 4096
 # Shares of each class at which to keep a threshold: evenly, and ever closer towards both ends,
 # where precision moves fastest and strict constraints bind.
@@ -41,11 +41,11 @@ class ThresholdGrid(NamedTuple):
 
 
 def threshold_grid(ranking: Ranking, keep: Sequence[float] = (), whole: float = WHOLE) -> ThresholdGrid:
-    """Outline a ranking, so that the counts at each threshold in `keep` can be read off exactly."""
+    """Thin a ranking to a grid, from which the counts at each threshold in `keep` can be read exactly."""
     if ranking.rows <= min(whole, WHOLE) and len(ranking.slabs) == 1:
         return ThresholdGrid(*ranking.map(lambda slab: _amounts(slab.levels()))[0], whole=True)
     targets = _SHARES * ranking.positives, _SHARES * ranking.negatives
-    slabs = ranking.map(partial(_outline_slab, targets=targets, keep=[*keep, *_ROUND], whole=whole))
+    slabs = ranking.map(partial(_grid_of_slab, targets=targets, keep=[*keep, *_ROUND], whole=whole))
     thresholds, *amounts = (np.concatenate(column) for column in zip(*(slab.pooled for slab in slabs), strict=True))
     if sum(slab.levels for slab in slabs) <= whole:
         return ThresholdGrid._make([thresholds, *amounts, True])
@@ -59,14 +59,14 @@ def threshold_grid(ranking: Ranking, keep: Sequence[float] = (), whole: float = 
     return ThresholdGrid._make([thresholds[ends], *_pooled(amounts, ends), False])
 
 
-class _SlabOutline(NamedTuple):
+class _SlabGrid(NamedTuple):
     pooled: Sequence[Array]
     levels: int
     kept: Array
     keep_previous: bool
 
 
-def _outline_slab(slab: Slab, targets: tuple[Array, Array], keep: Sequence[float], whole: float) -> _SlabOutline:
+def _grid_of_slab(slab: Slab, targets: tuple[Array, Array], keep: Sequence[float], whole: float) -> _SlabGrid:
     levels = slab.levels()
     size = len(levels)
     # The level that reaches a target and the one before it: so the curve never strays between them.
@@ -80,17 +80,17 @@ def _outline_slab(slab: Slab, targets: tuple[Array, Array], keep: Sequence[float
     marked[reached] = marked[reached - 1] = True
     if size <= whole:
         # Copies, or a view of the slab would keep its whole file in memory.
-        return _SlabOutline([each.copy() for each in _amounts(levels)], size, marked[:size], marked[size])
+        return _SlabGrid([each.copy() for each in _amounts(levels)], size, marked[:size], marked[size])
     cuts, (scores, *amounts) = marked[:size].copy(), _amounts(levels)
     bottom, top = scores[-1].item(), scores[0].item()
     cuts[reaching(scores, *(each for each in keep if bottom < each <= top)) - 1] = True
     cuts[-1] = True
     ends = cuts.nonzero()[0]
-    return _SlabOutline((scores[ends], *_pooled(amounts, ends)), size, marked[ends], marked[size])
+    return _SlabGrid((scores[ends], *_pooled(amounts, ends)), size, marked[ends], marked[size])
 
 
 def _amounts(levels: ScoreCounts) -> tuple[Array, Array, Array, Array, Array, Array]:
-    """The fields of an outline that pools nothing."""
+    """The fields of a grid that pools nothing."""
     scores = levels.scores
     with np.errstate(over="ignore"):
         score_sums = np.multiply(levels.positives + levels.negatives, scores, dtype=float)

@@ -9,6 +9,7 @@ import numpy as np
 
 from fourfold.inputs.rows import Rows
 from fourfold.summaries.aggregate import join_rows, pool_models
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.row_ranks import reached
 from fourfold.summaries.summary import Summary
 from fourfold.threads import lazy, map_blocks, parallel_map
@@ -50,12 +51,12 @@ class Pair:
     def coarse(self, thresholds: Sequence[Array]) -> "Pair":
         """Pooled rows whose scores are only how many of each model's ascending thresholds they reach."""
 
-        def coded(summary: Summary, model: int) -> Rows:
+        def coded(summary: InMemorySummary, model: int) -> Rows:
             return replace(summary.rows, predicted=None, scores=reached(summary.ordered(0), thresholds[model]))
 
         return self._pooled(coded, "scores", [len(own) + 1 for own in thresholds])
 
-    def _pooled(self, coded: Callable[[Summary, int], Rows], output: str, sizes: Sequence[int]) -> "Pair":
+    def _pooled(self, coded: Callable[[InMemorySummary, int], Rows], output: str, sizes: Sequence[int]) -> "Pair":
         """Pool by one `output` of the rows, in which `coded` has put codes below each model's size."""
         pool = partial(_pool, output, sizes)
         models = self.first.reduce(
@@ -63,7 +64,7 @@ class Pair:
             lambda parts: pool([join_rows(model) for model in zip(*parts, strict=True)]),
             self.second,
         )
-        return Pair(*map(Summary, models))
+        return Pair(*map(InMemorySummary, models))
 
 
 def _pool(output: str, sizes: Sequence[int], models: Sequence[Any]) -> list[Rows]:

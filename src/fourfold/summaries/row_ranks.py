@@ -33,6 +33,7 @@ class RowRanks(NamedTuple):
 
 
 def place(orders: Sequence[Ordered]) -> RowRanks:
+    """Find each row's level in the ranking that these sorted stretches make."""
     firsts = [np.arange(len(order.rows)) if order.starts is None else order.starts for order in orders]
     cell, above = np.empty(len(orders[0].source), np.intp), np.cumsum([0, *map(len, firsts)])
 

@@ -1,4 +1,4 @@
-"""Levels: distinct scores, highest first, with the positive and negative mass at each.
+"""Counts by score: each distinct score, or *level*, highest first, with the positive and negative weight there.
 
 Masses may have leading axes, one entry for each bootstrap replicate; levels run along the last.
 """
@@ -113,24 +113,23 @@ class Runs(ScoreCounts):
 def stored_levels(
     scores: Array, positives: Array, negatives: Array, squares: Sequence[Array] | None = None
 ) -> ScoreCounts:
-    """Levels from plain arrays."""
+    """Build `ScoreCounts` from plain arrays."""
     return ScoreCounts(
         scores.take, positives, negatives, squares=None if squares is None else lambda: (squares[0], squares[1])
     )
 
 
 def running_sums(first: Array, second: Array) -> tuple[Array, Array]:
-    """Along the last axis. A sum of floats waits for each addition, so two cost no more as one complex number."""
-    if first.dtype.kind != "f" or first.size < 1024:
-        return first.cumsum(-1), second.cumsum(-1)
-    both = np.empty(first.shape, complex)
-    both.real, both.imag = first, second
-    both.cumsum(-1, out=both)
-    return both.real, both.imag
+    """The cumulative sums of both, along the last axis."""
+    return first.cumsum(-1), second.cumsum(-1)
 
 
 def running_sum(values: Array) -> Array:
-    """Likewise for one vector: its even and its odd entries are added up side by side, and then together."""
+    """The cumulative sum of a vector.
+
+    A sum of floats waits for each addition, so the even and the odd entries are added up side by side, as the two
+    halves of a complex number. That takes a tenth off a weighted AUC.
+    """
     if values.dtype != np.float64 or len(values) < 4096:
         return values.cumsum()
     halves, whole = np.empty(len(values) + 1), len(values) // 2 * 2

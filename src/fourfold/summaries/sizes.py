@@ -25,6 +25,10 @@ class ClassSizes(NamedTuple):
     cluster_rest_squares: Array | None = None
     cluster_total_squares: float | None = None
 
+    def of_rows(self) -> tuple[Array, Array, Any, Any]:
+        """The fields that add up over parts of the rows."""
+        return self.mass, self.squares, self.total, self.total_squares
+
     @property
     def rows(self) -> tuple[Array, Array]:
         """Kish's effective number of rows in each class, and outside it."""

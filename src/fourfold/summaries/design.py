@@ -1,0 +1,115 @@
+"""Sampling designs: which rows are independent of each other. Inference asks the design, and never the columns.
+
+A design's *unit* is what was sampled independently: a row, or a cluster of rows.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.inputs.rows import Rows, amounts_of
+from fourfold.summaries.aggregate import add_up, factorize
+from fourfold.summaries.sizes import ClassSizes, kish
+from fourfold.types import Array
+
+
+class Resampling(NamedTuple):
+    """How the Poisson bootstrap draws: each unit's mean number of draws, each row's unit, and what a draw weighs."""
+
+    means: Array
+    unit_of_row: Array | None = None
+    scale: Array | None = None
+
+
+class Design:
+    """Independent rows without weights, of which some may be pooled under a count. Other designs extend it."""
+
+    # How a report names it.
+    terms: tuple[str, ...] = ()
+    weighted = False
+    rows_are_units = True
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether this is a simple random sample, as the textbook intervals assume."""
+        return self.rows_are_units and not self.weighted
+
+    def sum_by_unit(self, influence: Array, rows: Rows) -> Array:
+        """Turn each row's influence into each unit's. The squares of the result add up to the variance."""
+        return influence if rows.weights is None else np.asarray(influence * np.sqrt(rows.weights.squares))
+
+    def units(self, sizes: ClassSizes) -> Any:
+        """Kish's effective number of units."""
+        return kish(sizes.total, sizes.total_squares)
+
+    def too_few_units(self, sizes: ClassSizes) -> bool:
+        """Whether the units are too few to show how they differ."""
+        return False
+
+    def df(self, sizes: ClassSizes, count: Any) -> Any:
+        """The degrees of freedom of a variance over all `count` rows."""
+        return 0.0 if self.too_few_units(sizes) else _df(self.units(sizes), count)
+
+    def class_df(self, sizes: ClassSizes, count: Any) -> Array:
+        """The same for each class against the rest, going by the side that has fewer."""
+        if self.is_simple or self.too_few_units(sizes):
+            return np.full(len(sizes.mass), np.inf if self.is_simple else 0.0)
+        rows = np.array(sizes.rows) * (count / kish(sizes.total, sizes.total_squares))
+        return np.asarray(_df(np.array(sizes.units), rows).min(0))
+
+    def resampling(self, rows: Rows) -> Resampling:
+        """A pooled row is drawn as often as the rows behind it would be together."""
+        return Resampling(np.ones(len(rows)) if rows.weights is None else rows.weights.total)
+
+
+class Weighted(Design):
+    """Independent rows with sampling weights."""
+
+    terms, weighted = ("weights",), True
+
+    def resampling(self, rows: Rows) -> Resampling:
+        assert rows.weights is not None
+        scale = rows.weights.squares / rows.weights.total
+        return Resampling((rows.weights.total / scale).round(9), scale=scale)
+
+
+class Clustered(Design):
+    """Independent clusters of rows, with or without sampling weights."""
+
+    rows_are_units = False
+
+    def __init__(self, *, weighted: bool) -> None:
+        self.weighted, self.terms = weighted, ("weights",) * weighted + ("clusters",)
+
+    def sum_by_unit(self, influence: Array, rows: Rows) -> Array:
+        assert rows.cluster is not None
+        return add_up(
+            rows.cluster, rows.clusters, influence if rows.weights is None else influence * rows.weights.total
+        )
+
+    def units(self, sizes: ClassSizes) -> Any:
+        return kish(sizes.total, sizes.cluster_total_squares)
+
+    def too_few_units(self, sizes: ClassSizes) -> bool:
+        return bool(self.units(sizes) < 2 + 1e-9)
+
+    def resampling(self, rows: Rows) -> Resampling:
+        assert rows.cluster is not None
+        clusters, member = factorize(rows.cluster, rows.clusters)
+        return Resampling(np.ones(len(clusters)), member, amounts_of(rows.weights))
+
+
+_INDEPENDENT, _WEIGHTED = Design(), Weighted()
+
+
+def design_of(rows: Rows) -> Design:
+    """The design that the rows' columns describe."""
+    weighted = rows.weights is not None and rows.weights.weight is not None
+    if rows.cluster is not None:
+        return Clustered(weighted=weighted)
+    return _WEIGHTED if weighted else _INDEPENDENT
+
+
+def _df(units: Any, rows: Any) -> Any:
+    """A third of the usual number, because errors gather in a few units; infinite if each row is a whole unit."""
+    return np.maximum(units - 1, 1) / (3 * np.fmax(1 - np.divide(units, rows), 0))
