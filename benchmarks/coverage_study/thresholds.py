@@ -14,8 +14,9 @@ from fourfold.decisions.prevalence import count_metric_at
 from fourfold.decisions.thresholds import choose
 from fourfold.errors import InputError
 from fourfold.evaluation.expected import expect
+from fourfold.evaluation.options import Options
 from fourfold.evaluation.plan import find_goal, make_plan
-from fourfold.evaluation.settings import check_settings
+from fourfold.evaluation.settings import parse_settings
 from fourfold.inference.cells import cells_of, stack_cells
 from fourfold.metrics.catalogue import find_metric
 from fourfold.summaries.summary import Summary
@@ -51,7 +52,7 @@ SAMPLES = (
 def cases():
     for (design, *given), (goal, (options, names)) in product(SAMPLES, GOALS.items()):
         targets = {f"expected {name}": COVERAGE for name in names}
-        draw = partial(_expected, check_settings(**options, metrics=names), design, *given)
+        draw = partial(_expected, parse_settings(Options(**options, metrics=names), design, *given))
         yield Case(design.family, _label(goal, design, *given), targets, draw, batch=600, most=2400)
     for (design, *given), options in product(SAMPLES, PROMISES):
         label = _label(", ".join(f"{name} {value}" for name, value in options.items()), design, *given)
@@ -93,7 +94,7 @@ def _promised(options, design, population, positives, prevalence, random, count,
     """A refusal promises nothing, so it breaks no promise."""
 
     def kept(summary, cautious):
-        settings = check_settings(**options, cautious=cautious)
+        settings = parse_settings(Options(**options, cautious=cautious))
         try:
             threshold = choose(find_goal(summary, settings), summary)
         except InputError:

@@ -6,7 +6,7 @@ import weakref
 import numpy as np
 import polars as pl
 import pytest
-from fourfold.api.options import Caller, settings_of
+from fourfold.api.options import Caller
 
 import fourfold as ff
 from fourfold.api.jobs import run_report
@@ -70,7 +70,8 @@ def test_sorted_arrays(order, frame, shrink, assert_same):
 def test_no_range_outgrows_a_part_by_much(score, frame, shrink):
     shrink(500)
     options = {"y_true": "y", "y_score": score, "data": frame.sort(score)}
-    with open_job(options, one_model, settings_of(options, Caller()), Caller()) as job:
+    request = parse_request(options, Caller())
+    with open_job(request, one_model, parse_settings(request.options)) as job:
         (ranking,) = job.models[""].rankings()
         sizes = ranking.map(lambda slab: len(slab.flags if isinstance(slab, UnweightedSlab) else slab.order.rows))
         assert max(sizes) < 670
@@ -173,14 +174,15 @@ def test_a_file_longer_than_it_looked_still_spills(tmp_path, monkeypatch, assert
         "fourfold.sources.stack.StackedFiles.estimated_rows", property(lambda _: 10, lambda *_: None), raising=False
     )
     monkeypatch.setattr("fourfold.scale.memory.Budget.rows", lambda *_: 1000)
-    monkeypatch.delattr("fourfold.api.loading.job_in_memory")
+    monkeypatch.delattr("fourfold.scale.spilling.job_in_memory")
     assert_same(ff.evaluate("y", y_score="s", data=tmp_path / "p.parquet").to_dict(), expected)
 
 
 def test_progress_tells_of_rows_in_every_pass(parquet, frame, shrink):
     shrink(250)
     told = []
-    run_report({"y_true": "y", "y_score": "old", "data": parquet}, Caller(progress=lambda *each: told.append(each)))
+    options = {"y_true": "y", "y_score": "old", "data": parquet}
+    run_report(parse_request(options, Caller(progress=lambda *each: told.append(each))))
     assert {total for _, total in told} == {len(frame)}
     assert told.count((len(frame), len(frame))) > 3
     assert any(0 < rows < len(frame) for rows, _ in told)
