@@ -52,7 +52,7 @@ SAMPLES = (
 def cases():
     for (design, *given), (goal, (options, names)) in product(SAMPLES, GOALS.items()):
         targets = {f"expected {name}": COVERAGE for name in names}
-        draw = partial(_expected, parse_settings(Options(**options, metrics=names), design, *given))
+        draw = partial(_expected, parse_settings(Options(**options, metrics=names)), design, *given)
         yield Case(design.family, _label(goal, design, *given), targets, draw, batch=600, most=2400)
     for (design, *given), options in product(SAMPLES, PROMISES):
         label = _label(", ".join(f"{name} {value}" for name, value in options.items()), design, *given)

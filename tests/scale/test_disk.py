@@ -6,12 +6,13 @@ import weakref
 import numpy as np
 import polars as pl
 import pytest
-from fourfold.api.options import Caller
 
 import fourfold as ff
 from fourfold.api.jobs import run_report
 from fourfold.api.loading import open_job
-from fourfold.api.request import one_model
+from fourfold.api.request import Caller, parse_request
+from fourfold.evaluation.settings import parse_settings
+from fourfold.sources.selection import one_model
 from fourfold.summaries.slabs import UnweightedSlab
 
 PAIR = {"y_true": "y", "y_score": ["old", "new"]}
