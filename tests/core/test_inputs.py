@@ -14,6 +14,8 @@ import pyarrow as pa
 import pytest
 
 import fourfold as ff
+from fourfold.inputs.batch import Excluded, Slot, check_batch, join_batches
+from fourfold.inputs.table import Column
 from fourfold.sklearn import roc_auc_score
 
 TRUTH, SCORES = [0, 1, 0, 1, 1, 0, 0], [0.125, 0.875, 0.5, 0.375, 1.0, 0.25, 0.625]
@@ -393,24 +395,21 @@ def test_calibration_counts_in_the_weights_given():
 
 def test_what_a_pytorch_head_may_hand_over_is_not_misread():
     """The second logit alone ranks these rows backwards, and -100 would take the first column."""
-    with pytest.raises(ff.InputError, match="Of two logits"):
+    with pytest.raises(ff.InputError, match="as y_logits"):
         ff.evaluate([0, 0, 1, 1], y_score=[[5, 4], [4, 3], [0, 1], [1, 2.0]])
-    with pytest.raises(ff.InputError, match="-100 marks rows to ignore"):
+    with pytest.raises(ff.InputError, match="-100, which usually marks rows to ignore"):
         ff.evaluate([0, 1, 2, -100], y_proba=np.eye(4)[[0, 1, 2, 0]])
     with pytest.raises(ff.InputError, match="Set one against the rest"):
         ff.roc_curve([0, 1, 2], np.eye(3))
 
 
-def test_missing_values_can_be_dropped_in_some_roles_only():
-    from fourfold.inputs.batch import TRUTH as TRUE
-    from fourfold.inputs.batch import Slot, check_batch
-    from fourfold.inputs.table import Column
-
-    def given(scores):
-        values = {TRUE: [0, None, 1, None], Slot("score"): scores, Slot("by", "site"): ["a", "b", "a", None]}
-        return {slot: Column(slot.role, each) for slot, each in values.items()}
-
-    batch = check_batch(given([0.1, np.nan, 0.3, 0.4]), drop_missing={"truth", "by"})
-    assert (batch.rows, batch.dropped, batch.dropped_segments) == (2, 2, {("b",)})
-    with pytest.raises(ff.InputError, match=r"score is missing .* row 2 .* choose the rows"):
-        check_batch(given([0.1, 0.2, np.nan, 0.4]), drop_missing={"truth", "by"})
+def test_a_batch_records_which_dropped_rows_the_model_chose():
+    given = {
+        Slot("truth"): [0, None, 1, None, 1, 0],
+        Slot("score"): [0.1, np.nan, np.nan, 0.4, np.nan, 0.2],
+        Slot("weight"): [1, 1, 1, 1, 0, 1],
+        Slot("by", "site"): ["a", "b", "a", None, "c", "a"],
+    }
+    batch = check_batch({slot: Column(slot.role, each) for slot, each in given.items()}, drop_missing=True)
+    assert (batch.rows, batch.excluded) == (2, Excluded(4, 1, frozenset({("a",), ("b",)})))
+    assert join_batches([batch, batch]).excluded == Excluded(8, 2, batch.excluded.segments)

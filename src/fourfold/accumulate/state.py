@@ -12,7 +12,7 @@ from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job, job_in_memory
 from fourfold.evaluation.options import Options
 from fourfold.evaluation.settings import Settings, normalized
-from fourfold.inputs.batch import TRUTH, Batch, Slot
+from fourfold.inputs.batch import TRUTH, Batch, Excluded, Slot
 from fourfold.inputs.binding import ClassSpec
 from fourfold.inputs.table import Categorical, Column, Matrix
 from fourfold.keywords import option
@@ -84,8 +84,8 @@ class AccumulatorState:
         class_spec = _class_spec(options)
         self._store.add(batch, class_spec)
         self.options = options
-        if source is not None or batch.dropped:
-            self._source = _together(self._source, source or Source(), batch.dropped)
+        if source is not None or batch.excluded.dropped:
+            self._source = _together(self._source, source or Source(), batch.excluded.dropped)
         # The next batches are screened by what the store now holds.
         self._buffer = BatchBuffer(self._store.schema, class_spec) if self._store.rows else None
 
@@ -100,7 +100,7 @@ def job_of_snapshot(snapshot: Snapshot, settings: Settings) -> Job:
     if snapshot.options.labels is not None:
         columns |= _named_by_class(columns, snapshot.options.labels)
     source = snapshot.source
-    return job_in_memory(Batch(columns, source.dropped), settings.class_spec, replace(source, dropped=0))
+    return job_in_memory(Batch(columns, Excluded(source.dropped)), settings.class_spec, replace(source, dropped=0))
 
 
 def _class_spec(options: Options) -> ClassSpec:

@@ -62,5 +62,5 @@ def job_in_memory(batch: Batch, class_spec: ClassSpec, source: Source) -> Job:
     classes = find_classes(batch, class_spec)
     ordered = class_spec.labels is not None
     models = {name: Summary(bind_rows(batch, classes, name, ordered=ordered).evened()) for name in model_names(batch)}
-    source = replace(source, dropped=source.dropped + batch.dropped)
+    source = replace(source, dropped=source.dropped + batch.excluded.dropped)
     return Job(models, source, *(find_segments(batch) or ([], None)))

@@ -10,7 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.errors import InputError
-from fourfold.inputs.table import Categorical, Column, Matrix
+from fourfold.forks import polars_is_unsafe
+from fourfold.inputs.encoding import clean_booleans
+from fourfold.inputs.table import Categorical, Column, Matrix, Values
+from fourfold.keywords import option
 from fourfold.threads import BLOCK
 from fourfold.types import Array, ArrayLike
 
@@ -18,29 +21,31 @@ from fourfold.types import Array, ArrayLike
 class Plain(NamedTuple):
     """Values free of their library. `null_mask` marks the rows that it held as null or masked."""
 
-    values: Array | Categorical | Matrix
+    values: Values
     null_mask: Array | None = None
 
 
 def library_of(values: object) -> str:
+    """The name of the package that defines the values' type."""
     return _library(type(values))  # type: ignore[arg-type]
 
 
 @lru_cache(256)
 def _library(kind: type) -> str:
-    """A user's subclass of a frame is still that library's."""
+    # A user's subclass of a frame still belongs to the frame's library.
     names = [base.__module__.partition(".")[0] for base in kind.__mro__]
     return next((name for name in names if name in _SERIES_READERS), names[0])
 
 
 def is_frame(values: object) -> bool:
+    """Whether this is a pandas, Polars or Arrow table."""
     return library_of(values) in _SERIES_READERS and len(getattr(values, "shape", ())) == 2
 
 
 def to_plain(values: ArrayLike, name: str) -> Plain:
-    """One value a row as an array or as codes; several values a row as a `Matrix`."""
+    """Convert one value a row to an array or to codes, and several values a row to a `Matrix`."""
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.isbuiltin == 1:
-        return Plain(values)
+        return Plain(clean_booleans(values) if values.dtype.kind == "b" else values)
     if isinstance(values, (Categorical, Matrix)):
         return Plain(values)
     if isinstance(values, np.ma.MaskedArray):
@@ -62,14 +67,15 @@ def to_plain(values: ArrayLike, name: str) -> Plain:
             raise InputError(f"{name} is a {type(values).__name__}, which holds no rows yet. Give a column of values.")
         plain = _SERIES_READERS[library](values, sys.modules[library])
         if plain is not None:
-            return plain
+            own, null_mask = plain
+            return Plain(_shaped(own, name), null_mask) if isinstance(own, np.ndarray) else plain
         values = values.to_pylist() if library == "pyarrow" else values.to_list()
     return Plain(_shaped(_to_numpy(values, name), name))
 
 
 def frame_columns(frame: Any) -> dict[Any, ArrayLike]:
     """The columns of a pandas, Polars or Arrow table, by name."""
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     if type(frame).__name__ == "RecordBatch":
         frame = sys.modules["pyarrow"].table(frame)
@@ -81,7 +87,7 @@ def frame_columns(frame: Any) -> dict[Any, ArrayLike]:
 
 
 def check_same_index(columns: Iterable[Column]) -> None:
-    """Rows pair by position, so pandas inputs must agree on which row is which."""
+    """Refuse pandas inputs whose indexes differ, since rows pair by position."""
     indexed = [
         (column.name, part.index)
         for column in columns
@@ -118,14 +124,17 @@ def _to_numpy(values: ArrayLike, name: str) -> Array:
     try:
         array = _from_list(values)
     except ValueError:
-        raise InputError(f"The rows of {name} differ in length. Give each row the same number of values.") from None
+        raise InputError(
+            f"The rows of {name} differ in length. Give each row the same number of values; flatten sequences of "
+            f"labels, or say what they are with {option('task', 'multiclass')} or {option('task', 'multilabel')}."
+        ) from None
     # NumPy would write numbers as text beside text, and round large integers beside floats.
     inexact = array.dtype.kind == "f" and array.size and np.fmax.reduce(abs(array), axis=None) >= 2**53
     return np.array(values, object) if array.dtype.kind in "US" or inexact else array
 
 
 def _from_list(values: list[Any]) -> Array:
-    """The standard library reads small integers and floats several times as fast as NumPy, which must find the type."""
+    """Convert a list. The standard library reads floats and small integers several times as fast as NumPy."""
     first = type(values[0]) if values else None
     with suppress(TypeError, ValueError, struct.error):
         if first is float:
@@ -137,7 +146,7 @@ def _from_list(values: list[Any]) -> Array:
 
 
 def _packed(floats: list[Any]) -> Array:
-    """A block at a time, since each call first copies its arguments."""
+    """Pack floats into an array, a block at a time because each call first copies its arguments."""
     if len(floats) <= BLOCK:
         return np.frombuffer(struct.Struct(f"{len(floats)}d").pack(*floats))
     array, step = np.empty(len(floats)), BLOCK // 8
@@ -147,14 +156,18 @@ def _packed(floats: list[Any]) -> Array:
 
 
 def _shaped(array: Array, name: str) -> Array | Matrix:
-    if not array.dtype.isnative:
+    """The array in the machine's own representation, as a vector or a `Matrix`."""
+    if array.dtype.kind == "b":
+        array = clean_booleans(array)
+    elif not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
     if array.dtype.type.__module__ == "ml_dtypes":  # JAX's bfloat16 and its kin
         array = array.astype(np.float32)
     if array.ndim == 1:
         return array
     if array.ndim != 2 or not array.shape[1]:
-        raise InputError(f"{name} has shape {array.shape}. Give one value for each row, or one column a class.")
+        axis = f", or name the axis of the classes with {option('class_axis')}" if array.ndim > 2 else ""
+        raise InputError(f"{name} has shape {array.shape}. Give one value for each row, or one column a class{axis}.")
     return array[:, 0] if array.shape[1] == 1 else Matrix(array)
 
 
@@ -171,7 +184,7 @@ def _side_by_side(columns: Mapping[Any, ArrayLike], name: str) -> Plain:
 
 
 def _with_nulls(codes: Array, values: list[Any]) -> Plain:
-    """Libraries mark a null with the code -1."""
+    """Wrap a library's own codes, in which -1 marks a null."""
     if not len(codes) or codes.min() >= 0:
         return Plain(Categorical(codes, values))
     return Plain(Categorical(np.maximum(codes, 0), values or [0]), codes < 0)
@@ -197,8 +210,11 @@ def _from_polars(series: Any, polars: Any) -> Plain | None:
     dtype = series.dtype
     if str(dtype).endswith("Int128"):
         return None
+    is_number = dtype.is_float() or dtype.is_integer() or dtype == polars.Boolean
+    if (series.null_count() or not is_number) and polars_is_unsafe():
+        return None  # it is read as a list, which needs none of the threads that the fork lost
     null_mask = series.is_null().to_numpy() if series.null_count() else None
-    if dtype.is_float() or dtype.is_integer() or dtype == polars.Boolean:
+    if is_number:
         return Plain((series if null_mask is None else series.fill_null(strategy="zero")).to_numpy(), null_mask)
     if dtype not in (polars.String, polars.Categorical, polars.Enum):
         return None

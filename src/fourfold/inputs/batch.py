@@ -4,21 +4,29 @@ Which labels are classes, and which is positive, is left open here: only the who
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import accumulate
-from typing import Any, Literal, NamedTuple
+from operator import and_, or_
+from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.columns import BY_NAME
+from fourfold.columns import BY_NAME, Content
 from fourfold.errors import InputError
 from fourfold.inputs import validation as check
 from fourfold.inputs.arrays import check_same_index, to_plain
 from fourfold.inputs.encoding import code_type, recode, union
-from fourfold.inputs.table import Categorical, Column, Matrix
+from fourfold.inputs.table import Categorical, Column, Matrix, Values, array_of
 from fourfold.types import Array, Label
 
-Part = Literal["truth", "pred", "score", "proba", "weight", "count", "squares", "cluster", "by", "cost_fp", "cost_fn"]
+# The name of a column role.
+Part = str
+
+# Only pooled rows have this role, so no user gives it: the root mean square of the weights behind each row.
+# Unlike the sum of their squares, it cannot overflow.
+_ROLES = BY_NAME | {"squares": replace(BY_NAME["weight"], name="squares", keyword="rms_weight")}
 
 
 class Slot(NamedTuple):
@@ -27,94 +35,170 @@ class Slot(NamedTuple):
     role: str
     name: str = ""
 
+    @property
+    def content(self) -> Content:
+        return _ROLES[self.role].content
+
+    @property
+    def keyword(self) -> str:
+        return _ROLES[self.role].keyword
+
+    @property
+    def scope(self) -> str:
+        return _ROLES[self.role].scope
+
+    @property
+    def holds_scores(self) -> bool:
+        """Whether it holds a model's scores or probabilities."""
+        return self.role in _SCORE_ROLES
+
 
 TRUTH, WEIGHT, COUNT, CLUSTER = Slot("truth"), Slot("weight"), Slot("count"), Slot("cluster")
-COST_FP, COST_FN = Slot("cost_fp"), Slot("cost_fn")
-# Only in pooled rows: the root mean square of the weights behind each. Unlike their squares, it cannot overflow.
 RMS_WEIGHT = Slot("squares", "root mean")
-
+_LABEL_ROLES = frozenset(name for name, role in _ROLES.items() if role.content == "labels")
+_SCORE_ROLES = frozenset(name for name, role in _ROLES.items() if role.content in ("scores", "probabilities"))
 
 # A segment's value in each `by` column.
 SegmentKey = tuple[Label, ...]
 
 
-class Batch(NamedTuple):
-    """Checked columns of equal length.
+@dataclass(frozen=True)
+class Excluded:
+    """The rows left out for missing values.
 
-    `dropped` counts the rows left out for missing values, and `dropped_segments` holds the segments they were in.
+    `unanswered` counts those among the `dropped` whose only missing values are a model's outputs: rows that the
+    model chose. `segments` holds every segment that lost a row.
     """
 
-    columns: dict[Slot, Column]
     dropped: int = 0
-    dropped_segments: frozenset[SegmentKey] = frozenset()
+    unanswered: int = 0
+    segments: frozenset[SegmentKey] = frozenset()
+
+    def __add__(self, other: "Excluded") -> "Excluded":
+        return Excluded(
+            self.dropped + other.dropped, self.unanswered + other.unanswered, self.segments | other.segments
+        )
+
+
+class Batch(NamedTuple):
+    """Checked columns of equal length, and a record of the rows that were left out."""
+
+    columns: dict[Slot, Column]
+    excluded: Excluded = Excluded()
 
     @property
     def rows(self) -> int:
         return length(self.columns[TRUTH].values) if self.columns else 0
+
+    @property
+    def label_columns(self) -> dict[Slot, Column]:
+        """The truth, and each model's predicted labels."""
+        return {slot: column for slot, column in self.columns.items() if slot.role in _LABEL_ROLES}
+
+    @property
+    def score_columns(self) -> dict[Slot, Column]:
+        """Each model's scores or probabilities."""
+        return {slot: column for slot, column in self.columns.items() if slot.role in _SCORE_ROLES}
+
+    @property
+    def segment_columns(self) -> dict[Slot, Column]:
+        return {slot: column for slot, column in self.columns.items() if slot.role == "by"}
+
+    def predictions_of(self, model: str) -> Column | None:
+        return self.columns.get(Slot("pred", model))
+
+    def scores_of(self, model: str) -> Column | None:
+        for slot, column in self.columns.items():
+            if slot.role in _SCORE_ROLES and slot.name == model:
+                return column
+        return None
+
+    def values_of(self, slot: Slot) -> Array | None:
+        """The values of a column of numbers, or None if there is no such column."""
+        column = self.columns.get(slot)
+        return None if column is None else column.values
 
     def take(self, rows: Array | slice) -> "Batch":
         """The rows at these positions."""
         return self._replace(columns={slot: _take(column, rows) for slot, column in self.columns.items()})
 
 
-def check_batch(given: Mapping[Slot, Column], *, drop_missing: bool | Collection[str] = False) -> Batch:
-    """Check each column. Rows of weight 0 are absent, so nothing else about them is looked at.
+def check_batch(given: Mapping[Slot, Column], *, drop_missing: bool = False) -> Batch:
+    """Turn the user's columns into a batch: convert them, leave out absent rows, and validate the rest.
 
-    `drop_missing` leaves out the rows with a missing value: in any column, or only in the roles that it names.
+    Rows of weight 0 are absent, so nothing else about them is looked at. `drop_missing` also leaves out the rows
+    with a missing value, which are otherwise refused.
     """
-    check_same_index(given.values())
-    plain = {slot: to_plain(column.values, column.name) for slot, column in given.items()}
-    columns = {slot: column._replace(values=plain[slot].values) for slot, column in given.items()}
-    rows = _common_length(columns)
-    if not rows:
+    batch, nulls = _convert(given)
+    if not _common_length(batch.columns):
         return Batch({})
-    nulls = {
-        slot: part.null_mask for slot, part in plain.items() if part.null_mask is not None and part.null_mask.any()
-    }
-    batch = Batch(columns)
     if nulls or drop_missing or WEIGHT in given or COUNT in given:
         batch = _without_absent_rows(batch, nulls, drop_missing)
-        if not batch.columns:
-            return batch
-    multilabel = isinstance(columns[TRUTH].values, Matrix)
-    checked = {slot: c._replace(values=_check(slot, c, multilabel)) for slot, c in batch.columns.items()}
-    return Batch(checked, *batch[1:])
+    return _validate(batch) if batch.columns else batch
 
 
-def _without_absent_rows(batch: Batch, nulls: dict[Slot, Array], drop_missing: bool | Collection[str]) -> Batch:
+def _convert(given: Mapping[Slot, Column]) -> tuple[Batch, dict[Slot, Array]]:
+    """The columns free of their libraries, and a mask of the nulls in each column that has any."""
+    check_same_index(given.values())
+    columns, nulls = {}, {}
+    for slot, column in given.items():
+        values, null_mask = to_plain(column.values, column.name)
+        if isinstance(values, Categorical) and not _ROLES[slot.role].is_categorical:
+            values = values.decoded()
+        columns[slot] = column.holding(values)
+        if null_mask is not None and null_mask.any():
+            nulls[slot] = null_mask
+    return Batch(columns), nulls
+
+
+def _validate(batch: Batch) -> Batch:
+    """Check each column by what its role holds."""
+    multilabel, columns = isinstance(batch.columns[TRUTH].values, Matrix), {}
+    for slot, column in batch.columns.items():
+        content = slot.content
+        columns[slot] = column = column.holding(check.CHECKS[content](column))
+        if content == "probabilities" and isinstance(column.values, Matrix) and not multilabel:
+            check.check_sums_to_one(column)
+    return Batch(columns, batch.excluded)
+
+
+def _without_absent_rows(batch: Batch, nulls: dict[Slot, Array], drop_missing: bool) -> Batch:
     """Leave out the rows of weight 0 and those to be dropped, and refuse any other that has a missing value."""
     columns, absent = batch.columns, np.zeros(batch.rows, bool)
     for slot in (WEIGHT, COUNT):
         if slot in columns and isinstance(amounts := columns[slot].values, np.ndarray):
             absent |= (amounts == 0) & ~nulls.get(slot, np.False_)
     if drop_missing:
-        dropped, roles = np.zeros(batch.rows, bool), BY_NAME if drop_missing is True else drop_missing
         for slot, column in columns.items():
-            if (missing := check.find_missing(column.values)) is not None:
+            if (missing := check.find_missing(column.values)) is not None and missing.any():
                 nulls[slot] = missing | nulls[slot] if slot in nulls else missing
-            if slot in nulls and slot.role in roles:
-                dropped |= nulls[slot]
-        batch = Batch(columns, int(np.count_nonzero(dropped)), _segments_of(columns, nulls, dropped & ~absent))
-        absent |= dropped
+        if nulls:
+            dropped = reduce(or_, nulls.values())
+            batch = Batch(columns, _excluded(batch, nulls, dropped, absent))
+            absent |= dropped
     for slot, missing in nulls.items():
         if (missing := missing & ~absent).any():
-            if not drop_missing:
-                raise check.missing_value(columns[slot], missing.argmax())
-            remedy = "Fill it in: to leave such rows out would let the model choose the rows that it is judged on."
-            raise check.missing_value(columns[slot], missing.argmax(), remedy)
+            raise check.missing_value(columns[slot], missing.argmax())
     if not absent.any():
         return batch
     return batch._replace(columns={}) if absent.all() else batch.take((~absent).nonzero()[0])
 
 
-def _segments_of(columns: Mapping[Slot, Column], nulls: Mapping[Slot, Array], chosen: Array) -> frozenset[SegmentKey]:
+def _excluded(batch: Batch, nulls: Mapping[Slot, Array], dropped: Array, weightless: Array) -> Excluded:
+    """Describe the dropped rows. Those of weight 0 would not have counted, so no model or segment loses them."""
+    lost = dropped & ~weightless
+    unanswered = reduce(and_, (~missing for slot, missing in nulls.items() if slot.scope != "model"), lost)
+    return Excluded(int(np.count_nonzero(dropped)), int(np.count_nonzero(unanswered)), _segments_of(batch, nulls, lost))
+
+
+def _segments_of(batch: Batch, nulls: Mapping[Slot, Array], chosen: Array) -> frozenset[SegmentKey]:
     """The segments of the chosen rows. A row with a missing `by` value is in none."""
-    slots = [slot for slot in columns if slot.role == "by"]
+    slots = list(batch.segment_columns)
     for slot in nulls.keys() & slots:
         chosen = chosen & ~nulls[slot]
     if not slots or not chosen.any():
         return frozenset()
-    keys = [check.check_keys(_take(columns[slot], chosen.nonzero()[0])) for slot in slots]
+    keys = [check.check_keys(_take(batch.columns[slot], chosen.nonzero()[0])) for slot in slots]
     return frozenset(zip(*(map(each.values.__getitem__, each.codes.tolist()) for each in keys), strict=True))
 
 
@@ -124,14 +208,12 @@ def join_batches(batches: Sequence[Batch]) -> Batch:
     columns = full[0] if full else {}
     if len(full) > 1:
         columns = {slot: _join([each[slot] for each in full]) for slot in columns}
-    segments = frozenset(key for batch in batches for key in batch.dropped_segments)
-    return Batch(columns, sum(batch.dropped for batch in batches), segments)
+    return Batch(columns, sum((batch.excluded for batch in batches), Excluded()))
 
 
-def length(values: Array | Categorical | Matrix) -> int:
-    if isinstance(values, Categorical):
-        return len(values.codes)
-    return int(values.data.shape[0]) if isinstance(values, Matrix) else len(values)
+def length(values: Values) -> int:
+    """The number of rows."""
+    return int(array_of(values).shape[0])
 
 
 def _common_length(columns: Mapping[Slot, Column]) -> int:
@@ -141,27 +223,6 @@ def _common_length(columns: Mapping[Slot, Column]) -> int:
         if (own := length(column.values)) != rows:
             raise InputError(f"{truth.name} has {rows} rows but {column.name} has {own}. Give one value for each row.")
     return rows
-
-
-def _check(slot: Slot, column: Column, multilabel: bool) -> Array | Categorical | Matrix:
-    several = isinstance(column.values, Matrix)
-    match slot.role:
-        case "truth" | "pred":
-            return check.check_indicators(column) if several else check.check_labels(column)
-        case "score" | "proba":
-            numbers = check.check_numbers(column)
-            column = column._replace(values=Matrix(numbers, column.values.names) if several else numbers)
-            if slot.role == "proba":
-                check.check_unit_range(column)
-                if several and not multilabel:
-                    check.check_sums_to_one(column)
-            return column.values  # type: ignore[no-any-return]
-        case "count":
-            return check.check_counts(column)
-        case "cluster" | "by":
-            return check.check_keys(column)
-        case _:
-            return check.check_amounts(column)
 
 
 def _take(column: Column, rows: Array | slice) -> Column:
@@ -177,15 +238,15 @@ def _take(column: Column, rows: Array | slice) -> Column:
 
 def _join(columns: Sequence[Column]) -> Column:
     parts = [column.values for column in columns]
-    joined: Any
+    joined: Values
     if isinstance(parts[0], Categorical):
         labels = union(part.values for part in parts)
         codes = [recode(part, labels) for part in parts]
         joined = Categorical(np.concatenate(codes, dtype=code_type(len(labels)), casting="unsafe"), labels)
     elif not isinstance(parts[0], Matrix):
-        joined = _join_numbers(parts, columns[0].name)
+        joined = join_numbers(parts, columns[0].name)
     elif all(isinstance(part.data, np.ndarray) for part in parts):
-        joined = Matrix(_join_numbers([part.data for part in parts], columns[0].name), parts[0].names)
+        joined = Matrix(join_numbers([part.data for part in parts], columns[0].name), parts[0].names)
     else:
         from scipy.sparse import csr_array, vstack
 
@@ -194,7 +255,8 @@ def _join(columns: Sequence[Column]) -> Column:
     return Column(columns[0].name, joined, _joined_place([column.place for column in columns], starts))
 
 
-def _join_numbers(parts: Sequence[Array], name: str) -> Array:
+def join_numbers(parts: Sequence[Array], name: str) -> Array:
+    """Concatenate arrays of numbers, or refuse them if their common type would round any."""
     joined = np.concatenate(parts)
     if joined.dtype.kind == "f" and any(p.dtype.kind in "iu" and max(-int(p.min()), p.max()) > 2**53 for p in parts):
         raise InputError(f"{name} mixes floats with integers too large for a float to hold. Use one type.")

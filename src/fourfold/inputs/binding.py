@@ -1,7 +1,6 @@
-"""From a batch to rows: settling the classes, and binding each column to them."""
+"""From a batch to rows: settling the classes of a job, and binding each column to them."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from operator import lt
 from typing import Any, NamedTuple
@@ -10,22 +9,29 @@ import numpy as np
 
 from fourfold.errors import InputError, listed
 from fourfold.inputs import classes as settle
-from fourfold.inputs.batch import CLUSTER, COST_FN, COST_FP, COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Slot
-from fourfold.inputs.classes import Classes
+from fourfold.inputs import misreadings
+from fourfold.inputs.batch import CLUSTER, COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch
+from fourfold.inputs.classes import Classes, OneHotClasses
 from fourfold.inputs.encoding import flags_of, recode, union
+from fourfold.inputs.misreadings import BatchTallies, Tallies
 from fourfold.inputs.rows import Rows, scaled_weights
-from fourfold.inputs.table import Categorical, Column, Matrix
-from fourfold.inputs.validation import first_off_one
+from fourfold.inputs.table import Categorical, Column, LabelColumn, Matrix, MatrixColumn
+from fourfold.inputs.validation import all_within, first_off_one
+from fourfold.keywords import option
 from fourfold.types import Array, Label
+
+# `Rows` has a field for each of these. Any other column of the job travels in `Rows.side`.
+_OWN_FIELDS = frozenset({TRUTH, WEIGHT, COUNT, RMS_WEIGHT, CLUSTER})
 
 
 class ClassSpec(NamedTuple):
-    """What the user said about the classes.
+    """What the user said about the classes, and how strictly to read the data.
 
     `binary` insists on two classes, or on treating any number as many; None lets the data decide.
     `from_text` marks labels from a command line, which are text whatever the data holds.
     `symmetric` says that it does not matter which of two classes is positive.
-    `strict` refuses labels that are valid, but in a report most likely a mistake.
+    `strict` also refuses what in a report is most likely the wrong column or a stray spelling.
+    `provisional` says that more rows may come, so the checks for misread outputs must wait.
     """
 
     pos_label: Any = None
@@ -34,93 +40,190 @@ class ClassSpec(NamedTuple):
     from_text: bool = False
     symmetric: bool = False
     strict: bool = False
+    provisional: bool = False
 
 
 def model_names(batch: Batch) -> list[str]:
-    return list(dict.fromkeys(slot.name for slot in batch.columns if slot.role in ("pred", "score", "proba")))
+    """The names of the batch's models, in the order given."""
+    return list(dict.fromkeys(slot.name for slot in batch.columns if slot.scope == "model"))
 
 
-def find_classes(batch: Batch, class_spec: ClassSpec, counted: Mapping[Slot, Counter[Label]] | None = None) -> Classes:
+def find_classes(batch: Batch, class_spec: ClassSpec, tallies: Tallies | None = None) -> Classes:
     """Settle the classes of a job, from a batch in which each of its labels occurs.
 
-    If the batch only stands in for the job's rows, `counted` says how often each label really occurs.
+    If the batch only stands in for the job's rows, `tallies` describes the real ones.
     """
     if not batch.columns:
-        gone = f": all {batch.dropped:,} had gaps" if batch.dropped else " (rows of weight 0 do not count)"
+        dropped = batch.excluded.dropped
+        gone = f": all {dropped:,} had missing values" if dropped else " (rows of weight 0 do not count)"
         raise InputError(f"There are no rows to evaluate{gone}. Give at least one.")
     truth = batch.columns[TRUTH]
     if isinstance(truth.values, Matrix):
-        return _multilabel_classes(truth, class_spec)
-    slots = [slot for slot in batch.columns if slot.role in ("truth", "pred")]
-    columns = [batch.columns[slot] for slot in slots]
-    scores = [column for slot, column in batch.columns.items() if slot.role in ("score", "proba")]
+        return _classes_of_matrix(batch, class_spec)
+    columns, scores = list(batch.label_columns.values()), batch.score_columns.values()
     for column in columns:
         if isinstance(column.values, Matrix):
             raise InputError(f"{column.name} has several columns but {truth.name} has one. Give both the same form.")
-    positive, named = class_spec.pos_label, class_spec.labels
     if class_spec.from_text:
-        positive = positive and settle.read_label(positive, truth.values.values)
-        named = named and [settle.read_label(label, truth.values.values) for label in named]
+        class_spec = _read_typed(class_spec, truth.values.values)
+    named, tallies = class_spec.labels, tallies or BatchTallies(batch)
     labels = settle.find_labels(columns, None if named is None else settle.check_named_labels(named))
-    if class_spec.strict and named is None:
-        if COUNT not in batch.columns:
-            settle.refuse_id_column(columns)
-        if not scores:
-            count = _values(batch, COUNT)
-            settle.refuse_totals(
-                columns, lambda at: counted[slots[at]] if counted else settle.count_labels(columns[at], count)
-            )
-        settle.refuse_unrelated(truth, [column for column in columns if column is not truth])
     matrices = [column for column in scores if isinstance(column.values, Matrix)]
+    if named is None and not class_spec.provisional:
+        if class_spec.strict:
+            misreadings.refuse_wrong_columns(batch, tallies)
+        misreadings.refuse_misread_labels(batch, labels, class_spec.pos_label, tallies)
+        for column in matrices:
+            if not column.values.is_named:
+                settle.refuse_unclear_order(labels, f"the columns of {column.name}")
     if matrices and named is None:
-        labels = union([_column_classes(matrices[0], labels, named=False)])
-    if class_spec.symmetric and positive is None and len(labels) <= 2:
-        positive = None if len(labels) == 2 and settle.has_standard_labels(labels) else labels[-1]
-    if len(matrices) < len(scores):
-        otherwise = "A single score ranks two classes; for more, give a column a class as y_proba (--proba)."
-    elif positive is not None:
-        otherwise = "If there are really more than two, leave out the positive class to evaluate them all."
-    elif class_spec.binary or (len(labels) <= 2 and (class_spec.binary is None or class_spec.symmetric)):
-        otherwise = "If there are really more than two, say how to average them, for example average='macro'."
-    else:
-        if class_spec.strict and named is None:
-            settle.refuse_stray_spelling(columns, labels)
-        return Classes(tuple(labels))
-    return settle.two_classes(columns, labels, positive, ordered=named is not None, otherwise=otherwise)
+        labels = union([settle.column_classes(matrices[0], labels, named=False)])
+    classes = _classes_of_labels(columns, labels, class_spec, single_score=len(matrices) < len(scores))
+    if scores and len(columns) > 1 and classes.positive is not None and not class_spec.provisional:
+        misreadings.refuse_confidence_as_score(batch, classes.labels[classes.positive], tallies)
+    return classes
 
 
 def bind_rows(batch: Batch, classes: Classes, model: str = "", *, ordered: bool = False) -> Rows:
     """One model's rows. Unnamed score columns follow the classes: as `ordered` by the user, else sorted."""
-    columns = batch.columns
-    truth, predicted = columns[TRUTH], columns.get(Slot("pred", model))
-    scores = columns.get(Slot("score", model)) or columns.get(Slot("proba", model))
+    truth, predicted, scores = batch.columns[TRUTH], batch.predictions_of(model), batch.scores_of(model)
     if isinstance(truth.values, Matrix):
-        bound = (
-            truth.values.data,
-            predicted and _beside_truth(predicted, truth),
-            scores and _beside_truth(scores, truth),
-        )
+        predicted, scores = predicted and _beside_truth(predicted, truth), scores and _beside_truth(scores, truth)
+    if isinstance(classes, OneHotClasses):
+        truth, ordered = _from_one_hot(truth, classes.labels), True
+        predicted = predicted and _from_one_hot(predicted, classes.labels)
+    if isinstance(truth.values, Matrix):
+        bound = truth.values.data, predicted and predicted.values.data, scores and scores.values.data
     else:
         bound = (
             _bind_labels(truth.values, classes),
             None if predicted is None else _bind_labels(predicted.values, classes),
             None if scores is None else _bind_scores(scores, classes, ordered),
         )
-    cluster = _cluster_codes(columns[CLUSTER].values) if CLUSTER in columns else None
-    mass = scaled_weights(_values(batch, COUNT), _values(batch, WEIGHT), _values(batch, RMS_WEIGHT))
-    return Rows(classes, *bound, mass, cluster, _values(batch, COST_FP), _values(batch, COST_FN))
+    weights = scaled_weights(batch.values_of(COUNT), batch.values_of(WEIGHT), batch.values_of(RMS_WEIGHT))
+    cluster = _key_codes(batch.columns[CLUSTER].values) if CLUSTER in batch.columns else None
+    side = {
+        slot.role: _key_codes(column.values) if isinstance(column.values, Categorical) else column.values
+        for slot, column in batch.columns.items()
+        if slot not in _OWN_FIELDS and slot.scope == "job"
+    }
+    return Rows(classes, *bound, weights, cluster, side)
 
 
-def _values(batch: Batch, slot: Slot) -> Any:
-    return batch.columns[slot].values if slot in batch.columns else None
+def _read_typed(class_spec: ClassSpec, like: Sequence[Label]) -> ClassSpec:
+    """Read the labels typed on a command line as the same sort of value as those in the data."""
+    positive, named = class_spec.pos_label, class_spec.labels
+    return class_spec._replace(
+        pos_label=positive and settle.read_label(positive, like),
+        labels=named and [settle.read_label(label, like) for label in named],
+    )
 
 
-def _cluster_codes(ids: Categorical) -> Array:
-    """In the order of the ids, so that resampling does not depend on the order of the rows."""
+def _classes_of_labels(
+    columns: Sequence[LabelColumn], labels: Sequence[Label], class_spec: ClassSpec, *, single_score: bool = False
+) -> Classes:
+    """Decide between two classes, one of them positive, and many."""
+    positive, ordered = class_spec.pos_label, class_spec.labels is not None
+    if class_spec.symmetric and positive is None and len(labels) <= 2:
+        positive = None if len(labels) == 2 and settle.has_standard_labels(labels) else labels[-1]
+    two_by_default = len(labels) <= 2 and (class_spec.binary is None or class_spec.symmetric)
+    if not (single_score or positive is not None or class_spec.binary or two_by_default):
+        if class_spec.strict and not ordered:
+            settle.refuse_stray_spelling(columns, labels)
+        return Classes(tuple(labels))
+    if len(labels) > 2:
+        settle.refuse_third_class(columns, labels, _remedy_for_many(single_score, positive))
+    return settle.two_classes(columns, labels, positive, ordered=ordered)
+
+
+def _remedy_for_many(single_score: bool, positive: object) -> str:
+    if single_score:
+        return (
+            f"A single score ranks two classes; for more, give a column a class as {option('y_proba')}, "
+            f"or the probability of the predicted class as {option('y_confidence')}."
+        )
+    if positive is not None:
+        return "If there are really more than two, leave out the positive class to evaluate them all."
+    return "If there are really more than two, say how to average them, for example average='macro'."
+
+
+def _classes_of_matrix(batch: Batch, class_spec: ClassSpec) -> Classes:
+    """The classes of a truth with a column for each: a multilabel job, or one-hot classes."""
+    truth = batch.columns[TRUTH]
+    names, width = truth.values.names, truth.values.width
+    labels = settle.check_named_labels(class_spec.labels if class_spec.labels is not None else names or range(width))
+    if len(labels) != width or (truth.values.is_named and list(names) != labels):
+        raise InputError(f"{option('labels')} must name the {width} columns of {truth.name}, in order.")
+    if class_spec.labels is None and not class_spec.provisional:
+        misreadings.refuse_one_row_matrix(truth, batch.values_of(COUNT))
+    if _is_one_hot(batch, class_spec):
+        if class_spec.from_text:
+            class_spec = _read_typed(class_spec, labels)
+        columns = [_from_one_hot(truth, labels)]
+        return OneHotClasses(*_classes_of_labels(columns, labels, class_spec._replace(labels=labels)))
+    if class_spec.pos_label is not None or class_spec.binary:
+        raise InputError(
+            f"{truth.name} has several columns, so this is a multilabel job, in which 1 is positive. "
+            "Leave out the positive class, and in a plain function name an average such as 'macro'."
+        )
+    return Classes(tuple(labels))
+
+
+def _is_one_hot(batch: Batch, class_spec: ClassSpec) -> bool:
+    """Whether each row has one true label, and probabilities that add up to 1: then the labels are classes."""
+    truth, scores = batch.columns[TRUTH], [column.values for column in batch.score_columns.values()]
+    if not scores or not all(isinstance(each, Matrix) and each.width == truth.values.width for each in scores):
+        return False
+    # The first rows rule out nearly every multilabel job, without a pass over the rest.
+    for rows in (slice(64), slice(None)):
+        if _first_not_one_hot(truth.values.data[rows]) is not None:
+            return False
+        if not all(first_off_one(each.data[rows]) is None and all_within(each.data[rows], 0, 1) for each in scores):
+            return False
+    for column in batch.label_columns.values():
+        if column is not truth and (row := _first_not_one_hot(_beside_truth(column, truth).values.data)) is not None:
+            if class_spec.provisional:
+                return False
+            remedy = (
+                f"{truth.name} is one-hot and the probabilities add up to 1, so each row has one class. "
+                f"Leave out {option('y_pred')} to predict the most probable, or pass {option('task', 'multilabel')}."
+            )
+            raise column.refuse(row, "does not predict exactly one class", remedy)
+    return True
+
+
+def _first_not_one_hot(indicators: Array) -> int | None:
+    wrong = np.ravel(indicators.sum(axis=1)) != 1
+    return int(wrong.argmax()) if wrong.any() else None
+
+
+def _from_one_hot(column: MatrixColumn, labels: Sequence[Label]) -> LabelColumn:
+    return column.holding(Categorical(np.ravel(column.values.data.argmax(axis=1)), labels))
+
+
+def _beside_truth(column: Column, truth: MatrixColumn) -> MatrixColumn:
+    """Outputs with a column for each of the truth's, put in the truth's order."""
+    width, wanted = truth.values.width, truth.values.names
+    if not isinstance(column.values, Matrix) or column.values.width != width:
+        raise InputError(f"{truth.name} has {width} columns, one a label. Give {column.name} as many.")
+    data, names = column.values
+    if names is None or wanted is None or names == wanted:
+        return column.holding(Matrix(data))
+    own, theirs = settle.stems(names), settle.stems(wanted)
+    if set(own) != set(theirs):
+        raise InputError(
+            f"The columns of {column.name} ({listed(names)}) do not pair with those of {truth.name} "
+            f"({listed(wanted)}). Name them alike; a shared prefix or suffix, as in true_cat and p_cat, is fine."
+        )
+    return column.holding(Matrix(data[:, [own.index(stem) for stem in theirs]]))
+
+
+def _key_codes(keys: Categorical) -> Array:
+    """Number the keys in sorted order, so that resampling does not depend on the order of the rows."""
     with suppress(TypeError):  # numbers beside text
-        if all(map(lt, ids.values, ids.values[1:])):
-            return ids.codes
-    return recode(ids, union([ids.values]))
+        if all(map(lt, keys.values, keys.values[1:])):
+            return keys.codes
+    return recode(keys, union([keys.values]))
 
 
 def _bind_labels(coded: Categorical, classes: Classes) -> Array:
@@ -129,52 +232,17 @@ def _bind_labels(coded: Categorical, classes: Classes) -> Array:
     return flags_of(coded, classes.labels[classes.positive])
 
 
-def _column_classes(column: Column, labels: Sequence[Label], named: bool) -> list[Label]:
-    return settle.column_classes(column.name, column.values.names, column.values.data.shape[1], labels, named)
-
-
 def _bind_scores(column: Column, classes: Classes, ordered: bool) -> Array:
+    """The positive class's scores, or a column for each class in the classes' order."""
     if not isinstance(column.values, Matrix):
         return np.asarray(column.values)
-    bound = _column_classes(column, classes.labels if ordered else union([classes.labels]), named=True)
+    bound = settle.column_classes(column, classes.labels if ordered else union([classes.labels]), named=True)
     position = {label: index for index, label in enumerate(bound)}
     order = [position[label] for label in classes.labels]
     matrix: Array = column.values.data
     if classes.positive is not None:
         if (row := first_off_one(matrix)) is not None:
-            remedy = "Of two logits, pass the positive one less the other, or their softmax."
+            remedy = f"Pass logits or log-probabilities as {option('y_logits')}, or give their softmax."
             raise column.refuse(row, "has two columns, which do not add up to 1,", remedy)
         return matrix[:, order[classes.positive]]
     return matrix if order == sorted(order) else matrix[:, order]
-
-
-def _multilabel_classes(truth: Column, class_spec: ClassSpec) -> Classes:
-    data, names = truth.values
-    if class_spec.pos_label is not None or class_spec.binary:
-        raise InputError(
-            f"{truth.name} has several columns, so this is a multilabel job, in which 1 is positive. "
-            "Leave out the positive class, and in a plain function name an average such as 'macro'."
-        )
-    labels = settle.check_named_labels(
-        class_spec.labels if class_spec.labels is not None else names or range(data.shape[1])
-    )
-    if len(labels) != data.shape[1] or (names and list(names) != list(range(len(names))) and list(names) != labels):
-        raise InputError(f"labels must name the {data.shape[1]} columns of {truth.name}, in order.")
-    return Classes(tuple(labels))
-
-
-def _beside_truth(column: Column, truth: Column) -> Any:
-    """Multilabel outputs, their columns in the order of the truth's."""
-    width, wanted = truth.values.data.shape[1], truth.values.names
-    if not isinstance(column.values, Matrix) or column.values.data.shape[1] != width:
-        raise InputError(f"{truth.name} has {width} columns, one a label. Give {column.name} as many.")
-    data, names = column.values
-    if names is None or wanted is None or names == wanted:
-        return data
-    own, theirs = settle.stems(names), settle.stems(wanted)
-    if set(own) != set(theirs):
-        raise InputError(
-            f"The columns of {column.name} ({listed(names)}) do not pair with those of {truth.name} "
-            f"({listed(wanted)}). Name them alike; a shared prefix or suffix, as in true_cat and p_cat, is fine."
-        )
-    return data[:, [own.index(stem) for stem in theirs]]

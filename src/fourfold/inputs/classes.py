@@ -1,6 +1,7 @@
 """Which labels are the classes, in what order, and which one is positive."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
@@ -10,13 +11,12 @@ import numpy as np
 
 from fourfold.errors import InputError, listed, nearest, quoted
 from fourfold.inputs.encoding import plain_label, union
-from fourfold.inputs.table import Column
+from fourfold.inputs.table import LabelColumn, MatrixColumn
 from fourfold.inputs.validation import first_row
+from fourfold.keywords import command, option
 from fourfold.types import Array, Label
 
 MAX_CLASSES = 100_000
-# What PyTorch's losses skip. Taken for a class, it would shift every column of scores by one.
-_IGNORED = -100
 
 
 class Classes(NamedTuple):
@@ -30,6 +30,10 @@ class Classes(NamedTuple):
         return None if self.positive is None else self.labels[self.positive]
 
 
+class OneHotClasses(Classes):
+    """Classes of a truth that came with a column for each, in this order."""
+
+
 ZERO_AND_ONE = Classes((0, 1), 1)
 
 
@@ -39,16 +43,16 @@ def has_standard_labels(values: Sequence[Any]) -> bool:
 
 
 def check_named_labels(labels: Iterable[Any]) -> list[Label]:
-    """The user's own list of classes."""
+    """Check the user's own list of classes, and return it as plain labels."""
     if isinstance(labels, str) or not isinstance(labels, Iterable):
-        raise InputError(f"labels is {quoted(labels)}. Give a list of the classes.")
+        raise InputError(f"{option('labels')} is {quoted(labels)}. Give a list of the classes.")
     named = [plain_label(label) for label in labels]
     if None in named or len(set(named)) < max(len(named), 1):
-        raise InputError(f"labels must name each class once, but it is [{listed(named)}].")
+        raise InputError(f"{option('labels')} must name each class once, but it is [{listed(named)}].")
     return named
 
 
-def find_labels(columns: Sequence[Column], named: Sequence[Label] | None = None) -> list[Label]:
+def find_labels(columns: Sequence[LabelColumn], named: Sequence[Label] | None = None) -> list[Label]:
     """The classes: those named, which must cover the data, or else all that occur, sorted."""
     truth = columns[0]
     text = isinstance(truth.values.values[0], str)
@@ -69,31 +73,24 @@ def find_labels(columns: Sequence[Column], named: Sequence[Label] | None = None)
     if named is None:
         return union(column.values.values for column in columns)
     known = set(named)
-    _refuse_first(
-        columns,
-        lambda value: value not in known,
-        "which is not in labels",
-        f"The classes named are {listed(named)}. Name them all, or correct the label.",
-    )
+    if not all(known.issuperset(column.values.values) for column in columns):
+        remedy = (
+            f"The classes named are {listed(named)}. Name them all, correct the label, "
+            f"or leave out rows with such a truth by {option('ignore')}."
+        )
+        refuse_first(columns, lambda value: value not in known, f"which is not in {option('labels')}", remedy)
     return list(named)
 
 
-def two_classes(
-    columns: Sequence[Column], labels: Sequence[Label], positive: Any, *, ordered: bool, otherwise: str
-) -> Classes:
-    """A negative and a positive class, in that order unless the user `ordered` them.
-
-    `otherwise` tells the user how to go on if there really are more than two.
-    """
-    if len(labels) > 2 or (not ordered and len(str(labels[0])) > 1):  # a and A may well be two classes
+def two_classes(columns: Sequence[LabelColumn], labels: Sequence[Label], positive: Any, *, ordered: bool) -> Classes:
+    """A negative and a positive class from one or two labels, in that order unless the user `ordered` them."""
+    if not ordered and len(str(labels[0])) > 1:  # a and A may well be two classes
         refuse_stray_spelling(columns, labels)
-    if len(labels) > 2:
-        _refuse_third_class(columns, labels, otherwise)
     if positive is None:
         if not has_standard_labels(labels):
             raise InputError(
                 f"{columns[0].name} holds the labels {listed(labels)}. Say which class is positive, "
-                f"for example pos_label={quoted(labels[-1])} (--positive)."
+                f"for example {option('pos_label', labels[-1])}."
             )
         positive = True if isinstance(labels[0], bool) else 1
     positive = plain_label(positive)
@@ -121,89 +118,72 @@ def similar_spellings(labels: Sequence[Label]) -> list[list[Label]]:
     return [group for group in groups.values() if len(group) > 1]
 
 
-def refuse_stray_spelling(columns: Sequence[Column], labels: Sequence[Label]) -> None:
+def refuse_stray_spelling(columns: Sequence[LabelColumn], labels: Sequence[Label]) -> None:
     """Refuse labels that would be two classes, or one, but for their spelling."""
     if len({_spelling(label) for label in labels}) < min(len(labels), 3):
         usual, *strays = _commonest_first(columns, similar_spellings(labels)[0])
-        _refuse_first(
+        refuse_first(
             columns,
             strays.__contains__,
             f"a stray spelling of {quoted(usual)},",
-            "Correct it, or name all the classes with labels (--labels) if they really differ.",
+            f"Correct it, or name all the classes with {option('labels')} if they really differ.",
         )
 
 
-def refuse_unrelated(truth: Column, predictions: Sequence[Column]) -> None:
-    """Refuse predictions that share no label with the truth: they are coded another way, or are scores."""
-    known = truth.values.values
-    for column in predictions:
-        own = column.values.values
-        if min(len(known), len(own)) > 1 and set(known).isdisjoint(own):
-            scores = any(isinstance(label, str) and isinstance(read_label(label, [0]), float) for label in own[:99])
-            raise InputError(
-                f"{column.name} ({listed(own, 4)}) shares no label with {truth.name} ({listed(known, 4)}). "
-                + ("It looks like a score: pass it as y_score (--score)." if scores else "Write both the same way.")
-            )
+def refuse_third_class(columns: Sequence[LabelColumn], labels: Sequence[Label], remedy: str) -> None:
+    """Refuse a two-class job with more labels, pointing at a row that has one of the rarer."""
+    refuse_stray_spelling(columns, labels)
+    main, found = _commonest_first(columns, labels)[:2], f"The labels found are {listed(labels)}."
+    refuse_first(columns, lambda value: value not in main, "a third class,", f"{found} {remedy}")
+    raise InputError(f"{option('labels')} names {len(labels)} classes in a two-class job. {remedy}")
 
 
-def refuse_id_column(columns: Sequence[Column]) -> None:
-    """Refuse a column with a new label in every row, beside one with few."""
-    fewest = min(len(column.values.values) for column in columns)
+def refuse_unclear_order(labels: Sequence[Label], what: str) -> None:
+    """Refuse to pair `what` with text labels by position if they sort differently as text and by their numbers."""
+    if isinstance(labels[0], str) and (by_number := sorted(labels, key=_natural_order)) != (as_text := sorted(labels)):
+        at = next(index for index, label in enumerate(as_text) if label != by_number[index])
+        raise InputError(
+            f"The order of {what} is unclear: the classes are text, and {quoted(as_text[at])} comes before "
+            f"{quoted(by_number[at])} as text but after it as a number. Give the classes in that order with "
+            f"{option('labels')}."
+        )
+
+
+def refuse_first(columns: Sequence[LabelColumn], wrong: Callable[[Label], bool], problem: str, remedy: str) -> None:
+    """Refuse the first row whose label is `wrong`, if there is one."""
     for column in columns:
-        rows, distinct = len(column.values.codes), len(column.values.values)
-        if distinct == rows >= 100 and distinct > 10 * fewest:
-            raise InputError(
-                f"{column.name} holds a different label in each of its {rows:,} rows, so it looks like "
-                "an id column. Choose the column that holds the classes."
-            )
+        if found := first_row(column.values, wrong):
+            raise column.refuse(found[0], f"holds {quoted(found[1])}, {problem}", remedy)
 
 
-def count_labels(column: Column, count: Array | None) -> Counter[Label]:
+def count_labels(column: LabelColumn, count: Array | None) -> Counter[Label]:
+    """How often each label occurs, taking each row as often as its count says."""
     codes, labels = column.values
     return Counter(dict(zip(labels, np.bincount(codes, count).tolist(), strict=False)))
 
 
-def refuse_totals(columns: Sequence[Column], count_of: Callable[[int], Counter[Label]]) -> None:
-    """Refuse columns of 0 and 1 with their sum in one row, and perhaps subtotals in others.
+def column_classes(column: MatrixColumn, labels: Sequence[Label], named: bool) -> list[Label]:
+    """The class of each column of scores: by the columns' names if they have any, else by position.
 
-    `count_of` says how often each label occurs in the column at an index.
+    Unless the classes are `named` in full, a column may stand for a class that no row has.
     """
-    for index, column in enumerate(columns):
-        labels = column.values.values
-        if isinstance(labels[0], str) or len(labels) < 3 or 2 in labels or not {0, 1} <= set(labels):
-            return
-        rows = count_of(index)
-        others = sum(label * rows[label] for label in labels if label != 1)
-        if sum(rows.values()) < 8 or max(labels) != rows[1] or others not in (rows[1], 2 * rows[1]):
-            return
-    remedy = "Delete such rows, or name all the classes with labels (--labels) if they are real."
-    _refuse_first(columns, lambda label: label > 1, "which looks like a total of its 0s and 1s,", remedy)
-
-
-def column_classes(
-    name: str, names: Sequence[Any] | None, width: int, labels: Sequence[Label], named: bool
-) -> list[Label]:
-    """The class of each column of scores: by the columns' names if they have any, else by position."""
-    if names is not None and list(names) != list(range(width)):
+    name, names, width = column.name, column.values.names or (), column.values.width
+    if column.values.is_named:
         bound = _bind_names([str(plain_label(each)) for each in names], labels)
         if bound is None or (named and width != len(labels)):
             raise InputError(
                 f"The columns of {name.partition(' (')[0]} ({listed(names)}) do not name the classes "
                 f"{listed(labels)}. Give one column a class, named after it; a shared prefix or suffix, as in p_cat "
-                "and p_dog, is fine. For several models, use compare (fourfold compare)."
+                f"and p_dog, is fine. For several models, use {command('compare')}."
             )
         return bound
-    if not named and _IGNORED in labels:
-        raise InputError(
-            f"The label {_IGNORED} marks rows to ignore, and has no column in {name}. Leave those rows out."
-        )
     if width == len(labels):
         return list(labels)
     if not named and set(labels) <= set(range(width)) and 0 in labels:
         return list(range(width))
     raise InputError(
         f"{name} has {width} columns but there are {len(labels)} classes ({listed(labels)}). "
-        "Give the class of each column, in order, with labels (--labels)."
+        f"Give the class of each column, in order, with {option('labels')}."
     )
 
 
@@ -248,7 +228,7 @@ def _spelling(label: Label) -> Label:
     return label.casefold().strip().rstrip(".,;:!") if isinstance(label, str) else label
 
 
-def _commonest_first(columns: Sequence[Column], labels: Sequence[Label]) -> list[Label]:
+def _commonest_first(columns: Sequence[LabelColumn], labels: Sequence[Label]) -> list[Label]:
     rows = dict.fromkeys(labels, 0)
     for column in columns:
         for label, count in zip(column.values.values, np.bincount(column.values.codes).tolist(), strict=False):
@@ -257,14 +237,8 @@ def _commonest_first(columns: Sequence[Column], labels: Sequence[Label]) -> list
     return sorted(labels, key=lambda label: -rows[label])
 
 
-def _refuse_third_class(columns: Sequence[Column], labels: Sequence[Label], otherwise: str) -> None:
-    main = _commonest_first(columns, labels)[:2]
-    remedy = f"The labels found are {listed(labels)}. {otherwise}"
-    _refuse_first(columns, lambda value: value not in main, "a third class,", remedy)
-    raise InputError(f"labels names {len(labels)} classes in a two-class job. {otherwise}")
-
-
-def _refuse_first(columns: Sequence[Column], wrong: Callable[[Any], bool], problem: str, remedy: str) -> None:
-    for column in columns:
-        if found := first_row(column.values, wrong):
-            raise column.refuse(found[0], f"holds {quoted(found[1])}, {problem}", remedy)
+def _natural_order(label: Label) -> list[str | float]:
+    """A sort key that reads the numbers in a text: class_2 comes before class_10, and -2 before -1."""
+    if isinstance(number := read_label(str(label), [0]), int | float):
+        return ["", number]
+    return [float(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(label)))]

@@ -20,11 +20,19 @@ def code_type(size: int) -> np.dtype[Any]:
     return np.min_scalar_type(size - 1) if size <= 1 << 16 else np.dtype(np.intp)
 
 
+def clean_booleans(array: Array) -> Array:
+    """Booleans stored as the bytes 0 and 1, as our kernels read them. Pillow's masks store true as 255."""
+    stored = array.view(np.uint8)
+    if array.size > BLOCK or not array.size or array.ndim > 1:
+        return array if stored.max(initial=0) <= 1 else stored != 0
+    return array if stored.item(stored.argmax()) <= 1 else stored != 0  # argmax has less overhead than max
+
+
 def as_flags(array: Array) -> Array | None:
     """The array as booleans if it holds only 0 and 1, the commonest case by far; otherwise None."""
     kind = array.dtype.kind
     if kind == "b":
-        return array
+        return clean_booleans(array)
     if kind not in "iuf":
         return None
     if len(array) > BLOCK:
@@ -45,7 +53,7 @@ def as_flags(array: Array) -> Array | None:
 
 
 def encode(labels: Array | Categorical) -> Categorical:
-    """Codes in which every value occurs. A gap becomes the value None. Raises TypeError if unhashable."""
+    """Encode labels so that every value listed occurs. A missing value becomes None. Raises TypeError if unhashable."""
     if isinstance(labels, Categorical):
         codes, values = labels
         occurring = _encode_integers(codes)
@@ -77,7 +85,7 @@ def number_objects(labels: Array | list[Any]) -> Categorical:
 
 
 def plain_label(value: Any) -> Any:
-    """A label as a built-in type, whole floats as integers, and every kind of gap as None."""
+    """A label as a built-in type, whole floats as integers, and every kind of missing value as None."""
     if type(value) in (str, int, bool):
         return value
     if isinstance(value, np.datetime64 | np.timedelta64):
@@ -134,6 +142,7 @@ def union(groups: Iterable[Iterable[Label]]) -> list[Label]:
 
 
 def _merge_equal(codes: Array, values: Sequence[Any]) -> Categorical:
+    """Give one code to values that are the same label, such as 1 and 1.0."""
     plain = [plain_label(value) for value in values]
     distinct = list(dict.fromkeys(plain))
     return Categorical(codes if len(distinct) == len(plain) else recode(Categorical(codes, plain), distinct), distinct)
@@ -166,7 +175,7 @@ def _encode_integers(labels: Array) -> Categorical:
 
 
 def _encode_pair(labels: Array) -> Categorical | None:
-    """If there are just two labels, such as -1 and 1, and the first rows show both."""
+    """Encode just two labels, such as -1 and 1, if the first rows show both; otherwise None."""
     first = labels[:256]
     low, high = first[first.argmin()], first[first.argmax()]
     flags = np.empty(len(labels), bool)

@@ -1,8 +1,9 @@
-"""Rows: one model's outputs beside the truth, with the classes settled. All that the upper layers see."""
+"""Rows: one model's outputs beside the truth, with the classes settled. The upper layers see nothing else."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from math import frexp, ulp
-from typing import Literal
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class Weights:
 
     @lazy
     def total(self) -> Array:
+        """Each row's weight times its count."""
         if self.weight is None or self.count is None:
             return self.count if self.weight is None else self.weight  # type: ignore[return-value]
         return np.asarray(self.weight * self.count)
@@ -38,7 +40,7 @@ class Weights:
         return self.total if self.weight is None else np.asarray(self.total * self.weight)
 
     def evened(self) -> "Weights":
-        """Weights that are all alike are no design: the rows then count as they would without them."""
+        """Drop sampling weights that are all equal, so that the rows count as they would without them."""
         weight, squares = self.weight, self.pooled_squares
         if weight is None or not np.allclose(weight[:8], weight[0], 1e-13, 0) or np.ptp(weight) > 1e-13 * weight[0]:
             return self
@@ -56,7 +58,7 @@ class Weights:
 
 
 def scaled_weights(count: Array | None, weight: Array | None, rms_weight: Array | None = None) -> Weights | None:
-    """The rows' mass, in a unit in which the squares of the weights fit a float.
+    """Make `Weights` in a unit in which their squares fit a float; None if there are neither counts nor weights.
 
     Pooled rows come with the root mean square of the weights behind each.
     """
@@ -67,9 +69,9 @@ def scaled_weights(count: Array | None, weight: Array | None, rms_weight: Array 
     return Weights(count, weight if unit == 1 else np.maximum(weight / unit, ulp(0)), squares, unit)
 
 
-def amounts_of(mass: Weights | None) -> Array | None:
+def amounts_of(weights: Weights | None) -> Array | None:
     """What each row counts for, or None if each counts once."""
-    return None if mass is None else mass.total
+    return None if weights is None else weights.total
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ class Rows:
 
     `truth` and `predicted` hold booleans (is it positive?) for two classes, indexes into the classes
     for many, and a boolean matrix for multilabel. `scores` has a column a class unless there are two.
+    `side` holds the job's other columns by the name of their role: numbers as they are, and keys as codes.
     """
 
     classes: Classes
@@ -86,11 +89,18 @@ class Rows:
     scores: Array | None = None
     weights: Weights | None = None
     cluster: Array | None = None
-    cost_fp: Array | None = None
-    cost_fn: Array | None = None
+    side: Mapping[str, Array] | Any = field(default_factory=dict)
 
     def __len__(self) -> int:
         return int(self.truth.shape[0])
+
+    @property
+    def cost_fp(self) -> Array | None:
+        return self.side.get("cost_fp")
+
+    @property
+    def cost_fn(self) -> Array | None:
+        return self.side.get("cost_fn")
 
     @property
     def task(self) -> Literal["binary", "multiclass", "multilabel"]:
@@ -116,10 +126,12 @@ class Rows:
         return int(self.cluster.max()) + 1
 
     def evened(self) -> "Rows":
+        """These rows without their sampling weights, if those are all equal."""
         return self if self.weights is None else replace(self, weights=self.weights.evened())
 
     def take(self, rows: Array | slice) -> "Rows":
-        if type(rows) is slice and self.weights is None and self.cluster is self.cost_fp is self.cost_fn is None:
+        """The rows at these positions."""
+        if type(rows) is slice and self.weights is None and self.cluster is None and not self.side:
             predicted, scores = self.predicted, self.scores  # the usual case, met once for each segment and block
             return Rows(
                 self.classes,
@@ -129,13 +141,12 @@ class Rows:
             )
         return Rows(
             self.classes,
-            _take(self.truth, rows),  # type: ignore[arg-type]
+            _take(self.truth, rows),
             _take(self.predicted, rows),
             _take(self.scores, rows),
             self.weights and self.weights.take(rows),
             _take(self.cluster, rows),
-            _take(self.cost_fp, rows),
-            _take(self.cost_fn, rows),
+            {role: _take(values, rows) for role, values in self.side.items()},
         )
 
     def outcomes(self) -> Array:
@@ -156,6 +167,10 @@ class Rows:
         return np.ravel(column if isinstance(column, np.ndarray) else column.toarray())
 
 
+@overload
+def _take(array: Array, rows: Array | slice) -> Array: ...
+@overload
+def _take(array: None, rows: Array | slice) -> None: ...
 def _take(array: Array | None, rows: Array | slice) -> Array | None:
     if array is None:
         return None

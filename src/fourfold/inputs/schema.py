@@ -147,7 +147,7 @@ class Schema:
             by_position = _names_of(probe[slot]) in (None, tuple(range(width)))
             if by_position and found < width and (class_spec.pos_label is None or width == 2):
                 del probe[slot]  # its other classes may yet come
-        classes = find_classes(Batch(probe), class_spec._replace(binary=False, symmetric=True))
+        classes = find_classes(Batch(probe), class_spec._replace(binary=False, symmetric=True, provisional=True))
         bind_rows(Batch(probe).take(np.arange(1)), classes, ordered=class_spec.labels is not None)
 
     def _earlier_labels(self, slot: Slot, now: Column, *, every: bool) -> Column:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from fourfold.errors import InputError, listed
 from fourfold.inputs.batch import Batch
 from fourfold.inputs.encoding import encode, recode, union
+from fourfold.keywords import option
 from fourfold.types import Array, Label
 
 MAX_SEGMENTS = 100_000
@@ -18,8 +19,9 @@ class Segments(NamedTuple):
 
 
 def find_segments(batch: Batch) -> Segments | None:
+    """Find the batch's segments; None if it has no `by` column."""
     segments = None
-    columns = {slot.name: column.values for slot, column in batch.columns.items() if slot.role == "by"}
+    columns = {slot.name: column.values for slot, column in batch.segment_columns.items()}
     for name, coded in columns.items():
         check_segment_count(len(coded.values), list(columns))
         values = union([coded.values])
@@ -35,8 +37,9 @@ def find_segments(batch: Batch) -> Segments | None:
 
 
 def check_segment_count(count: int, names: list[str]) -> None:
+    """Refuse more segments than the limit."""
     if count > MAX_SEGMENTS:
         raise InputError(
             f"Splitting by {listed(names)} gives {count:,} segments or more; the limit is {MAX_SEGMENTS:,}. "
-            "Choose a coarser column, or pass ids as cluster (--cluster)."
+            f"Choose a coarser column, or pass ids as {option('cluster')}."
         )

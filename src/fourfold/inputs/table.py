@@ -1,13 +1,22 @@
-"""What a source of rows hands over: named columns, in chunks, that know where they came from."""
+"""Columns as a source of rows hands them over: each with a name, and a way to point at its rows."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, SupportsInt
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, SupportsInt, TypeAlias, TypeVar
 
 import numpy as np
 
 from fourfold.errors import InputError
 from fourfold.types import Array, ArrayLike, Label
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    # A bare `Column` holds whatever the user gave. Python's own TypeVar takes a default only from 3.13.
+    Held = typing_extensions.TypeVar("Held", default=ArrayLike, covariant=True)
+else:
+    Held = TypeVar("Held", covariant=True)
+Other = TypeVar("Other")
 
 
 class Categorical(NamedTuple):
@@ -28,22 +37,47 @@ class Matrix(NamedTuple):
     data: Any
     names: tuple[Any, ...] | None = None
 
+    @property
+    def width(self) -> int:
+        return int(self.data.shape[1])
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the columns have names. 0, 1, 2 and so on, which pandas gives by default, are positions."""
+        return self.names is not None and self.names != tuple(range(self.width))
+
+
+# The values of a column once they are free of their library.
+Values: TypeAlias = Array | Categorical | Matrix
+
+
+def array_of(values: Values) -> Array:
+    """The array that has an entry for each row: the codes, the matrix (which may be sparse), or the values."""
+    return values.codes if isinstance(values, Categorical) else values.data if isinstance(values, Matrix) else values
+
 
 def row_number(row: int) -> str:
     return f"row {row} (counting from 0)"
 
 
-class Column(NamedTuple):
+class Column(NamedTuple, Generic[Held]):
     """One input, with what an error message needs to point into it."""
 
     name: str
-    values: ArrayLike
+    values: Held
     place: Callable[[int], str] = row_number
+
+    def holding(self, values: Other) -> "Column[Other]":
+        """The same column with its values in another form."""
+        return Column(self.name, values, self.place)
 
     def refuse(self, row: SupportsInt, problem: str, remedy: str) -> InputError:
         """The error for a bad value in this column."""
         return InputError(f"{self.name} {problem} at {self.place(int(row))}. {remedy}")
 
+
+LabelColumn: TypeAlias = Column[Categorical]
+MatrixColumn: TypeAlias = Column[Matrix]
 
 Kind = Literal["label", "number"]
 # A column may be wanted both ways: a grade can be the score and the segment.

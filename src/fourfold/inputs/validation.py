@@ -1,30 +1,32 @@
-"""Checks on one column: labels, scores, probabilities, weights."""
+"""Validating one column by what it holds: labels, keys, scores, probabilities, amounts or counts."""
 
 import sys
 from collections.abc import Callable
 from numbers import Number
-from typing import Any, SupportsInt
+from typing import SupportsInt
 
 import numpy as np
 
+from fourfold.columns import Content
 from fourfold.errors import InputError, quoted
 from fourfold.inputs.encoding import as_flags, encode, plain_label
-from fourfold.inputs.table import Categorical, Column, Matrix
+from fourfold.inputs.table import Categorical, Column, Matrix, MatrixColumn, Values, array_of
 from fourfold.keywords import option
 from fourfold.threads import BLOCK, map_blocks
-from fourfold.types import Array
+from fourfold.types import Array, Label
 
 # Probabilities printed to two decimals are each off by up to this much.
 _ROUNDING = 0.005
 
 
-def missing_value(column: Column, row: SupportsInt, remedy: str = "") -> InputError:
+def missing_value(column: Column, row: SupportsInt) -> InputError:
     """The error for a missing value."""
-    remedy = remedy or f"Fill it in, or have a report leave such rows out: {option('missing', 'drop')}."
+    remedy = f"Fill it in, or have a report leave such rows out: {option('missing', 'drop')}."
     return column.refuse(row, "is missing (NaN or null)", remedy)
 
 
 def has_nan(array: Array) -> bool:
+    """Whether any value is NaN."""
     if array.dtype.kind != "f":
         return False
     if array.size > BLOCK or array.ndim > 1:
@@ -34,7 +36,7 @@ def has_nan(array: Array) -> bool:
 
 
 def all_within(array: Array, low: float, high: float) -> bool:
-    """False for NaN too."""
+    """Whether every value lies from `low` to `high`. NaN does not."""
     if array.size > BLOCK or not array.flags.c_contiguous:
         return all(
             map_blocks(lambda rows: low <= float(array[rows].min()) <= float(array[rows].max()) <= high, len(array))
@@ -43,18 +45,18 @@ def all_within(array: Array, low: float, high: float) -> bool:
     return bool(low <= array.item(array.argmin()) and array.item(array.argmax()) <= high)
 
 
-def find_missing(values: Array | Categorical | Matrix) -> Array | None:
-    """Which rows hold NaN, None or the like."""
+def find_missing(values: Values) -> Array | None:
+    """A mask of the rows that hold NaN, None or the like; None if the type cannot hold any."""
     if isinstance(values, Categorical):
         return np.array([plain_label(value) is None for value in values.values])[values.codes]
     array = values.data if isinstance(values, Matrix) else values
     if not isinstance(array, np.ndarray) or array.dtype.kind in "biuUS":
         return None
-    gaps = np.isnan(array) if array.dtype.kind == "f" else np.array([plain_label(cell) is None for cell in array.flat])
-    return np.asarray(gaps.reshape(len(array), -1).any(axis=1))
+    cells = np.isnan(array) if array.dtype.kind == "f" else np.array([plain_label(cell) is None for cell in array.flat])
+    return np.asarray(cells.reshape(len(array), -1).any(axis=1))
 
 
-def first_row(coded: Categorical, wrong: Callable[[Any], bool]) -> tuple[int, Any] | None:
+def first_row(coded: Categorical, wrong: Callable[[Label], bool]) -> tuple[int, Label] | None:
     """The first row whose label is `wrong`, and that label."""
     if not any(map(wrong, coded.values)):
         return None
@@ -62,32 +64,34 @@ def first_row(coded: Categorical, wrong: Callable[[Any], bool]) -> tuple[int, An
     return row, coded.values[coded.codes[row]]
 
 
-def check_keys(column: Column) -> Categorical:
-    """Any values that can be told apart: segments, cluster ids."""
+def check_keys(column: Column[Values]) -> Categorical:
+    """Encode any values that can be told apart, such as segments or cluster ids."""
     if isinstance(column.values, Matrix):
-        raise InputError(f"{column.name} has {column.values.data.shape[1]} columns. Give one value for each row.")
+        raise InputError(f"{column.name} has {column.values.width} columns. Give one value for each row.")
     try:
         coded = encode(column.values)
     except TypeError:
         raise InputError(f"{column.name} holds lists or other containers. Give one label for each row.") from None
-    if None in coded.values and (gap := first_row(coded, lambda value: value is None)):
-        raise missing_value(column, gap[0])
+    if None in coded.values and (found := first_row(coded, lambda value: value is None)):
+        raise missing_value(column, found[0])
     return coded
 
 
-def check_labels(column: Column) -> Categorical:
-    """Class labels: whole numbers, booleans or text."""
+def check_labels(column: Column[Values]) -> Categorical | Matrix:
+    """Encode class labels, which are whole numbers, booleans or text; or check a matrix of 0 and 1."""
     values = column.values
+    if isinstance(values, Matrix):
+        return _check_indicators(column.holding(values))
     if isinstance(values, np.ndarray) and values.dtype.kind in "biu":
         return encode(values)
     if isinstance(values, np.ndarray) and values.dtype.kind == "f" and len(values) > 1024:
-        check_labels(column._replace(values=values[:1024]))  # refuse scores before sorting them all
+        check_labels(column.holding(values[:1024]))  # refuse scores before sorting them all
     coded = check_keys(column)
     if found := first_row(coded, lambda value: isinstance(value, float)):
         raise column.refuse(
             found[0],
             f"holds {quoted(found[1])}, which looks like a score and not a label,",
-            "Pass scores as y_score (--score), or turn them into labels with a threshold.",
+            f"Pass scores as {option('y_score')}, or turn them into labels with a threshold.",
         )
     text = isinstance(coded.values[coded.codes[0]], str)
     if found := first_row(coded, lambda value: isinstance(value, str) != text):
@@ -97,12 +101,28 @@ def check_labels(column: Column) -> Categorical:
     return coded
 
 
-def check_numbers(column: Column) -> Array:
-    """Real numbers, each exactly as given, in a 32- or 64-bit type; one or several a row."""
-    values = column.values
-    array = (
-        values.decoded() if isinstance(values, Categorical) else values.data if isinstance(values, Matrix) else values
-    )
+def check_scores(column: Column[Values]) -> Array | Matrix:
+    """Check a score for each row, or a column of them for each class."""
+    numbers = _check_numbers(column)
+    return Matrix(numbers, column.values.names) if isinstance(column.values, Matrix) else numbers
+
+
+def check_probabilities(column: Column[Values]) -> Array | Matrix:
+    """Check scores that must lie from 0 to 1."""
+    scores = check_scores(column)
+    if not all_within(array := array_of(scores), 0, 1):
+        outside = (array < 0) | (array > 1)
+        raise column.refuse(
+            _first(outside),
+            f"holds {quoted(array[outside][0].item())}, which is not a probability,",
+            f"Give values from 0 to 1; apply a sigmoid or softmax to logits, or pass them as {option('y_logits')}.",
+        )
+    return scores
+
+
+def _check_numbers(column: Column[Values]) -> Array:
+    """Convert to real numbers in a 32- or 64-bit type, each exactly as given."""
+    array = array_of(column.values)
     if not isinstance(array, np.ndarray):
         array = array.toarray()
     if array.dtype.kind not in "biuf" or array.itemsize > 8:
@@ -115,6 +135,7 @@ def check_numbers(column: Column) -> Array:
 
 
 def _exact_numbers(column: Column, array: Array) -> Array:
+    """Convert Python objects, such as decimals and large integers, without merging any two."""
     cells, width = array.ravel().tolist(), array.size // len(array)
     for index, cell in enumerate(cells):
         if plain_label(cell) is None:
@@ -131,38 +152,27 @@ def _exact_numbers(column: Column, array: Array) -> Array:
     return floats
 
 
-def check_unit_range(column: Column) -> None:
-    """Checked numbers that must be probabilities."""
-    array = column.values.data if isinstance(column.values, Matrix) else column.values
-    if not all_within(array, 0, 1):
-        outside = (array < 0) | (array > 1)
-        raise column.refuse(
-            _first(outside),
-            f"holds {quoted(array[outside][0].item())}, which is not a probability,",
-            "Give values from 0 to 1; apply a sigmoid or softmax to logits.",
-        )
-
-
 def first_off_one(matrix: Array, slack: float | None = None) -> int | None:
     """The first row that does not add up to 1, give or take `slack`: by default, what rounding can explain."""
     allowed = min(_ROUNDING * matrix.shape[1], 0.05) + 1e-6 if slack is None else slack
 
     def first(rows: slice) -> int | None:
-        gaps = abs(np.einsum("ij->i", matrix[rows], dtype=np.float64) - 1)
-        return None if gaps[gaps.argmax()] <= allowed else int(rows.start + (gaps <= allowed).argmin())
+        errors = abs(np.einsum("ij->i", matrix[rows], dtype=np.float64) - 1)
+        return None if errors[errors.argmax()] <= allowed else int(rows.start + (errors <= allowed).argmin())
 
     return next((row for row in map_blocks(first, len(matrix)) if row is not None), None)
 
 
-def check_sums_to_one(column: Column) -> None:
+def check_sums_to_one(column: MatrixColumn) -> None:
+    """Refuse class probabilities that do not add up to 1."""
     matrix = column.values.data
     if (row := first_off_one(matrix)) is not None:
         raise column.refuse(row, f"adds up to {matrix[row].sum():.6g}, not 1,", "Give one column for every class.")
 
 
-def check_amounts(column: Column) -> Array:
-    """Weights and costs: finite and not negative."""
-    array = check_numbers(column)
+def check_amounts(column: Column[Values]) -> Array:
+    """Check weights or costs, which must be finite and not negative."""
+    array = _check_numbers(column)
     if array.ndim > 1:
         raise InputError(f"{column.name} has {array.shape[1]} columns. Give one number for each row.")
     if not all_within(array, 0, sys.float_info.max):
@@ -171,39 +181,56 @@ def check_amounts(column: Column) -> Array:
     return array.astype(np.float64, copy=False)
 
 
-def check_counts(column: Column) -> Array:
-    """How many identical rows each row stands for."""
+def check_counts(column: Column[Values]) -> Array:
+    """Check how many identical rows each row stands for."""
     amounts = check_amounts(column)
     if (fractional := amounts != np.floor(amounts)).any():
         row = _first(fractional)
         raise column.refuse(
-            row, f"holds {amounts[row]}", "Counts are whole numbers; pass weights as sample_weight (--weight)."
+            row, f"holds {amounts[row]}", f"Counts are whole numbers; pass weights as {option('sample_weight')}."
         )
     if amounts.sum() >= 2**53:
         raise InputError(f"{column.name} adds up to {amounts.sum():.3g}; the limit is 9e15. Pass it as a weight.")
     return amounts.astype(np.int64)
 
 
-def check_indicators(column: Column) -> Matrix:
-    """A multilabel matrix of 0 and 1, dense or sparse, as booleans."""
+def _check_indicators(column: MatrixColumn) -> Matrix:
+    """Convert a multilabel matrix of 0 and 1, dense or sparse, to booleans."""
     data, names = column.values
     dense = isinstance(data, np.ndarray)
     if not dense:
         data = data.copy()
         data.sum_duplicates()
+    elif data.dtype.kind in "OUS" and isinstance(data.flat[0], str):
+        raise column.refuse(0, f"holds several labels, {quoted(data[0].tolist())},", _remedy_for_indicators())
     elif data.dtype.kind != "b":
-        data = check_numbers(column)
+        data = _check_numbers(column)
     cells = data.ravel("K") if dense else data.data
-    if len(cells) and as_flags(cells) is None:
+    if len(cells) and (flags := as_flags(cells)) is None:
         wrong = (cells != 0) & (cells != 1)
         row = _first((data != 0) & (data != 1)) if dense else data.indptr.searchsorted(wrong.argmax(), "right") - 1
-        raise column.refuse(
-            row,
-            "holds a value other than 0 and 1",
-            "Several columns of labels mean a multilabel job; pass class probabilities as y_proba (--proba).",
-        )
+        raise column.refuse(row, "holds a value other than 0 and 1", _remedy_for_indicators())
+    if len(cells) and not dense:
+        data.data = flags
     return Matrix(data.astype(bool, copy=False), names)
+
+
+def _remedy_for_indicators() -> str:
+    return (
+        f"Several columns of labels mean a multilabel job, with 0 or 1 for each label. Pass class probabilities as "
+        f"{option('y_proba')}; flatten batches or sequences of labels, or pass {option('task', 'multiclass')}."
+    )
 
 
 def _first(wrong: Array) -> int:
     return int(wrong.reshape(len(wrong), -1).any(axis=1).argmax())
+
+
+CHECKS: dict[Content, Callable[[Column[Values]], Values]] = {
+    "labels": check_labels,
+    "keys": check_keys,
+    "scores": check_scores,
+    "probabilities": check_probabilities,
+    "amounts": check_amounts,
+    "counts": check_counts,
+}

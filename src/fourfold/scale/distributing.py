@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from fourfold.errors import InputError
 from fourfold.evaluation.job import Job
 from fourfold.inputs.arrays import library_of
-from fourfold.inputs.batch import Batch, Slot, join_batches
+from fourfold.inputs.batch import Batch, Excluded, Slot, join_batches
 from fourfold.inputs.table import Column, row_number
 from fourfold.keywords import option
 from fourfold.scale.census import Census, merge_censuses, take_in
@@ -121,4 +121,4 @@ def _widest(parts: Sequence[Mapping[str, "LabelType"]]) -> dict[str, "LabelType"
 def _read_share(selection: Selection, types: Mapping[str, "LabelType"], share: "Share") -> tuple[Batch, Census]:
     table = share.open()
     batch = join_batches(list(selection.batches(table, share_of=types)))
-    return take_in(batch._replace(dropped=batch.dropped + table.reading.dropped))
+    return take_in(batch._replace(excluded=batch.excluded + Excluded(table.reading.dropped)))

@@ -84,7 +84,7 @@ class PartitionedJob(Job):
 def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: ClassSpec, source: Source) -> Job:
     """Each part holds a batch."""
     miniature = census.miniature()
-    classes, ordered = find_classes(miniature, class_spec, census.counted), class_spec.labels is not None
+    classes, ordered = find_classes(miniature, class_spec, census), class_spec.labels is not None
     parts = [part for part, rows in zip(parts, census.part_rows, strict=True) if rows]
     models: dict[str, Summary] = {}
     for name in model_names(miniature):
@@ -94,7 +94,9 @@ def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: C
         models[name] = PartitionedSummary(executor, parts, view, example, sum(census.part_rows))
     segments = _in_order(census)
     rows = [census.segments[tuple(key.values())] for key in segments]
-    return PartitionedJob(models, replace(source, dropped=source.dropped + census.dropped), segments, segment_rows=rows)
+    return PartitionedJob(
+        models, replace(source, dropped=source.dropped + census.excluded.dropped), segments, segment_rows=rows
+    )
 
 
 def _bind(example: Summary, model: str, ordered: bool, batch: Batch) -> Summary:

@@ -114,7 +114,7 @@ class Loader:
 def cut_batch(batch: Batch, rows: int, keep: Callable[[Batch], Part]) -> tuple[Parts, Census]:
     """Cut a batch into parts of at most so many rows, each as `keep` leaves it."""
     parts, census = _store(_slices(batch, rows), keep)
-    return parts, merge_censuses([Census(dropped=batch.dropped), census])
+    return parts, merge_censuses([Census(excluded=batch.excluded), census])
 
 
 def _store(batches: Iterable[Batch], keep: Callable[[Batch], Part]) -> tuple[Parts, Census]:
