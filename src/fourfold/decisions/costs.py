@@ -35,7 +35,7 @@ def costs_by_row(summary: Summary, cost_fp: float, cost_fn: float) -> list[RowMe
 
     prices = partial(error_prices, cost_fp=cost_fp, cost_fn=cost_fn)
 
-    def priced(like: Metric, answer: Callable[[Rows], Array | bool]) -> RowMetric:
+    def priced(like: Metric, answer: Callable[[Rows], object]) -> RowMetric:
         return _mean_cost(like, lambda rows: prices(rows) * (answer(rows) != rows.truth), error_prices=prices)
 
     constants = priced(baseline_cost, lambda _: False), priced(baseline_cost, lambda _: True)
