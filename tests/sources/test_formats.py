@@ -1,14 +1,20 @@
 import datetime
+import gzip
 import json
+import sqlite3
 import zipfile
+from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
+from pyarrow import feather
 
 from fourfold.errors import InputError
 from fourfold.sources.files import open_table
@@ -102,7 +108,7 @@ def test_parquet_labels(stored, expected, tmp_path, read):
 
 
 def test_parquet_faults(save, read):
-    pl.DataFrame({"y": [1, None, 0], "s": [0.5, 0.5, np.nan], "v": [[1]] * 3}).write_parquet("p.parquet")
+    pl.DataFrame({"y": [1, None, 0], "s": [0.5, 0.5, np.nan], "v": [["a"]] * 3}).write_parquet("p.parquet")
     with pytest.raises(InputError, match="row 2, column 'y': the value is missing"):
         read("p.parquet")
     assert read("p.parquet", drop_missing=True) == [[1], [0.5]]
@@ -157,15 +163,20 @@ def test_the_workbook_limit(workbook, read, monkeypatch):
         read(workbook(Data=[["y", "s"], [1, 0.5]]))
 
 
-def test_opendocument(save, read):
+def save_opendocument(*rows):
+    """Each cell is a value, a dict of attributes, or None under a merged cell."""
     spaces = " ".join(
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table")
     )
-    cell = {str: 'office:value-type="string" office:string-value', float: 'office:value-type="float" office:value'}
-    rows = [list(COLUMNS), *zip(*EXPECTED, strict=True)]
-    cells = ["".join(f'<table:table-cell {cell[type(each)]}="{each}"/>' for each in row) for row in rows]
-    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in cells)
-    with zipfile.ZipFile(path := save("", "p.ods"), "w") as archive:
+
+    def xml(cell):
+        if cell is None:
+            return "<table:covered-table-cell/>"
+        cell = cell if isinstance(cell, dict) else attributes_of(cell)
+        return "<table:table-cell " + " ".join(f'{name}="{value}"' for name, value in cell.items()) + "/>"
+
+    table = "".join(f"<table:table-row>{''.join(map(xml, row))}</table:table-row>" for row in rows)
+    with zipfile.ZipFile("p.ods", "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest/>")
         archive.writestr(
@@ -173,7 +184,115 @@ def test_opendocument(save, read):
             f'<office:document-content {spaces}><office:body><office:spreadsheet><table:table table:name="a">'
             f"{table}</table:table></office:spreadsheet></office:body></office:document-content>",
         )
-    assert read(path) == EXPECTED
+    return "p.ods"
+
+
+def attributes_of(value):
+    if isinstance(value, str):
+        return {"office:value-type": "string", "office:string-value": value}
+    return {"office:value-type": "float", "office:value": value}
+
+
+def test_opendocument(save, read):
+    assert read(save_opendocument(COLUMNS, *zip(*EXPECTED, strict=True))) == EXPECTED
+    merged = attributes_of("a") | {"table:number-rows-spanned": 2}
+    assert read(save_opendocument("sy", [1, merged], [2, None], [3, "b"])) == [["a", "a", "b"], [1, 2, 3]]
+    with pytest.raises(InputError, match="row 3, column 's': the formula has never been calculated"):
+        read(save_opendocument("ys", [1, 1], [0, {"table:formula": "of:=1/2"}]), drop_missing=True)
+    with pytest.raises(InputError, match="stray cells"):
+        read(save_opendocument("ys", *[[1, 1]] * 200, [{"table:number-columns-repeated": 16000}, "x"]))
+
+
+@pytest.mark.parametrize("stored", [0, ""])
+def test_formulas_that_were_never_calculated(stored, save, read):
+    with xlsxwriter.Workbook("p.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["y", "s", "calculated"])
+        for row in (1, 2):
+            sheet.write(row, 0, row)
+            sheet.write_formula(row, 1, f"=A{row + 1}/2", None, stored)
+            sheet.write_formula(row, 2, f"=A{row + 1}-1", None, row - 1)
+    with pytest.raises(InputError, match="row 2, column 's': the formula has never been calculated"):
+        read("p.xlsx", drop_missing=True)
+    assert read("p.xlsx", "y", "calculated") == [[1, 2], [0, 1]]
+
+
+def test_a_stray_cell_is_refused_before_the_sheet_is_loaded(save, read):
+    with xlsxwriter.Workbook("p.xlsx") as book:
+        for title in ("Stray", "Styled"):
+            sheet = book.add_worksheet(title)
+            sheet.write_column("A1", ["y", 1])
+            sheet.write("CU1000000", "x" if title == "Stray" else None, book.add_format({"bold": True}))
+    with pytest.raises(InputError, match="'Stray': 3 filled cells are spread over 1,000,000 rows and 99 columns"):
+        read("p.xlsx", "y", "")
+    assert read("p.xlsx", "y", "", sheet="Styled") == [[1]]
+
+
+def test_a_sheet_without_a_header(workbook, read):
+    with open_table(workbook(Data=[[1, 0.5], [0, 0.25]]), header=False) as table:
+        [chunk] = table.chunks([("column 2", "number")])
+    assert chunk["column 2", "number"].values.tolist() == [0.5, 0.25]
+
+
+def write_arrow_stream(table, path):
+    with pa.ipc.new_stream(path, table.schema) as writer:
+        writer.write(table)
+
+
+@pytest.mark.parametrize("write", [pq.write_table, feather.write_feather, write_arrow_stream])
+def test_columnar_formats_with_a_time_zone_that_polars_lacks(write, save, read):
+    write(pa.table({"when": pa.array([1, 2], pa.timestamp("us", "+05:30")), **COLUMNS}), "p")
+    assert read("p") == EXPECTED
+
+
+def test_lists_and_structs_are_columns(save, read):
+    cells = {"p": [[0.1, 0.9], [0.7, 0.3]], "out": [{"y": "a", "in": {"s": 1}}] * 2, "ragged": [[1, 2], [1, 2, 3]]}
+    pl.DataFrame(cells).write_parquet("p.parquet")
+    assert read("p.parquet", "out.y", "p[0] p[1] out.in.s") == [["a", "a"], [0.1, 0.7], [0.9, 0.3], [1, 1]]
+    with pytest.raises(InputError, match="row 2, column 'ragged': the list has 3 values"):
+        read("p.parquet", "", "ragged[0] ragged[1]")
+
+
+@pytest.mark.parametrize("name", ["PAR1", "ARROW1", "ORC", "FEA1", "SQLite", "MATLAB"])
+def test_a_first_column_named_like_a_format(name, save, read):
+    assert read(save(f"{name},y,s\n1,a,2\n", "p.dta")) == [["a"], [2]]
+
+
+def test_formats_that_are_not_read_are_named(save, read):
+    frame = pd.DataFrame(COLUMNS)
+    frame.to_stata("a")
+    frame.to_stata("b", version=118)
+    frame.to_pickle("c")
+    frame.to_pickle("d.pkl.gz")
+    with closing(sqlite3.connect("e")) as database:
+        frame.to_sql("t", database)
+    save(gzip.compress(b"X\n\0\0\0\3"), "f.rds")
+    titles = {"a": "Stata", "b": "Stata", "c": "pickle", "d.pkl.gz": "pickle", "e": "SQLite", "f.rds": "R data"}
+    for path, title in titles.items():
+        with pytest.raises(InputError, match=f"{title}.*, which fourfold does not read"):
+            read(path)
+
+
+@pytest.mark.parametrize("write", [np.savez, np.savez_compressed])
+@pytest.mark.parametrize("order", "CF")
+def test_numpy_archives(write, order, save, read, monkeypatch):
+    monkeypatch.setattr("fourfold.sources.ndarrays._BATCH_BYTES", 100)
+    matrix = np.arange(30).reshape(10, 3).astype(">f8", order=order)
+    words = np.array(list("ababababab"))
+    write("p.npz", y=words, p=matrix, s=matrix[:, :1].astype("f2"), short=[1], objects=words.astype(object), seed=7)
+    assert read("p.npz", "y", "p[0] p[1] p[2] s") == [words.tolist(), *matrix.T.tolist(), matrix[:, 0].tolist()]
+    for name, message in {"short": "has 1 rows but 'y' has 10", "objects": "pickled", "seed": "has shape"}.items():
+        with pytest.raises(InputError, match=message):
+            read("p.npz", "y", name)
+
+
+def test_numpy_arrays(save, read):
+    np.save("y.npy", [True, False])
+    np.save("s.npy", [0.5, 0.25])
+    np.save("both.npy", pd.DataFrame({"y": [True, False], "s": [0.5, 0.25]}).to_records())
+    assert read("both.npy") == read("y.npy", join="s.npy", in_order=True) == [[True, False], [0.5, 0.25]]
+    with pytest.raises(InputError, match="cut short"):
+        read(save(Path("both.npy").read_bytes()[:-17], "cut.npy"))
 
 
 def test_parquet_types_that_numpy_lacks(save, read):

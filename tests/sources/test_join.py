@@ -42,7 +42,7 @@ def test_a_column_in_both_files_takes_a_stem(joined):
             r"scores.csv, column 'id', 2 rows have an id that an earlier row has: '2' .*line 4",
         ),
         ("1 2", "1 2 1.0", r"labels.csv, column 'id', 1 row has an id that an earlier"),
-        ("1 2 3 4", "1 2 5", r"2 rows have an id .* lacks: '3', '4'.* 1 row has .* '5'.*--unmatched drop"),
+        ("1 2 3 4", "1 2 5", r"2 rows have an id .* lacks: '3', '4'.* 1 row has .* '5'.*unmatched='drop'"),
         ("007 10", "7 10", "differ only in leading zeros"),
         ("1 2", "3 4", "No id is in both"),
         ("1 nan", "1", "line 3, column 'id': the id is missing"),
@@ -82,7 +82,28 @@ def test_a_join_on_disk(files_a_split, save, monkeypatch):
             order += keys
         assert sorted(order) == ids[100:]
         assert table.reading.unmatched == 150
+        assert [table._source.unmatched_beside(name) for name in "sy"] == [100, 50]
         assert table.paths == ["scores.parquet", "labels.csv"]
         [again] = table.chunks([("id", "number")])
         assert again["id", "number"].values.tolist() == order
     assert not os.listdir("spill")
+
+
+@pytest.mark.parametrize("rows", [None, 7])
+def test_pairing_in_order(rows, save, read, small_blocks):
+    scores = save("s,padding\n" + "".join(f"{row},{'x' * 20}\n" for row in range(300)), "scores.csv")
+    labels = save("y\n" + "".join(f"{row % 7}\n" for row in range(300)), "labels.csv")
+    assert read(scores, join=labels, in_order=True, rows=rows) == [[row % 7 for row in range(300)], list(range(300))]
+
+
+@pytest.mark.parametrize("labels", ["y", ""])
+@pytest.mark.parametrize("count", [2, 500])
+def test_tables_paired_in_order_are_equally_long(labels, count, save, read, small_blocks):
+    with pytest.raises(InputError, match=f"a.csv has 3 rows but b.csv has {count},"):
+        read(save("s\n1\n2\n3\n", "a.csv"), labels, join=save("y\n" + "1\n" * count, "b.csv"), in_order=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"on": "id", "in_order": True}])
+def test_a_join_needs_one_way_to_pair(options, read):
+    with pytest.raises(InputError, match="on='id', or by position, with in_order=True"):
+        read("a.csv", join="b.csv", **options)

@@ -1,57 +1,71 @@
-"""Which columns hold the truth and the predictions, when their names make it obvious."""
+"""Conventions for column names: those that mark the truth and the predictions, and those of a list's elements."""
 
-import os
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 
-import numpy as np
-
-from fourfold.errors import InputError, listed
-from fourfold.inputs.classes import has_standard_labels
+from fourfold.columns import OUTPUT_ROLES
+from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.table import Categorical
+from fourfold.keywords import flag_of, option
 
 _CONVENTIONAL = {
     "y_true": "y_true label labels target truth actual true_label ground_truth y_test y",
     "y_score": "y_score score scores prob proba probability y_prob y_proba pred_proba pred_prob",
     "y_pred": "y_pred prediction predictions pred predicted pred_label predicted_label y_hat",
 }
-_FLAGS = {
-    "y_true": "--truth",
-    "y_score": "--score",
-    "y_pred": "--pred",
-    "y_proba": "--proba",
-    "pos_label": "--positive",
-}
-_PREDICTIONS = ("y_score", "y_pred", "y_proba")
+# Models call their own answer "label" too, so it is not the truth beside a column with one of these names.
+_TRUTH_LIKE = re.compile(
+    r"(gold(en|standard)?|gt|(ground)?truth|true|actual|real|expected|ref(erence)?|human|manual|observed|"
+    r"annotat(ed|ion)|target)(labels?|class|answer|category|value)?|answer|correct(answer|label|class)|labels?(gold|true|gt|ref|human)"
+)
+_PLACEHOLDER = "COLUMN"
 
-# The values of a column, or None if they cannot be read.
+# Returns the values of a column, or None if they cannot be read.
 Peek = Callable[[str], Categorical | None]
 
 
 class UnclearColumns(InputError):
-    """The names allow no reading, or several. `suggestion` is a likely one, by keyword."""
+    """The column names allow no reading, or several.
+
+    `suggestion` has, by keyword, each column that is certain and a placeholder for each that is not.
+    """
 
     def __init__(self, message: str, suggestion: Mapping[str, str] | None = None) -> None:
         super().__init__(message)
         self.suggestion = dict(suggestion or {})
 
     def command(self, typed: Sequence[str]) -> str:
-        """The words that the user typed and the suggested flags, quoted for a shell."""
+        """Return the words that the user typed and the suggested flags, quoted for a shell."""
         words = list(typed)
-        for role, name in self.suggestion.items():
-            words += [f"{_FLAGS[role]}={name}"] if name.startswith("-") else [_FLAGS[role], name]
+        for keyword, name in self.suggestion.items():
+            words += [flag_of(keyword), name]
         return shlex.join(words)
+
+
+def element_names(name: str, count: int) -> list[str]:
+    """Name the columns of a list or a two-dimensional array: name[0], name[1], and so on."""
+    return [name] if count == 1 else [f"{name}[{at}]" for at in range(count)]
+
+
+def elements_of(name: str, columns: Sequence[str]) -> list[str]:
+    """Return the columns that hold the elements of the list `name`, in order.
+
+    >>> elements_of("p", ["y", "p[0]", "p[1]"])
+    ['p[0]', 'p[1]']
+    """
+    if name in columns:
+        return []
+    return [column for column in columns if column != _whole(column) and _whole(column).casefold() == name.casefold()]
 
 
 def guess_columns(
     columns: Sequence[str], given: Mapping[str, object], peek: Peek | None = None, *, has_positive: bool = False
 ) -> dict[str, str]:
-    """Columns for the roles that `given` leaves open: y_true, and y_score or y_pred or both.
+    """Choose columns by name for the roles that `given` leaves open: y_true, and y_score or y_pred or both.
 
-    `given` maps keywords (y_true, y_score, by, ...) to a column, a list of columns or None. The columns
-    it names are not taken again, and no prediction is guessed once any is given. Only names decide; the
-    values, by `peek`, just make the suggested command one that will run.
+    `given` maps keywords (y_true, y_score, by, ...) to a column, a list of columns or None. The columns it names
+    are not taken again, and no prediction is chosen once any is given. Values, by `peek`, can only cause a refusal.
 
     >>> guess_columns(["id", "Label", "prob"], {})
     {'y_true': 'Label', 'y_score': 'prob'}
@@ -59,88 +73,82 @@ def guess_columns(
     ...     guess_columns(["id", "final outcome", "score"], {})
     ... except UnclearColumns as unclear:
     ...     print(unclear.command(["fourfold", "report", "run 1.csv"]))
-    fourfold report 'run 1.csv' --truth 'final outcome' --score score
+    fourfold report 'run 1.csv' --truth COLUMN --score score
     """
     named = {
-        role: [str(name) for name in (value if isinstance(value, list | tuple) else [value])]
-        for role, value in given.items()
+        keyword: [str(name) for name in (value if isinstance(value, list | tuple) else [value])]
+        for keyword, value in given.items()
         if value is not None
     }
-    taken = {name.strip().casefold() for names in named.values() for name in names}
-    free = [column for column in columns if column.casefold() not in taken]
     needs_truth = not named.get("y_true")
-    needs_prediction = not any(map(named.get, _PREDICTIONS))
-    open_roles = ["y_true"] * needs_truth + ["y_score", "y_pred"] * needs_prediction
-    found = {role: names for role in open_roles if (names := _conventional(role, free))}
+    needs_output = not any(named.get(role.keyword) for role in OUTPUT_ROLES)
+    if not needs_truth and not needs_output:
+        return {}
+    wholes = list(dict.fromkeys(map(_whole, columns)))
+    taken = {_whole(name.strip()).casefold() for names in named.values() for name in names}
+    free = [column for column in wholes if column.casefold() not in taken]
+    keywords = ["y_true"] * needs_truth + ["y_score", "y_pred"] * needs_output
+    found = {keyword: names for keyword in keywords if (names := _conventional(keyword, free))}
+    lacks_output = needs_output and found.keys() <= {"y_true"}
+    if _is_label(found.get("y_true", [])) and "y_pred" not in found and not named.get("y_pred"):
+        found["y_true"] += _rival_truths(found, free, peek)
 
-    doubts = [f"{_FLAGS[role]} could be any of {listed(names)}" for role, names in found.items() if names[1:]]
-    suggestion = {role: names[0] for role, names in found.items()}
-    spare = [name for name in free if name not in suggestion.values() and not _is_identifier(name)]
+    doubts = [f"{option(keyword)} could be any of {listed(names)}" for keyword, names in found.items() if names[1:]]
+    chosen = {keyword: _PLACEHOLDER if names[1:] else names[0] for keyword, names in found.items()}
     if needs_truth and "y_true" not in found:
-        doubts.append("no name marks the right answers (--truth)")
-        suggestion = {"y_true": spare.pop(0) if spare else "COLUMN", **suggestion}
-    if needs_prediction and found.keys().isdisjoint(_PREDICTIONS):
-        doubts.append("no name marks the predictions (--score, --pred or --proba)")
-        suggestion["y_score"] = spare[-1] if spare else "COLUMN"
-    # Beside a predicted label, a plain "score" is often the confidence in that label, whichever it is.
-    if {"y_score", "y_pred"} <= found.keys() and _plain(suggestion["y_score"])[0] != "y":
-        doubts.append(f"the predictions could be either of {listed(found['y_score'][:1] + found['y_pred'][:1])}")
-        del suggestion["y_pred"]
-    if doubts:
-        if peek is not None:
-            settled = {role: names[0] for role, names in found.items() if role in suggestion}
-            candidates = {name: own for name in free if not _is_identifier(name) and (own := peek(name))}
-            truth = peek(named["y_true"][0]) if not needs_truth else None
-            suggestion = _by_values(suggestion, settled, candidates, truth, has_positive)
-        raise UnclearColumns(
-            f"Say which columns to use: {'; '.join(doubts)}. The columns are {listed(columns, 30)}.",
-            suggestion,
+        doubts.append(f"no name marks the right answers ({option('y_true')})")
+        chosen = {"y_true": _PLACEHOLDER, **chosen}
+    if lacks_output:
+        doubts.append(f"no name marks the predictions ({option('y_score')}, {option('y_pred')} or {option('y_proba')})")
+        chosen["y_score"] = _PLACEHOLDER
+    if {"y_score", "y_pred"} <= found.keys() and not _plain(found["y_score"][0]).startswith("y"):
+        doubts.append(f"{quoted(found['y_score'][0])} could be a score, or the confidence in {listed(found['y_pred'])}")
+        del chosen["y_score"]
+    if not doubts:
+        return chosen
+    # With no other column known to be the model's answer, "label" may be that, and a score its confidence.
+    if "y_pred" not in found and any(_is_label([name]) for name in found.get("y_true", ())):
+        chosen = dict.fromkeys(chosen, _PLACEHOLDER)
+    message = f"Say which columns to use: {'; '.join(doubts)}. The columns are {listed(wholes, 30)}."
+    if any(re.fullmatch(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", column, re.IGNORECASE) for column in columns):
+        message += (
+            f" These look like data. If there is no header, add {option('header', False)}: "
+            "the columns are then 'column 1', 'column 2' and so on."
         )
-    return suggestion
+    raise UnclearColumns(message, chosen)
 
 
-def _by_values(
-    by_place: Mapping[str, str],
-    settled: Mapping[str, str],
-    columns: dict[str, Categorical],
-    truth: Categorical | None,
-    named: bool,
-) -> dict[str, str]:
-    """The truth has the fewest labels; a score has fractions, and a prediction the truth's labels."""
-    suggestion = dict(by_place)
-    fractions = [name for name, coded in columns.items() if any(isinstance(each, float) for each in coded.values)]
-    labels = [name for name, coded in columns.items() if name not in fractions and len(coded.values) > 1]
-    labels = [name for name in labels if name not in settled.values()]
-    if "y_true" in suggestion and "y_true" not in settled and labels:
-        suggestion["y_true"] = min(labels, key=lambda name: len(columns[name].values))
-    truth = truth or columns.get(suggestion.get("y_true", ""))
-    if truth is None:
-        return suggestion
-    if "y_score" in suggestion and "y_score" not in settled:
-        alike = [
-            name for name in labels if name != suggestion.get("y_true") and {*columns[name].values} <= {*truth.values}
-        ]
-        if fractions and len(truth.values) == 2:
-            suggestion["y_score"] = fractions[0]
-        elif alike:
-            del suggestion["y_score"]
-            suggestion["y_pred"] = alike[0]
-        elif len(fractions) == len(truth.values) and (prefix := os.path.commonprefix(fractions)):
-            del suggestion["y_score"]
-            suggestion["y_proba"] = f"{prefix}*"
-    if len(truth.values) == 2 and not named and not has_standard_labels(truth.values):
-        suggestion["pos_label"] = str(truth.values[int(np.bincount(truth.codes).argmin())])  # the rarer, as a rule
-    return suggestion
+def _rival_truths(found: Mapping[str, Sequence[str]], free: Sequence[str], peek: Peek | None) -> list[str]:
+    """Return the columns that could be the truth if the one named "label" is the model's own answer."""
+    others = [name for name in free if not any(name in names for names in found.values())]
+    if rivals := [name for name in others if _TRUTH_LIKE.fullmatch(_plain(name))]:
+        return rivals
+    # A text pipeline writes "label" and "score", its confidence, which is never below an even share of the classes.
+    if not others or peek is None or [_plain(name) for name in found.get("y_score", ())] != ["score"]:
+        return []
+    scores = peek(found["y_score"][0])
+    if not scores or not all(isinstance(score, int | float) and 0 < score <= 1 for score in scores.values):
+        return []
+    labels = peek(found["y_true"][0])
+    if not labels or min(map(float, scores.values)) < 1 / max(len(labels.values), 2):
+        return []
+    classes = {str(label).casefold() for label in labels.values}
+    return [name for name in others if (own := peek(name)) and classes == {str(each).casefold() for each in own.values}]
+
+
+def _is_label(names: Sequence[str]) -> bool:
+    return len(names) == 1 and _plain(names[0]) in ("label", "labels")
+
+
+def _whole(column: str) -> str:
+    """Return the name of the list that a column is an element of, or else the column's own name."""
+    return re.sub(r"\[\d+\]$", "", column) if column.endswith("]") else column
 
 
 def _plain(name: str) -> str:
     return re.sub(r"[\s_.-]", "", name.casefold())
 
 
-def _conventional(role: str, columns: Sequence[str]) -> list[str]:
-    known = set(map(_plain, _CONVENTIONAL[role].split()))
+def _conventional(keyword: str, columns: Sequence[str]) -> list[str]:
+    known = set(map(_plain, _CONVENTIONAL[keyword].split()))
     return [column for column in columns if _plain(column) in known]
-
-
-def _is_identifier(name: str) -> bool:
-    return bool(re.fullmatch(r"(.*[\s_])?id|index|column \d+|unnamed: \d+", name.casefold()))

@@ -1,15 +1,17 @@
-"""Pairing the rows of two tables by id. Large tables are split by id into parts on disk first."""
+"""Pairing the rows of two tables, by id or by position."""
 
 import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.table import Wanted
+from fourfold.keywords import option
 from fourfold.sources import names
 from fourfold.sources.labels import spelling
 from fourfold.sources.spill import Spill
@@ -24,8 +26,8 @@ _EXAMPLES = 3
 
 
 @dataclass
-class _Fault:
-    """Rows of one side with one thing wrong: how many, and the first few as (origin, id)."""
+class _BadRows:
+    """Counts the rows of one side that have one fault, and keeps the first few as (origin, id)."""
 
     count: int = 0
     examples: list[tuple[int, str]] = field(default_factory=list)
@@ -38,18 +40,21 @@ class _Fault:
 
 @dataclass
 class _Side:
+    """One of the two tables. `stem` prefixes the columns that both have; `key` is its id column, if any."""
+
     rows: StackedFiles
     stem: str
-    key: str
+    key: str = ""
+    unmatched: int = 0
 
-    def described(self, fault: _Fault, what: str) -> str:
+    def describe(self, fault: _BadRows, what: str) -> str:
         ids = listed(dict.fromkeys(id_ for _, id_ in fault.examples))
         first = self.rows.place(self.key, fault.examples[0][0])
         rows = "1 row has" if fault.count == 1 else f"{fault.count:,} rows have"
         return f"In {self.rows.name}, column {quoted(self.key)}, {rows} {what}: {ids} (first at {first})."
 
     def frames(self, wanted: Sequence[Wanted], advance: Advance) -> Iterator[pl.DataFrame]:
-        """Rows as their id, their origin, and the wanted columns named by position."""
+        """Yield frames of each row's id and origin, and the wanted columns named by position."""
         key: Wanted = (self.key, "label")
         is_empty = True
         for piece in self.rows.pieces(list(dict.fromkeys([key, *wanted])), advance):
@@ -67,38 +72,19 @@ class _Side:
             raise InputError(f"{self.rows.name} has no rows under its header.")
 
 
-class Join:
-    def __init__(
-        self,
-        stacks: tuple[StackedFiles, StackedFiles],
-        stems: tuple[str, str],
-        on: str,
-        drop_unmatched: bool,
-        spill: Spill,
-        memory_limit: int | None,
-    ) -> None:
-        left, right = stacks
-        keys = (on, on) if names.matching(on, left.columns) or "=" not in on else on.split("=", 1)
-        self._sides = [
-            _Side(rows, stem, rows.resolve(key)) for rows, stem, key in zip(stacks, stems, keys, strict=True)
-        ]
-        self._drop_unmatched = drop_unmatched
-        self._spill = spill
-        self.name = f"{left.name} joined with {right.name}"
-        self.estimated_rows = left.estimated_rows
-        self.unmatched = 0
-        self._name_columns()
-        # Independent of the columns wanted, so that every pass gives the rows in one order.
-        row_bytes = _BYTES_A_ROW + _BYTES_A_CELL * len(self.columns)
-        longest = max(left.estimated_rows, right.estimated_rows, 1)
-        self._part_count = math.ceil(longest * row_bytes / (memory_limit or _DEFAULT_MEMORY))
+class _Join:
+    """The columns of two tables side by side. One that both have is named stem.column."""
 
-    def _name_columns(self) -> None:
-        left, right = self._sides
+    def __init__(self, left: _Side, right: _Side, how: str) -> None:
+        self._sides = left, right
+        self.name = f"{left.rows.name} joined with {right.rows.name}"
+        self.estimated_rows = left.rows.estimated_rows
+        self.unmatched = 0
+        self._how = how
         shared = {name.casefold() for name in left.rows.columns}
         shared &= {name.casefold() for name in right.rows.columns}
         has_one_key = left.key.casefold() == right.key.casefold()
-        self._homes: dict[str, tuple[_Side, str]] = {}
+        self._owners: dict[str, tuple[_Side, str]] = {}
         self._long_names: dict[str, str] = {}
         for side in self._sides:
             for column in side.rows.columns:
@@ -106,15 +92,14 @@ class Join:
                 name = long_name if column.casefold() in shared else column
                 if has_one_key and column == side.key:
                     name = left.key
-                self._homes.setdefault(name, (side, column))
+                self._owners.setdefault(name, (side, column))
                 self._long_names[long_name] = name
-        self.columns: Sequence[str] = list(self._homes)
+        self.columns: Sequence[str] = list(self._owners)
 
     @property
     def description(self) -> str:
         left, right = self._sides
-        on = " = ".join(map(quoted, dict.fromkeys([left.key, right.key])))
-        return f"{left.rows.description} joined with {right.rows.description} on {on}"
+        return f"{left.rows.description} joined with {right.rows.description} {self._how}"
 
     def resolve(self, name: str) -> str:
         if not names.matching(name, self.columns):
@@ -126,26 +111,102 @@ class Join:
         return names.resolve(name, self.columns, self.name)
 
     def holds_text(self, column: str) -> bool:
-        side, name = self._homes[column]
+        side, name = self._owners[column]
         return side.rows.holds_text(name)
 
+    def unmatched_beside(self, column: str) -> int:
+        return self._owners[column][0].unmatched
+
     def place(self, column: str, origin: int) -> str:
-        side, name = self._homes[column]
+        side, name = self._owners[column]
         return side.rows.place(name, origin)
+
+    def _by_side(self, wanted: Sequence[Wanted]) -> list[dict[Wanted, Wanted]]:
+        """Split the wanted columns by side, each mapped to what its own table calls it."""
+        return [
+            {(name, kind): (self._owners[name][1], kind) for name, kind in wanted if self._owners[name][0] is side}
+            for side in self._sides
+        ]
+
+
+class JoinInOrder(_Join):
+    """Pairs the first row with the first, and so on. The tables must be equally long."""
+
+    def __init__(self, stacks: tuple[StackedFiles, StackedFiles], stems: tuple[str, str]) -> None:
+        left, right = map(_Side, stacks, stems)
+        super().__init__(left, right, "in order")
+
+    def pieces(self, wanted: Sequence[Wanted], advance: Advance) -> Iterator[Piece]:
+        by_side = self._by_side(wanted)
+        # A side with no wanted column is read all the same, to count its rows.
+        streams = [
+            side.rows.pieces(list(own.values()) or [(side.rows.columns[0], "label")], lambda rows: advance(rows / 2))
+            for side, own in zip(self._sides, by_side, strict=True)
+        ]
+        pending: list[Piece] = [{}, {}]
+        paired = 0
+        while True:
+            pending = [rest if _length(rest) else next(more, {}) for rest, more in zip(pending, streams, strict=True)]
+            if not (rows := min(map(_length, pending))):
+                break
+            heads = [_sliced(piece, slice(rows)) for piece in pending]
+            yield {name: head[stored] for head, own in zip(heads, by_side, strict=True) for name, stored in own.items()}
+            pending = [_sliced(piece, slice(rows, None)) for piece in pending]
+            paired += rows
+        left, right = (
+            paired + sum(map(_length, chain([rest], more))) for rest, more in zip(pending, streams, strict=True)
+        )
+        if left != right:
+            hint = " If only one has a header line, add one to the other." if abs(left - right) == 1 else ""
+            raise InputError(
+                f"{self._sides[0].rows.name} has {left:,} rows but {self._sides[1].rows.name} has {right:,}, "
+                f"so they cannot be paired in order.{hint or ' Give both the same rows, or pair them by an id.'}"
+            )
+
+
+def _length(piece: Piece) -> int:
+    return next((len(column.origins) for column in piece.values()), 0)
+
+
+def _sliced(piece: Piece, rows: slice) -> Piece:
+    return {name: RawColumn(column.values[rows], column.origins[rows]) for name, column in piece.items()}
+
+
+class JoinOnId(_Join):
+    """Pairs the rows that have the same id. Large tables are first partitioned by id into files on disk."""
+
+    def __init__(
+        self,
+        stacks: tuple[StackedFiles, StackedFiles],
+        stems: tuple[str, str],
+        on: str,
+        drop_unmatched: bool,
+        spill: Spill,
+        memory_limit: int | None,
+    ) -> None:
+        keys = (on, on) if names.matching(on, stacks[0].columns) or "=" not in on else on.split("=", 1)
+        left, right = (
+            _Side(rows, stem, rows.resolve(key)) for rows, stem, key in zip(stacks, stems, keys, strict=True)
+        )
+        super().__init__(left, right, "on " + " = ".join(map(quoted, dict.fromkeys([left.key, right.key]))))
+        self._drop_unmatched = drop_unmatched
+        self._spill = spill
+        # Independent of the columns wanted, so that every pass gives the rows in one order.
+        row_bytes = _BYTES_A_ROW + _BYTES_A_CELL * len(self.columns)
+        longest = max(left.rows.estimated_rows, right.rows.estimated_rows, 1)
+        self._part_count = math.ceil(longest * row_bytes / (memory_limit or _DEFAULT_MEMORY))
 
     def pieces(self, wanted: Sequence[Wanted], advance: Advance) -> Iterator[Piece]:
         def advance_a_third(rows: float) -> None:
-            """Each row is read on the left, read on the right, and paired."""
+            """Count a third of the work: each row is read on the left, read on the right, and paired."""
             advance(rows / 3)
 
-        shares = [[column for column in wanted if self._homes[column[0]][0] is side] for side in self._sides]
+        by_side = self._by_side(wanted)
         parts = [
-            self._parts(
-                side.frames([(self._homes[name][1], kind) for name, kind in share], advance_a_third), self._part_count
-            )
-            for side, share in zip(self._sides, shares, strict=True)
+            self._parts(side.frames(list(own.values()), advance_a_third), self._part_count)
+            for side, own in zip(self._sides, by_side, strict=True)
         ]
-        repeated, unmatched = (_Fault(), _Fault()), (_Fault(), _Fault())
+        repeated, unmatched = (_BadRows(), _BadRows()), (_BadRows(), _BadRows())
         zeros_differ = False
         matched = 0
         for frames in zip(*parts, strict=True):
@@ -169,8 +230,8 @@ class Join:
                 kept = frames[0][pairs["index"]], frames[1][pairs["index_right"]]
                 yield {
                     column: RawColumn(frame[str(at)], frame["origin"].to_numpy())
-                    for frame, share in zip(kept, shares, strict=True)
-                    for at, column in enumerate(share)
+                    for frame, own in zip(kept, by_side, strict=True)
+                    for at, column in enumerate(own)
                 }
         self._refuse(repeated, "an id that an earlier row has", "Keep one row for each id.")
         if zeros_differ:
@@ -179,23 +240,25 @@ class Join:
                 "Write the ids the same way in both files."
             )
         elif not matched:
-            remedy = "No id is in both files. Check the columns given to --on."
+            remedy = f"No id is in both files. Check the columns given to {option('on')}."
         elif self._drop_unmatched:
+            for side, fault in zip(self._sides, unmatched, strict=True):
+                side.unmatched = fault.count
             self.unmatched = sum(fault.count for fault in unmatched)
             return
         else:
-            remedy = "Add the missing rows, or keep only the matched ones with --unmatched drop."
+            remedy = f"Add the missing rows, or keep only the matched ones with {option('unmatched', 'drop')}."
         self._refuse(unmatched, "an id that the other file lacks", remedy)
 
-    def _refuse(self, faults: Sequence[_Fault], what: str, remedy: str) -> None:
-        found = [side.described(fault, what) for side, fault in zip(self._sides, faults, strict=True) if fault.count]
+    def _refuse(self, faults: Sequence[_BadRows], what: str, remedy: str) -> None:
+        found = [side.describe(fault, what) for side, fault in zip(self._sides, faults, strict=True) if fault.count]
         if found:
             raise InputError(" ".join([*found, remedy]))
 
     def _parts(self, frames: Iterator[pl.DataFrame], count: int) -> Iterator[pl.DataFrame]:
-        """The rows in at least `count` parts, so that an id is in the same part on either side."""
+        """Hash-partition the rows into at least `count` parts, so that an id is in the same part on either side."""
         if count == 1:
-            yield _stacked(list(frames))
+            yield _concatenated(list(frames))
             return
         paths = [self._spill.new_path() for _ in range(min(count, _MOST_FILES_A_SPLIT))]
         sizes: list[list[int]] = [[] for _ in paths]
@@ -205,7 +268,7 @@ class Join:
             split = frame.with_columns(part=part_of_row).partition_by("part", as_dict=True, include_key=False)
             for part, path in enumerate(paths):
                 rows = split.get((part,), frame.clear())
-                content = rows.write_ipc(None, compat_level=pl.CompatLevel.oldest()).getbuffer()
+                content = rows.write_ipc(None).getbuffer()
                 with self._spill.explained(), open(path, "ab") as stream:
                     sizes[part].append(stream.write(content))
         for path, part_sizes in zip(paths, sizes, strict=True):
@@ -220,19 +283,19 @@ def _read_once(path: str, sizes: Sequence[int]) -> Iterator[pl.DataFrame]:
 
 
 def _regrouped(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Small frames put together, so that splitting them does not give tiny ones."""
+    """Concatenate small frames, so that partitioning them does not give tiny ones."""
     group: list[pl.DataFrame] = []
     cells = 0
     for frame in frames:
         group.append(frame)
         if (cells := cells + frame.height * frame.width) >= _CELLS_A_SPLIT:
-            yield _stacked(group)
+            yield _concatenated(group)
             group, cells = [], 0
     if group:
-        yield _stacked(group)
+        yield _concatenated(group)
 
 
-def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
+def _concatenated(frames: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(frames, how="vertical_relaxed", rechunk=True)
 
 

@@ -1,11 +1,12 @@
-"""From what the user typed to files on disk that can be read more than once."""
+"""Turning paths, globs, folders and pipes into files on disk that can be read more than once."""
 
 import glob
 import os
 import re
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from fnmatch import fnmatch
 from typing import NamedTuple
 
 from fourfold.errors import InputError, nearest
@@ -14,21 +15,31 @@ from fourfold.sources.spill import Spill
 from fourfold.words import printable
 
 STANDARD_INPUT = "-"
+# The mark, and soon after it a byte that no text has: a CSV file may begin with a column named PAR1.
+PARQUET_START = re.compile(rb"PAR1.{0,59}?[\x00-\x08\x15]", re.DOTALL)
+# Table formats that keep the files of earlier versions beside the current ones, by the folder that marks each.
+_VERSIONED_TABLES = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 
 
 class File(NamedTuple):
-    """`name` is for messages. `path` differs from it for a pipe, which is copied to disk first."""
+    """A file to read. `name` is for messages. `path` differs from it for a pipe, which is copied to disk first."""
 
     name: str
     path: str
 
 
 def expand(patterns: PathName | Sequence[PathName]) -> list[str]:
-    """The existing files that paths and globs name, each once."""
+    """Return the files that paths, globs and Parquet folders name. A file named twice is refused."""
     typed = [patterns] if isinstance(patterns, str | os.PathLike) else patterns
     paths = [path for pattern in typed for path in _matches(os.fspath(pattern))]
     if not paths:
         raise InputError("No file was given. Name at least one.")
+    unfinished = [path for path in paths if "_temporary" in _parts(path)[:-1]]
+    if 0 < len(unfinished) < len(paths):
+        raise InputError(
+            f"{unfinished[0]} is in a _temporary folder, where Spark keeps unfinished copies of rows. "
+            "Name the table's folder, or put the pattern in quotes."
+        )
     seen = set()
     for path in paths:
         if (real := os.path.realpath(path)) in seen:
@@ -40,13 +51,12 @@ def expand(patterns: PathName | Sequence[PathName]) -> list[str]:
 def _matches(pattern: str) -> list[str]:
     path = os.path.expanduser(pattern)
     if os.path.isdir(path):
-        example = os.path.join(pattern, "*.parquet")
-        raise InputError(f"{pattern} is a folder. Name the files in it, or a pattern such as '{example}'.")
+        return _parquet_folder(path)
     if path == STANDARD_INPUT or os.path.exists(path):
         return [path]
     if re.match(r"[A-Za-z][\w+.-]+://", pattern):
         raise InputError(f"{pattern} is a URL, and fourfold reads only local files. Download it first.")
-    if found := sorted(filter(os.path.isfile, glob.glob(path, recursive=True))):
+    if found := _glob(path):
         return found
     if glob.escape(path) != path:
         raise InputError(f"No file matches {pattern}.")
@@ -55,7 +65,77 @@ def _matches(pattern: str) -> list[str]:
     raise InputError(f"The file {pattern} does not exist.{nearest(name, neighbours)}")
 
 
+def _glob(pattern: str) -> list[str]:
+    """Return the files that match, in natural order (part-2 before part-10), without bookkeeping files."""
+    spelt_out = [part for part in _parts(pattern) if part.startswith(("_", "~"))]
+
+    def is_data(path: str) -> bool:
+        *folders, name = _parts(path)
+        # _scores.csv is somebody's table; _SUCCESS and Excel's lock file ~$book.xlsx are not.
+        parts = folders if name.startswith("_") and "." in name else [*folders, name]
+        hidden = [part for part in parts if _is_bookkeeping(part)]
+        return os.path.isfile(path) and all(any(fnmatch(part, typed) for typed in spelt_out) for part in hidden)
+
+    def natural_order(path: str) -> tuple[list[str | int], str]:
+        return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", path))], path
+
+    return sorted(filter(is_data, glob.glob(pattern, recursive=True)), key=natural_order)
+
+
+def _parts(path: str) -> list[str]:
+    return os.path.normpath(path).split(os.sep)
+
+
+def _is_bookkeeping(name: str) -> bool:
+    return name.startswith(("_", "~$")) and "=" not in name
+
+
+def _parquet_folder(folder: str) -> list[str]:
+    """Return the files of a Parquet data set, as Spark, Hive and Dask write one. Any other folder is refused."""
+    for mark, title in _VERSIONED_TABLES.items():
+        if os.path.isdir(os.path.join(folder, mark)):
+            raise InputError(
+                f"{folder} is a {title} table, whose files also hold deleted and replaced rows. "
+                "Export its current rows as Parquet."
+            )
+    # Hadoop leaves empty files as markers.
+    paths = [path for path in _glob(os.path.join(glob.escape(folder), "**", "*")) if os.path.getsize(path)]
+    other = next((path for path in paths if not _is_parquet(path)), None)
+    if other or not paths:
+        example = os.path.join(folder, "*" + (os.path.splitext(other or "")[1] or ".csv"))
+        raise InputError(
+            f"{folder} is a folder, and {f'{other} is not Parquet' if other else 'it holds no table'}. "
+            f"Name the files to read, or a pattern such as '{example}'."
+        )
+    return paths
+
+
+def _is_parquet(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as stream:
+        return bool(PARQUET_START.match(stream.read(64)))
+    return False
+
+
+def partition_values(path: str) -> dict[str, str | None]:
+    """Return the columns that Hive-style folders, such as year=2024, give to every row of a file."""
+    from urllib.parse import unquote
+
+    pairs = (folder.partition("=") for folder in _parts(path)[:-1])
+    return {
+        unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, equals, value in pairs
+        if key and equals
+    }
+
+
+def stem(path: str) -> str:
+    """Return the name of a file or folder without its extensions for format and compression."""
+    name, extension = os.path.splitext(os.path.basename(os.path.normpath(path)))
+    return os.path.splitext(name)[0] if extension in (".gz", ".bz2", ".xz", ".zst", ".zip") else name
+
+
 def on_disk(path: str, spill: Spill) -> File:
+    """Return the file itself, or a temporary copy of a pipe."""
     if path != STANDARD_INPUT and os.path.isfile(path):
         return File(printable(path), path)
     from shutil import copyfileobj

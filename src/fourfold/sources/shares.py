@@ -1,21 +1,22 @@
-"""Files in shares that separate machines can read: runs of Parquet rows, and other files whole."""
+"""Dividing files into shares that separate machines can read: ranges of Parquet or Arrow rows, other files whole."""
 
 import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fourfold.errors import InputError
-from fourfold.sources.formats import open_reader
-from fourfold.sources.parquet import Parquet
+from fourfold.sources.columnar import Columnar
+from fourfold.sources.formats import ReadOptions, open_reader
 from fourfold.sources.paths import File
 from fourfold.sources.stack import StackedFiles
 from fourfold.sources.table import FileTable
 
 
 class Share(NamedTuple):
+    """What one task reads: a file, or a range of its rows."""
+
     file: File
-    sheet: str | None
-    encoding: str | None
+    options: ReadOptions
     rows: range | None = None
 
     def open(self) -> FileTable:
@@ -23,15 +24,20 @@ class Share(NamedTuple):
             raise InputError(
                 f"A Dask worker has no file {self.file.path}. Put it where every machine finds it under that path."
             )
-        reader = open_reader(*self[:3]) if self.rows is None else Parquet(self.file, self.rows)
+        reader = open_reader(self.file, self.options)
+        if self.rows is not None and isinstance(reader, Columnar):
+            reader.restrict(self.rows)
         return FileTable(StackedFiles([reader]), [self.file.path], None)
 
 
-def shares_of(paths: Sequence[str], sheet: str | None, encoding: str | None, rows: int) -> Iterator[Share]:
+def shares_of(
+    paths: Sequence[str], sheet: str | None, encoding: str | None, rows: int, *, header: bool = True
+) -> Iterator[Share]:
+    """Divide the files into shares, of at most `rows` rows where the format allows."""
     for path in paths:
-        share = Share(File(path, os.path.abspath(path)), sheet, encoding)
-        reader = open_reader(*share[:3])
-        if isinstance(reader, Parquet):
+        share = Share(File(path, os.path.abspath(path)), ReadOptions(sheet, encoding, header))
+        reader = open_reader(share.file, share.options)
+        if isinstance(reader, Columnar):
             every = range(reader.estimated_rows)
             yield from (share._replace(rows=every[start : start + rows]) for start in every[::rows] or [0])
         else:

@@ -1,7 +1,9 @@
-"""Files with the same columns, one after another."""
+"""Concatenating files into one source of rows, with their columns matched by name."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
+from contextvars import copy_context
+from threading import Thread
 from typing import NamedTuple, Protocol, TypeAlias
 
 import polars as pl
@@ -13,22 +15,24 @@ from fourfold.sources.labels import as_labels
 from fourfold.sources.numbers import as_numbers
 from fourfold.sources.reader import Positions, RawRows, Reader
 
-# An origin is a file's number times this, plus a line.
+# A row's origin is one integer: its file's index times this, plus its line.
 _LINES_A_FILE = 1 << 40
 
 
 class RawColumn(NamedTuple):
+    """Consecutive values of one column, and the origin of each."""
+
     values: pl.Series
     origins: Positions
 
 
 Piece: TypeAlias = Mapping[Wanted, RawColumn]
-# Told of each amount of work done, in rows.
+# Called with the number of rows done since the last call.
 Advance: TypeAlias = Callable[[float], None]
 
 
 class RowSource(Protocol):
-    """Rows with their numbers parsed, from stacked or joined files."""
+    """Provides rows with their numbers parsed, from stacked or joined files."""
 
     name: str
     columns: Sequence[str]
@@ -44,17 +48,27 @@ class RowSource(Protocol):
 
     def place(self, column: str, origin: int) -> str: ...
 
+    def unmatched_beside(self, column: str) -> int:
+        """Return how many rows a join dropped from the table that has this column. Known after reading."""
+
     def pieces(self, wanted: Sequence[Wanted], advance: Advance) -> Iterator[Piece]: ...
 
 
 class StackedFiles:
+    """The rows of several files in turn. It lists the columns of any file; one that is read must be in all."""
+
     unmatched = 0
 
     def __init__(self, readers: Sequence[Reader]) -> None:
         self._readers = readers
         first, more = readers[0], len(readers) - 1
         self.name = f"{first.name} and {more} more" if more else first.name
-        self.columns = first.columns
+        columns = list(first.columns)
+        known = {column.casefold() for column in columns}
+        for reader in readers[1:]:
+            columns += [column for column in reader.columns if column.casefold() not in known]
+            known.update(column.casefold() for column in reader.columns)
+        self.columns: Sequence[str] = columns
         self.estimated_rows = sum(reader.estimated_rows for reader in readers)
 
     @property
@@ -63,10 +77,13 @@ class StackedFiles:
         return f"{self.name} ({', '.join(remarks)})"
 
     def resolve(self, name: str) -> str:
-        return _column_of(self._readers[0], name)
+        return names.resolve(name, self.columns, self.name)
 
     def holds_text(self, column: str) -> bool:
         return any(reader.holds_text(_column_of(reader, column)) for reader in self._readers)
+
+    def unmatched_beside(self, column: str) -> int:
+        return 0
 
     def place(self, column: str, origin: int) -> str:
         file, line = divmod(origin, _LINES_A_FILE)
@@ -89,12 +106,28 @@ class StackedFiles:
 
 
 def _read_ahead(batches: Iterator[RawRows]) -> Iterator[RawRows]:
-    """The next batch is read while the caller works on this one."""
-    with ThreadPoolExecutor(1) as worker:
-        coming = worker.submit(next, batches, None)
+    """Yield the batches, reading each on another thread while the caller works on the one before."""
+
+    def read(result: "Future[RawRows | None]") -> None:
+        try:
+            result.set_result(next(batches, None))
+        except BaseException as error:  # noqa: BLE001  (raised again in the caller's thread)
+            result.set_exception(error)
+
+    def start() -> tuple[Thread, "Future[RawRows | None]"]:
+        # Not an executor: those refuse work once the main thread has ended.
+        result: Future[RawRows | None] = Future()
+        thread = Thread(target=copy_context().run, args=(read, result))
+        thread.start()
+        return thread, result
+
+    thread, coming = start()
+    try:
         while (batch := coming.result()) is not None:
-            coming = worker.submit(next, batches, None)
+            thread, coming = start()
             yield batch
+    finally:
+        thread.join()
 
 
 def _column_of(reader: Reader, name: str) -> str:
@@ -106,6 +139,7 @@ def _shifted(lines: Positions, by: int) -> Positions:
 
 
 def _converted(reader: Reader, column: Wanted, cells: pl.Series, lines: Positions) -> pl.Series:
+    """Convert stored cells to labels or numbers."""
     name, kind = column
     if cells.dtype in (pl.Int128, pl.UInt128):  # NumPy has nothing so wide
         cells = cells.cast(pl.String)

@@ -1,0 +1,187 @@
+"""Reading the typed, columnar formats: Parquet and Arrow IPC (Feather)."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import NamedTuple
+
+import polars as pl
+
+from fourfold.errors import InputError, quoted
+from fourfold.inputs.table import Wanted
+from fourfold.sources.conventions import element_names
+from fourfold.sources.environment import environment_default
+from fourfold.sources.names import column_names, matching
+from fourfold.sources.paths import File, partition_values
+from fourfold.sources.reader import RawRows
+
+_BATCH_CELLS, _FEWEST_BATCH_ROWS = 1 << 21, 1 << 17
+# Longer lists, such as images, are not split into columns.
+_LONGEST_LIST = 32_768
+
+
+class _Field(NamedTuple):
+    """A flat column: a stored one, a field of a struct, or an element of a list.
+
+    `root` names the stored column, and `values` takes this one out of it. `within` is the list of an element.
+    """
+
+    name: str
+    root: str
+    values: pl.Expr
+    dtype: pl.DataType
+    within: "_List | None" = None
+
+
+class _List(NamedTuple):
+    name: str
+    lengths: pl.Expr
+    width: int
+
+
+class Columnar:
+    """Reads a Polars scan in slices, with structs and lists of numbers flattened into columns."""
+
+    decimal_comma = False
+
+    def __init__(self, name: str, format_name: str, partitions: Mapping[str, str | None] | None = None) -> None:
+        self.name = name
+        self.remarks = (format_name,)
+        self._has_time_zone = True
+        with self._explained():
+            self._scan = self._open()
+            schema = self._scan.collect_schema()
+            self.restrict(range(self._count_rows()))
+            fields = [
+                field
+                for root, dtype in schema.items()
+                for field in self._flattened(_Field(root, root, exact_column(root), dtype))
+            ]
+        self._has_time_zone = "time_zone='" in str(schema).replace("time_zone='UTC'", "")
+        stored = column_names((field.name for field in fields), name)
+        self._fields = dict(zip(stored, fields, strict=True))
+        self._partitions = {key: value for key, value in (partitions or {}).items() if not matching(key, stored)}
+        self.columns: Sequence[str] = [*stored, *self._partitions]
+
+    def _open(self) -> pl.LazyFrame:
+        raise NotImplementedError
+
+    def _count_rows(self) -> int:
+        return int(self._scan.select(pl.len()).collect().item())
+
+    def _scan_of(self, roots: Sequence[str]) -> tuple[pl.LazyFrame, range]:
+        """Return a scan that has at least these stored columns and is cheap to slice, and the rows to read."""
+        return self._scan, self._rows
+
+    def restrict(self, rows: range) -> None:
+        """Read only these rows from now on."""
+        self._rows, self.estimated_rows = rows, len(rows)
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, row {line}"
+
+    def holds_text(self, column: str) -> bool:
+        if column in self._partitions:
+            return True
+        dtype = self._fields[column].dtype
+        return not (dtype.is_numeric() or dtype == pl.Boolean)
+
+    def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
+        fields = {name: self._fields[name] for name, _ in wanted if name not in self._partitions}
+        for name, field in fields.items():
+            if field.dtype.is_nested():
+                raise InputError(
+                    f"{self.name}, column {quoted(name)}: each cell holds several values "
+                    f"({field.dtype}). Give each its own column."
+                )
+        lists = {field.within.name: field.within for field in fields.values() if field.within}
+        expressions = [*(field.values for field in fields.values()), *(each.lengths for each in lists.values())]
+        with self._explained():
+            scan, every = self._scan_of(list(dict.fromkeys(field.root for field in fields.values())))
+            selection = scan.select(each.alias(str(at)) for at, each in enumerate(expressions))
+        # By slices: left to stream, Polars reads row groups ahead for every thread, whatever memory that takes.
+        step = max(_BATCH_CELLS // len(wanted), _FEWEST_BATCH_ROWS)
+        for rows in (every[start : start + step] for start in range(0, len(every), step)):
+            with self._explained():
+                series = selection.slice(rows.start, len(rows)).collect().get_columns()
+            for each, lengths in zip(lists.values(), series[len(fields) :], strict=True):
+                self._refuse_ragged(each, lengths, rows)
+            cells = dict(zip(fields, series, strict=False))
+            for name in self._partitions.keys() & {name for name, _ in wanted}:
+                cells[name] = pl.repeat(self._partitions[name], len(rows), dtype=pl.String, eager=True)
+            yield RawRows({column: cells[column[0]] for column in wanted}, range(rows.start + 1, rows.stop + 1))
+
+    def _flattened(self, field: _Field) -> Iterator[_Field]:
+        name, root, values, dtype, _ = field
+        if isinstance(dtype, pl.Struct) and dtype.fields:
+            for at, (key, inner) in enumerate(pl.Schema(dtype.to_schema(), check_dtypes=False).items()):
+                yield from self._flattened(_Field(f"{name}.{key}", root, values.struct[at], inner))
+            return
+        if isinstance(dtype, pl.List | pl.Array) and (dtype.inner.is_numeric() or dtype.inner == pl.Boolean):
+            elements = values.list if isinstance(dtype, pl.List) else values.arr
+            width = self._scan.head(1).select(elements.len()).collect().to_series().max()
+            if isinstance(width, int) and 0 < width <= _LONGEST_LIST:
+                within = _List(name, elements.len(), width)
+                for at, element in enumerate(element_names(name, width)):
+                    yield _Field(element, root, elements.get(at, null_on_oob=True), pl.Float64(), within)
+                return
+        yield field
+
+    def _refuse_ragged(self, column: _List, lengths: pl.Series, rows: range) -> None:
+        if len(ragged := (lengths != column.width).arg_true()):
+            raise InputError(
+                f"{self.place(rows[ragged[0]] + 1)}, column {quoted(column.name)}: the list has {lengths[ragged[0]]} "
+                f"values, and the first row's has {column.width}. Give every row one value for each class."
+            )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Turn a failure of Polars into a message."""
+        # Without this, Polars panics on a time zone such as +05:30, even in a column that is not read.
+        any_time_zone = environment_default("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+        try:
+            with any_time_zone if self._has_time_zone else nullcontext():
+                yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise self._unreadable(str(error).partition("\n")[0]) from error
+
+    def _unreadable(self, reason: str) -> InputError:
+        return InputError(
+            f"{self.name} cannot be read as {self.remarks[0]} ({reason}). If it was cut short, get a whole copy."
+        )
+
+
+class Parquet(Columnar):
+    """A Parquet file, with the partition columns that its folders name."""
+
+    def __init__(self, file: File, format_name: str = "Parquet") -> None:
+        self._path = os.path.abspath(file.path)
+        super().__init__(file.name, format_name, partition_values(file.name))
+
+    def _open(self) -> pl.LazyFrame:
+        return scan_parquet(self._path)
+
+
+class ArrowIpc(Columnar):
+    """An Arrow IPC file, which Feather is. The streaming variant has no index, so it is read whole."""
+
+    def __init__(self, file: File, *, is_stream: bool) -> None:
+        self._path, self._is_stream = os.path.abspath(file.path), is_stream
+        super().__init__(file.name, "Arrow", partition_values(file.name))
+
+    def _open(self) -> pl.LazyFrame:
+        if self._is_stream:
+            with open(self._path, "rb") as stream:
+                return pl.read_ipc_stream(stream).lazy()
+        return pl.scan_ipc(self._path, glob=False, hive_partitioning=False)
+
+
+def scan_parquet(path: str) -> pl.LazyFrame:
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+
+
+def exact_column(name: str) -> pl.Expr:
+    """Select the column with exactly this name, even one such as * that Polars would take for a pattern."""
+    if name == "*" or (name.startswith("^") and name.endswith("$")):
+        return pl.col(f"^{pl.escape_regex(name)}$")
+    return pl.col(name)
