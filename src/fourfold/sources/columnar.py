@@ -80,6 +80,9 @@ class Columnar:
     def place(self, line: int) -> str:
         return f"{self.name}, row {line}"
 
+    def stores_text(self, column: str) -> bool:
+        return column in self._fields and self._fields[column].dtype in (pl.String, pl.Categorical, pl.Enum, pl.Binary)
+
     def holds_text(self, column: str) -> bool:
         if column in self._partitions:
             return True

@@ -110,6 +110,10 @@ class _Join:
                 raise InputError(f"Both files have a column {quoted(name)}. Say which: {choices}.")
         return names.resolve(name, self.columns, self.name)
 
+    def stores_text(self, column: str) -> bool:
+        side, name = self._owners[column]
+        return side.rows.stores_text(name)
+
     def holds_text(self, column: str) -> bool:
         side, name = self._owners[column]
         return side.rows.holds_text(name)

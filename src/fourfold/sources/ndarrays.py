@@ -60,6 +60,9 @@ class NumpyFile:
     def place(self, line: int) -> str:
         return f"{self.name}, row {line}"
 
+    def stores_text(self, column: str) -> bool:
+        return self.holds_text(column)
+
     def holds_text(self, column: str) -> bool:
         header, key = self._parts[column]
         return (header.dtype[key] if isinstance(key, str) else header.dtype).kind not in "biuf"

@@ -97,9 +97,20 @@ class _ArrowDataset(Query):
     def count_rows(self) -> int:
         return int(self._data.count_rows())
 
+    def _head(self) -> Any:
+        return self._scanner(None).head(1)
+
     def _batches(self, columns: Sequence[str] | None) -> Iterable[Any]:
-        scanner = self._data.scanner(columns=columns, batch_size=_BATCH_ROWS, batch_readahead=1, fragment_readahead=1)
-        return _arrow_stream(scanner.to_reader())
+        return _arrow_stream(self._scanner(columns).to_reader())
+
+    def _scanner(self, columns: Sequence[str] | None) -> Any:
+        """Return a scanner that reads ahead as little as it can."""
+        options = {"batch_size": _BATCH_ROWS, "batch_readahead": 1, "fragment_readahead": 1, "use_threads": False}
+        if hasattr(getattr(self._data, "format", None), "read_options"):  # Parquet
+            options["fragment_scan_options"] = import_module("pyarrow.dataset").ParquetFragmentScanOptions(
+                pre_buffer=False
+            )
+        return self._data.scanner(columns=columns, **options)
 
 
 class _HuggingFaceDataset(Query):

@@ -44,6 +44,8 @@ class RowSource(Protocol):
 
     def resolve(self, name: str) -> str: ...
 
+    def stores_text(self, column: str) -> bool: ...
+
     def holds_text(self, column: str) -> bool: ...
 
     def place(self, column: str, origin: int) -> str: ...
@@ -78,6 +80,9 @@ class StackedFiles:
 
     def resolve(self, name: str) -> str:
         return names.resolve(name, self.columns, self.name)
+
+    def stores_text(self, column: str) -> bool:
+        return any(reader.stores_text(_column_of(reader, column)) for reader in self._readers)
 
     def holds_text(self, column: str) -> bool:
         return any(reader.holds_text(_column_of(reader, column)) for reader in self._readers)

@@ -70,6 +70,9 @@ class Workbook:
     def place(self, line: int) -> str:
         return f"{self.name}, row {line}"
 
+    def stores_text(self, column: str) -> bool:
+        return False  # a sheet types each cell, and often keeps numbers as text
+
     def holds_text(self, column: str) -> bool:
         return True
 
