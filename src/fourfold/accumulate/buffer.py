@@ -1,33 +1,31 @@
-"""Small batches, screened in microseconds and then checked many at a time.
+"""A buffer for small batches, which are screened in microseconds and later checked many at a time.
 
 A screen never refuses. It passes only what the full checks are sure to accept after the earlier batches;
 anything else, such as a new label, is left to them.
 """
 
-import sys
 from collections.abc import Callable, Mapping, Set
 from math import inf, prod
-from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from fourfold.inputs.arrays import to_plain
-from fourfold.inputs.batch import CLUSTER, TRUTH, Batch, Slot, check_batch
+from fourfold.inputs.batch import TRUTH, Batch, Slot, check_batch
 from fourfold.inputs.binding import ClassSpec
 from fourfold.inputs.encoding import as_flags
-from fourfold.inputs.schema import Schema, keyword_of
+from fourfold.inputs.schema import Schema
 from fourfold.inputs.table import Column, Matrix
-from fourfold.inputs.validation import all_within
-from fourfold.types import Array, Label
+from fourfold.inputs.validation import BOUNDS, all_within
+from fourfold.types import Array, ArrayLike, Label
 
 _MOST_ROWS, _MOST_BATCHES, _MOST_CELLS = 4096, 512, 1 << 16
-# By NumPy's letters for types.
+# NumPy's type codes.
 _FLOATS, _INTEGERS = "efd", "?bBhHiIlLqQ"
 # Less than the full check allows any number of classes, even after rounding in float32.
 _SUM_SLACK = 0.009
 
-Screen = Callable[[Array], Any]
+Screen = Callable[[Array], object]
 
 
 class BatchBuffer:
@@ -37,7 +35,7 @@ class BatchBuffer:
         self._arrays: dict[Slot, list[Array]] = {slot: [] for slot in schema.shapes}
         # Bare tuples, which unpack faster than named ones: `offer` is timed in tenths of a microsecond.
         self._slots = [
-            (keyword_of(slot), shape, *_screen(slot, schema, class_spec), self._arrays[slot])
+            (slot.keyword, shape, *_screen(slot, schema, class_spec), self._arrays[slot])
             for slot, shape in schema.shapes.items()
         ]
         self._row_limit = _MOST_CELLS // sum(map(prod, schema.shapes.values()))
@@ -45,14 +43,14 @@ class BatchBuffer:
         self._batches = self._rows = 0
         self.full = False
 
-    def offer(self, given: Mapping[str, Any]) -> bool:
+    def offer(self, given: Mapping[str, ArrayLike]) -> bool:
         """Keep the batch, given by keyword, if it passes."""
         slots, batches, rows = self._slots, self._batches, 0
         if len(given) != len(slots) and sum(each is not None for each in given.values()) != len(slots):
             return False
         try:
             for keyword, shape, types, passes, arrays in slots:
-                array: Any = given.get(keyword)
+                array: ArrayLike = given.get(keyword)
                 if type(array) is not ndarray and (array := _as_array(array, keyword)) is None:
                     return False
                 if array.ndim != 1 or shape:
@@ -79,10 +77,10 @@ class BatchBuffer:
         return True
 
     def drain(self) -> Batch:
-        """The waiting rows, fully checked."""
+        """Empty the buffer into one fully checked batch."""
         if not self._batches:
             return Batch({})
-        columns = {slot: Column(keyword_of(slot), np.concatenate(arrays)) for slot, arrays in self._arrays.items()}
+        columns = {slot: Column(slot.keyword, np.concatenate(arrays)) for slot, arrays in self._arrays.items()}
         batch = check_batch(columns)
         for arrays in self._arrays.values():
             arrays.clear()
@@ -90,7 +88,7 @@ class BatchBuffer:
         return batch
 
 
-def _as_array(values: Any, name: str) -> Any:
+def _as_array(values: ArrayLike, name: str) -> ArrayLike:
     """A tensor or a short list as an array; None for all else."""
     if hasattr(values, "detach"):
         try:
@@ -104,25 +102,26 @@ def _as_array(values: Any, name: str) -> Any:
 
 
 def _screen(slot: Slot, schema: Schema, class_spec: ClassSpec) -> tuple[str, Screen]:
-    """The types of array that may wait in this role, and what each must pass."""
-    shape = schema.shapes[slot]
-    named = schema.names.get(slot) not in (None, tuple(range(*shape or [0]))) or slot.name not in ("", "by")
+    """The type codes of the arrays that may be buffered in this slot, and the test that each must pass."""
+    shape, content = schema.shapes[slot], slot.content
+    named = schema.names.get(slot) not in (None, tuple(range(*shape or [0]))) or slot.name not in ("", slot.keyword)
     if named or (slot in schema.extremes and schema.extremes[slot].dtype.kind != "f"):
         return "", bool
-    if slot == CLUSTER:
+    if content == "keys" and slot.scope == "job":  # unlike segments, there may be any number of them
         return _INTEGERS + "U", len
     if slot in schema.codes:
         known = schema.foreseen(slot, class_spec)
         return "UO" if isinstance(next(iter(known)), str) else _INTEGERS + _FLOATS, _all_known(known)
-    match slot.role:
-        case "truth" | "pred":
-            return _INTEGERS + _FLOATS, lambda matrix: matrix.dtype.isnative and as_flags(matrix.ravel()) is not None
-        case "score":
-            return _FLOATS, _has_no_nan
-        case "proba":
-            return _FLOATS, _add_to_one(*shape) if shape and not schema.shapes[TRUTH] else _are_shares
-        case _:
-            return _INTEGERS + _FLOATS, lambda amounts: all_within(amounts, 0, sys.float_info.max)
+    if content == "labels":
+        return _INTEGERS + _FLOATS, lambda matrix: matrix.dtype.isnative and as_flags(matrix.ravel()) is not None
+    if content == "scores":
+        return _FLOATS, _has_no_nan
+    if content == "probabilities" and shape and not schema.shapes[TRUTH]:
+        return _FLOATS, _add_to_one(*shape)
+    if content not in BOUNDS:
+        return "", bool
+    low, high = BOUNDS[content]
+    return _FLOATS if slot.holds_scores else _INTEGERS + _FLOATS, lambda array: all_within(array, low, high)
 
 
 def _all_known(known: Set[Label]) -> Screen:
@@ -139,12 +138,8 @@ def _all_known(known: Set[Label]) -> Screen:
     return passes
 
 
-def _has_no_nan(array: Array) -> Any:
-    return array.item(array.argmin()) <= inf
-
-
-def _are_shares(array: Array) -> Any:
-    return all_within(array, 0, 1)
+def _has_no_nan(array: Array) -> object:
+    return array.item(array.argmin()) <= inf  # argmin stops at the first NaN
 
 
 def _add_to_one(width: int) -> Screen:

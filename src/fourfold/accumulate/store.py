@@ -1,4 +1,4 @@
-"""The rows of a series of batches, in as little memory as loses nothing: alike rows are pooled when that pays."""
+"""An accumulator's store of rows. Identical rows are pooled into one with a count when that saves memory."""
 
 from collections.abc import Sequence
 from math import ulp
@@ -13,7 +13,7 @@ from fourfold.inputs.schema import Block, Schema
 from fourfold.summaries.aggregate import pool
 from fourfold.types import Array
 
-_OF_MASS = (COUNT, WEIGHT, RMS_WEIGHT)
+_WEIGHING = (COUNT, WEIGHT, RMS_WEIGHT)
 _MOST_ROWS = 2**53
 # Small blocks are joined, so many at a time, until their overhead no longer matters.
 _LOOSE_BLOCKS, _SEALED_BYTES = 16, 1 << 16
@@ -25,7 +25,7 @@ _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 class State:
-    """Blocks are exactly as long as their rows, and never change once made."""
+    """The rows of all the batches so far, in blocks that have no spare room and never change once made."""
 
     def __init__(self) -> None:
         self.schema = Schema()
@@ -58,7 +58,7 @@ class State:
         return self.schema.batch(_joined(blocks)) if blocks else Batch({})
 
     def compact(self) -> None:
-        """Pool alike rows if that saves memory."""
+        """Pool identical rows if that saves memory."""
         blocks = self._sealed + self._loose
         if self.nbytes > self._bytes_when_pooled and _may_repeat(blocks):
             pooled = _pooled(_joined(blocks))
@@ -80,10 +80,12 @@ def _size(block: Block) -> int:
 
 
 def narrowed(counts: Array) -> Array:
+    """The counts in the smallest type that holds them."""
     return counts.astype(np.min_scalar_type(int(counts.max())))
 
 
 def _joined(blocks: Sequence[Block]) -> Block:
+    """Concatenate blocks. Where one lacks the columns that pooling adds, each of its rows stands for itself."""
     if len(blocks) == 1:
         return blocks[0]
     joined = {}
@@ -97,8 +99,8 @@ def _joined(blocks: Sequence[Block]) -> Block:
 
 
 def _may_repeat(blocks: Sequence[Block]) -> bool:
-    """False if the scores alone tell most rows apart. A hash picks whole ties, so a sample can show that."""
-    slot = next((slot for slot in blocks[0] if slot.role in ("score", "proba")), None)
+    """Whether pooling may pay: not if a sample of the scores, picked by hash to keep ties whole, is mostly distinct."""
+    slot = next((slot for slot in blocks[0] if slot.holds_scores), None)
     if slot is None:
         return True
     rows = sum(len(block[TRUTH]) for block in blocks)
@@ -114,16 +116,17 @@ def _may_repeat(blocks: Sequence[Block]) -> bool:
 
 
 def _pooled(block: Block) -> Block:
-    outputs = {slot: array for slot, array in block.items() if slot not in _OF_MASS}
-    count, weight, rms_weight = map(block.get, _OF_MASS)
-    example, mass = pool(list(map(_as_key, outputs.values())), scaled_weights(count, weight, rms_weight))
-    assert mass.count is not None
-    pooled = {slot: array[example] for slot, array in outputs.items()} | {COUNT: narrowed(mass.count)}
-    if weight is not None and mass.weight is not None:
+    """Merge identical rows, keeping their count and the mean and root mean square of their weights."""
+    outputs = {slot: array for slot, array in block.items() if slot not in _WEIGHING}
+    count, weight, rms_weight = map(block.get, _WEIGHING)
+    example, totals = pool(list(map(_as_key, outputs.values())), scaled_weights(count, weight, rms_weight))
+    assert totals.count is not None
+    pooled = {slot: array[example] for slot, array in outputs.items()} | {COUNT: narrowed(totals.count)}
+    if weight is not None and totals.weight is not None:
         # Rounding must not lift a mean above every weight, nor sink it to 0, which would mean an absent row.
-        highest = (weight if rms_weight is None else rms_weight).max() / mass.unit
-        for slot, mean in ((WEIGHT, mass.weight), (RMS_WEIGHT, np.sqrt(mass.squares / mass.count))):
-            pooled[slot] = np.maximum(np.minimum(mean, highest) * mass.unit, ulp(0))
+        highest = (weight if rms_weight is None else rms_weight).max() / totals.unit
+        for slot, mean in ((WEIGHT, totals.weight), (RMS_WEIGHT, np.sqrt(totals.squares / totals.count))):
+            pooled[slot] = np.maximum(np.minimum(mean, highest) * totals.unit, ulp(0))
     return pooled
 
 

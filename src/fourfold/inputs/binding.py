@@ -69,13 +69,15 @@ def find_classes(batch: Batch, class_spec: ClassSpec, tallies: Tallies | None = 
     named, tallies = class_spec.labels, tallies or BatchTallies(batch)
     labels = settle.find_labels(columns, None if named is None else settle.check_named_labels(named))
     matrices = [column for column in scores if isinstance(column.values, Matrix)]
+    unnamed = [column for column in matrices if not column.values.is_named]
     if named is None and not class_spec.provisional:
         if class_spec.strict:
             misreadings.refuse_wrong_columns(batch, tallies)
         misreadings.refuse_misread_labels(batch, labels, class_spec.pos_label, tallies)
-        for column in matrices:
-            if not column.values.is_named:
-                settle.refuse_unclear_order(labels, f"the columns of {column.name}")
+        for column in unnamed:
+            settle.refuse_unclear_order(labels, f"the columns of {column.name}")
+    elif named is None and unnamed and misreadings.IGNORE_INDEX in labels:  # no later batch can give it a column
+        misreadings.refuse_ignore_index(truth, [], labels, class_spec.pos_label)
     if matrices and named is None:
         labels = union([settle.column_classes(matrices[0], labels, named=False)])
     classes = _classes_of_labels(columns, labels, class_spec, single_score=len(matrices) < len(scores))

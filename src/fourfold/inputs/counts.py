@@ -1,4 +1,4 @@
-"""A ready table of counts, as rows that each stand for a cell."""
+"""Turning a confusion matrix into rows that each stand for a cell."""
 
 from collections.abc import Mapping
 from numbers import Real
@@ -12,10 +12,12 @@ from fourfold.inputs.classes import check_named_labels, has_standard_labels, rea
 from fourfold.inputs.encoding import plain_label
 from fourfold.inputs.table import Categorical, Column, Matrix
 from fourfold.inputs.validation import check_counts
+from fourfold.keywords import option
+from fourfold.types import Array, ArrayLike
 
 
-def rows_of_table(matrix: Any, cells: Mapping[str, Any], labels: Any, positive: Any) -> dict[str, Any]:
-    """Keywords for an evaluation."""
+def rows_of_table(matrix: ArrayLike, cells: Mapping[str, Any], labels: Any, positive: Any) -> dict[str, Any]:
+    """The keywords that evaluate a square `matrix` with the truth in rows, or the four `cells` tp, fp, fn and tn."""
     given = [name for name, count in cells.items() if count is not None]
     if len(given) != (4 if matrix is None else 0):
         raise InputError("Give all four of tp, fp, fn and tn, or else a square matrix with the truth in rows.")
@@ -34,7 +36,7 @@ def rows_of_table(matrix: Any, cells: Mapping[str, Any], labels: Any, positive: 
     elif library_of(matrix) == "pandas" and matrix.ndim == 2 and type(matrix.index).__name__ != "RangeIndex":
         labels = labels or check_named_labels(matrix.index.union(matrix.columns, sort=False))
         if strays := [label for label in (*matrix.index, *matrix.columns) if label not in labels]:
-            raise InputError(f"The table has the classes {listed(strays)}, which labels does not name.")
+            raise InputError(f"The table has the classes {listed(strays)}, which {option('labels')} does not name.")
         matrix = matrix.reindex(index=labels, columns=labels, fill_value=0)
     table = to_plain(matrix, "matrix").values
     size = table.data.shape[0] if isinstance(table, Matrix) else 0
@@ -53,5 +55,6 @@ def rows_of_table(matrix: Any, cells: Mapping[str, Any], labels: Any, positive: 
     return {**coded, "count": count, "labels": labels, "pos_label": positive}
 
 
-def _ends_in_sums(table: Any) -> bool:
+def _ends_in_sums(table: Array) -> bool:
+    """Whether the last row and column are the sums of the others."""
     return table.dtype.kind in "iuf" and all(np.array_equal(each[:-1].sum(0), each[-1]) for each in (table, table.T))

@@ -1,11 +1,14 @@
-"""The inputs of a plain function, such as ``roc_auc(y_true, y_score)``, to rows."""
+"""The inputs of a plain function, such as ``roc_auc(y_true, y_score)``, to rows.
 
-from typing import Any
+Small calls are nearly all overhead, so vectors that are plainly fine skip `check_batch`. The fast path never refuses:
+anything else, including all that must be refused, gets the full checks.
+"""
 
 import numpy as np
 
+from fourfold.columns import BY_NAME
 from fourfold.inputs.arrays import check_same_index, library_of, to_plain
-from fourfold.inputs.batch import COUNT, TRUTH, WEIGHT, Part, Slot, check_batch
+from fourfold.inputs.batch import COUNT, TRUTH, WEIGHT, Slot, check_batch
 from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes
 from fourfold.inputs.classes import MAX_CLASSES, ZERO_AND_ONE, Classes
 from fourfold.inputs.encoding import as_flags
@@ -15,48 +18,68 @@ from fourfold.inputs.validation import all_within, has_nan
 from fourfold.threads import BLOCK
 from fourfold.types import Array, ArrayLike
 
-_OUTPUT_NAMES = {"pred": "y_pred", "score": "y_score", "proba": "y_score"}
 _SCORE_TYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.int64, np.int32)))
 
 
 def plain_rows(
     y_true: ArrayLike,
     outputs: ArrayLike,
-    part: Part,
+    role: str,
     class_spec: ClassSpec,
     weight: ArrayLike = None,
     count: ArrayLike = None,
 ) -> Rows:
-    """`class_spec.symmetric` holds for scores only if they have a column a class."""
+    """Check a plain function's inputs, whose `outputs` have the named role.
+
+    `class_spec.symmetric` holds for scores only if they have a column a class.
+    """
+    are_labels = BY_NAME[role].content == "labels"
     if class_spec.pos_label is class_spec.labels is weight is count is None:
-        y_true, outputs = as_vectors(y_true, outputs, part)
-        if class_spec.binary is not False and (rows := _ready_rows(y_true, outputs, part)) is not None:
+        y_true, outputs = as_vectors(y_true, outputs, role)
+        if class_spec.binary is not False and (rows := _ready_binary(y_true, outputs, role)) is not None:
             return rows
-        if part == "pred" and not class_spec.binary and (rows := _ready_classes(y_true, outputs)) is not None:
+        if are_labels and not class_spec.binary and (rows := _ready_classes(y_true, outputs)) is not None:
             return rows
-    given = {TRUTH: Column("y_true", y_true), Slot(part): Column(_OUTPUT_NAMES[part], outputs)}
+    slot = Slot(role)
+    given = {TRUTH: Column(TRUTH.keyword, y_true), slot: Column(_argument_name(role), outputs)}
     if weight is not None:
-        given[WEIGHT] = Column("sample_weight", weight)
+        given[WEIGHT] = Column(WEIGHT.keyword, weight)
     if count is not None:
-        given[COUNT] = Column("count", count)
+        given[COUNT] = Column(COUNT.keyword, count)
     batch = check_batch(given)
-    if part != "pred" and batch.columns and not isinstance(batch.columns[Slot(part)].values, Matrix):
+    if not are_labels and batch.columns and not isinstance(batch.columns[slot].values, Matrix):
         class_spec = class_spec._replace(symmetric=False)
     return bind_rows(batch, find_classes(batch, class_spec), ordered=class_spec.labels is not None)
 
 
-def _ready_rows(y_true: Any, outputs: Any, part: Part) -> Rows | None:
+def ready_truth(y_true: ArrayLike, y_score: ArrayLike, weight: ArrayLike = None) -> Array | None:
+    """The truth as booleans, if it can be ranked by these scores and weights just as they are; otherwise None."""
+    truth = ready_flags(y_true, y_score)
+    ready = truth is not None and ready_scores(y_score) and (weight is None or ready_weights(weight, truth))
+    return truth if ready else None
+
+
+def _argument_name(role: str) -> str:
+    """The name of a plain function's second argument, which is y_score for probabilities too."""
+    return BY_NAME["score" if BY_NAME[role].content == "probabilities" else role].keyword
+
+
+def _ready_binary(y_true: ArrayLike, outputs: ArrayLike, role: str) -> Rows | None:
+    """Two-class rows, if the truth is a vector of 0 and 1 and the outputs need no conversion."""
     if (truth := ready_flags(y_true, outputs)) is None:
         return None
-    if part == "pred":
+    content = BY_NAME[role].content
+    if content == "labels":
         predicted = ready_flags(outputs, y_true)
         return None if predicted is None else Rows(ZERO_AND_ONE, truth, predicted)
-    ready = ready_scores(outputs) if part == "score" else outputs.dtype in _SCORE_TYPES and all_within(outputs, 0, 1)
+    ready = (
+        ready_scores(outputs) if content == "scores" else outputs.dtype in _SCORE_TYPES and all_within(outputs, 0, 1)
+    )
     return Rows(ZERO_AND_ONE, truth, None, outputs) if ready else None
 
 
-def _ready_classes(truth: Any, predicted: Any) -> Rows | None:
-    """If they are a block or less of int64, and the truth soon shows every class from 0 to the highest."""
+def _ready_classes(truth: ArrayLike, predicted: ArrayLike) -> Rows | None:
+    """Multiclass rows, if both are at most a block of int64 and the truth soon shows every class from 0 up."""
     if not _are_vectors(truth, predicted) or not truth.dtype == predicted.dtype == np.int64 or len(truth) > BLOCK:
         return None
     unsigned = truth.view(np.uint64), predicted.view(np.uint64)
@@ -66,16 +89,16 @@ def _ready_classes(truth: Any, predicted: Any) -> Rows | None:
     return Rows(Classes(tuple(range(classes))), truth, predicted)
 
 
-def _are_vectors(first: Any, second: Any) -> bool:
+def _are_vectors(first: ArrayLike, second: ArrayLike) -> bool:
     return type(first) is type(second) is np.ndarray and first.ndim == 1 and first.shape == second.shape != (0,)
 
 
-def as_vectors(y_true: ArrayLike, outputs: ArrayLike, part: Part) -> tuple[ArrayLike, ArrayLike]:
-    """Lists, tensors and series without gaps, free of their library. Anything else comes back as it was."""
+def as_vectors(y_true: ArrayLike, outputs: ArrayLike, role: str) -> tuple[ArrayLike, ArrayLike]:
+    """Convert lists, tensors and series that have no nulls. Anything else comes back as it was."""
     if type(y_true) is type(outputs) is np.ndarray:
         return y_true, outputs
     if {type(y_true).__name__, type(outputs).__name__} <= {"list", "ndarray", "Series", "Tensor"}:
-        columns = Column("y_true", y_true), Column(_OUTPUT_NAMES[part], outputs)
+        columns = Column(TRUTH.keyword, y_true), Column(_argument_name(role), outputs)
         if all(each.values.dtype.kind in "biuf" for each in columns if library_of(each.values) == "pandas"):
             check_same_index(columns)
             (truth, null_mask), (values, more_nulls) = (to_plain(each.values, each.name) for each in columns)
@@ -84,16 +107,12 @@ def as_vectors(y_true: ArrayLike, outputs: ArrayLike, part: Part) -> tuple[Array
     return y_true, outputs
 
 
-def ready_flags(labels: Any, beside: Any) -> Array | None:
-    """Labels as booleans, if they are a NumPy vector of 0 and 1 as long as the vector `beside` them.
-
-    Small calls are nearly all overhead, so input that is plainly fine skips `check_batch`.
-    Anything else, including all that must be refused, takes the long way.
-    """
+def ready_flags(labels: ArrayLike, beside: ArrayLike) -> Array | None:
+    """Labels as booleans, if they are a NumPy vector of 0 and 1 as long as the vector `beside` them."""
     return as_flags(labels) if _are_vectors(labels, beside) and labels.dtype.isnative else None
 
 
-def ready_weights(weights: Any, beside: Array) -> bool:
+def ready_weights(weights: ArrayLike, beside: Array) -> bool:
     """Whether they are a float64 vector with no zeros, and of a size that needs no scaling."""
     if type(weights) is not np.ndarray or weights.dtype != np.float64 or weights.shape != beside.shape:
         return False
@@ -101,4 +120,5 @@ def ready_weights(weights: Any, beside: Array) -> bool:
 
 
 def ready_scores(scores: Array) -> bool:
+    """Whether the scores can be ranked as they are."""
     return scores.dtype in _SCORE_TYPES and not has_nan(scores)

@@ -21,7 +21,7 @@ from fourfold.keywords import option
 from fourfold.types import Array, Label
 
 # The truth of rows to be skipped: in PyTorch's losses, and in segmentation masks.
-_IGNORE_INDEX, _VOID_PIXEL = -100, 255
+IGNORE_INDEX, _VOID_PIXEL = -100, 255
 # With fewer rows, a class may well be absent from one side by chance.
 _ROWS_THAT_SHOW_EVERY_CLASS = 20
 _SEPARATORS, _AMBIGUOUS_SEPARATORS = "|;,", " /+"
@@ -79,7 +79,7 @@ def refuse_misread_labels(batch: Batch, labels: Sequence[Label], positive: objec
     """Refuse labels that are not classes, and predictions that are coded differently from the truth."""
     truth = batch.columns[TRUTH]
     predictions = {slot.name: column for slot, column in batch.label_columns.items() if slot != TRUTH}
-    _refuse_ignore_index(truth, list(predictions.values()), labels, positive)
+    refuse_ignore_index(truth, list(predictions.values()), labels, positive)
     if isinstance(labels[0], str):
         columns = [truth, *predictions.values()]
         _refuse_lists(columns)
@@ -90,6 +90,26 @@ def refuse_misread_labels(batch: Batch, labels: Sequence[Label], positive: objec
         for model, predicted in predictions.items():
             _refuse_signs_against_flags(truth, predicted)
             _refuse_off_by_one(truth, predicted, model, tallies)
+
+
+def refuse_ignore_index(
+    truth: LabelColumn, predictions: Sequence[LabelColumn], labels: Sequence[Label], positive: object
+) -> None:
+    """Refuse a truth that marks rows to skip with -100 or 255. `labels` are all that occur, sorted."""
+    marker: Label | None = None
+    if isinstance(labels[0], str):
+        marker = str(IGNORE_INDEX)
+    elif labels[0] == IGNORE_INDEX:
+        # On a scale such as -100, -50, 0 or -100, 0, 100, it is a grade like the others.
+        on_a_scale = any(float(label) < -1 for label in labels[1:2]) or {*labels, 0} == {-100, 0, 100}
+        marker = None if on_a_scale else IGNORE_INDEX
+    elif len(labels) > 2 and labels[-1] == _VOID_PIXEL:
+        # A void pixel stands far above the classes and is never predicted. 127 and 128 are a trimap's grey.
+        apart = float(labels[-2]) < 200 and labels[-2] not in (127, 128)
+        marker = _VOID_PIXEL if apart and not any(_VOID_PIXEL in each.values.values for each in predictions) else None
+    if marker in truth.values.values and str(marker) != str(positive):
+        remedy = f"Leave those rows out, or pass {option('ignore', marker)}. {_unless_named()}"
+        refuse_first([truth], lambda label: label == marker, "which usually marks rows to ignore,", remedy)
 
 
 def refuse_wrong_columns(batch: Batch, tallies: Tallies) -> None:
@@ -120,7 +140,7 @@ def refuse_confidence_as_score(batch: Batch, positive: Label, tallies: Tallies) 
             continue
         raise InputError(
             f"{scores.name} looks like the confidence in each predicted label, not a score for {quoted(positive)}: "
-            f"it is never under a half, and no threshold on it gives {predicted.name}. Pass it as "
+            f"it is never under a half, and no threshold on it gives the predictions. Pass it as "
             f"{option('y_confidence')}. If it is a score for {quoted(positive)}, leave out {option('y_pred')}."
         )
 
@@ -154,25 +174,6 @@ def _are_indexes(labels: Sequence[Label]) -> bool:
 
 def _indexes(coded: Categorical) -> Array:
     return look_up(np.array(coded.values, np.int32), coded.codes)
-
-
-def _refuse_ignore_index(
-    truth: LabelColumn, predictions: Sequence[LabelColumn], labels: Sequence[Label], positive: object
-) -> None:
-    known, marker = truth.values.values, None
-    if isinstance(labels[0], str):
-        marker = str(_IGNORE_INDEX) if str(_IGNORE_INDEX) in known else None
-    elif _IGNORE_INDEX in known:
-        # On a scale such as -100, -50, 0 or -100, 0, 100, it is a grade like the others.
-        on_a_scale = sum(float(label) < -1 for label in labels) > 1 or {*labels, 0} == {-100, 0, 100}
-        marker = None if on_a_scale else _IGNORE_INDEX  # type: ignore[assignment]
-    elif len(labels) > 2 and labels[-1] == _VOID_PIXEL:
-        # A void pixel stands far above the classes and is never predicted. 127 and 128 are a trimap's grey.
-        apart = float(labels[-2]) < 200 and labels[-2] not in (127, 128)
-        marker = _VOID_PIXEL if apart and not any(_VOID_PIXEL in each.values.values for each in predictions) else None  # type: ignore[assignment]
-    if marker is not None and str(marker) != str(positive):
-        remedy = f"Leave those rows out, or pass {option('ignore', marker)}. {_unless_named()}"
-        refuse_first([truth], lambda label: label == marker, "which usually marks rows to ignore,", remedy)
 
 
 def _refuse_lists(columns: Sequence[LabelColumn]) -> None:

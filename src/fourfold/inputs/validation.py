@@ -1,7 +1,7 @@
 """Validating one column by what it holds: labels, keys, scores, probabilities, amounts or counts."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Number
 from typing import SupportsInt
 
@@ -15,6 +15,8 @@ from fourfold.keywords import option
 from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array, Label
 
+# The lowest and the highest value allowed, where what a column holds limits them.
+BOUNDS: dict[Content, tuple[float, float]] = {"probabilities": (0, 1), "amounts": (0, sys.float_info.max)}
 # Probabilities printed to two decimals are each off by up to this much.
 _ROUNDING = 0.005
 
@@ -110,7 +112,7 @@ def check_scores(column: Column[Values]) -> Array | Matrix:
 def check_probabilities(column: Column[Values]) -> Array | Matrix:
     """Check scores that must lie from 0 to 1."""
     scores = check_scores(column)
-    if not all_within(array := array_of(scores), 0, 1):
+    if not all_within(array := array_of(scores), *BOUNDS["probabilities"]):
         outside = (array < 0) | (array > 1)
         raise column.refuse(
             _first(outside),
@@ -141,7 +143,8 @@ def _exact_numbers(column: Column, array: Array) -> Array:
         if plain_label(cell) is None:
             raise missing_value(column, index // width)
         if array.dtype.kind in "mM" or not isinstance(cell, Number | np.bool_) or isinstance(cell, complex):
-            raise column.refuse(index // width, f"holds {quoted(cell)}, which is not a number,", "Give numbers.")
+            remedy = "Give a column for each class." if isinstance(cell, Mapping | list) else "Give numbers."
+            raise column.refuse(index // width, f"holds {quoted(cell)}, which is not a number,", remedy)
     if all(isinstance(cell, int) and -(2**63) <= cell < 2**63 for cell in cells):
         return array.astype(np.int64)
     if all(isinstance(cell, int) and 0 <= cell < 2**64 for cell in cells):
@@ -175,7 +178,7 @@ def check_amounts(column: Column[Values]) -> Array:
     array = _check_numbers(column)
     if array.ndim > 1:
         raise InputError(f"{column.name} has {array.shape[1]} columns. Give one number for each row.")
-    if not all_within(array, 0, sys.float_info.max):
+    if not all_within(array, *BOUNDS["amounts"]):
         row = _first((array < 0) | np.isinf(array))
         raise column.refuse(row, f"holds {quoted(array[row].item())}", "It must be finite and not negative.")
     return array.astype(np.float64, copy=False)

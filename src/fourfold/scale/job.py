@@ -1,4 +1,4 @@
-"""A job whose rows are in parts."""
+"""A job whose rows are in parts, on disk or on a cluster, and how they are regrouped by segment."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ import numpy as np
 
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job
-from fourfold.inputs.batch import WEIGHT, Batch, Slot
+from fourfold.inputs.batch import WEIGHT, Batch, SegmentKey, Slot
 from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes, model_names
 from fourfold.inputs.classes import Classes
 from fourfold.inputs.encoding import code_type, encode, look_up
@@ -28,8 +28,8 @@ from fourfold.types import Array, Label
 _ROWS_A_SEGMENT = 100
 
 
-class _Lot(NamedTuple):
-    """Neighbouring small segments in one part, or one large segment in several."""
+class _Placement(NamedTuple):
+    """Which parts hold which segments: neighbouring small segments in one part, or one large segment in several."""
 
     segments: range
     parts: range
@@ -37,7 +37,7 @@ class _Lot(NamedTuple):
 
 @dataclass(frozen=True)
 class PartitionedJob(Job):
-    """Small segments are gathered whole, and go through the in-memory code where they land."""
+    """A job that shuffles its rows by segment. Each small segment lands in one part, where the in-memory code runs."""
 
     segment_rows: Sequence[int] = ()
     _regrouped: dict[Summary, Parts] = field(default_factory=dict, init=False, repr=False)
@@ -48,17 +48,17 @@ class PartitionedJob(Job):
         if not self.segments:
             return []
         executor, examples = summaries[0].executor, [summary.example for summary in summaries]
-        lots = list(_lots(self.segment_rows, executor.part_rows))
-        regrouped = [self._by_segment(summary, lots) for summary in summaries]
-        small, results = [lot for lot in lots if len(lot.parts) == 1], {}
+        placements = list(_place_segments(self.segment_rows, executor.part_rows))
+        regrouped = [self._by_segment(summary, placements) for summary in summaries]
+        small, results = [each for each in placements if len(each.parts) == 1], {}
         if small:
             results = executor.reduce(
                 partial(_of_small_segments, function, stacked, examples),
                 lambda parts: {index: result for part in parts for index, result in part.items()},
-                executor.scatter(lot.segments for lot in small),
-                *([parts[lot.parts[0]] for lot in small] for parts in regrouped),
+                executor.scatter(each.segments for each in small),
+                *([parts[each.parts[0]] for each in small] for parts in regrouped),
             )
-        for (index, *_), own in (lot for lot in lots if len(lot.parts) > 1):
+        for (index, *_), own in (each for each in placements if len(each.parts) > 1):
             large = (
                 PartitionedSummary(
                     executor, parts[own.start : own.stop], partial(_view, like), like, self.segment_rows[index]
@@ -68,12 +68,14 @@ class PartitionedJob(Job):
             (results[index],) = function(*([summary] for summary in large))
         return [results[index] for index in range(len(self.segments))]
 
-    def _by_segment(self, summary: PartitionedSummary, lots: Sequence[_Lot]) -> Parts:
-        """Every model's rows are dealt alike, so they stay aligned."""
+    def _by_segment(self, summary: PartitionedSummary, placements: Sequence[_Placement]) -> Parts:
+        """Shuffle a model's rows into their segments' parts. All models are shuffled alike, so they stay aligned."""
         if summary not in self._regrouped:
             numbers = {tuple(key.values()): index for index, key in enumerate(self.segments)}
             # Where each new part starts, in segments: 3.5 is halfway through each old part's rows of segment 3.
-            cuts = [lot.segments[0] + share / len(lot.parts) for lot in lots for share in range(len(lot.parts))]
+            cuts = [
+                each.segments[0] + share / len(each.parts) for each in placements for share in range(len(each.parts))
+            ]
             shuffled = summary.executor.shuffle(
                 partial(_partition, summary.view, numbers, cuts), len(cuts), summary.parts
             )
@@ -82,7 +84,7 @@ class PartitionedJob(Job):
 
 
 def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: ClassSpec, source: Source) -> Job:
-    """Each part holds a batch."""
+    """Make a job from parts that each hold a batch, settling its classes and segments from their census."""
     miniature = census.miniature()
     classes, ordered = find_classes(miniature, class_spec, census), class_spec.labels is not None
     parts = [part for part, rows in zip(parts, census.part_rows, strict=True) if rows]
@@ -100,7 +102,7 @@ def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: C
 
 
 def _bind(example: Summary, model: str, ordered: bool, batch: Batch) -> Summary:
-    """With the whole job's type of score and unit of weight, which one part cannot tell."""
+    """Summarise one part, in the whole job's type of score and unit of weight, which the part cannot tell."""
     rows = bind_rows(batch, example.classes, model, ordered=ordered)
     if rows.scores is not None and example.rows.scores is not None:
         rows = replace(rows, scores=rows.scores.astype(example.rows.scores.dtype, copy=False))
@@ -113,24 +115,27 @@ def _bind(example: Summary, model: str, ordered: bool, batch: Batch) -> Summary:
 
 
 def _in_order(census: Census) -> list[dict[str, Label]]:
+    """The census's segments, in the order that a job in memory gives them."""
     columns = zip(census.by, zip(*census.segments, strict=True), strict=True)
     batch = Batch({Slot("by", name): Column(name, encode(np.array(values, object))) for name, values in columns})
     return found.keys if (found := find_segments(batch)) else []
 
 
-def _lots(segment_rows: Sequence[int], part_rows: int) -> Iterator[_Lot]:
+def _place_segments(segment_rows: Sequence[int], part_rows: int) -> Iterator[_Placement]:
+    """Pack the segments, in order, into parts of about `part_rows` rows."""
     start = parts = rows = 0
     for index, (own, following) in enumerate(pairwise([*segment_rows, part_rows])):
         rows += own + _ROWS_A_SEGMENT
         if rows + following > part_rows:
             count = -(-own // part_rows)
-            yield _Lot(range(start, index + 1), range(parts, parts + count))
+            yield _Placement(range(start, index + 1), range(parts, parts + count))
             start, parts, rows = index + 1, parts + count, 0
 
 
 def _partition(
-    view: View, numbers: dict[tuple[Label, ...], int], cuts: Sequence[float], batch: Batch
+    view: View, numbers: dict[SegmentKey, int], cuts: Sequence[float], batch: Batch
 ) -> Iterator[tuple[Rows, Array]]:
+    """Cut one part's rows, with their segments' numbers, into a piece for each new part."""
     own = find_segments(batch)
     assert own is not None
     codes = look_up(np.array([numbers[tuple(key.values())] for key in own.keys], code_type(len(numbers))), own.codes)
