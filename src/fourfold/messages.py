@@ -4,13 +4,16 @@ Each function is one message: its name is the code and its parameters are the fa
 is to be said and pass those facts; none of them writes or parses a sentence.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
-from typing import ParamSpec
+from math import inf, isnan
+from typing import Any, Literal, ParamSpec
 
 from fourfold.errors import listed
-from fourfold.results import Message, Note
+from fourfold.keywords import option
+from fourfold.results import Estimate, Message, Note
 from fourfold.types import Label
+from fourfold.words import between, number, p_value, people, percent, price, segment_name, signed
 
 Facts = ParamSpec("Facts")
 
@@ -38,6 +41,16 @@ def _note(code: str = "") -> Callable[[Callable[Facts, str]], Callable[Facts, No
 
 
 # Reasons: why an estimate is not an ordinary number.
+
+
+@_message
+def unbounded_interval() -> str:
+    return "the interval has no finite limit on one side"
+
+
+@_message
+def infinite_threshold(*, threshold: float) -> str:
+    return f"the threshold is {threshold}"
 
 
 @_message
@@ -79,19 +92,43 @@ def no_logistic_fit() -> str:
 
 
 @_note()
-def zero_division(*, metric: str, labels: Sequence[Label] = ()) -> str:
+def zero_division(*, metrics: Sequence[str], labels: Sequence[Label] = ()) -> str:
     where = f" for {listed(labels)}" if labels else ""
-    return f"{metric} is set to 0{where}: the predictions leave a denominator empty."
+    return f"{_subject(metrics)} set to 0{where}: the predictions leave a denominator empty."
 
 
 @_note()
-def undefined(*, metric: str, reason: str) -> str:
-    return f"{metric} is undefined: {reason}."
+def undefined(*, metrics: Sequence[str], reason: str) -> str:
+    return f"{_subject(metrics)} undefined: {reason}."
+
+
+def _subject(metrics: Sequence[str]) -> str:
+    return f"{', '.join(metrics)} {'are' if len(metrics) > 1 else 'is'}"
+
+
+def merge_alike(notes: Iterable[Note]) -> list[Note]:
+    """Drop repeated notes, and make one of those that say the same of several metrics."""
+    wordings: dict[str, Callable[..., Note]] = {"undefined": undefined, "zero_division": zero_division}
+    merged: dict[object, Note] = {}
+    for note in notes:
+        facts: dict[str, Any] = dict(note.arguments)
+        metrics = facts.pop("metrics", None)
+        key = note if metrics is None else (note.code, repr(facts))
+        if metrics is not None and key in merged:
+            earlier: Any = merged[key].arguments["metrics"]
+            note = wordings[note.code](metrics=[*earlier, *metrics], **facts)
+        merged[key] = note
+    return list(merged.values())
 
 
 @_note("left_out")
 def undefined_classes_left_out(*, metric: str, labels: Sequence[Label]) -> str:
     return f"The average of {metric} leaves out {listed(labels)}, where it is undefined."
+
+
+@_note("left_out")
+def absent_classes_left_out(*, metric: str, labels: Sequence[Label]) -> str:
+    return f"The average of {metric} leaves out {listed(labels)}: models are compared on the classes in the truth."
 
 
 @_note("left_out")
@@ -108,3 +145,220 @@ def log_loss_clipped() -> str:
 def undefined_replicates(*, resamples: int, undefined: Mapping[str, int]) -> str:
     counts = ", ".join(f"{count} for {metric}" for metric, count in undefined.items())
     return f"Of {resamples} bootstrap replicates, some were undefined and left out: {counts}."
+
+
+# Notes on the rows.
+
+
+@_note()
+def dropped_rows(*, rows: int) -> str:
+    return f"Rows left out for a missing value: {rows:,}."
+
+
+@_note()
+def unmatched_rows(*, rows: int) -> str:
+    return f"Rows left out for having no match in the join: {rows:,}."
+
+
+@_note()
+def similar_labels(*, spellings: Sequence[Sequence[Label]], column: str | None = None) -> str:
+    sets = "; ".join(listed(each) for each in spellings[:4]) + "; ..." * (len(spellings) > 4)
+    things = "classes" if column is None else f"values of {column}"
+    return f"{sets} count as different {things}. If they are one, correct them."
+
+
+@_note()
+def few_clusters() -> str:
+    return "The rows are worth two clusters at most, so nothing can be said of others."
+
+
+@_note()
+def segment_differs(*, metric: str, side: str, segments: Sequence[Mapping[str, Label]]) -> str:
+    return f"{metric} is {side} than in the rest, beyond chance, for {listed(map(segment_name, segments), 4)}."
+
+
+# Notes on one model. `prices` are those of a miss, in false alarms, between which it beats both constant answers.
+
+
+@_note()
+def below_baseline(*, accuracy: float, baseline: float, these_rows: bool, prices: tuple[float, float] | None) -> str:
+    subject = "On these rows, accuracy" if these_rows else "Accuracy"
+    worth = "" if prices is None else f" {_when_cheaper(*prices)}"
+    return f"{subject} {number(accuracy)} does not beat the baseline's {number(baseline)}.{worth}"
+
+
+@_note("no_better_than_constant")
+def no_cheaper_than_constant(*, cost: float, baseline: float) -> str:
+    return f"The model is no better than a constant answer: {number(cost)} a row against {number(baseline)}."
+
+
+@_note("no_better_than_constant")
+def no_fewer_errors_than_constant(*, prices: tuple[float, float]) -> str:
+    answer = "nobody" if prices[0] >= 1 else "everybody"
+    return f"On new cases it makes no fewer errors than flagging {answer}. {_when_cheaper(*prices)}"
+
+
+def _when_cheaper(low: float, high: float) -> str:
+    if low >= high:
+        return "At no price of a miss is the model cheaper than a constant answer."
+    last = price(low if high == inf else high)
+    alarms = f"{last} false alarm{'s' * (last != '1')}"
+    if high == inf:
+        return f"The model is cheaper than the constant answer once a miss costs more than {alarms}."
+    if low == 0:
+        return f"The model is cheaper than the constant answer while a miss costs less than {alarms}."
+    return f"The model is cheaper than either constant answer while a miss costs between {price(low)} and {alarms}."
+
+
+@_note()
+def flag_nobody(*, goal: str) -> str:
+    return f"Flagging nobody gives {goal}, so the model is of no use for this goal."
+
+
+@_note()
+def worse_than_chance() -> str:
+    return "The AUC is below 0.5. Check the positive class, and that higher scores mean it."
+
+
+@_note()
+def no_threshold() -> str:
+    return (
+        f"The scores do not all lie in [0, 1], so there is no default threshold. Set one with {option('threshold')}, "
+        f"or have one chosen with {option('maximize')}, {option('subject_to')} or {option('cost_fn')}."
+    )
+
+
+@_note()
+def miscalibrated(*, better_threshold: float) -> str:
+    where = f"Rows turn mostly positive near {better_threshold:.2g}"
+    where = "At no score are most rows positive" if better_threshold == inf else where
+    return (
+        f"The scores are poorly calibrated, so the threshold 0.5 misleads. {where}: "
+        f"choose one with {option('maximize')}."
+    )
+
+
+@_note()
+def bound_in_doubt(*, constraint: str, expected: float) -> str:
+    return (
+        f"{constraint} holds on these rows, but on new ones expect {number(expected)}. "
+        f"Add {option('cautious', True)} for a threshold that keeps to it."
+    )
+
+
+# The goal of a threshold, and the sentences of a report's verdict.
+
+
+@_message
+def goal(*, metric: str, highest: bool, constraints: Sequence[str], assured: bool) -> str:
+    best = f"the {'highest' if highest else 'lowest'} {metric}"
+    return f"{best} with {' and '.join(constraints)}{' assured' * assured}" if constraints else best
+
+
+@_message
+def outcomes(*, cases: int, found: float, missed: float, false_alarms: float, prevalence: float | None) -> str:
+    at = "" if prevalence is None else f" at {percent(prevalence)} prevalence"
+    return (
+        f"Of {cases:,} new cases{at}: {people(found)} found, {people(missed)} missed, "
+        f"{people(false_alarms)} false alarms."
+    )
+
+
+@_message
+def accuracy_not_above(*, accuracy: float, baseline: float, equal: bool) -> str:
+    relation = "only equals" if equal else "is below"
+    return f"Accuracy {number(accuracy)} {relation} the best constant answer's {number(baseline)}."
+
+
+@_message
+def accuracy_above(*, accuracy: float, baseline: float, clearly: bool, p: float, binomial_p: float | None) -> str:
+    tests = p_value(p)
+    if binomial_p is not None and p_value(binomial_p) != tests:
+        tests += f"; binomial {p_value(binomial_p)}"
+    relation = "beats" if clearly else "is not clearly above"
+    return f"Accuracy {number(accuracy)} {relation} the best constant answer's {number(baseline)} ({tests})."
+
+
+@_message
+def cost_against_constant(*, cost: float, baseline: float) -> str:
+    return f"Its errors cost {number(cost)} a row, against {number(baseline)} for the cheapest constant answer."
+
+
+AucGrade = Literal["below_chance", "chance", "fair", "perhaps_good", "good"]
+
+
+@_message
+def auc(*, value: float, averaged: bool, grade: AucGrade) -> str:
+    readings = {
+        "below_chance": "is worse than chance (0.5)",
+        "chance": "cannot be told from chance (0.5)",
+        "fair": "is better than chance (0.5), but short of the 0.9 commonly called good",
+        "perhaps_good": "is better than chance (0.5), and may reach the 0.9 commonly called good",
+        "good": "is above 0.9, which is commonly called good",
+    }
+    return f"{'Mean AUC' if averaged else 'AUC'} {number(value)} {readings[grade]}."
+
+
+@_message
+def lead_metric(*, metric: str, estimate: Estimate) -> str:
+    interval = "" if isnan(estimate.low) else f" ({between(estimate.low, estimate.high)})"
+    return f"{metric} is {number(estimate.value)}{interval}."
+
+
+# Comparisons and checks.
+
+
+@_message
+def difference(*, model: str, baseline: str, metric: str, change: Estimate, p: float, verdict: str) -> str:
+    figures = f"{metric} {signed(change.value)}"
+    if not isnan(p):
+        figures += f" ({between(change.low, change.high)}, {p_value(p)})"
+    if verdict == "inconclusive":
+        return f"{model} against {baseline} is inconclusive: {figures}."
+    return f"{model} is {verdict} than {baseline}: {figures}."
+
+
+@_message
+def rows_needed(*, rows: int) -> str:
+    return f"About {rows:,} rows would settle a difference of this size."
+
+
+@_message
+def many_models(*, baseline: str, metric: str, models_by_verdict: Mapping[str, Sequence[str]]) -> str:
+    verdicts = (f"{verdict} for {', '.join(models)}" for verdict, models in sorted(models_by_verdict.items()))
+    return f"Against {baseline}, {metric} is {'; '.join(verdicts)}."
+
+
+@_message
+def holm_family(*, rivals: int, segments: int) -> str:
+    if rivals == 1 and not segments:
+        return "Each metric is a single test, so Holm's correction changes nothing."
+    models = "1 model" if rivals == 1 else f"{rivals} models"
+    where = f", on all rows and in {segments:,} segments" if segments else ""
+    tests = rivals * (segments + 1)
+    return f"Holm's correction covers {tests:,} tests of each metric: {models} against the baseline{where}."
+
+
+@_note()
+def chosen_thresholds() -> str:
+    return (
+        "Each model's threshold was chosen on these rows, which flatters both. The differences hold the "
+        "thresholds fixed; each model's report has what to expect on new rows."
+    )
+
+
+@_note()
+def restated(*, prevalence: float) -> str:
+    return f"The differences are restated at {percent(prevalence)} prevalence."
+
+
+@_message
+def of_model(*, model: str, message: str) -> str:
+    return f"{model}: {message}"
+
+
+@_message
+def check_outcome(*, status: str, conditions: Mapping[str, int]) -> str:
+    words = {"pass": "passed", "fail": "failed", "inconclusive": "inconclusive"}
+    tally = ", ".join(f"{conditions[each]:,} {word}" for each, word in words.items() if conditions.get(each))
+    return f"{words[status].capitalize()} ({tally})."

@@ -23,6 +23,16 @@ class Note(NamedTuple):
     code: str
     message: str
 
+    @property
+    def arguments(self) -> Mapping[str, object]:
+        """The facts that the message was worded from, by name.
+
+        >>> import fourfold as ff
+        >>> ff.from_counts(tp=20, fp=50, fn=5, tn=1000).notes[0].arguments["prices"]
+        (2.5, 200.0)
+        """
+        return self.message.arguments if isinstance(self.message, Message) else {}
+
 
 class Estimate(NamedTuple):
     """A value, its confidence interval and the interval's method. `reason` says why a value is not finite.

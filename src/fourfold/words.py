@@ -1,13 +1,15 @@
 """How numbers and users' labels are written in sentences and tables."""
 
 from collections.abc import Mapping
-from math import floor, isfinite, isnan, log10
+from math import floor, inf, isfinite, isnan, log10
 
 from fourfold.types import Label
 
+_SMALLEST_P = 0.001
+
 
 def number(value: float, digits: int = 3) -> str:
-    """To `digits` decimals, with more where fewer would pass it off as exactly 0 or 1."""
+    """Write a value to `digits` decimals, with more where fewer would pass it off as exactly 0 or 1."""
     if not isfinite(value):
         return "undefined" if isnan(value) else str(value)
     if abs(value) >= 1000:
@@ -21,11 +23,12 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def digits_for(low: float, high: float) -> int:
-    """Enough decimals to tell the ends of an interval apart."""
+    """Return enough decimals to tell the ends of an interval apart."""
     return min(max(3, 1 - floor(log10(high - low) + 0.7)), 6) if 0 < high - low < 1 else 3
 
 
 def between(low: float, high: float, digits: int = 0) -> str:
+    """Write an interval, or nothing if there is none."""
     digits = digits or digits_for(low, high)
     return "" if isnan(low) else f"{number(low, digits)} to {number(high, digits)}"
 
@@ -39,19 +42,30 @@ def percent(share: float) -> str:
 
 
 def amount(rows: float) -> str:
-    """A number of rows, or a sum of weights."""
+    """Write a number of rows, or a sum of weights."""
     if isinstance(rows, int) or 1000 <= rows < 1e15:
         return f"{rows:,.0f}"
     return f"{rows:.4g}"
 
 
 def people(cases: float) -> str:
-    """A count of cases: whole, unless that would round a few away."""
+    """Write a count of cases: whole, unless that would round a few away."""
     return f"{cases:,.0f}" if cases >= 0.95 or cases == 0 else f"{cases:.1g}"
 
 
+def price(false_alarms: float) -> str:
+    """Write the price of a miss, counted in false alarms."""
+    return f"{false_alarms:,.0f}" if 100 <= false_alarms < inf else f"{false_alarms:.3g}"
+
+
 def p_value(p: float) -> str:
-    return "p < 0.001" if p < 1e-3 else f"p = {p:.2g}"
+    """Write a p-value for a sentence."""
+    return f"p < {_SMALLEST_P}" if p < _SMALLEST_P else f"p = {p_figure(p)}"
+
+
+def p_figure(p: float) -> str:
+    """Write a p-value for a table."""
+    return f"<{_SMALLEST_P}" if p < _SMALLEST_P else f"{p:.2g}"
 
 
 def segment_name(by: Mapping[str, Label]) -> str:

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from render.samples import AWKWARD, GOOD, KINDS, TRUTH, sample
 
 import fourfold as ff
-from fourfold.api.plots import _figures
 from fourfold.metrics.catalogue import find_metric
+from fourfold.render.charts.gallery import figures_of
 from fourfold.render.charts.levels import LEVELS, counts_with, level_line
 from fourfold.render.charts.marks import Chart
 from fourfold.render.figures.lettering import as_text, wrapped
@@ -44,7 +44,7 @@ def test_each_plot_draws_on_the_axes_given(ax, kind, name):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_result_has_charts_with_something_on_them(kind):
     result = sample(kind)
-    figures = _figures((result.comparison or result.report) if isinstance(result, ff.Check) else result)
+    figures = figures_of((result.comparison or result.report) if isinstance(result, ff.Check) else result)
     assert figures
     for chart in (each for each in figures.values() if isinstance(each, Chart)):
         assert all(len(line.corners()[0]) for line in chart.lines)

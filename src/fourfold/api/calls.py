@@ -8,11 +8,13 @@ from fourfold.accumulate.state import AccumulatorState
 from fourfold.accumulate.state_file import Snapshot, write_state
 from fourfold.api import jobs, states
 from fourfold.api.parameters import Function, documented
-from fourfold.api.reports import Check, Comparison, Report
 from fourfold.api.request import parse_request
 from fourfold.errors import InputError
+from fourfold.evaluation.check import Check
+from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.gate import Bounds, GateOptions
 from fourfold.evaluation.options import Constraints, Interval, Metrics, OnMissing, Options, Threshold
+from fourfold.evaluation.report import Report
 from fourfold.inputs.counts import rows_of_table
 from fourfold.metrics.catalogue import MetricLike
 from fourfold.output import PathName

@@ -8,17 +8,16 @@ import numpy as np
 from fourfold.accumulate.state import job_of_snapshot
 from fourfold.accumulate.state_file import Snapshot
 from fourfold.api.loading import open_job
-from fourfold.api.reports import Check, Comparison, Report, as_check, as_comparison, as_report
 from fourfold.api.request import Request, refuse_idle
 from fourfold.api.states import merge_states, state_paths
 from fourfold.decisions.thresholds import choose
 from fourfold.errors import InputError
-from fourfold.evaluation.assess import assess
-from fourfold.evaluation.check import run_check
-from fourfold.evaluation.compare import compare_models
+from fourfold.evaluation.check import Check, run_check
+from fourfold.evaluation.compare import Comparison, compare_models
 from fourfold.evaluation.gate import GateOptions, parse_gate, refuse_chosen_rows
 from fourfold.evaluation.options import Options
 from fourfold.evaluation.plan import find_goal, suited
+from fourfold.evaluation.report import Report, assess
 from fourfold.evaluation.settings import parse_settings
 from fourfold.sources.selection import baseline_and_model, many_models, one_model
 
@@ -28,19 +27,19 @@ def run_report(request: Request) -> Report:
         return report_on_snapshot(*merge_states(paths, request))
     settings = parse_settings(request.options, from_text=request.from_text)
     with open_job(request, one_model, settings) as job:
-        return as_report(assess(job, "", settings).findings)
+        return assess(job, "", settings)
 
 
 def report_on_snapshot(snapshot: Snapshot, overrides: Options, unset: Sequence[str] = ()) -> Report:
     settings = parse_settings(snapshot.options.without(*unset).overridden_by(overrides))
-    return as_report(assess(job_of_snapshot(snapshot, settings), "", settings).findings)
+    return assess(job_of_snapshot(snapshot, settings), "", settings)
 
 
 def run_comparison(request: Request) -> Comparison:
     _refuse_states(request)
     settings = parse_settings(request.options, from_text=request.from_text)
     with open_job(request, many_models, settings) as job:
-        return as_comparison(compare_models(job, settings))
+        return compare_models(job, settings)
 
 
 def run_gate(request: Request, conditions: GateOptions) -> Check:
@@ -49,13 +48,13 @@ def run_gate(request: Request, conditions: GateOptions) -> Check:
         settings, gate = parse_gate(conditions, snapshot.options.overridden_by(overrides))
         job = job_of_snapshot(snapshot, settings)
         refuse_chosen_rows(job)
-        return as_check(run_check(job, settings, gate))
+        return run_check(job, settings, gate)
     _refuse_states(request)
     settings, gate = parse_gate(conditions, request.options, from_text=request.from_text)
     models_of = one_model if conditions.baseline is None else partial(baseline_and_model, conditions.baseline)
     with open_job(request, models_of, settings) as job:
         refuse_chosen_rows(job)
-        return as_check(run_check(job, settings, gate))
+        return run_check(job, settings, gate)
 
 
 def run_threshold_choice(request: Request) -> float:

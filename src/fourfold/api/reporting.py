@@ -15,9 +15,10 @@ from fourfold.api.curves import (
     roc_hull,
 )
 from fourfold.api.plots import plot_f_levels
-from fourfold.api.reports import Check, Comparison, Report
 from fourfold.decisions.calibration import Calibration
-from fourfold.evaluation.comparison import Difference
+from fourfold.evaluation.check import Check
+from fourfold.evaluation.compare import Comparison, Difference
+from fourfold.evaluation.report import Report
 from fourfold.metrics.curves import Curve
 
 __all__ = [

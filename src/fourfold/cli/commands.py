@@ -17,8 +17,10 @@ from fourfold.threads import set_threads
 from fourfold.words import printable
 
 if TYPE_CHECKING:
-    from fourfold.api.reports import Check, Comparison, Report
     from fourfold.api.request import Caller
+    from fourfold.evaluation.check import Check
+    from fourfold.evaluation.compare import Comparison
+    from fourfold.evaluation.report import Report
 
 FAULT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 # The catalogue is a list to scroll or search, so its formulas are not cut to fit a screen.
@@ -83,11 +85,11 @@ def _discard(stream: TextIO) -> None:
 
 
 def _run(command: str, options: dict[str, Any], words: Sequence[str]) -> int:
-    from fourfold.api.reports import format_of
     from fourfold.api.request import Caller, parse_request
     from fourfold.api.states import save_state
     from fourfold.cli.destinations import check_destinations
     from fourfold.cli.terminal import progress_bar, show
+    from fourfold.render.outputs import format_of
     from fourfold.render.text import sections_of
 
     as_json, curves, outputs = options.pop("json"), options.pop("curves"), options.pop("output", [])

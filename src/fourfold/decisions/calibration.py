@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+import fourfold.messages as messages
 from fourfold.inference.limits import guarded_wilson
 from fourfold.metrics.curves import sweep_of
 from fourfold.metrics.hull import upper_hull
@@ -61,7 +62,10 @@ class Calibration:
 
 
 def calibrate(grid: ThresholdGrid, brier: float, z: float, design_effect: float = 1.0) -> Calibration:
-    """`design_effect` is how much clusters add to a variance. A z of NaN gives no intervals."""
+    """Fit the reliability curves and the logistic recalibration of the scores in a threshold grid.
+
+    `design_effect` is how much clusters add to a variance. A z of NaN gives no intervals.
+    """
     sweep = sweep_of(grid.levels())
     starts = np.array(sorted({0, *reaching(grid.thresholds, *(step / BINS for step in range(1, BINS))).tolist()}))
     binned = _reliability(grid, starts[starts < len(grid.thresholds)], z, design_effect)
@@ -94,7 +98,9 @@ def better_cut(grid: ThresholdGrid, threshold: float, design_effect: float = 1.0
 
 
 def _reliability(grid: ThresholdGrid, starts: Array, z: float, design_effect: float) -> Reliability:
-    positives, negatives, *squares, sums = (np.add.reduceat(each, starts)[::-1] for each in grid[1:6])
+    """Pool the grid into groups that begin at `starts`, and give each its share of positives with limits."""
+    columns = grid.positives, grid.negatives, grid.positive_squares, grid.negative_squares, grid.score_sums
+    positives, negatives, *squares, sums = (np.add.reduceat(each, starts)[::-1] for each in columns)
     mass = (positives + negatives).astype(float)
     observed = positives / mass
     low, high = np.clip(guarded_wilson(observed, kish(mass, sum(squares)) / design_effect, z), 0, 1)
@@ -103,11 +109,11 @@ def _reliability(grid: ThresholdGrid, starts: Array, z: float, design_effect: fl
     return Reliability(lowest, highest, sums / mass, observed, low, high, mass)
 
 
-_NO_FIT = Estimate(nan, reason="the scores do not vary, or the classes do not overlap")
+_NO_FIT = Estimate(nan, reason=messages.no_logistic_fit())
 
 
 def _logistic(grid: ThresholdGrid, logit: Array, z: float, *, with_slope: bool) -> list[Estimate]:
-    """The intercept, and the slope unless it is held at 1.
+    """Fit the outcome to the logit: the intercept, and the slope unless it is held at 1.
 
     Newton's method with halved steps, from a calibrated model; the variance is the sandwich, which suits weights too.
     """

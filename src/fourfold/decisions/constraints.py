@@ -1,7 +1,6 @@
 """Bounds on a metric, such as 'precision>=0.9'. They are parsed, never evaluated as code."""
 
 import re
-from collections.abc import Sequence
 from math import isfinite
 from typing import Any, NamedTuple
 
@@ -14,6 +13,8 @@ _FORM = r"(?P<metric>[^<>]*[^<>=\s])\s*(?P<sign>>=|<=|>|<)\s*(?P<bound>[^<>=]+)"
 
 
 class Constraint(NamedTuple):
+    """A bound on a metric. `sign` is one of >=, <=, > and <."""
+
     metric: Metric
     sign: str
     bound: float
@@ -23,7 +24,7 @@ class Constraint(NamedTuple):
         return self.sign[0] == ">"
 
     def met_by(self, values: Any) -> Any:
-        """NaN meets nothing. A value that differs from the bound by rounding alone is at the bound."""
+        """Whether each value meets the bound. NaN does not; one that differs by rounding alone is at the bound."""
         slack = SLACK * abs(self.bound) * (1 if "=" in self.sign else -1)
         if self.from_below:
             return values >= self.bound - slack if "=" in self.sign else values > self.bound - slack
@@ -33,22 +34,22 @@ class Constraint(NamedTuple):
         return f"{self.metric.name} {self.sign} {self.bound:g}"
 
 
-def parse_constraint(text: str | tuple[MetricLike, str, float], own: MetricSet | Sequence[Metric] = ()) -> Constraint:
-    """From text, or from (metric, sign, bound), which serves a formula of the user's own."""
+def parse_constraint(text: str | tuple[MetricLike, str, float], known: MetricSet) -> Constraint:
+    """Read a constraint from text, or from (metric, sign, bound), which serves a formula of the user's own."""
     if isinstance(text, tuple) and len(text) == 3 and text[1] in (">=", "<=", ">", "<"):
-        return constraint(*text, own)
+        return constraint(*text, known)
     parts = re.fullmatch(_FORM, text.strip().replace("≥", ">=").replace("≤", "<=")) if isinstance(text, str) else None
     if parts is None:
         raise InputError(
             f"Cannot read the constraint {quoted(text)}. Write a metric, >= or <=, and a number, as in "
             "'precision>=0.9' or 'flag_rate<=2%'. In a shell, keep the quotes."
         )
-    return constraint(parts["metric"], parts["sign"], parts["bound"], own)
+    return constraint(parts["metric"], parts["sign"], parts["bound"], known)
 
 
-def constraint(wanted: MetricLike, sign: str, bound: Any, own: MetricSet | Sequence[Metric] = ()) -> Constraint:
-    """Check a bound on a metric, which is resolved among the job's `own`."""
-    metric, number = (own if isinstance(own, MetricSet) else MetricSet(own)).find(wanted), read_number(bound)
+def constraint(wanted: MetricLike, sign: str, bound: object, known: MetricSet) -> Constraint:
+    """Check a bound on a metric, which is resolved among the job's `known` ones."""
+    metric, number = known.find(wanted), read_number(bound)
     if number is None or not isfinite(number):
         raise InputError(f"The bound on {metric.name} is {quoted(bound)}. Give a number, as in 'precision>=0.9'.")
     if not metric.low <= number <= metric.high:
@@ -60,7 +61,7 @@ def constraint(wanted: MetricLike, sign: str, bound: Any, own: MetricSet | Seque
 
 
 def read_number(value: Any) -> float | None:
-    """A number, or text such as 0.02 or 2%."""
+    """Read a number, or text such as 0.02 or 2%. Return None for anything else."""
     try:
         if isinstance(value, str) and value.strip().endswith("%"):
             return float(f"{value.strip()[:-1].strip()}e-2")

@@ -1,6 +1,7 @@
 """What errors cost: by row, by a table of classes, and over all prices."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,9 +19,9 @@ from fourfold.types import Array
 
 
 def _mean_cost(like: Metric, formula: Callable[[Rows], Array], **facts: Any) -> RowMetric:
-    shared = {"name": like.name, "use": like.use, "high": like.high, "higher_is_better": False}
-    shared |= {"cost_of": like.cost_of, "describes_data": like.describes_data}
-    return RowMetric(formula=formula, **{**shared, **facts})
+    """A mean of each row's cost that takes the place of the catalogue's metric `like`."""
+    kept = ("name", "use", "high", "higher_is_better", "cost_of", "describes_data", "baseline")
+    return RowMetric(formula=formula, **{name: getattr(like, name) for name in kept} | facts)
 
 
 def error_prices(rows: Rows, cost_fp: float, cost_fn: float) -> Array:
@@ -38,13 +39,18 @@ def costs_by_row(summary: Summary, cost_fp: float, cost_fn: float) -> list[RowMe
     def priced(like: Metric, answer: Callable[[Rows], object]) -> RowMetric:
         return _mean_cost(like, lambda rows: prices(rows) * (answer(rows) != rows.truth), error_prices=prices)
 
-    constants = priced(baseline_cost, lambda _: False), priced(baseline_cost, lambda _: True)
-    return [priced(cost, lambda rows: rows.predicted), min(constants, key=lambda each: each.sums(summary).mean)]
+    constants = [priced(baseline_cost, lambda _: False), priced(baseline_cost, lambda _: True)]
+    constant = min(constants, key=lambda each: each.sums(summary).mean)
+    return [priced(cost, lambda rows: rows.predicted), replace(constant, candidates=lambda _: [*constants])]
 
 
 def costs_by_table(summary: Summary, table: Array, *, probabilities: bool) -> list[RowMetric]:
     """The cost of the decisions made, of the cheapest constant one, and of the cheapest under the probabilities."""
-    constant, dearest = int(dot(table.T, summary.support).argmin()), float(table.max()) or 1.0
+    dearest = float(table.max()) or 1.0
+
+    def constant(part: Summary) -> RowMetric:
+        answer = int(dot(table.T, part.support).argmin())
+        return _mean_cost(baseline_cost, lambda rows: table[rows.truth, answer], high=dearest)
 
     def cheapest(rows: Rows) -> Array:
         assert rows.scores is not None
@@ -52,11 +58,18 @@ def costs_by_table(summary: Summary, table: Array, *, probabilities: bool) -> li
 
     metrics = [
         _mean_cost(cost, lambda rows: table[rows.truth, rows.predicted], high=dearest),
-        _mean_cost(baseline_cost, lambda rows: table[rows.truth, constant], high=dearest),
+        replace(constant(summary), candidates=lambda part: [constant(part)]),
     ]
     use = "The cost of always taking the decision that the probabilities make cheapest."
     by_probability = _mean_cost(
-        cost, cheapest, high=dearest, name="cheapest_cost", use=use, reads="probabilities", cost_of="probabilities"
+        cost,
+        cheapest,
+        high=dearest,
+        name="cheapest_cost",
+        use=use,
+        reads="probabilities",
+        cost_of="probabilities",
+        baseline=None,
     )
     return [*metrics, by_probability] if probabilities else metrics
 
@@ -80,7 +93,7 @@ def cost_curve(sweep: Sweep) -> Curve:
 
 
 def net_benefit(counts: Counts, risk: Any) -> Any:
-    """Vickers and Elkin's: positives found for each row, less false alarms priced at the odds of the risk."""
+    """Positives found for each row, less false alarms priced at the odds of the risk (Vickers and Elkin)."""
     return (counts.tp - counts.fp * risk / (1 - risk)) / sum(counts)
 
 

@@ -6,7 +6,7 @@ Curves are compared turned by 45 degrees: along FPR + recall, which always grows
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from math import inf
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -19,10 +19,12 @@ from fourfold.summaries.batched import ReplicateBatch
 from fourfold.summaries.pair import Pair
 from fourfold.types import Array
 
-# Up to this many rows, every threshold is compared; beyond it, those of the outlines.
+# Up to this many rows, every threshold is compared; beyond it, those of the threshold grids.
 _EXACT_ROWS = 200_000
 _MOST_CROSSINGS = 5
 _FIRST_DRAWS, _DRAWS = 24, 300
+
+Relation = Literal["dominates", "dominated", "crossing", "identical"]
 
 
 class Crossing(NamedTuple):
@@ -48,7 +50,7 @@ class Dominance:
 
     model: str
     baseline: str
-    relation: Literal["dominates", "dominated", "crossing", "identical"]
+    relation: Relation
     cheaper: list[Cheaper]
     exact: bool
     crossings: list[Crossing]
@@ -57,6 +59,7 @@ class Dominance:
 
 
 def dominance(pair: Pair, names: tuple[str, str], prevalence: float | None, confidence: Confidence) -> Dominance:
+    """Compare two models' ROC curves. `names` are the baseline's, then the model's."""
     thinned = [sweep_of(summary.grid_counts[0]) for summary in pair.models]
     whole = all(summary.grid_is_complete(0) for summary in pair.models)
     exact = whole or pair.first.count <= _EXACT_ROWS
@@ -66,11 +69,11 @@ def dominance(pair: Pair, names: tuple[str, str], prevalence: float | None, conf
     heights = [np.interp(along, *curve) for curve in curves]
     gap = heights[1] - heights[0]
     side = np.sign(gap) * (abs(gap) > 1e-12)
-    found = {"model": names[1], "baseline": names[0], "exact": exact}
+    baseline, model = names
     cheaper = _cheaper(sweeps, names, sweeps[0].prevalence if prevalence is None else prevalence)
     if not side.min() < 0 < side.max():
-        relation: Any = "dominates" if side.max() > 0 else "dominated" if side.min() < 0 else "identical"
-        return Dominance(relation=relation, cheaper=cheaper, crossings=[], **found)  # type: ignore[arg-type]
+        relation: Relation = "dominates" if side.max() > 0 else "dominated" if side.min() < 0 else "identical"
+        return Dominance(model, baseline, relation, cheaper, exact, crossings=[])
     apart = side.nonzero()[0]
     before = apart[:-1][side[apart[1:]] != side[apart[:-1]]]
     area = np.cumsum((gap[1:] + gap[:-1]) / 2 * np.diff(along))
@@ -81,22 +84,18 @@ def dominance(pair: Pair, names: tuple[str, str], prevalence: float | None, conf
     crossings = list(map(Crossing, ((at - height) / 2).tolist(), ((at + height) / 2).tolist()))
     real = None if confidence.interval == "none" else _each_leads_somewhere(pair, thinned, confidence)
     return Dominance(
-        relation="crossing",
-        cheaper=cheaper,
-        crossings=crossings,
-        crossing_count=len(before),
-        beyond_noise=real,
-        **found,  # type: ignore[arg-type]
+        model, baseline, "crossing", cheaper, exact, crossings, crossing_count=len(before), beyond_noise=real
     )
 
 
 def _turned(fp: Array, tp: Array) -> tuple[Array, Array]:
+    """The ROC curve turned by 45 degrees: the distance along the diagonal, and the height above it."""
     fpr, recall = fp / fp[..., -1:], tp / tp[..., -1:]
     return recall + fpr, recall - fpr
 
 
 def _cheaper(sweeps: list[Sweep], names: tuple[str, str], prevalence: float) -> list[Cheaper]:
-    """From the cost curves, which are the convex hulls seen from the side of prices."""
+    """Find which model is cheaper over each range of prices, from where their cost curves cross."""
     curves = [cost_curve(each)[:2] for each in sweeps]
 
     def saving(stakes: Array) -> Array:

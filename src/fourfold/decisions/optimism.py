@@ -1,7 +1,7 @@
-"""What a chosen threshold will do on new rows. Choosing and judging on the same rows flatters it.
+"""What a chosen threshold will do on new rows. Choosing and judging on the same rows is optimistic.
 
-Cross-fitting measures by how much: choose on nine tenths of the rows, judge on the other tenth, and
-compare. It reweights the cells of the ranking's outline, so its cost does not follow the rows.
+Cross-fitting measures that optimism: choose on nine tenths of the rows, judge on the other tenth, and
+compare. It reweights the cells of the threshold grid, so its cost does not grow with the rows.
 """
 
 from collections.abc import Sequence
@@ -45,7 +45,7 @@ class OptimismCorrection(NamedTuple):
         return cells._replace(mass=mass, squares=squares)
 
 
-class _Material(NamedTuple):
+class _GridRows(NamedTuple):
     """Rows to split or redraw, each in a cell: its level, plus the number of levels if it is negative."""
 
     rows: Rows
@@ -59,33 +59,37 @@ class _Material(NamedTuple):
         return [add_up(self.cell, 2 * len(self.thresholds), each).reshape(len(each), 2, -1) for each in masses]
 
 
-def forecast(goal: Goal, summary: Summary, threshold: float, confidence_level: float, seed: int) -> OptimismCorrection:
-    material, random = _material(goal, summary), np.random.default_rng(seed)
+def estimate_optimism(
+    goal: Goal, summary: Summary, threshold: float, confidence_level: float, seed: int
+) -> OptimismCorrection:
+    """Cross-fit the choice of threshold for the optimism, and bootstrap it for the range where it may land."""
+    grid_rows, random = _grid_rows(goal, summary), np.random.default_rng(seed)
     scales = _scales(summary, threshold)
-    changes = np.concatenate([_cross_fit(goal, material, scales, random) for _ in range(_REPEATS)], -1)
+    changes = np.concatenate([_cross_fit(goal, grid_rows, scales, random) for _ in range(_REPEATS)], -1)
     shifts = changes.sum(-1) / _REPEATS
     sizes = summary.sizes
     recall, fpr = shifts[0] / [sizes.mass[0], sizes.total - sizes.mass[0]]
-    cost = 0.0 if material.prices is None else (shifts[1, 1] - shifts[1, 0]) / sizes.total
+    cost = 0.0 if grid_rows.prices is None else (shifts[1, 1] - shifts[1, 0]) / sizes.total
 
     def chosen(amounts: Array) -> Array:
-        return _choose(goal, [_flagged(table) for table in material.tables(amounts)])
+        return _choose(goal, [_flagged(table) for table in grid_rows.tables(amounts)])
 
-    picks = resample(material.rows, chosen, _DRAWS, seed)
+    picks = resample(grid_rows.rows, chosen, _DRAWS, seed)
     if not (picks := picks[picks >= 0]).size:
         return OptimismCorrection(recall, fpr, cost)
     tail = (1 - confidence_level) / 2
     first, last = np.quantile(picks, [tail, 1 - tail], method="inverted_cdf")
     if not summary.grids[0].whole:  # the best score may lie anywhere in the pools on either side
-        first, last = max(first - 1, 0), min(last + 1, len(material.thresholds))
-    thresholds = [inf, *material.thresholds.tolist()]
+        first, last = max(first - 1, 0), min(last + 1, len(grid_rows.thresholds))
+    thresholds = [inf, *grid_rows.thresholds.tolist()]
     return OptimismCorrection(recall, fpr, cost, min(thresholds[last], threshold), max(thresholds[first], threshold))
 
 
 def _scales(summary: Summary, threshold: float) -> Array:
     """For each class and threshold: the standard error of the rate at the chosen threshold, over that there.
 
-    Flattery follows noise, and a fold may choose a threshold far from the real one, where the noise differs.
+    Optimism is proportional to the standard error. A fold may choose a threshold far from the real one, so its
+    optimism is rescaled by this ratio.
     """
     grid = summary.grids[0]
     flagged = _flagged(np.array([grid.positives, grid.negatives]))
@@ -94,38 +98,42 @@ def _scales(summary: Summary, threshold: float) -> Array:
     return np.asarray(error[:, reaching(grid.thresholds, threshold)] / error)
 
 
-def _material(goal: Goal, summary: Summary) -> _Material:
+def _grid_rows(goal: Goal, summary: Summary) -> _GridRows:
+    """One pooled row for each cell of the grid, or the rows themselves where clusters or prices tell them apart."""
     grid, priced = summary.grids[0], priced_by_row(goal, summary)
     levels = len(grid.thresholds)
     if summary.clustered or priced is not None:
         rows = summary.rows
         cell = levels - reached(summary.ordered(0), grid.thresholds[::-1]) + levels * ~rows.truth
         prices = priced if priced is None or rows.weights is None else priced / rows.weights.total
-        return _Material(rows, cell, grid.thresholds, prices)
-    mass, squares = np.concatenate(grid[1:3]), np.concatenate(grid[3:5])
+        return _GridRows(rows, cell, grid.thresholds, prices)
+    mass, squares = (
+        np.concatenate([grid.positives, grid.negatives]),
+        np.concatenate([grid.positive_squares, grid.negative_squares]),
+    )
     cell = np.arange(2 * levels)
-    return _Material(
+    return _GridRows(
         rows_of_cells(summary.classes, cell < levels, mass, squares), cell[mass > 0], grid.thresholds, None
     )
 
 
-def _folds(material: _Material, random: np.random.Generator) -> list[Array]:
+def _folds(grid_rows: _GridRows, random: np.random.Generator) -> list[Array]:
     """The tables of each fold. A cluster stays whole; the rows behind a pooled one are dealt out."""
-    rows, size = material.rows, 2 * len(material.thresholds)
+    rows, size = grid_rows.rows, 2 * len(grid_rows.thresholds)
     total = np.ones(len(rows)) if rows.weights is None else rows.weights.total
     if rows.cluster is None and rows.weights is not None:
         behind = np.maximum(np.rint(total * (total / rows.weights.squares)), 1).astype(np.int64)
         if behind.max() > 1:
-            return material.tables(random.multinomial(behind, [1 / _FOLDS] * _FOLDS).T * (total / behind))
+            return grid_rows.tables(random.multinomial(behind, [1 / _FOLDS] * _FOLDS).T * (total / behind))
     unit = np.arange(len(rows)) if rows.cluster is None else rows.cluster
-    cell = (random.permutation(int(unit.max()) + 1) % _FOLDS * size).take(unit) + material.cell
-    masses = [total] if material.prices is None else [total, total * material.prices]
+    cell = (random.permutation(int(unit.max()) + 1) % _FOLDS * size).take(unit) + grid_rows.cell
+    masses = [total] if grid_rows.prices is None else [total, total * grid_rows.prices]
     return [add_up(cell, _FOLDS * size, each).reshape(_FOLDS, 2, -1) for each in masses]
 
 
-def _cross_fit(goal: Goal, material: _Material, scales: Array, random: np.random.Generator) -> Array:
-    """For each table, class and fold: the held-out mass flagged, less what the training rates foretold."""
-    folds = _folds(material, random)
+def _cross_fit(goal: Goal, grid_rows: _GridRows, scales: Array, random: np.random.Generator) -> Array:
+    """For each table, class and fold: the held-out mass flagged, less what the training rates predicted."""
+    folds = _folds(grid_rows, random)
     # Subtract before cumulating, so that a score held out leaves exactly nothing behind, whatever the weights.
     held_out, training = [_flagged(each) for each in folds], [_flagged(each.sum(0) - each) for each in folds]
     picks = _choose(goal, training)
@@ -133,8 +141,8 @@ def _cross_fit(goal: Goal, material: _Material, scales: Array, random: np.random
     fold = usable.nonzero()[0]
     changes = []
     for test, train in zip(held_out, training, strict=True):
-        foretold = np.nan_to_num(train[fold, :, picks[fold]] / train[fold, :, -1]) * test[fold, :, -1]
-        changes.append((test[fold, :, picks[fold]] - foretold).T * scales[:, picks[fold]] * _FOLDS / max(len(fold), 1))
+        predicted = np.nan_to_num(train[fold, :, picks[fold]] / train[fold, :, -1]) * test[fold, :, -1]
+        changes.append((test[fold, :, picks[fold]] - predicted).T * scales[:, picks[fold]] * _FOLDS / max(len(fold), 1))
     return np.array(changes)
 
 
@@ -146,8 +154,9 @@ def _flagged(table: Array) -> Array:
 
 
 def _choose(goal: Goal, flagged: Sequence[Array]) -> Array:
+    """The index of the best threshold in each replicate, or -1 where none is allowed."""
     counts = [Counts(*each.swapaxes(0, 1), *(each[..., -1:] - each).swapaxes(0, 1)) for each in flagged]
-    merit = goal.merit(*counts)
+    objective = goal.objective_values(*counts)
     # A score that none of these rows has cannot be chosen.
-    merit[:, 1:][np.diff(counts[0].tp + counts[0].fp) <= 0] = nan
-    return best_index(merit, counts[0].fp)
+    objective[:, 1:][np.diff(counts[0].tp + counts[0].fp) <= 0] = nan
+    return best_index(objective, counts[0].fp)

@@ -5,38 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.metrics.counting import fnr, fpr, recall, specificity
+from fourfold.metrics.curves import class_weights
 from fourfold.metrics.kinds import CountMetric, RankingMetric
 from fourfold.metrics.metric import Metric
-from fourfold.metrics.ranked import average_precision, precision_at_k, precision_at_recall, recall_at_precision
 from fourfold.summaries.confusion import Counts
 from fourfold.summaries.ranking import Ranking, Slab
 from fourfold.summaries.score_counts import ScoreCounts, Totals, beside_levels
 
-_WITHIN_ONE_CLASS = {metric.formula for metric in (recall, specificity, fpr, fnr)}
-_OF_PRECISION = {
-    metric.formula for metric in (average_precision, precision_at_k, precision_at_recall, recall_at_precision)
-}
-
 
 def restate(counts: Counts, prevalence: float | None) -> Counts:
-    """The same number of rows, with this share of them positive."""
+    """Return the counts for the same number of rows, with this share of them positive."""
     if prevalence is None:
         return counts
     tp, fp, fn, tn = counts
-    total = tp + fp + fn + tn
-    positive, negative = prevalence * total / (tp + fn), (1 - prevalence) * total / (fp + tn)
+    positive, negative = class_weights(tp + fn, fp + tn, prevalence, tp + fp + fn + tn)
     return Counts(tp * positive, fp * negative, fn * positive, tn * negative)
 
 
 def count_metric_at(metric: CountMetric, prevalence: float | None) -> CountMetric:
-    if prevalence is None or metric.formula in _WITHIN_ONE_CLASS:
+    """The count metric with its formula applied to restated counts."""
+    if prevalence is None or metric.prevalence_free:
         return metric
 
     def formula(*cells: Any, **arguments: float) -> Any:
         return metric.formula(*restate(Counts(*cells), prevalence), **arguments)
 
-    return replace(metric, formula=formula, proportion=None, table=None)
+    return replace(metric, formula=formula, proportion=None, table=None, share_correct=False)
 
 
 def at_prevalence(metric: Metric, prevalence: float | None) -> Metric | None:
@@ -45,7 +39,7 @@ def at_prevalence(metric: Metric, prevalence: float | None) -> Metric | None:
         return None if metric.average else count_metric_at(metric, prevalence)
     if not isinstance(metric, RankingMetric):
         return metric if prevalence is None and metric.needs != "labels" else None
-    if prevalence is None or metric.formula not in _OF_PRECISION:
+    if prevalence is None or metric.prevalence_free:
         return metric
 
     def formula(ranking: Ranking, prevalence: float, **arguments: float) -> Any:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+import fourfold.messages as messages
 from fourfold.decisions.constraints import Constraint
 from fourfold.decisions.costs import error_prices
 from fourfold.decisions.prevalence import count_metric_at
@@ -14,7 +15,6 @@ from fourfold.errors import InputError
 from fourfold.inference.cells import POSITIVE_CELLS, Cells, cells_of, count_limits
 from fourfold.inference.limits import normal_quantile, t_quantile
 from fourfold.inputs.rows import Weights
-from fourfold.metrics.counting import cost, flag_rate
 from fourfold.metrics.curves import Sweep, sweep_of
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.ranked import SLACK
@@ -26,7 +26,7 @@ from fourfold.types import Array
 
 
 class Caution(NamedTuple):
-    """How unsure the counts are: the quantile, and what one independent observation of each class weighs."""
+    """For cautious constraints: the quantile, and what one independent observation of each class weighs."""
 
     z: float
     positive_unit: float
@@ -43,16 +43,19 @@ class Goal:
     caution: Caution | None = None
 
     def __str__(self) -> str:
-        best = f"the {'highest' if self.objective.higher_is_better else 'lowest'} {self.objective.name}"
-        bounds = " and ".join(map(str, self.constraints))
-        return f"{best} with {bounds}{' assured' if self.caution else ''}" if bounds else best
+        return messages.goal(
+            metric=self.objective.name,
+            highest=self.objective.higher_is_better,
+            constraints=list(map(str, self.constraints)),
+            assured=self.caution is not None,
+        )
 
     @property
     def monotone(self) -> bool:
         """Whether flagging one more negative never helps, so that only scores of positives can be best."""
         return self.objective.monotone and all(
             each.from_below == each.metric.higher_is_better
-            and (getattr(each.metric, "monotone", False) or each.metric.formula is flag_rate.formula)
+            and (getattr(each.metric, "monotone", False) or each.metric.share_flagged)
             for each in self.constraints
         )
 
@@ -69,39 +72,42 @@ class Goal:
         cells = Cells(mass, mass * unit, weighted=units != [1, 1])
         return count_limits(metric, values, cells, z, "auto")[0 if constraint.from_below else 1]
 
-    def merit(self, counts: Counts, priced: Counts | None = None) -> Array:
-        """Higher is better, and NaN where a constraint fails. `priced` has each row's own price as its mass."""
+    def objective_values(self, counts: Counts, priced: Counts | None = None) -> Array:
+        """The objective at each threshold, signed so that higher is better, and NaN where a constraint fails.
+
+        `priced` has each row's own price as its mass.
+        """
         if priced is not None:
-            merit = -(priced.fp + priced.fn)
+            objective = -(priced.fp + priced.fn)
         else:
-            merit = count_metric_at(self.objective, self.prevalence).for_choosing(*counts)
-            merit = merit if self.objective.higher_is_better else -merit
+            objective = count_metric_at(self.objective, self.prevalence).for_choosing(*counts)
+            objective = objective if self.objective.higher_is_better else -objective
         for constraint in self.constraints:
-            merit = np.where(constraint.met_by(self.reach(constraint, counts)), merit, np.nan)
-        return np.asarray(merit)
+            objective = np.where(constraint.met_by(self.reach(constraint, counts)), objective, np.nan)
+        return np.asarray(objective)
 
 
-def best_index(merit: Array, fp: Array) -> Array:
+def best_index(objective: Array, fp: Array) -> Array:
     """The best threshold along the last axis, or -1 if none is allowed.
 
     Of equally good ones it is that with the fewest false alarms, and then the most positives found.
     """
-    best = np.fmax.reduce(merit, -1, keepdims=True)
-    tied = merit >= np.where(np.isfinite(best), best - SLACK * abs(best), best)
+    best = np.fmax.reduce(objective, -1, keepdims=True)
+    tied = objective >= np.where(np.isfinite(best), best - SLACK * abs(best), best)
     tied &= fp == np.take_along_axis(fp, tied.argmax(-1)[..., None], -1)
-    return np.where(tied.any(-1), merit.shape[-1] - 1 - tied[..., ::-1].argmax(-1), -1)
+    return np.where(tied.any(-1), objective.shape[-1] - 1 - tied[..., ::-1].argmax(-1), -1)
 
 
 def priced_by_row(goal: Goal, summary: Summary) -> Array | None:
     """Each row's mass times its own price, if that is what the goal minimises."""
-    if goal.objective.formula is not cost.formula or not summary.priced_by_row:
+    if goal.objective.cost_of != "model" or not summary.priced_by_row:
         return None
     prices, mass = error_prices(summary.rows, **goal.objective.arguments), summary.rows.weights
     return prices if mass is None else prices * mass.total
 
 
 def choose(goal: Goal, summary: Summary) -> float:
-    """The threshold, which is infinity for flagging nobody."""
+    """Return the best threshold for the goal. Infinity flags nobody, unless a score is infinite too."""
     if not 0 < summary.support[0] < summary.sizes.total:
         raise InputError("A threshold cannot be chosen on rows of one class. Give rows of both, or set the threshold.")
     priced, candidates = None, None
@@ -113,10 +119,10 @@ def choose(goal: Goal, summary: Summary) -> float:
         candidates = sweep_of(summary.grid_counts[0])
     else:
         candidates = _finalists(goal, summary.rankings()[0])
-    merit = goal.merit(candidates.counts, priced)
+    objective = goal.objective_values(candidates.counts, priced)
     if summary.score_range[1] == inf:
-        merit[0] = np.nan  # no threshold lies above an infinite score
-    index = int(best_index(merit, candidates.fp))
+        objective[0] = np.nan  # no threshold lies above an infinite score
+    index = int(best_index(objective, candidates.fp))
     if index < 0:
         raise _unreachable(goal, summary)
     return candidates.thresholds[index : index + 1].tolist()[0]  # type: ignore[no-any-return]
@@ -152,7 +158,7 @@ def _finalists(goal: Goal, ranking: Ranking) -> Sweep:
             return []
         tp, fp = steps.tp.astype(float, copy=False), steps.fp.astype(float, copy=False)
         with np.errstate(all="ignore"):
-            index = best_index(goal.merit(Counts(tp, fp, _rest(positives, tp), _rest(negatives, fp))), fp)
+            index = best_index(goal.objective_values(Counts(tp, fp, _rest(positives, tp), _rest(negatives, fp))), fp)
         return [] if index < 0 else [(steps.score(index[None]).item(), tp[index], fp[index])]
 
     best = [(inf, 0.0, 0.0), *(each for found in ranking.map(finalist) for each in found)]
@@ -176,7 +182,7 @@ def _unreachable(goal: Goal, summary: Summary) -> InputError:
         else:
             sweep = sweep_of(summary.grid_counts[0])
         values = goal.reach(constraint, sweep.counts)
-        values = np.where(np.isnan(earlier.merit(sweep.counts)), np.nan, values)
+        values = np.where(np.isnan(earlier.objective_values(sweep.counts)), np.nan, values)
         index = int(best_index(values if constraint.from_below else -values, sweep.fp))
         if index >= 0 and not constraint.met_by(values[index]):
             given = f" together with {' and '.join(map(str, earlier.constraints))}" if position else ""

@@ -1,5 +1,7 @@
 """What a constant answer would score, and whether the model beats it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fourfold.evaluation.plan import Plan
@@ -8,7 +10,8 @@ from fourfold.inference.influence import by_unit, squared
 from fourfold.inference.limits import t_quantile
 from fourfold.inference.testing import binomial_tail, invert, mid_p
 from fourfold.inputs.rows import Rows, Weights
-from fourfold.metrics.kinds import CountMetric
+from fourfold.metrics import counting
+from fourfold.metrics.kinds import CountMetric, RowMetric
 from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
 from fourfold.summaries.aggregate import add_up
@@ -16,8 +19,14 @@ from fourfold.summaries.score_counts import dot
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
 
-_OF_THE_DATA = ("baseline_accuracy", "baseline_cost", "prevalence", "flag_rate")
 _MOST_CLASSES_WITH_SCORES = 100
+
+
+class BaselineTests(NamedTuple):
+    """The p-values of accuracy against the best constant answer's, where each test applies."""
+
+    paired: float | None = None
+    binomial: float | None = None
 
 
 def baselines(plan: Plan, estimates: dict[str, Estimate]) -> dict[str, float]:
@@ -27,19 +36,18 @@ def baselines(plan: Plan, estimates: dict[str, Estimate]) -> dict[str, float]:
         return {}
     constant, found = _constant(summary), {}
     for metric in plan.metrics:
-        if metric.name == "cost" and "baseline_cost" in estimates:
-            found["cost"] = estimates["baseline_cost"].value
-        elif (
-            metric.name not in _OF_THE_DATA and "cost" not in metric.name and not np.isnan(estimates[metric.name].value)
-        ):
-            value = _score(metric, summary, constant)
+        if metric.cost_of:
+            if costs := plan.with_baseline(metric, estimates):
+                found[metric.name] = costs[1]
+        elif not (metric.describes_data or metric.share_flagged or np.isnan(estimates[metric.name].value)):
+            value = _constant_score(metric, summary, constant)
             if np.isfinite(value) and value != (metric.high if metric.higher_is_better else metric.low):
                 found[metric.name] = value
     return found
 
 
 def _constant(summary: Summary) -> Summary:
-    """A row for each class, answered with the commonest class and scored with the classes' shares."""
+    """The constant model as a row for each class, answered with the commonest and scored with the shares."""
     binary, sizes = summary.task == "binary", summary.sizes
     mass = np.append(sizes.total - sizes.mass, sizes.mass) if binary else sizes.mass
     present = mass.nonzero()[0]
@@ -54,19 +62,31 @@ def _constant(summary: Summary) -> Summary:
     return Summary(Rows(summary.classes, truth, answer, scores, Weights(weight=mass[present])))
 
 
-def _score(metric: Metric, summary: Summary, constant: Summary) -> float:
+def _constant_score(metric: Metric, summary: Summary, constant: Summary) -> float:
+    """The best constant answer's value, or NaN if it has none."""
+    # Zero over zero counts as 0 for a share or a correlation. For a ratio or an unknown formula, 0 would mislead.
+    zero_means_useless = metric.source is None and not (isinstance(metric, CountMetric) and metric.odds)
     if isinstance(metric, CountMetric) and summary.task == "binary" and not metric.average:
         tp, fp, fn, tn = summary.counts
         flagged = np.array([0.0, 1.0])
-        values = metric.for_choosing(
-            (tp + fn) * flagged, (fp + tn) * flagged, (tp + fn) * (1 - flagged), (fp + tn) * (1 - flagged)
-        )
+        counts = (tp + fn) * flagged, (fp + tn) * flagged, (tp + fn) * (1 - flagged), (fp + tn) * (1 - flagged)
+        values = metric.for_choosing(*counts) if zero_means_useless else metric.raw(*counts)
         return float((np.fmax if metric.higher_is_better else np.fmin)(*values))
-    if metric.name.startswith("top_k"):
-        return float(np.sort(summary.support)[-int(metric.arguments["k"]) :].sum() / summary.sizes.total)
+    if isinstance(metric, RowMetric) and metric.of_constant:
+        return float(metric.of_constant(summary.support, **metric.arguments) / summary.sizes.total)
     if metric.needs != "labels" and not constant.has_scores:
         return np.nan
-    return float(metric.measure(constant).value)
+    measured = metric.measure(constant)
+    return float(measured.value) if zero_means_useless or not np.any(measured.abstained) else np.nan
+
+
+def baseline_tests(plan: Plan, estimates: dict[str, Estimate]) -> BaselineTests:
+    """Test accuracy against the best constant answer's, if the report holds both."""
+    summary, values = plan.summary, plan.with_baseline(counting.accuracy, estimates)
+    if values is None or summary.task == "multilabel":
+        return BaselineTests()
+    simple = not (summary.weighted or summary.clustered)
+    return BaselineTests(paired_p_value(summary), binomial_p_value(summary, *values) if simple else None)
 
 
 def binomial_p_value(summary: Summary, accuracy: float, baseline: float) -> float:

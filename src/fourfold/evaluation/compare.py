@@ -1,72 +1,174 @@
 """Comparing models on the same rows. The first is the baseline."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
-from math import ceil, floor, inf, isfinite, log10
-from typing import NamedTuple
+from math import ceil, floor, isfinite, log10
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+import fourfold.messages as messages
 from fourfold.decisions.dominance import Dominance, dominance
 from fourfold.decisions.prevalence import at_prevalence
-from fourfold.errors import InputError
-from fourfold.evaluation.assess import Assessed, assess
-from fourfold.evaluation.comparison import Compared, Difference, Differences, Verdict
+from fourfold.errors import InputError, listed, quoted
+from fourfold.evaluation.findings import Source, shown_name
 from fourfold.evaluation.job import Job
+from fourfold.evaluation.notes import segment_notes, source_notes
+from fourfold.evaluation.plan import Plan, make_plan
+from fourfold.evaluation.report import Report, report_on
+from fourfold.evaluation.segments import worst_first
 from fourfold.evaluation.settings import Settings
-from fourfold.evaluation.wording import source_notes
 from fourfold.inference.estimates import Confidence
 from fourfold.inference.paired import Paired, paired
 from fourfold.inference.testing import holm
+from fourfold.keywords import option
+from fourfold.metrics.catalogue import MetricLike
+from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Metric
-from fourfold.results import Note
+from fourfold.metrics.ranked import roc_auc
+from fourfold.render.outputs import Outputs
+from fourfold.render.plots import ComparisonPlots
+from fourfold.results import Estimate, Message, Note
 from fourfold.summaries.pair import Pair
 from fourfold.summaries.summary import Summary
-from fourfold.words import between, p_value, percent, signed
+from fourfold.types import Label
 
-_OF_THE_DATA = ("baseline_accuracy", "baseline_cost", "prevalence")
+Verdict = Literal["better", "worse", "inconclusive"]
 # The normal quantile for an 80% chance of detecting a difference.
 _POWER = 0.8416
 
 
+@dataclass(frozen=True)
+class Difference:
+    """A model's value less the baseline's. `rows_needed` is roughly how many would settle an inconclusive one.
+
+    >>> import fourfold as ff
+    >>> truth = [0, 1] * 20
+    >>> ff.compare(truth, y_pred={"old": [0] * 40, "new": truth}).difference("accuracy", "new").verdict
+    'better'
+    """
+
+    model: str
+    baseline: str
+    metric: str
+    of_baseline: float
+    of_model: float
+    value: float
+    low: float
+    high: float
+    p_value: float
+    p_adjusted: float
+    method: str
+    verdict: Verdict
+    rows_needed: int | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class PairedResults:
+    """Every model against the baseline, on all rows or on those of the segment `by`."""
+
+    by: dict[str, Label]
+    rows: int
+    differences: list[Difference]
+    dominance: list[Dominance]
+
+    def difference(self, metric: MetricLike, model: str | None = None) -> Difference:
+        """Return one model's difference from the baseline in one metric.
+
+        `metric` is any of its names. `model` may be left out when there is only one besides the baseline.
+
+        >>> import fourfold as ff
+        >>> ff.compare([0, 1] * 20, y_pred={"old": [0] * 40, "new": [0, 1] * 20}).difference("recall").value
+        1.0
+        """
+        models = list(dict.fromkeys(each.model for each in self.differences))
+        if model not in models and (model is not None or len(models) > 1):
+            raise InputError(f"model is {quoted(model)}. Name one of those set against the baseline: {listed(models)}.")
+        own = {each.metric: each for each in self.differences if model in (None, each.model)}
+        return own[shown_name(metric, own)]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Comparison(Outputs, ComparisonPlots, PairedResults):
+    """Models against a baseline: `reports` by name, and `difference(metric, model)`.
+
+    The verdict goes by the metric `lead`. `family` says what Holm's correction covered, and `groups` holds the
+    differences in each segment, worst first. Averages are over the classes in the truth, in `reports` too.
+
+    >>> import fourfold as ff
+    >>> result = ff.compare([0, 0, 1, 1], y_score={"old": [0.1, 0.6, 0.4, 0.9], "new": [0.1, 0.2, 0.8, 0.9]})
+    >>> result.difference("roc_auc", "new").value, result.reports["new"]["roc_auc"].value
+    (0.25, 1.0)
+    """
+
+    baseline: str
+    lead: str
+    sentences: Sequence[str]
+    family: str
+    confidence_level: float
+    reports: dict[str, Report]
+    groups: list[PairedResults]
+    notes: list[Note]
+    source: Source
+
+    @property
+    def verdict(self) -> str:
+        """The summary in words."""
+        return " ".join(self.sentences)
+
+
 @np.errstate(all="ignore")
-def compare_models(job: Job, settings: Settings) -> Compared:
+def compare_models(job: Job, settings: Settings) -> Comparison:
+    """Report on each of the job's models, and test each against the first, on all rows and in each segment."""
     if len(job.models) < 2:
-        raise InputError("A comparison needs two models or more, as in y_score={'old': a, 'new': b} (--score old new).")
-    assessed = {name: assess(job, name, settings) for name in job.models}
-    baseline, *rivals = assessed
-    metrics, confidence = _shared_metrics(list(assessed.values()), settings), settings.confidence
-    summaries = [each.plan.summary for each in assessed.values()]
-    test_parts = partial(_test_parts, metrics, list(assessed), settings)
+        raise InputError(f"A comparison needs two models or more, as in {option('y_score', ['old', 'new'])}.")
+    plans = {name: _plan(job, name, settings) for name in job.models}
+    reports = {name: report_on(job, plan) for name, plan in plans.items()}
+    baseline, *rivals = plans
+    metrics, confidence = _shared_metrics(list(plans.values()), settings), settings.confidence
+    summaries = [plan.summary for plan in plans.values()]
+    with_curves = all(plan.computes(roc_auc) for plan in plans.values())
+    test_parts = partial(_test_parts, metrics, list(plans), settings, with_curves)
     # Part 0 is all the rows; the segments follow.
     parts = test_parts(*([summary] for summary in summaries)) + job.map_segments(test_parts, *summaries)
-    found = [Differences(by, own.rows, [], own.dominance) for by, own in zip([{}, *job.segments], parts, strict=True)]
+    found = [PairedResults(by, own.rows, [], own.dominance) for by, own in zip([{}, *job.segments], parts, strict=True)]
     for index, metric in enumerate(metrics):
         tests = [part.tests[name][index] for part in parts for name in rivals]
         adjusted = holm([test.p_value for test in tests])
         for (own, name), test, p_adjusted in zip(product(found, rivals), tests, adjusted, strict=True):
             own.differences.append(_judged(name, baseline, metric, test, p_adjusted, own.rows, confidence))
-    whole, *groups = found
-    lead = next((each for each in metrics if each.name == assessed[baseline].plan.lead), None)
-    lead = lead or next((each for each in metrics if each.name == "roc_auc"), metrics[0])
-    groups.sort(key=lambda group: _merit(group.difference(lead.name, rivals[0]).value, lead))
-    return Compared(
+    whole, *segments = found
+    by_name = {metric.name: metric for metric in metrics}
+    lead = by_name.get(plans[baseline].lead.name) or (by_name[roc_auc.name] if with_curves else metrics[0])
+    segments.sort(key=lambda segment: worst_first(segment.difference(lead.name, rivals[0]).value, lead))
+    return Comparison(
         **vars(whole),
         baseline=baseline,
         lead=lead.name,
-        verdict=" ".join(_sentence(whole.difference(lead.name, name)) for name in rivals),
-        family=_family(len(rivals), len(groups)),
+        sentences=[each for name in rivals for each in _sentences(whole.difference(lead.name, name))],
+        family=messages.holm_family(rivals=len(rivals), segments=len(segments)),
         confidence_level=confidence.level,
-        reports={name: each.findings for name, each in assessed.items()},
-        groups=groups,
-        notes=[*source_notes(job.source), *_notes(assessed, settings)],
+        reports=reports,
+        groups=segments,
+        notes=list(_notes(reports, job.source, settings)),
         source=job.source,
     )
 
 
+def _plan(job: Job, model: str, settings: Settings) -> Plan:
+    """One model's plan, with averages over the truth's classes: a stray prediction must not add a class to one."""
+    plan = make_plan(job.models[model], settings.for_model(model, list(job.models)))
+    metrics = [
+        replace(each, true_classes_only=True) if isinstance(each, CountMetric) else each for each in plan.metrics
+    ]
+    return replace(plan, metrics=metrics)
+
+
 class _Tested(NamedTuple):
-    """All the rows or one segment: each rival's test of each metric, and how its curve lies."""
+    """The tests on all the rows or on one segment: each rival's for each metric, and how its ROC curve lies."""
 
     rows: int
     tests: dict[str, list[Paired]]
@@ -74,27 +176,28 @@ class _Tested(NamedTuple):
 
 
 def _test_parts(
-    metrics: Sequence[Metric], names: Sequence[str], settings: Settings, *models: Sequence[Summary]
+    metrics: Sequence[Metric], names: Sequence[str], settings: Settings, with_curves: bool, *models: Sequence[Summary]
 ) -> list[_Tested]:
-    """`models` holds each model's summary of each part."""
-    by_auc, parts = "roc_auc" in [metric.name for metric in metrics], []
+    """Test each rival against the baseline in each part. `models` holds each model's summary of each part."""
+    parts = []
     for first, *rivals in zip(*models, strict=True):
         part = _Tested(first.count, {}, [])
         for name, rival in zip(names[1:], rivals, strict=True):
             pair = Pair(first, rival)
             part.tests[name] = [paired(metric, pair, settings.confidence) for metric in metrics]
-            if by_auc and first.task == "binary" and 0 < first.support[0] < first.sizes.total:
+            if with_curves and first.task == "binary" and 0 < first.support[0] < first.sizes.total:
                 part.dominance.append(dominance(pair, (names[0], name), settings.prevalence, settings.confidence))
         parts.append(part)
     return parts
 
 
-def _shared_metrics(assessed: Sequence[Assessed], settings: Settings) -> list[Metric]:
-    """Those that every model has, restated at the prevalence if one was given."""
+def _shared_metrics(plans: Sequence[Plan], settings: Settings) -> list[Metric]:
+    """The metrics that every model has, restated at the prevalence if one was given."""
+    common = set.intersection(*({metric.name for metric in plan.metrics} for plan in plans))
     shared = [
         at_prevalence(metric, settings.prevalence) if settings.prevalence else metric
-        for metric in assessed[0].plan.metrics
-        if metric.name not in _OF_THE_DATA and all(metric.name in each.findings.metrics for each in assessed)
+        for metric in plans[0].metrics
+        if metric.name in common and not metric.describes_data
     ]
     if not any(shared):
         raise InputError(
@@ -103,18 +206,15 @@ def _shared_metrics(assessed: Sequence[Assessed], settings: Settings) -> list[Me
     return [metric for metric in shared if metric is not None]
 
 
-def _merit(value: float, metric: Metric) -> float:
-    return inf if value != value else round(value if metric.higher_is_better else -value, 12)
-
-
 def _judged(
     model: str, baseline: str, metric: Metric, test: Paired, adjusted: float, rows: int, confidence: Confidence
 ) -> Difference:
+    """Give a test its verdict, or the number of rows that would settle it."""
     value, low, high, method, reason = test.estimate
     verdict: Verdict = "inconclusive"
     needed = None
     if adjusted < 1 - confidence.level and (low > 0 or high < 0):
-        verdict = "better" if _merit(value, metric) > 0 else "worse"
+        verdict = "better" if worst_first(value, metric) > 0 else "worse"
     elif abs(value) > 1e-12 and isfinite(high - low):
         # Holm's correction raises the bar, and the rows needed with it.
         strict = confidence._replace(
@@ -140,40 +240,29 @@ def _judged(
     )
 
 
-def _sentence(difference: Difference) -> str:
-    model, baseline = difference.model, difference.baseline
-    figures = f"{difference.metric} {signed(difference.value)}"
-    if difference.p_adjusted == difference.p_adjusted:
-        figures += f" ({between(difference.low, difference.high)}, {p_value(difference.p_adjusted)})"
-    if difference.verdict != "inconclusive":
-        return f"{model} is {difference.verdict} than {baseline}: {figures}."
-    more = (
-        f" About {difference.rows_needed:,} rows would settle a difference of this size."
-        if difference.rows_needed
-        else ""
+def _sentences(found: Difference) -> Iterator[Message]:
+    yield messages.difference(
+        model=found.model,
+        baseline=found.baseline,
+        metric=found.metric,
+        change=Estimate(found.value, found.low, found.high),
+        p=found.p_adjusted,
+        verdict=found.verdict,
     )
-    return f"{model} against {baseline} is inconclusive: {figures}.{more}"
+    if found.rows_needed:
+        yield messages.rows_needed(rows=found.rows_needed)
 
 
-def _family(rivals: int, segments: int) -> str:
-    if rivals == 1 and not segments:
-        return "Each metric is a single test, so Holm's correction changes nothing."
-    models = "1 model" if rivals == 1 else f"{rivals} models"
-    where = f", on all rows and in {segments:,} segments" if segments else ""
-    tests = rivals * (segments + 1)
-    return f"Holm's correction covers {tests:,} tests of each metric: {models} against the baseline{where}."
-
-
-def _notes(assessed: dict[str, Assessed], settings: Settings) -> Iterator[Note]:
-    if any(each.plan.goal for each in assessed.values()):
-        yield Note(
-            "chosen_thresholds",
-            "Each model's threshold was chosen on these rows, which flatters both. The differences hold the "
-            "thresholds fixed; each model's report has what to expect on new rows.",
-        )
+def _notes(reports: Mapping[str, Report], source: Source, settings: Settings) -> Iterator[Note]:
+    """The notes on the rows and on the comparison, then each model's own, but for how its segments differ."""
+    shared = list(source_notes(source))
+    yield from shared
+    if any(report.decision.goal for report in reports.values()):
+        yield messages.chosen_thresholds()
     if settings.prevalence is not None:
-        yield Note("restated", f"The differences are restated at {percent(settings.prevalence)} prevalence.")
-    for name, each in assessed.items():
-        for note in each.findings.notes:
-            if note.code not in ("dropped_rows", "unmatched_rows", "segment_differs"):
-                yield Note(note.code, f"{name}: {note.message}")
+        yield messages.restated(prevalence=settings.prevalence)
+    for name, report in reports.items():
+        skipped = {*shared, *segment_notes(report.lead, report.groups)}
+        for note in report.notes:
+            if note not in skipped:
+                yield Note(note.code, messages.of_model(model=name, message=note.message))

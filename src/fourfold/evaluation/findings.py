@@ -1,20 +1,25 @@
-"""What an evaluation found, as plain data. `fourfold.Report` adds the ways to show it."""
+"""The records that a report is made of: its source, decision, curves, classes and segments."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from math import nan
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from fourfold.decisions.calibration import Calibration
 from fourfold.errors import InputError, listed
 from fourfold.inference import bands
 from fourfold.inference.bands import Band, BandInputs
+from fourfold.keywords import option
 from fourfold.metrics.catalogue import MetricLike, find_metric
 from fourfold.metrics.curves import Sweep
+from fourfold.metrics.custom import ANONYMOUS
+from fourfold.metrics.metric import Average
 from fourfold.results import Estimate, Note
 from fourfold.summaries.confusion import Counts
 from fourfold.threads import lazy
 from fourfold.types import Array, Label
+
+# A decision's outcomes are given for this many new cases.
+CASES = 10_000
 
 
 class NotComputed(InputError, KeyError):
@@ -23,34 +28,54 @@ class NotComputed(InputError, KeyError):
     __str__ = InputError.__str__
 
 
-def shown_name(wanted: MetricLike, names: Mapping[str, Any]) -> str:
-    """The key under which results hold a metric, given any of its names."""
+def shown_name(wanted: MetricLike, names: Collection[str]) -> str:
+    """Return the key under which results hold a metric, given any of its names or its function."""
     if isinstance(wanted, str) and wanted in names:
         return wanted
     try:
-        name = find_metric(wanted).name
+        metric = find_metric(wanted)
     except InputError as unknown:
         raise NotComputed(str(unknown)) from None
-    for key in (name, name.replace("_macro", "")):
+    if metric.anonymous and f"{ANONYMOUS}_2" in names:
+        raise NotComputed(f"These results hold several formulas without names. Ask by name: {listed(names, 30)}.")
+    for key in (metric.name, metric.name.replace("_macro", "")):
         if key in names:
             return key
-    raise NotComputed(f"{name} is not among these results: {listed(names, 30)}. Ask for it with metrics=.")
+    raise NotComputed(
+        f"{metric.name} is not among these results: {listed(names, 30)}. Ask for it with {option('metrics')}."
+    )
 
 
-class Estimates(dict[str, Estimate]):
-    """Estimates by metric name. Aliases work too."""
+class ByMetric(dict[str, Estimate]):
+    """Estimates by metric name. Aliases and metric functions work as keys too."""
 
     def __missing__(self, wanted: MetricLike) -> Estimate:
         return self[shown_name(wanted, self)]
 
 
-class About(NamedTuple):
-    """What a reader needs to know of a metric."""
+class Scored:
+    """Gives a record with `metrics` its ``record["recall"]``."""
+
+    metrics: ByMetric
+
+    def __getitem__(self, metric: MetricLike) -> Estimate:
+        return self.metrics[metric]  # type: ignore[index]
+
+
+class MetricInfo(NamedTuple):
+    """What showing a metric takes, as plain data. The fields are those of `Metric`.
+
+    `custom` marks a user's own formula, whose name may be any. `baseline` is set only if the report holds it.
+    """
 
     meaning: str
     low: float
     high: float
     higher_is_better: bool
+    custom: bool = False
+    average: Average | None = None
+    chance: float | Literal["prevalence"] | None = None
+    baseline: str | None = None
 
 
 @dataclass(frozen=True)
@@ -93,107 +118,49 @@ class Curves:
 
     sweep: Sweep
     complete: bool
-    doubt: BandInputs | None = None
+    band_inputs: BandInputs | None = None
 
     @lazy
     def roc_band(self) -> Band | None:
-        return self.doubt and bands.roc_band(self.sweep, self.doubt)
+        return self.band_inputs and bands.roc_band(self.sweep, self.band_inputs)
 
     @lazy
     def precision_band(self) -> Band | None:
-        return self.doubt and bands.precision_band(self.sweep, self.doubt)
+        return self.band_inputs and bands.precision_band(self.sweep, self.band_inputs)
 
 
 @dataclass(frozen=True)
-class ClassResult:
+class ClassResult(Scored):
     """One class against the rest. `support` is its rows, or their weight."""
 
     support: float
-    metrics: Estimates
+    metrics: ByMetric
     curves: Curves | None = None
-
-    def __getitem__(self, metric: MetricLike) -> Estimate:
-        return self.metrics[metric]  # type: ignore[index]
 
 
 class Mistake(NamedTuple):
+    """One cell of the confusion matrix off its diagonal."""
+
     truth: Label
     predicted: Label
     rows: float
 
 
 @dataclass
-class Group:
+class Segment(Scored):
     """One segment. `too_small` marks one that cannot be judged, and `differs` one unlike the rest beyond chance."""
 
     by: dict[str, Label]
     rows: int
     prevalence: float | None
-    metrics: Estimates
-    expected: Estimates
+    metrics: ByMetric
+    expected: ByMetric
     confusion: Array | None
     notes: list[Note]
     too_small: bool
     differs: Literal["better", "worse"] | None = None
     p_adjusted: float = nan
 
-    def __getitem__(self, metric: MetricLike) -> Estimate:
-        return self.metrics[metric]  # type: ignore[index]
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Findings:
-    """One model's results.
-
-    `confusion` has the truth in rows and both axes in the order of `labels`. It is None without
-    predictions, for multilabel rows, and beyond 2,000 classes; `mistakes` lists its largest errors.
-    `baselines` is what the best constant answer scores. `groups` are sorted by `lead`, worst first.
-    `by_weight` says that the counts are sums of weights, as they are even for equal weights, which are no `design`.
-    """
-
-    task: Literal["binary", "multiclass", "multilabel"]
-    rows: int
-    labels: tuple[Label, ...]
-    positive: Label | None
-    prevalence: float | None
-    threshold: float | None
-    confidence_level: float
-    design: tuple[str, ...]
-    by_weight: bool
-    verdict: str
-    lead: str
-    metrics: Estimates
-    expected: Estimates
-    baselines: dict[str, float]
-    baseline_p_value: float | None
-    binomial_p_value: float | None
-    about: dict[str, About]
-    confusion: Array | None
-    mistakes: list[Mistake]
-    classes: dict[Label, ClassResult]
-    groups: list[Group]
-    decision: Decision
-    curves: Curves | None
-    calibration: Calibration | None
-    notes: list[Note]
-    source: Source
-
-    def __getitem__(self, metric: MetricLike) -> Estimate:
-        return self.metrics[metric]  # type: ignore[index]
-
-    def __contains__(self, metric: str) -> bool:
-        return metric in self.metrics
-
-    @property
-    def counts(self) -> Counts | None:
-        """The cells of a two-class confusion matrix by name."""
-        if self.confusion is None or self.positive is None:
-            return None
-        yes = self.labels.index(self.positive)
-        table = self.confusion.tolist()
-        return Counts(table[yes][yes], table[1 - yes][yes], table[yes][1 - yes], table[1 - yes][1 - yes])
-
-
-def ahead(part: Findings | Group, name: str) -> Estimate:
-    """A metric on new rows, where that differs from these."""
-    return part.expected.get(name) or part.metrics[name]
+    def on_new_rows(self, name: str) -> Estimate:
+        """A metric as expected on new rows, where that differs from these; otherwise as observed."""
+        return self.expected.get(name) or self.metrics[name]

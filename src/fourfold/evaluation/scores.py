@@ -5,6 +5,7 @@ from math import inf, nan
 
 import numpy as np
 
+import fourfold.messages as messages
 from fourfold.decisions.calibration import Calibration, better_cut, calibrate
 from fourfold.evaluation.findings import Curves
 from fourfold.evaluation.plan import Plan
@@ -24,7 +25,7 @@ MOST_CLASSES_WITH_CURVES = 30
 
 
 def curves_of(plan: Plan, index: int = 0) -> Curves | None:
-    """For the positive class, or for one of many against the rest."""
+    """The curves of the positive class, or of one of many against the rest. None if they cannot be drawn."""
     summary, confidence = plan.summary, plan.settings.confidence
     if not summary.has_scores or len(summary.classes.labels) > MOST_CLASSES_WITH_CURVES:
         return None
@@ -39,7 +40,7 @@ def curves_of(plan: Plan, index: int = 0) -> Curves | None:
 
 
 def calibration_of(summary: Summary, z: float = nan, *, every_score: bool = False) -> Calibration:
-    """With many classes, that of the highest probability against whether it was right."""
+    """Measure calibration. With many classes, it is that of the highest probability against whether it was right."""
     if summary.task == "multiclass":
         summary = summary.top_label
     grid = summary.grids[0]
@@ -51,10 +52,7 @@ def calibration_of(summary: Summary, z: float = nan, *, every_score: bool = Fals
     return replace(found, binned=binned, isotonic=isotonic)
 
 
-def misleading_half(summary: Summary) -> list[Note]:
+def miscalibration_notes(summary: Summary) -> list[Note]:
+    """A note if another threshold makes clearly fewer errors than the default of 0.5."""
     cut = better_cut(summary.grids[0], 0.5, design_effect(summary))
-    if cut is None:
-        return []
-    where = "At no score are most rows positive" if cut == inf else f"Rows turn mostly positive near {cut:.2g}"
-    message = f"The scores are poorly calibrated, so the threshold 0.5 misleads. {where}: choose one with --maximize."
-    return [Note("miscalibrated", message)]
+    return [] if cut is None else [messages.miscalibrated(better_threshold=cut)]

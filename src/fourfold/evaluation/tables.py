@@ -13,11 +13,12 @@ _MOST_MISTAKES = 100
 
 
 def as_given(mass: Any, summary: Summary) -> Array:
-    """Whole numbers of rows, or sums of weights."""
+    """Return masses as the user would count them: whole numbers of rows, or sums of their weights."""
     return np.asarray(mass * summary.unit if summary.weighted or summary.unit != 1 else np.rint(mass).astype(np.int64))
 
 
 def prevalence_of(summary: Summary) -> Any:
+    """The share of positives, or one for each stacked segment. None with more than two classes."""
     if summary.task != "binary":
         return None
     shares = summary.support / summary.sizes.total
@@ -25,6 +26,7 @@ def prevalence_of(summary: Summary) -> Any:
 
 
 def confusion_table(summary: Summary) -> Array | None:
+    """The confusion matrix with the truth in rows, if there is one and it is small enough to hold."""
     if not summary.has_labels or summary.task == "multilabel" or len(summary.classes.labels) > MOST_CLASSES_IN_A_MATRIX:
         return None
     if summary.task == "multiclass":
@@ -35,6 +37,7 @@ def confusion_table(summary: Summary) -> Array | None:
 
 
 def commonest_mistakes(summary: Summary) -> list[Mistake]:
+    """The largest cells off the diagonal, for many classes."""
     if not summary.has_labels or summary.task != "multiclass":
         return []
     table, labels = summary.confusion, summary.classes.labels

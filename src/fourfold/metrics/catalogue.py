@@ -67,7 +67,7 @@ def _identity(metric: Metric) -> object:
     return None if metric.source is None else (metric.source, metric.low, metric.high, metric.higher_is_better)
 
 
-def find_metric(wanted: MetricLike | Metric, own: Iterable[Metric] = ()) -> Metric:
+def find_metric(wanted: MetricLike | Metric) -> Metric:
     """Resolve one metric, named as a report will show it. A job's metrics go through its `MetricSet`."""
     wanted = getattr(wanted, "metric", wanted)  # the plain functions carry theirs
     if isinstance(wanted, Metric):
@@ -83,8 +83,6 @@ def find_metric(wanted: MetricLike | Metric, own: Iterable[Metric] = ()) -> Metr
         metric: Metric = from_text(name.strip(), text)
         check_free_name(metric.name)
         return metric
-    if named := [metric for metric in own if metric.name == wanted.strip()]:
-        return named[0]
     found, average, number = _parse(wanted.strip().lower())
     if found is None:
         raise InputError(

@@ -38,6 +38,7 @@ def proportion(definition: str, **facts: Any) -> Callable[[Callable[..., Any]], 
     table=Pooled(lambda tp, fp, fn, tn: (tp, tp + fn), np.divide),
     symmetric=True,
     share_correct=True,
+    baseline="baseline_accuracy",
 )
 def accuracy(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of rows answered rightly. Trap: With a rare class, a constant answer scores nearly 1."""
@@ -57,7 +58,7 @@ def baseline_accuracy(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     return np.maximum(tp + fn, fp + tn), tp + fp + fn + tn
 
 
-@proportion("tp / (tp + fp)", aliases=("ppv",))
+@proportion("tp / (tp + fp)", chance="prevalence", aliases=("ppv",))
 def precision(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of alarms that are real. Trap: It falls when positives get rarer."""
     return tp, tp + fp
@@ -172,13 +173,14 @@ def g_mean(*cells: Array) -> Any:
     "mean recall of the classes",
     table=Pooled(lambda *c: average_terms(recall.raw(*c), None), np.divide),
     symmetric=True,
+    chance=0.5,
 )
 def balanced_accuracy(*cells: Array) -> Any:
     """Accuracy if the classes were equally common. Trap: It can be high while most alarms are false."""
     return (recall.raw(*cells) + specificity.raw(*cells)) / 2
 
 
-@counts("recall + specificity − 1", low=-1.0, aliases=("informedness", "youden_j"))
+@counts("recall + specificity − 1", low=-1.0, chance=0.0, aliases=("informedness", "youden_j"))
 def youden(*cells: Array) -> Any:
     """How far the ROC point lies above chance. Trap: Its best threshold prices errors by class size."""
     return recall.raw(*cells) - fpr.raw(*cells)
@@ -204,6 +206,7 @@ _CORRELATION = Pooled(_covariances, lambda both, truth, predicted: both / (truth
     low=-1.0,
     table=_CORRELATION,
     symmetric=True,
+    chance=0.0,
     aliases=("matthews", "phi"),
 )
 def mcc(*cells: Array) -> Any:
@@ -223,6 +226,7 @@ def _disagreements(tp: Array, fp: Array, fn: Array, tn: Array) -> tuple[Array, A
     symmetric=True,
     abstains=False,
     monotone=False,
+    chance=0.0,
     aliases=("cohen_kappa",),
 )
 def kappa(*cells: Array) -> Any:
@@ -257,7 +261,7 @@ def lift(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
 _PRICED: dict[str, Any] = {"parameters": {"cost_fp": PRICE, "cost_fn": PRICE}, "high": inf, "higher_is_better": False}
 
 
-@counts("(cost_fp fp + cost_fn fn) / rows", cost_of="model", **_PRICED)
+@counts("(cost_fp fp + cost_fn fn) / rows", cost_of="model", baseline="baseline_cost", **_PRICED)
 def cost(tp: Array, fp: Array, fn: Array, tn: Array, cost_fp: float, cost_fn: float) -> Any:
     """The mean price of the errors, for each row. Trap: It holds only at this prevalence."""
     return (cost_fp * fp + cost_fn * fn) / (tp + fp + fn + tn)

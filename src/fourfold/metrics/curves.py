@@ -51,7 +51,8 @@ class Sweep(NamedTuple):
 
     def at_prevalence(self, prevalence: float) -> "Sweep":
         """The same rates in a population with this share of positives, of total mass 1."""
-        return Sweep(self.thresholds, self.tp * (prevalence / self.tp[-1]), self.fp * ((1 - prevalence) / self.fp[-1]))
+        positive, negative = class_weights(self.tp[-1], self.fp[-1], prevalence, 1)
+        return Sweep(self.thresholds, self.tp * positive, self.fp * negative)
 
     def of(self, metric: CountMetric) -> Array:
         """Any count metric at every threshold."""
@@ -88,8 +89,13 @@ class Sweep(NamedTuple):
         return self.take(upper_hull(self.fp, self.tp))
 
 
+def class_weights(positives: Any, negatives: Any, prevalence: float, total: Any) -> tuple[Any, Any]:
+    """The weights of a positive and of a negative that give this prevalence and this total mass."""
+    return prevalence * total / positives, (1 - prevalence) * total / negatives
+
+
 def sweep(ranking: Ranking) -> Sweep:
-    """Every distinct score of a ranking."""
+    """Count the rows flagged at every distinct score of a ranking."""
     if len(ranking.slabs) < 2:
         parts = ranking.map(lambda slab: _columns(slab.levels()))
         return Sweep(*map(np.concatenate, zip(_start(parts[0][0][0], parts[-1][0][-1]), *parts, strict=True)))
@@ -115,6 +121,6 @@ def _columns(levels: ScoreCounts) -> tuple[Array, Array, Array]:
 
 
 def _start(*ends: Any) -> tuple[Array, Array, Array]:
-    """Nobody flagged. Thresholds are float64, or Python integers where a float would round the `ends`."""
+    """The entry that flags nobody. Thresholds are float64, or Python integers where a float would round the `ends`."""
     rounded = any(isinstance(end, Integral) and abs(int(end)) > 2**53 for end in ends)
     return np.array([inf], object if rounded else float), _ZERO, _ZERO

@@ -102,7 +102,7 @@ class CountMetric(Metric):
 
     def averaged(self, average: Average) -> Metric:
         if average != "samples":
-            return replace(self, average=average, share_correct=False)
+            return replace(self, average=average, share_correct=False, baseline=None)
 
         def of_each_row(rows: Rows) -> Array:
             return np.asarray(self.guarded(count_indicators(rows.truth, rows.predicted, axis=1))[0])
@@ -117,9 +117,9 @@ class CountMetric(Metric):
         return messages.no_positives()
 
     def _for_average(self, counts: Counts) -> tuple[Array, Array | None, Any]:
-        """A class that is neither present nor predicted has no part in an average."""
+        """Each class's value, weight and abstention. A class that is neither present nor predicted has no value."""
         values, abstained = self.guarded(counts)
-        seen = counts.tp + counts.fp + counts.fn > 0
+        seen = counts.tp + counts.fn + (0 if self.true_classes_only else counts.fp) > 0
         support = counts.tp + counts.fn if self.average == "weighted" else None
         return np.where(seen, values, np.nan), support, abstained & seen
 
@@ -199,10 +199,12 @@ class RowMetric(Metric):
 
     reads: Literal["labels", "scores", "probabilities"] = "labels"
     caveat: tuple[Callable[[Rows], Array], Note] | None = None
-    #: Gives the best constant answer's value from the classes' shares and the metric's arguments.
+    #: Gives the best constant answer's sum over the rows, from the classes' sizes and the metric's arguments.
     of_constant: Callable[..., float] | None = None
     #: For a cost with a price for each row: gives what each row costs if it is answered wrongly.
     error_prices: Callable[[Rows], Array] | None = None
+    #: For the cost of the cheapest constant answer: gives the costs of those that may be cheapest on other rows.
+    candidates: Callable[[Summary], list[Metric]] | None = None
 
     @property
     def needs(self) -> Literal["labels", "scores", "probabilities"]:

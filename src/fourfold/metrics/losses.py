@@ -76,7 +76,7 @@ def log_loss(rows: Rows) -> Any:
     reads="scores",
     parameters={"k": whole_number(2)},
     needs_class_scores=True,
-    of_constant=lambda shares, k: float(np.sort(shares)[-int(k) :].sum()),
+    of_constant=lambda sizes, k: float(np.sort(sizes)[-int(k) :].sum()),
 )
 def top_k_accuracy(rows: Rows, k: float) -> Any:
     """Accuracy when k guesses are allowed; ties share the last places. Trap: It is 1 once k covers the classes."""

@@ -76,6 +76,8 @@ class Metric:
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     arguments: Mapping[str, float] = field(default_factory=dict)
     average: Average | None = None
+    #: Average over the classes in the truth, whatever else is predicted, so that models can be compared.
+    true_classes_only: bool = False
 
     #: The user's function or text that defines it; None for a metric of the catalogue.
     source: Callable[..., object] | str | None = None
@@ -97,6 +99,10 @@ class Metric:
     limits_misses: bool = False
     #: It is a mean cost: of the model's answers, of the cheapest constant one, or of the cheapest by probability.
     cost_of: Literal["model", "constant", "probabilities"] | None = None
+    #: What a useless model scores at any prevalence, or "prevalence" if it scores that; None if neither.
+    chance: float | Literal["prevalence"] | None = None
+    #: The name of the metric that gives its value for the best constant answer.
+    baseline: str | None = None
     #: It needs a column of scores for each class, even with two classes.
     needs_class_scores: bool = False
     #: Its formula may divide by zero, so NumPy's warnings must be off. That takes a tenth of a small call.
@@ -156,12 +162,14 @@ class Metric:
         notes, labels = [], self.view(summary).classes.labels
         if np.any(measured.abstained):
             where = [labels[k] for k in measured.abstained.nonzero()[0]] if np.ndim(measured.abstained) else []
-            notes.append(messages.zero_division(metric=self.name, labels=where))
+            notes.append(messages.zero_division(metrics=[self.name], labels=where))
         if measured.value != measured.value:
-            notes.append(messages.undefined(metric=self.name, reason=self.why_undefined))
+            notes.append(messages.undefined(metrics=[self.name], reason=self.why_undefined))
         elif measured.weights is not None and self.average != "weighted" and not measured.weights.all():
-            left_out = [labels[k] for k in (measured.weights == 0).nonzero()[0]]
-            notes.append(messages.undefined_classes_left_out(metric=self.name, labels=left_out))
+            left_out = (measured.weights == 0).nonzero()[0]
+            absent = self.true_classes_only and not self.view(summary).support[left_out].any()
+            wording = messages.absent_classes_left_out if absent else messages.undefined_classes_left_out
+            notes.append(wording(metric=self.name, labels=[labels[k] for k in left_out]))
         return notes
 
 

@@ -63,6 +63,7 @@ def _wrong_pairs(steps: Steps) -> Any:
     influence=_placements,
     symmetric=True,
     needs_errstate=False,
+    chance=0.5,
     aliases=("auc", "auroc"),
 )
 def roc_auc(ranking: Ranking) -> Any:
@@ -128,6 +129,7 @@ def _precision_influence(levels: ScoreCounts, ranking: Ranking, value: Any) -> t
     prevalence_free=False,
     averages_precision=True,
     needs_errstate=False,
+    chance="prevalence",
     aliases=("ap", "auprc"),
 )
 def average_precision(ranking: Ranking) -> Any:

@@ -4,6 +4,13 @@ from typing import Literal, NamedTuple, TypeAlias
 
 Tone: TypeAlias = Literal["plain", "strong", "faint", "good", "bad", "warning"]
 
+_TONES: dict[str | None, Tone] = {"better": "good", "pass": "good", "worse": "bad", "fail": "bad"}
+
+
+def tone_of(outcome: str | None, otherwise: Tone = "plain") -> Tone:
+    """The tone of a verdict or a status. One that is neither good nor bad gets `otherwise`."""
+    return _TONES.get(outcome, otherwise)
+
 
 class Paragraph(NamedTuple):
     """Text that may hold users' labels as they are: each format makes it safe in its own way."""
@@ -13,7 +20,7 @@ class Paragraph(NamedTuple):
 
 
 class Table(NamedTuple):
-    """`align` has a letter for each column: l or r, or L for users' names, which may be cut to fit."""
+    """Rows of cells. `align` has a letter for each column: l or r, or L for users' names, which may be cut to fit."""
 
     header: list[str]
     rows: list[list[str]]

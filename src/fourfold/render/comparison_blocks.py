@@ -1,23 +1,25 @@
 """A comparison or a check, with the verdict first."""
 
+from collections import Counter
 from math import inf, isnan
 
+import fourfold.messages as messages
 from fourfold.decisions.dominance import Cheaper, Dominance
-from fourfold.evaluation.check import Checked, Condition, failures_first
-from fourfold.evaluation.comparison import Compared, Difference
-from fourfold.render.blocks import Paragraph, Section, Table, Tone
+from fourfold.evaluation.check import Check, Condition, failures_first
+from fourfold.evaluation.compare import Comparison, Difference
+from fourfold.keywords import option
+from fourfold.render.blocks import Paragraph, Section, Table, tone_of
 from fourfold.render.report_blocks import MOST_LINES, interval_heading, left_out, note_blocks, setting, what_was_read
-from fourfold.words import between, digits_for, number, p_value, percent, segment_name, signed
+from fourfold.words import between, digits_for, number, p_figure, percent, price, segment_name, signed
 
-_TONES: dict[str, Tone] = {"better": "good", "pass": "good", "worse": "bad", "fail": "bad", "inconclusive": "plain"}
+# Of the usual long list of metrics, a comparison shows these.
 _HEADLINES = (
     "cost roc_auc average_precision accuracy precision recall specificity f1 fbeta mcc log_loss subset_accuracy"
 )
-_OUTCOMES = {"pass": "Passed", "fail": "Failed", "inconclusive": "Inconclusive"}
 _MOST_CONDITIONS = 60
 
 
-def comparison_sections(result: Compared) -> list[Section]:
+def comparison_sections(result: Comparison) -> list[Section]:
     first = result.reports[result.baseline]
     thresholds = {name: report.threshold for name, report in result.reports.items()}
     heading = [Paragraph(what_was_read(result.source, result.rows), "faint")]
@@ -30,13 +32,13 @@ def comparison_sections(result: Compared) -> list[Section]:
         [Paragraph(result.verdict, "strong")],
         [*heading],
         *(_model(result, name) for name in result.reports if name != result.baseline),
-        _groups(result),
+        _segments(result),
         [Paragraph(result.family, "faint"), *note_blocks(result.notes)],
     ]
 
 
-def headline_differences(result: Compared, model: str) -> list[Difference]:
-    """The lead metric first; of the usual long list, only the main ones."""
+def headline_differences(result: Comparison, model: str) -> list[Difference]:
+    """The differences to show for a model, the lead metric first. Of the usual long list, only the main ones."""
     own = [each for each in result.differences if each.model == model]
     if len(own) > MOST_LINES:
         own = [each for each in own if each.metric in (result.lead, *_HEADLINES.split())]
@@ -45,16 +47,16 @@ def headline_differences(result: Compared, model: str) -> list[Difference]:
 
 def difference_cells(difference: Difference) -> list[str]:
     digits = digits_for(difference.low, difference.high)
-    p = "" if isnan(difference.p_adjusted) else p_value(difference.p_adjusted)[2:].removeprefix("=").replace(" ", "")
+    p = "" if isnan(difference.p_adjusted) else p_figure(difference.p_adjusted)
     verdict = "unclear" if difference.verdict == "inconclusive" else difference.verdict  # to fit 80 columns
     return [signed(difference.value, digits), between(difference.low, difference.high, digits), p, verdict]
 
 
-def _model(result: Compared, model: str) -> Section:
+def _model(result: Comparison, model: str) -> Section:
     own = headline_differences(result, model)
     rows = [[each.metric, number(each.of_baseline), number(each.of_model), *difference_cells(each)] for each in own]
     header = ["", result.baseline, model, "change", interval_heading(result.confidence_level), "p", ""]
-    table = Table(header, rows, "lrrrlrl", [_TONES[each.verdict] for each in own])
+    table = Table(header, rows, "lrrrlrl", [tone_of(each.verdict) for each in own])
     return [table, *(Paragraph(dominance_text(each)) for each in result.dominance if each.model == model)]
 
 
@@ -74,14 +76,14 @@ def dominance_text(found: Dominance) -> str:
 
 
 def _price_range(cheaper: Cheaper) -> str:
-    low, high = (f"{price:,.0f}" if 100 <= price < inf else f"{price:.3g}" for price in cheaper[1:])
+    low, high = price(cheaper.low), price(cheaper.high)
     if cheaper.high == inf:
         return f"{cheaper.model} {f'above {low}' if cheaper.low else 'at every price'}"
     return f"{cheaper.model} {f'from {low} to' if cheaper.low else 'below'} {high}"
 
 
-def _groups(result: Compared) -> Section:
-    found = [(group, each) for group in result.groups for each in group.differences if each.metric == result.lead]
+def _segments(result: Comparison) -> Section:
+    found = [(segment, each) for segment in result.groups for each in segment.differences if each.metric == result.lead]
     if not found:
         return []
     several, shown = len(result.reports) > 2, found[: 2 * MOST_LINES]
@@ -89,11 +91,11 @@ def _groups(result: Compared) -> Section:
         [segment_name(g.by), each.model if several else "", f"{g.rows:,}", *difference_cells(each)] for g, each in shown
     ]
     header = [f"{result.lead} by segment", "", "rows", "change", interval_heading(result.confidence_level), "p", ""]
-    table = Table(header, rows, "LLrrlrl", [_TONES[each.verdict] for _, each in shown])
+    table = Table(header, rows, "LLrrlrl", [tone_of(each.verdict) for _, each in shown])
     return [table, *left_out(len(shown), len(found), "lines")]
 
 
-def condition_text(result: Checked, condition: Condition) -> str:
+def condition_text(result: Check, condition: Condition) -> str:
     change = "drop" if result.report.about[condition.metric].higher_is_better else "rise"
     phrase = {"min": ">=", "max": "<=", "max_drop": f"{change} <="}[condition.kind]
     return f"{condition.metric} {phrase} {condition.bound:g}"
@@ -101,23 +103,21 @@ def condition_text(result: Checked, condition: Condition) -> str:
 
 def condition_cells(condition: Condition) -> list[str]:
     """The value and its interval. A change has its sign, or a gain would read as the drop."""
-    value, low, high = condition.estimate[:3]
+    value, low, high = condition.estimate.value, condition.estimate.low, condition.estimate.high
     digits = digits_for(low, high)
     return [(signed if condition.kind == "max_drop" else number)(value, digits), between(low, high, digits)]
 
 
-def value_heading(result: Checked) -> str:
-    """A drop holds the thresholds fixed, so it is no forecast."""
+def value_heading(result: Check) -> str:
+    """The heading of the values: for new rows, unless there is a drop, which holds the thresholds fixed."""
     return "new rows" if result.report.expected and result.comparison is None else "value"
 
 
-def check_verdict(result: Checked) -> str:
-    counts = {word: sum(each.status == status for each in result.conditions) for status, word in _OUTCOMES.items()}
-    tally = ", ".join(f"{count:,} {word.lower()}" for word, count in counts.items() if count)
-    return f"{_OUTCOMES[result.status]} ({tally})."
+def check_verdict(result: Check) -> str:
+    return messages.check_outcome(status=result.status, conditions=Counter(each.status for each in result.conditions))
 
 
-def check_sections(result: Checked) -> list[Section]:
+def check_sections(result: Check) -> list[Section]:
     report, shown = result.report, result.conditions
     if len(shown) > _MOST_CONDITIONS:
         shown = failures_first(shown)[:_MOST_CONDITIONS]
@@ -136,9 +136,9 @@ def check_sections(result: Checked) -> list[Section]:
     return [
         [Paragraph(what_was_read(report.source, report.rows), "faint"), Paragraph(setting(report), "faint")],
         [
-            Table(header, rows, "llLrl", [_TONES[each.status] for each in shown]),
+            Table(header, rows, "llLrl", [tone_of(each.status) for each in shown]),
             *left_out(len(shown), len(result.conditions), "conditions"),
-            *[Paragraph("* The interval cannot tell; settled by --inconclusive.", "faint")] * settled,
+            *[Paragraph(f"* The interval cannot tell; settled by {option('inconclusive')}.", "faint")] * settled,
         ],
         note_blocks(result.comparison.notes if result.comparison else report.notes),
         [Paragraph(check_verdict(result), "strong")],

@@ -6,25 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.evaluation.check import Checked, Condition
-from fourfold.evaluation.comparison import Compared, Difference, Differences
-from fourfold.evaluation.findings import Curves, Findings, Group, Source
+import fourfold.messages as messages
+from fourfold.evaluation.check import Check, Condition
+from fourfold.evaluation.compare import Comparison, Difference, PairedResults
+from fourfold.evaluation.findings import Curves, Segment, Source
+from fourfold.evaluation.report import Report
 from fourfold.results import Estimate
 
 FORMAT = 1
 _OF_CURVES = ("sweep", "complete", "roc_band", "precision_band")
 
 
-def as_data(result: Findings | Compared | Checked, *, curves: bool = False) -> dict[str, Any]:
-    if isinstance(result, Findings):
+def as_data(result: Report | Comparison | Check, *, curves: bool = False) -> dict[str, Any]:
+    """Return a result as dicts, lists, text and finite numbers. `curves` adds the points of the curves."""
+    if isinstance(result, Report):
         return _report(result, curves)
-    return _comparison(result, curves) if isinstance(result, Compared) else _check(result, curves)
+    return _comparison(result, curves) if isinstance(result, Comparison) else _check(result, curves)
 
 
 def _plain(value: Any) -> Any:
     """Records as objects, arrays as lists, and numbers that JSON lacks as null."""
     if isinstance(value, float):
         return float(value) if isfinite(value) else None
+    if isinstance(value, str):
+        return str(value)  # a Message as plain text
     if isinstance(value, Estimate):
         return _estimate(value)
     if isinstance(value, np.ndarray):
@@ -40,8 +45,8 @@ def _estimate(estimate: Estimate) -> dict[str, Any]:
     value, low, high, method, reason = estimate
     data = {"value": _plain(value), "low": _plain(low), "high": _plain(high), "method": method}
     if reason is None and not isnan(high) and not isfinite(high - low):
-        reason = "the interval has no finite limit on one side"
-    return data if reason is None else {**data, "reason": reason}
+        reason = messages.unbounded_interval()
+    return data if reason is None else {**data, "reason": str(reason)}
 
 
 def _labelled(by: Mapping[str, Any]) -> dict[str, str]:
@@ -54,13 +59,13 @@ def _source(source: Source) -> dict[str, Any]:
     }
 
 
-def _threshold(report: Findings) -> dict[str, Any]:
+def _threshold(report: Report) -> dict[str, Any]:
     if report.threshold is None or isfinite(report.threshold):
         return {"threshold": report.threshold}
-    return {"threshold": None, "reason": f"the threshold is {report.threshold}"}
+    return {"threshold": None, "reason": str(messages.infinite_threshold(threshold=report.threshold))}
 
 
-def _report(report: Findings, curves: bool) -> dict[str, Any]:
+def _report(report: Report, curves: bool) -> dict[str, Any]:
     def with_curves(own: Curves | None) -> dict[str, Any]:
         if not curves:
             return {}
@@ -92,22 +97,22 @@ def _report(report: Findings, curves: bool) -> dict[str, Any]:
         "mistakes": [
             {"truth": str(truth), "predicted": str(said), "rows": rows} for truth, said, rows in report.mistakes
         ],
-        "groups": list(map(_group, report.groups)),
+        "groups": list(map(_segment, report.groups)),
         "notes": _plain(report.notes),
         "source": _source(report.source),
         **with_curves(report.curves),
     }
 
 
-def _group(group: Group) -> dict[str, Any]:
-    return {**_plain(group), "by": _labelled(group.by)}
+def _segment(segment: Segment) -> dict[str, Any]:
+    return {**_plain(segment), "by": _labelled(segment.by)}
 
 
 def _difference(difference: Difference) -> dict[str, Any]:
     return {name: each for name, each in _plain(difference).items() if name != "reason" or each is not None}
 
 
-def _differences(found: Differences) -> dict[str, Any]:
+def _differences(found: PairedResults) -> dict[str, Any]:
     return {
         "rows": found.rows,
         "differences": list(map(_difference, found.differences)),
@@ -115,12 +120,15 @@ def _differences(found: Differences) -> dict[str, Any]:
     }
 
 
-def _comparison(result: Compared, curves: bool) -> dict[str, Any]:
+def _comparison(result: Comparison, curves: bool) -> dict[str, Any]:
     return {
         "format": FORMAT,
-        **{name: getattr(result, name) for name in ("verdict", "baseline", "lead", "family", "confidence_level")},
+        **{
+            name: _plain(getattr(result, name))
+            for name in ("verdict", "baseline", "lead", "family", "confidence_level")
+        },
         **_differences(result),
-        "groups": [{"by": _labelled(group.by), **_differences(group)} for group in result.groups],
+        "groups": [{"by": _labelled(segment.by), **_differences(segment)} for segment in result.groups],
         "models": {name: _report(report, curves) for name, report in result.reports.items()},
         "notes": _plain(result.notes),
         "source": _source(result.source),
@@ -133,7 +141,7 @@ def _condition(condition: Condition) -> dict[str, Any]:
     return {**data, **estimate}
 
 
-def _check(result: Checked, curves: bool) -> dict[str, Any]:
+def _check(result: Check, curves: bool) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "status": result.status,

@@ -7,9 +7,10 @@ from typing import Any
 import narwhals as nw
 
 from fourfold.errors import InputError, listed, quoted
-from fourfold.evaluation.check import Checked
-from fourfold.evaluation.comparison import Compared
-from fourfold.evaluation.findings import Estimates, Findings
+from fourfold.evaluation.check import Check
+from fourfold.evaluation.compare import Comparison
+from fourfold.evaluation.findings import ByMetric
+from fourfold.evaluation.report import Report
 from fourfold.render.text import Result
 from fourfold.words import segment_name
 
@@ -26,10 +27,10 @@ def as_frame(result: Result, library: Any = None) -> Any:
         raise InputError(f"library is {quoted(library)}. Give one of {listed(_LIBRARIES)}.")
     if not find_spec(library):
         raise InputError(f"{library} is not installed. Run: pip install {library}")
-    if isinstance(result, Findings):
+    if isinstance(result, Report):
         records = list(_estimates(result))
     else:
-        records = list(_differences(result) if isinstance(result, Compared) else _conditions(result))
+        records = list(_differences(result) if isinstance(result, Comparison) else _conditions(result))
     columns = {name: [record[name] for record in records] for name in records[0]}
     schema = {name: nw.Float64() if name in _NUMBERS else nw.String() for name in columns}
     # Before version 3, pandas would cast a missing text to "None".
@@ -40,10 +41,10 @@ def _fields(record: Any, names: str) -> Record:
     return {name: getattr(record, name) for name in names.split()}
 
 
-def _estimates(report: Findings) -> Iterator[Record]:
-    parts: list[tuple[str | None, str | None, Estimates, Estimates]] = [(None, None, report.metrics, report.expected)]
-    parts += [(str(label), None, own.metrics, Estimates()) for label, own in report.classes.items()]
-    parts += [(None, segment_name(group.by), group.metrics, group.expected) for group in report.groups]
+def _estimates(report: Report) -> Iterator[Record]:
+    parts: list[tuple[str | None, str | None, ByMetric, ByMetric]] = [(None, None, report.metrics, report.expected)]
+    parts += [(str(label), None, own.metrics, ByMetric()) for label, own in report.classes.items()]
+    parts += [(None, segment_name(segment.by), segment.metrics, segment.expected) for segment in report.groups]
     for label, segment, observed, expected in parts:
         for basis, estimates in {"observed": observed, "expected": expected}.items():
             for metric, estimate in estimates.items():
@@ -51,14 +52,14 @@ def _estimates(report: Findings) -> Iterator[Record]:
                 yield {"metric": metric, **_fields(estimate, "value low high method"), **where}
 
 
-def _differences(result: Compared) -> Iterator[Record]:
+def _differences(result: Comparison) -> Iterator[Record]:
     for part in (result, *result.groups):
         for each in part.differences:
             figures = _fields(each, "model baseline metric value low high p_value p_adjusted method verdict")
             yield {**figures, "segment": segment_name(part.by) or None}
 
 
-def _conditions(result: Checked) -> Iterator[Record]:
+def _conditions(result: Check) -> Iterator[Record]:
     for each in result.conditions:
         figures = {**_fields(each, "metric kind bound"), **_fields(each.estimate, "value low high method")}
         yield {**figures, **_fields(each, "evidence status"), "segment": segment_name(each.by) or None}

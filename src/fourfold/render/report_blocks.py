@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from math import inf, isnan
 
-from fourfold.evaluation.findings import Findings, Source, ahead
+import fourfold.messages as messages
+from fourfold.evaluation.findings import Source
+from fourfold.evaluation.report import Report
 from fourfold.render.blocks import Paragraph, Section, Table
 from fourfold.results import Estimate, Note
 from fourfold.types import Label
@@ -17,7 +19,6 @@ _IN_PASSING = {
     "multilabel": "specificity precision_micro recall_micro precision_weighted recall_weighted precision_samples "
     "recall_samples brier",
 }
-_BESIDE = {"baseline_accuracy": "accuracy", "baseline_cost": "cost"}
 _ROLES = {
     "y_true": "truth",
     "y_pred": "predicted",
@@ -29,7 +30,7 @@ MOST_LINES = 12
 _MOST_CLASSES_IN_A_MATRIX = 12
 
 
-def report_sections(report: Findings) -> list[Section]:
+def report_sections(report: Report) -> list[Section]:
     return [
         [Paragraph(what_was_read(report.source, report.rows), "faint"), Paragraph(setting(report), "faint")],
         [Paragraph(report.verdict, "strong")],
@@ -37,12 +38,13 @@ def report_sections(report: Findings) -> list[Section]:
         _classes(report),
         _confusion(report),
         _metrics(report),
-        _groups(report),
+        _segments(report),
         note_blocks(report.notes),
     ]
 
 
 def what_was_read(source: Source, rows: int) -> str:
+    """The line that names the input, its size and the columns used."""
     roles = [
         f"{_ROLES.get(keyword, keyword)} {name}{' (guessed)' * (keyword in source.guessed)}"
         for keyword, name in source.columns.items()
@@ -52,27 +54,21 @@ def what_was_read(source: Source, rows: int) -> str:
     return f"{read}; {', '.join(roles)}." if roles else f"{read}."
 
 
-def setting(report: Findings, *, threshold: bool = True) -> str:
+def setting(report: Report, *, threshold: bool = True) -> str:
+    """The line that states the positive class or the classes, the threshold and the design."""
     if report.task == "binary":
         text = f"Positive class {report.positive}, prevalence {percent(report.prevalence or 0)}"
     else:
         things = "classes" if report.task == "multiclass" else "labels"
         text = f"{len(report.labels):,} {things}; precision, recall, F and AUC are means over them"
     if threshold and report.threshold is not None:
-        text += (
-            "; nobody is flagged" if report.threshold == inf else f"; flagged at score\xa0>=\xa0{report.threshold!r}"
-        )
+        text += "; nobody is flagged" if report.flags_nobody else f"; flagged at score\xa0>=\xa0{report.threshold!r}"
     return f"{text}; intervals allow for {' and '.join(report.design)}." if report.design else f"{text}."
 
 
 def note_blocks(notes: Sequence[Note], most: int = 8) -> Section:
-    """Notes that say the same of several metrics become one."""
-    subjects: dict[str, list[str]] = {}
-    for note in notes:
-        subject, _, rest = note.message.partition(" is ")
-        alike = note.code in ("undefined", "zero_division") and " " not in subject
-        subjects.setdefault(rest if alike else note.message, []).extend([subject] * alike)
-    texts = [f"{', '.join(own)} {'are' if own[1:] else 'is'} {rest}" if own else rest for rest, own in subjects.items()]
+    """The first few notes as paragraphs. Those that say the same of several metrics become one."""
+    texts = [note.message for note in messages.merge_alike(notes)]
     more = [Paragraph(f"{len(texts) - most} more notes are in the JSON.", "faint")] if len(texts) > most else []
     return [*(Paragraph(f"Note: {text}", "warning") for text in texts[:most]), *more]
 
@@ -88,10 +84,11 @@ def interval_heading(level: float) -> str:
 
 
 def left_out(shown: int, total: int, things: str) -> Section:
+    """A line that counts what a table leaves out, if anything."""
     return [Paragraph(f"... and {total - shown:,} more {things}; the JSON has all.", "faint")] if total > shown else []
 
 
-def _decision(report: Findings) -> Section:
+def _decision(report: Report) -> Section:
     decision, section = report.decision, []
     if decision.goal is not None:
         low, high = decision.threshold_low, decision.threshold_high
@@ -109,7 +106,7 @@ def _decision(report: Findings) -> Section:
     return [*section, Table([*header, "cost"][: len(rows[0])], rows, "lrrrr")]
 
 
-def _confusion(report: Findings) -> Section:
+def _confusion(report: Report) -> Section:
     if report.confusion is None or len(report.labels) > _MOST_CLASSES_IN_A_MATRIX:
         return []
     counts = [list(map(amount, row)) for row in report.confusion.tolist()]
@@ -121,23 +118,24 @@ def _confusion(report: Findings) -> Section:
     return [Table(header, [[name, *row] for name, row in zip(names, counts, strict=True)], "L" + "r" * len(names))]
 
 
-def main_and_minor(report: Findings) -> tuple[list[str], list[str]]:
+def main_and_minor(report: Report) -> tuple[list[str], list[str]]:
     """The metrics that get a line each, and those of a long list that need not."""
-    names = [name for name in report.metrics if _BESIDE.get(name) not in report.metrics]
+    beside_another = {about.baseline for about in report.about.values()}
+    names = [name for name in report.metrics if name not in beside_another]
     passing = [name for name in names if name in _IN_PASSING[report.task].split() and name != report.lead]
     passing = passing if len(names) > MOST_LINES else []
     return [name for name in names if name not in passing], passing
 
 
-def _metrics(report: Findings) -> Section:
+def _metrics(report: Report) -> Section:
     listed, passing = main_and_minor(report)
     interval = interval_heading(report.confidence_level)
     if report.expected:
         header = ["", "new rows", interval, "these rows"]
-        ahead = {
+        expected = {
             name: estimate_cells(report.expected[name]) if name in report.expected else ["", ""] for name in listed
         }
-        rows = [[name, *ahead[name], number(report[name].value)] for name in listed]
+        rows = [[name, *expected[name], number(report[name].value)] for name in listed]
     else:
         header = ["" if report.task == "binary" else "over all classes", "value", interval, "constant answer"]
         baselines = {name: number(value) for name, value in report.baselines.items()}
@@ -149,16 +147,16 @@ def _metrics(report: Findings) -> Section:
     return [Table(header, rows, "lrlr"), *([Paragraph(f"Also: {', '.join(others)}.", "faint")] if others else [])]
 
 
-def weakest_first(report: Findings) -> tuple[list[str], list[Label]]:
+def weakest_first(report: Report) -> tuple[list[str], list[Label]]:
     """The metrics that a table of classes shows, and the classes from the weakest by the first of them."""
     own = next(iter(report.classes.values())).metrics
     names = [name for name in ("f1", "precision", "recall", "roc_auc") if name in own] or list(own)[:4]
     sign = 1 if not names or report.about[names[0]].higher_is_better else -1
-    merit = {label: sign * each[names[0]].value if names else 0 for label, each in report.classes.items()}
-    return names, sorted(merit, key=lambda label: inf if isnan(merit[label]) else merit[label])
+    objective = {label: sign * each[names[0]].value if names else 0 for label, each in report.classes.items()}
+    return names, sorted(objective, key=lambda label: inf if isnan(objective[label]) else objective[label])
 
 
-def _classes(report: Findings) -> Section:
+def _classes(report: Report) -> Section:
     if not report.classes:
         return []
     (names, labels), section = weakest_first(report), []
@@ -182,29 +180,29 @@ def _classes(report: Findings) -> Section:
     return section
 
 
-def _groups(report: Findings) -> Section:
+def _segments(report: Report) -> Section:
     if not report.groups:
         return []
     # A long list shows the worst of those that can be judged, since chance fills its bottom with tiny ones.
-    groups = report.groups
-    if len(groups) > MOST_LINES:
-        groups = ([group for group in groups if not group.too_small] or groups)[:MOST_LINES]
+    segments = report.groups
+    if len(segments) > MOST_LINES:
+        segments = ([segment for segment in segments if not segment.too_small] or segments)[:MOST_LINES]
     lead = report.lead + ", new rows" * (report.lead in report.expected)
     header = ["worst first", "rows", "positive", lead, interval_heading(report.confidence_level), ""]
     rows = [
         [
-            segment_name(group.by),
-            f"{group.rows:,}",
-            "" if group.prevalence is None else percent(group.prevalence),
-            *estimate_cells(ahead(group, report.lead)),
-            "too small" if group.too_small else group.differs or "",
+            segment_name(segment.by),
+            f"{segment.rows:,}",
+            "" if segment.prevalence is None else percent(segment.prevalence),
+            *estimate_cells(segment.on_new_rows(report.lead)),
+            "too small" if segment.too_small else segment.differs or "",
         ]
-        for group in groups
+        for segment in segments
     ]
     table = Table(
         header,
         rows,
         "Lrrrll",
-        ["faint" if each.too_small else "bad" if each.differs == "worse" else "plain" for each in groups],
+        ["faint" if each.too_small else "bad" if each.differs == "worse" else "plain" for each in segments],
     )
     return [table, *left_out(len(rows), len(report.groups), "segments")]

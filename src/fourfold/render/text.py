@@ -4,9 +4,9 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fourfold.evaluation.check import Checked
-from fourfold.evaluation.comparison import Compared
-from fourfold.evaluation.findings import Findings
+from fourfold.evaluation.check import Check
+from fourfold.evaluation.compare import Comparison
+from fourfold.evaluation.report import Report
 from fourfold.render.blocks import Paragraph, Section, Table, Tone
 from fourfold.render.comparison_blocks import check_sections, comparison_sections
 from fourfold.render.report_blocks import report_sections
@@ -14,13 +14,13 @@ from fourfold.words import printable
 
 WIDTH = 80
 
-Result = Findings | Compared | Checked
+Result = Report | Comparison | Check
 
 
 def sections_of(result: Result) -> list[Section]:
-    if isinstance(result, Findings):
+    if isinstance(result, Report):
         return report_sections(result)
-    return comparison_sections(result) if isinstance(result, Compared) else check_sections(result)
+    return comparison_sections(result) if isinstance(result, Comparison) else check_sections(result)
 
 
 def plain_text(result: Result) -> str:

@@ -8,17 +8,21 @@ import numpy as np
 
 from fourfold.decisions.costs import cost_curve
 from fourfold.errors import InputError
-from fourfold.evaluation.comparison import Compared
-from fourfold.evaluation.findings import Decision, Findings
+from fourfold.evaluation.compare import Comparison
+from fourfold.evaluation.findings import Decision
+from fourfold.evaluation.report import Report
 from fourfold.inference.bands import Band
+from fourfold.keywords import option
 from fourfold.metrics import counting
-from fourfold.metrics.catalogue import MetricLike, find_metric
+from fourfold.metrics.catalogue import MetricLike, MetricSet
 from fourfold.metrics.kinds import CountMetric
+from fourfold.metrics.metric import Metric
 from fourfold.render.charts.axes import Axis, round_axis, score_scale
 from fourfold.render.charts.levels import f1_marks
 from fourfold.render.charts.marks import COLOURS, Area, Chart, Dot, Line
 from fourfold.render.charts.models import NothingToPlot, Plotted, PlottedModel, reports_of, series_of
 from fourfold.summaries.confusion import Counts
+from fourfold.types import Label
 from fourfold.words import number, percent
 
 _DIAGONAL = Line((0, 1), (0, 1), label="chance", kind="guide")
@@ -26,17 +30,18 @@ _DET_TICKS = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95)
 
 
 def _line(each: PlottedModel, x: Any, y: Any, label: str = "", **style: Any) -> Line:
-    """Once the colours run out, dashes tell the lines apart."""
+    """A model's line. Once the colours run out, dashes tell the lines apart."""
     return Line(x, y, each.colour, label or each.label(), **{"dash": (each.colour or 0) // len(COLOURS), **style})
 
 
 def _band(series: Sequence[PlottedModel], band: Band | None) -> list[Area]:
-    """Only for a single curve: overlapping bands would suggest a test that they are not."""
+    """The band of a single curve. Several get none: overlapping bands would suggest a test that they are not."""
     label = f"{percent(series[0].report.confidence_level)} band"
     return [Area(*band, series[0].colour, label)] if band and len(series) == 1 else []
 
 
 def _in_use(series: Sequence[PlottedModel], place: Callable[[Counts], Sequence[Any]]) -> list[Dot]:
+    """A dot for each model's predictions, at the point that `place` computes from its counts."""
     dots = []
     for each in series:
         if each.counts:
@@ -51,11 +56,11 @@ def _of(*metrics: CountMetric) -> Callable[[Counts], Sequence[Any]]:
     return lambda counts: [metric.raw(*counts) for metric in metrics]
 
 
-def roc_chart(result: Plotted, label: Any = None) -> Chart:
+def roc_chart(result: Plotted, label: Label | None = None) -> Chart:
     series = series_of(result, label)
     crossings = [
         Dot(*crossing, label="curves cross", kind="crossing")
-        for found in (result.dominance if isinstance(result, Compared) else [])
+        for found in (result.dominance if isinstance(result, Comparison) else [])
         for crossing in found.crossings
     ]
     return Chart(
@@ -70,7 +75,7 @@ def roc_chart(result: Plotted, label: Any = None) -> Chart:
     )
 
 
-def pr_chart(result: Plotted, label: Any = None) -> Chart:
+def pr_chart(result: Plotted, label: Label | None = None) -> Chart:
     series = series_of(result, label)
     lines, tags = f1_marks()
     for each in series:
@@ -94,7 +99,7 @@ def pr_chart(result: Plotted, label: Any = None) -> Chart:
     )
 
 
-def gain_chart(result: Plotted, label: Any = None) -> Chart:
+def gain_chart(result: Plotted, label: Label | None = None) -> Chart:
     series = series_of(result, label)
     return Chart(
         "Gain",
@@ -107,7 +112,7 @@ def gain_chart(result: Plotted, label: Any = None) -> Chart:
     )
 
 
-def det_chart(result: Plotted, label: Any = None) -> Chart:
+def det_chart(result: Plotted, label: Label | None = None) -> Chart:
     series, quantile = series_of(result, label), np.vectorize(NormalDist().inv_cdf, otypes=[float])
 
     def deviates(*rates: Any) -> list[Any]:
@@ -134,11 +139,6 @@ def prices_of(decision: Decision) -> dict[str, float]:
     return {name: counting.PRICE.default if price is None else price for name, price in given.items()}
 
 
-def priced_by_row(report: Findings) -> bool:
-    """Whether the report's cost comes from prices that its curves know nothing of."""
-    return report.decision.cost_fn is None and "cost" in report and "baseline_cost" in report
-
-
 def on_cost_chart(counts: Counts, **prices: Any) -> tuple[Any, Any]:
     """The share of the stakes that is in misses, and the share lost. The stakes are what being always wrong costs."""
     tp, fp, fn, tn = counts
@@ -147,7 +147,7 @@ def on_cost_chart(counts: Counts, **prices: Any) -> tuple[Any, Any]:
     return in_misses / stakes, counting.cost.formula(*counts, **prices) / stakes
 
 
-def cost_chart(result: Plotted, label: Any = None) -> Chart:
+def cost_chart(result: Plotted, label: Label | None = None) -> Chart:
     series = series_of(result, label)
     report = series[0].report
     return Chart(
@@ -160,17 +160,17 @@ def cost_chart(result: Plotted, label: Any = None) -> Chart:
             Line((0, 0.5, 1), (0, 0.5, 0), label="best constant answer", kind="guide"),
         ],
         dots=[]
-        if priced_by_row(report)
+        if report.priced_by_row
         else _in_use(series, lambda own: on_cost_chart(own, **prices_of(report.decision))),
         cursors=["stakes loss"],
     )
 
 
-def thresholds_chart(result: Plotted, label: Any = None, metrics: Sequence[MetricLike] = ()) -> Chart:
+def thresholds_chart(result: Plotted, label: Label | None = None, metrics: Sequence[MetricLike] = ()) -> Chart:
     series = series_of(result, label)
     alone, scale = len(series) == 1, score_scale([each.sweep for each in series], "Threshold")
     usual = ("recall", "precision", "f1") if alone else ("f1",)
-    wanted = [_count_metric(name, series[0].report) for name in metrics or usual]
+    wanted = [_count_metric(metric, series[0].report) for metric in map(MetricSet().find, metrics or usual)]
     lines, dots = [], []
     for each in series:
         x = np.append(scale.positions(each.sweep.thresholds[1:]), scale.axis.low)
@@ -199,16 +199,19 @@ def thresholds_chart(result: Plotted, label: Any = None, metrics: Sequence[Metri
     )
 
 
-def _count_metric(wanted: MetricLike, report: Findings) -> CountMetric:
-    metric = find_metric(wanted)
+def _count_metric(metric: Metric, report: Report) -> CountMetric:
+    """The metric with the report's prices, or a refusal if it cannot be drawn against the threshold."""
     if not isinstance(metric, CountMetric) or metric.average:
         raise InputError(f"{metric.name} has no value at a threshold. Use a metric of the four counts, such as f1.")
-    if "beta" in metric.parameters and "@" not in metric.name:
+    if "beta" in metric.parameters and not metric.pinned:
         raise InputError(f"Name {metric.name} with its beta, as in {metric.name}@2.")
-    if "cost_fn" not in metric.parameters:
+    if not metric.cost_of:
         return metric
-    if priced_by_row(report):
-        raise InputError("A curve of cost needs one price for each kind of error. Give cost_fp and cost_fn as numbers.")
+    if report.priced_by_row:
+        raise InputError(
+            "A curve of cost needs one price for each kind of error. "
+            f"Give {option('cost_fp')} and {option('cost_fn')} as numbers."
+        )
     return metric.given(**prices_of(report.decision))
 
 
@@ -228,7 +231,7 @@ def calibration_chart(result: Plotted) -> Chart:
             dots.append(Dot(fit.predicted[0], fit.observed[0], index, kind="bin"))
     if not lines:
         raise NothingToPlot(
-            "There is no calibration to draw. It needs probabilities, one class a row, and no metrics=."
+            f"There is no calibration to draw. It needs probabilities, one class a row, and no {option('metrics')}."
         )
     many = report.task == "multiclass"
     return Chart(

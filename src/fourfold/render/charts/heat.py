@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.evaluation.findings import Findings
+from fourfold.evaluation.report import Report
 from fourfold.render.charts.models import NothingToPlot
 from fourfold.types import Array
 
@@ -21,7 +21,7 @@ class Heat(NamedTuple):
     depth: Array
 
 
-def heat_map(report: Findings) -> Heat:
+def heat_map(report: Report) -> Heat:
     """Of very many classes, those in the commonest confusions."""
     if (table := report.confusion) is None:
         raise NothingToPlot(

@@ -1,20 +1,23 @@
 """Whose curves a chart shows: one model, several, or each class against the rest."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fourfold.decisions.prevalence import restate
 from fourfold.errors import InputError, listed, quoted
-from fourfold.evaluation.comparison import Compared
-from fourfold.evaluation.findings import Curves, Findings
+from fourfold.evaluation.compare import Comparison
+from fourfold.evaluation.findings import Curves
+from fourfold.evaluation.report import Report, holds_standard
+from fourfold.keywords import option
 from fourfold.metrics.curves import Sweep
 from fourfold.render.charts.marks import COLOURS
 from fourfold.render.report_blocks import weakest_first
 from fourfold.results import Estimate
 from fourfold.summaries.confusion import Counts
+from fourfold.types import Label
 from fourfold.words import number
 
-Plotted = Findings | Compared
+Plotted = Report | Comparison
 
 
 class NothingToPlot(InputError):
@@ -22,42 +25,47 @@ class NothingToPlot(InputError):
 
 
 class PlottedModel(NamedTuple):
-    """`colour` is None for those of many classes that only make the background."""
+    """One curve of a chart: a model, or a class against the rest. Without a `colour` it is background."""
 
     name: str
     colour: int | None
     curves: Curves
     metrics: Mapping[str, Estimate]
-    report: Findings
+    report: Report
 
     @property
     def sweep(self) -> Sweep:
-        """In rows, whatever the scale of the weights, and at the stated prevalence if there is one."""
+        """The curve's counts in rows, whatever the weights' scale, and at the stated prevalence if there is one."""
         own, rows = self.curves.sweep, self.report.rows
         shares = own.at_prevalence(self.report.decision.prevalence or own.prevalence)
         return shares._replace(tp=shares.tp * rows, fp=shares.fp * rows)
 
     @property
     def counts(self) -> Counts | None:
-        """Of the predictions made, in the same terms as the sweep."""
+        """The counts of the predictions made, in the same terms as the sweep."""
         if (counts := self.report.counts) is None:
             return None
         in_rows = Counts(*(cell / sum(counts) * self.report.rows for cell in counts))
         return restate(in_rows, self.report.decision.prevalence)
 
     def label(self, metric: str = "", short: str = "") -> str:
+        """The entry in the legend, with the value of `metric` under its `short` name if the report has it."""
         if self.colour is None:
             return "other classes"
-        figure = f"{short} {number(self.metrics[metric].value)}" if metric in self.metrics else ""
+        figure = (
+            f"{short} {number(self.metrics[metric].value)}"
+            if metric in self.metrics and holds_standard(self.report, metric)
+            else ""
+        )
         return f"{self.name} ({figure})" if self.name and figure else self.name or figure or "this model"
 
 
-def reports_of(result: Plotted) -> Mapping[str, Findings]:
-    return result.reports if isinstance(result, Compared) else {"": result}
+def reports_of(result: Plotted) -> Mapping[str, Report]:
+    return result.reports if isinstance(result, Comparison) else {"": result}
 
 
-def series_of(result: Plotted, label: Any = None) -> list[PlottedModel]:
-    """With many classes, `label` picks one. Without it a report shows them all, the weakest in colour."""
+def series_of(result: Plotted, label: Label | None = None) -> list[PlottedModel]:
+    """The curves to draw. Of many classes, `label` picks one; without it a report shows all, the weakest in colour."""
     found: list[PlottedModel] = []
     for index, (name, report) in enumerate(reports_of(result).items()):
         if label is not None and label not in report.classes:
@@ -69,19 +77,19 @@ def series_of(result: Plotted, label: Any = None) -> list[PlottedModel]:
         elif label is not None:
             if curves := report.classes[label].curves:
                 found.append(PlottedModel(name or str(label), index, curves, report.classes[label].metrics, report))
-        elif isinstance(result, Compared):
+        elif isinstance(result, Comparison):
             raise NothingToPlot(f"Models are overlaid for one class at a time. Give label: {listed(report.classes)}.")
         else:
             found += _classes(report)
     if not found:
         raise NothingToPlot(
-            "There are no curves to draw. They need scores (y_score or y_proba), rows both in and out of the class, "
-            "and at most 30 classes."
+            f"There are no curves to draw. They need scores ({option('y_score')} or {option('y_proba')}), "
+            "rows both in and out of the class, and at most 30 classes."
         )
     return found
 
 
-def _classes(report: Findings) -> list[PlottedModel]:
+def _classes(report: Report) -> list[PlottedModel]:
     drawn = [(label, curves) for label in weakest_first(report)[1] if (curves := report.classes[label].curves)]
     coloured = len(drawn) if len(drawn) <= len(COLOURS) else len(COLOURS) - 1
     return [

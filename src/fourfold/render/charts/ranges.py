@@ -5,11 +5,13 @@ from math import inf, isfinite, isnan, nan
 from statistics import median
 from typing import NamedTuple
 
-from fourfold.evaluation.check import Checked, failures_first
-from fourfold.evaluation.comparison import Compared, Difference
-from fourfold.evaluation.findings import About, Findings, ahead, shown_name
+from fourfold.evaluation.check import Check, failures_first
+from fourfold.evaluation.compare import Comparison, Difference
+from fourfold.evaluation.findings import MetricInfo, shown_name
+from fourfold.evaluation.report import Report
+from fourfold.keywords import option
 from fourfold.metrics.catalogue import MetricLike
-from fourfold.render.blocks import Tone
+from fourfold.render.blocks import Tone, tone_of
 from fourfold.render.charts.axes import Axis, round_axis
 from fourfold.render.charts.models import NothingToPlot, Plotted
 from fourfold.render.comparison_blocks import (
@@ -23,17 +25,15 @@ from fourfold.render.report_blocks import estimate_cells, interval_heading, weak
 from fourfold.results import Estimate
 from fourfold.words import amount, number, percent, segment_name
 
-_TONES: dict[str | None, Tone] = {"better": "good", "pass": "good", "worse": "bad", "fail": "bad"}
-_AVERAGES = {
+_AVERAGES: dict[str | None, str] = {
     "weighted": "Larger classes count more.",
     "micro": "All classes pooled.",
     "samples": "The mean over rows.",
 }
-_ALIKE_AT_ANY_PREVALENCE = ("roc_auc", "balanced_accuracy", "mcc", "kappa", "youden")
 
 
 class Range(NamedTuple):
-    """`cells` are the value, the interval and any further columns, in words. `axis` is set if it has its own."""
+    """One row: an estimate, with `cells` for its value, interval and further columns. It may have its own `axis`."""
 
     name: str
     estimate: Estimate
@@ -43,9 +43,13 @@ class Range(NamedTuple):
     tone: Tone = "plain"
     axis: Axis | None = None
 
+    @property
+    def points(self) -> tuple[float, float, float]:
+        return self.estimate.value, self.estimate.low, self.estimate.high
+
 
 class Ranges(NamedTuple):
-    """`header` names the first column and each cell. `reference` says what the mark beside each interval is."""
+    """A table of intervals. `header` names its columns, and `reference` the mark beside each interval."""
 
     title: str
     header: list[str]
@@ -56,35 +60,35 @@ class Ranges(NamedTuple):
 
 
 def _spanning(label: str, rows: Iterable[Range], *also: float) -> Axis:
-    return round_axis(label, [*also, *(end for row in rows for end in (*row.estimate[:3], row.reference))], 4)
+    return round_axis(label, [*also, *(end for row in rows for end in (*row.points, row.reference))], 4)
 
 
-def _on_its_range(row: Range, about: About, usual: Axis) -> Range:
-    """On the usual axis from 0 to 1 if that suits the metric, else on one of its own."""
+def _on_its_range(row: Range, about: MetricInfo, usual: Axis) -> Range:
+    """Put the row on the usual axis from 0 to 1 if that suits the metric, else on one of its own."""
     own = _spanning("", [row], 0, about.high)
     return row if (own.low, own.high) == (usual.low, usual.high) else row._replace(axis=own)
 
 
-def _baseline(report: Findings, name: str) -> float:
-    """The report's baselines describe its rows. At another prevalence only some are known."""
-    prevalence, own = report.decision.prevalence, report.baselines.get(name, nan)
-    if prevalence is None or name not in report.expected or name in _ALIKE_AT_ANY_PREVALENCE:
-        return own
-    if name in ("precision", "average_precision"):
-        return prevalence
-    return report.expected.get(f"baseline_{name}", Estimate(nan)).value
+def _baseline(report: Report, name: str) -> float:
+    """The best constant answer's score. At another prevalence than the rows', it is known for some metrics only."""
+    prevalence, about = report.decision.prevalence, report.about[name]
+    if prevalence is None or name not in report.expected:
+        return report.baselines.get(name, nan)
+    if about.chance is not None:
+        return prevalence if about.chance == "prevalence" else about.chance
+    return report.expected[about.baseline].value if about.baseline and about.baseline in report.expected else nan
 
 
-def metric_ranges(report: Findings, names: Sequence[str]) -> Ranges:
+def metric_ranges(report: Report, names: Sequence[str]) -> Ranges:
     """What to expect on new rows if that differs from these, beside the best constant answer."""
     axis, rows = round_axis("", steps=4), []
     for name in names:
         observed, about = report[name], report.about[name]
-        shown, baseline = ahead(report, name), _baseline(report, name)
+        shown, baseline = report.on_new_rows(name), _baseline(report, name)
         baseline = nan if isnan(shown.value) else baseline
         cells = [*estimate_cells(shown), "" if isnan(baseline) else number(baseline)]
         cells += [number(observed.value)] * bool(report.expected)
-        remarks = [about.meaning, _AVERAGES.get(name.rpartition("_")[2]), shown.reason and f"Here {shown.reason}."]
+        remarks = [about.meaning, _AVERAGES.get(about.average), shown.reason and f"Here {shown.reason}."]
         if report.expected and name not in report.expected:
             remarks.append("For these rows only.")
         rows.append(_on_its_range(Range(name, shown, cells, baseline, " ".join(filter(None, remarks))), about, axis))
@@ -93,7 +97,7 @@ def metric_ranges(report: Findings, names: Sequence[str]) -> Ranges:
     return Ranges("Metrics", header[: 4 + bool(report.expected)], axis, rows, "best constant answer")
 
 
-def class_ranges(report: Findings, most: int) -> Ranges | None:
+def class_ranges(report: Report, most: int) -> Ranges | None:
     names, labels = weakest_first(report)
     if not names:
         return None
@@ -109,27 +113,31 @@ def class_ranges(report: Findings, most: int) -> Ranges | None:
     return Ranges("Classes", header, _spanning(names[0], rows), rows, "average of all classes", len(labels) - len(rows))
 
 
-def group_ranges(result: Plotted, most: int, metric: MetricLike | None = None) -> Ranges:
+def segment_ranges(result: Plotted, most: int, metric: MetricLike | None = None) -> Ranges:
     """A report's segments, worst first, or a comparison's difference in each."""
     if not result.groups:
-        raise NothingToPlot("There are no segments to draw. Name a column as by (--by).")
+        raise NothingToPlot(f"There are no segments to draw. Name a column with {option('by')}.")
     wanted = result.lead if metric is None else metric
-    return _group_differences(result, most, wanted) if isinstance(result, Compared) else _groups(result, most, wanted)
+    return (
+        _segment_differences(result, most, wanted)
+        if isinstance(result, Comparison)
+        else _segments(result, most, wanted)
+    )
 
 
-def _groups(report: Findings, most: int, metric: MetricLike) -> Ranges:
+def _segments(report: Report, most: int, metric: MetricLike) -> Ranges:
     name, rows = shown_name(metric, report.metrics), []
-    overall = ahead(report, name).value
-    any_differ = name == report.lead and any(group.differs for group in report.groups)
+    overall = report.on_new_rows(name).value
+    any_differ = name == report.lead and any(segment.differs for segment in report.groups)
     # Chance fills the bottom of a long list with tiny segments, so those are the first to go.
-    kept = {id(group) for group in sorted(report.groups, key=lambda group: group.too_small)[:most]}
-    for group in (each for each in report.groups if id(each) in kept):
-        differs = group.differs if name == report.lead else None
-        positive = "" if group.prevalence is None else percent(group.prevalence)
-        remark = "too small" if group.too_small else differs or ""
-        cells = [*estimate_cells(ahead(group, name)), f"{group.rows:,}", positive, remark]
-        tone = _TONES.get(differs, "faint" if group.too_small or any_differ else "plain")
-        rows.append(Range(segment_name(group.by), ahead(group, name), cells, overall, tone=tone))
+    kept = {id(segment) for segment in sorted(report.groups, key=lambda segment: segment.too_small)[:most]}
+    for segment in (each for each in report.groups if id(each) in kept):
+        differs = segment.differs if name == report.lead else None
+        positive = "" if segment.prevalence is None else percent(segment.prevalence)
+        remark = "too small" if segment.too_small else differs or ""
+        cells = [*estimate_cells(segment.on_new_rows(name)), f"{segment.rows:,}", positive, remark]
+        tone = tone_of(differs, "faint" if segment.too_small or any_differ else "plain")
+        rows.append(Range(segment_name(segment.by), segment.on_new_rows(name), cells, overall, tone=tone))
     header = [
         "segment",
         name + ", new rows" * (name in report.expected),
@@ -143,15 +151,15 @@ def _groups(report: Findings, most: int, metric: MetricLike) -> Ranges:
 
 def _difference(name: str, found: Difference, detail: str = "") -> Range:
     estimate = Estimate(found.value, found.low, found.high)
-    return Range(name, estimate, difference_cells(found), 0.0, detail, _TONES.get(found.verdict, "faint"))
+    return Range(name, estimate, difference_cells(found), 0.0, detail, tone_of(found.verdict, "faint"))
 
 
-def _difference_header(result: Compared, first: str) -> list[str]:
+def _difference_header(result: Comparison, first: str) -> list[str]:
     return [first, "change", interval_heading(result.confidence_level), "p", "verdict"]
 
 
 def _reach(row: Range) -> float:
-    return max((abs(end) for end in row.estimate[:3] if isfinite(end)), default=0)
+    return max((abs(end) for end in row.points if isfinite(end)), default=0)
 
 
 def _around_zero(label: str, rows: Iterable[Range]) -> Axis:
@@ -159,16 +167,16 @@ def _around_zero(label: str, rows: Iterable[Range]) -> Axis:
     return round_axis(label, (-reach, reach), 4)
 
 
-def _group_differences(result: Compared, most: int, metric: MetricLike) -> Ranges:
+def _segment_differences(result: Comparison, most: int, metric: MetricLike) -> Ranges:
     rivals = [name for name in result.reports if name != result.baseline]
     name = result.difference(metric, rivals[0]).metric
     rows = [
         _difference(
-            segment_name(group.by) + f": {model}" * (len(rivals) > 1),
-            group.difference(name, model),
-            f"{group.rows:,} rows",
+            segment_name(segment.by) + f": {model}" * (len(rivals) > 1),
+            segment.difference(name, model),
+            f"{segment.rows:,} rows",
         )
-        for group in result.groups[:most]
+        for segment in result.groups[:most]
         for model in rivals
     ][:most]
     axis = _around_zero(f"Change in {name} from {result.baseline}", rows)
@@ -176,8 +184,8 @@ def _group_differences(result: Compared, most: int, metric: MetricLike) -> Range
     return Ranges(f"{name} by segment", _difference_header(result, "segment"), axis, rows, "no change", left_out)
 
 
-def difference_ranges(result: Compared, model: str, widest: float = inf) -> Ranges:
-    """Shares have one axis, up to `widest` times the usual reach. Wider ones, and other units, have their own."""
+def difference_ranges(result: Comparison, model: str, widest: float = inf) -> Ranges:
+    """A model's differences. Shares have one axis, up to `widest` times the usual reach; the rest have their own."""
     about = result.reports[model].about
     rows = [_difference(each.metric, each, about[each.metric].meaning) for each in headline_differences(result, model)]
     shares = [row for row in rows if about[row.name].high == 1] or rows[:1]
@@ -188,8 +196,8 @@ def difference_ranges(result: Compared, model: str, widest: float = inf) -> Rang
     return Ranges(f"{model} against {result.baseline}", _difference_header(result, "metric"), axis, rows, "no change")
 
 
-def condition_ranges(result: Checked, most: int) -> Ranges:
-    """Failures first, each on an axis that holds its interval and its bound."""
+def condition_ranges(result: Check, most: int) -> Ranges:
+    """A check's conditions, failures first, each on an axis that holds its interval and its bound."""
     rows = []
     for each in failures_first(result.conditions)[:most]:
         drops = each.kind == "max_drop" and result.report.about[each.metric].higher_is_better
@@ -201,7 +209,7 @@ def condition_ranges(result: Checked, most: int) -> Ranges:
             [*condition_cells(each), each.status],
             -each.bound if drops else each.bound,
             "; ".join(filter(None, remarks)),
-            _TONES.get(each.status, "faint"),
+            tone_of(each.status, "faint"),
         )
         rows.append(row._replace(axis=_spanning("", [row])))
     value = value_heading(result)

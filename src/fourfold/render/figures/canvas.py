@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fourfold.errors import InputError, listed, quoted
+from fourfold.keywords import option
 from fourfold.output import PathName, writing_whole
 from fourfold.render.charts.marks import Chart
 
@@ -57,11 +58,14 @@ def _draw_row(charts: Sequence[Chart], figure: Figure) -> list[Axes]:
 def save_figures(
     figures: dict[str, Drawable | list[Chart]], directory: PathName, format: str, inputs: Sequence[str]
 ) -> list[Path]:
-    """Without pyplot, so no window opens and no figure stays behind."""
+    """Write each figure to a file. Pyplot is not used, so no window opens and no figure stays behind."""
     if format not in _FORMATS:
         raise InputError(f"format is {quoted(format)}. Give one of {listed(_FORMATS)}.")
     if not figures:
-        raise InputError("These results have no figures. Give scores (y_score, y_proba) or segments (by).")
+        raise InputError(
+            "These results have no figures. "
+            f"Give scores ({option('y_score')}, {option('y_proba')}) or segments ({option('by')})."
+        )
     folder = Path(os.path.expanduser(directory))
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from fourfold.evaluation.expected import CASES
-from fourfold.evaluation.findings import Decision, Findings
+from fourfold.evaluation.findings import CASES, Decision
+from fourfold.evaluation.report import Report, holds_standard
+from fourfold.metrics.counting import accuracy
 from fourfold.summaries.confusion import Counts
 from fourfold.words import people
 
@@ -26,7 +27,8 @@ class Picture(NamedTuple):
     cost: str = ""
 
 
-def pictures_of(reports: Mapping[str, Findings]) -> list[Picture]:
+def pictures_of(reports: Mapping[str, Report]) -> list[Picture]:
+    """A picture for each model, then those of the constant answers."""
     models = {name or "This model": report for name, report in reports.items()}
     decided = {name: (own, each.decision) for name, each in models.items() if (own := each.decision.outcomes)}
     if decided:
@@ -37,10 +39,14 @@ def pictures_of(reports: Mapping[str, Findings]) -> list[Picture]:
         wanted = list(constants.items())[: 1 if len(pictures) % 3 == 2 else 2]
         return [*pictures, *(_outcomes(name, counts, decision) for name, counts in wanted)]
     first = next(iter(models.values()))
-    if first.task != "multiclass" or "baseline_accuracy" not in first or "accuracy" not in first:
+    if (
+        first.task != "multiclass"
+        or not holds_standard(first, accuracy.name)
+        or not (baseline := first.about[accuracy.name].baseline)
+    ):
         return []
-    shares = [(name, report["accuracy"].value) for name, report in models.items()]
-    shares.append(("Always the commonest class", first["baseline_accuracy"].value))
+    shares = [(name, report[accuracy.name].value) for name, report in models.items()]
+    shares.append(("Always the commonest class", first[baseline].value))
     return [
         Picture(name, _parts(("tp", "right", CASES * share), ("fn", "wrong", CASES * (1 - share))))
         for name, share in shares

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from math import inf, isnan
+from math import isnan
 from typing import NamedTuple
 
-from fourfold.evaluation.check import Checked
-from fourfold.evaluation.comparison import Compared
-from fourfold.evaluation.findings import Findings
+import fourfold.messages as messages
+from fourfold.evaluation.check import Check
+from fourfold.evaluation.compare import Comparison
+from fourfold.evaluation.report import Report
 from fourfold.render.charts import curves
 from fourfold.render.charts.marks import Chart
 from fourfold.render.charts.models import NothingToPlot, Plotted, reports_of
@@ -30,20 +31,21 @@ class Fact(NamedTuple):
 
 def opening(result: Result) -> tuple[str, str]:
     """The headline and the lines under it. No one of several models should stand for them all."""
-    if isinstance(result, Checked):
+    if isinstance(result, Check):
         return check_verdict(result), ""
-    if isinstance(result, Compared) and len(result.reports) > 2:
+    if isinstance(result, Comparison) and len(result.reports) > 2:
         models = defaultdict[str, list[str]](list)
         for each in result.differences:
             if each.metric == result.lead:
                 models[each.verdict].append(each.model)
-        verdicts = "; ".join(f"{verdict} for {', '.join(models[verdict])}" for verdict in sorted(models))
-        return f"Against {result.baseline}, {result.lead} is {verdicts}.", result.verdict
-    first, stop, rest = result.verdict.partition(". ")
-    return first + stop.strip(), rest
+        headline = messages.many_models(baseline=result.baseline, metric=result.lead, models_by_verdict=models)
+        return headline, result.verdict
+    first, *rest = result.sentences
+    return first, " ".join(rest)
 
 
 def assumptions(result: Plotted) -> Iterator[Fact]:
+    """What the figures rest on: the rows, the positive class, the threshold, the prices and the design."""
     reports = reports_of(result)
     report = next(iter(reports.values()))
     decision = report.decision
@@ -55,7 +57,7 @@ def assumptions(result: Plotted) -> Iterator[Fact]:
         yield Fact("Prevalence", stated or seen)
     else:
         yield Fact("Classes" if report.task == "multiclass" else "Labels", f"{len(report.labels):,}")
-    rules = {name: _rule(each.threshold) for name, each in reports.items() if each.threshold is not None}
+    rules = {name: _rule(each) for name, each in reports.items() if each.threshold is not None}
     if len(rules) == len(reports) and len(set(rules.values())) == 1:
         yield Fact("Flagged", rules.popitem()[1])
     else:
@@ -70,15 +72,15 @@ def assumptions(result: Plotted) -> Iterator[Fact]:
         yield Fact("Intervals allow for", " and ".join(report.design))
 
 
-def _rule(threshold: float) -> str:
-    return "nobody" if threshold == inf else f"score ≥ {threshold!r}"
+def _rule(report: Report) -> str:
+    return "nobody" if report.flags_nobody else f"score ≥ {report.threshold!r}"
 
 
 def decisive_notes(result: Plotted) -> list[Note]:
     return [note for note in result.notes if note.code not in _TECHNICAL_NOTES]
 
 
-def metric_tables(report: Findings) -> tuple[Ranges, Ranges]:
+def metric_tables(report: Report) -> tuple[Ranges, Ranges]:
     """The main metrics, and those of the usual long list that are folded away."""
     main, minor = main_and_minor(report)
     return metric_ranges(report, main), metric_ranges(report, minor)
@@ -96,11 +98,12 @@ def charts_of(result: Plotted) -> list[Chart]:
 
 
 def methods(result: Plotted) -> Iterator[Fact]:
+    """How the intervals, tests and curves were made."""
     reports = list(reports_of(result).values())
     report, users = reports[-1], defaultdict[str, dict[str, None]](dict)
     for name, estimate in (*report.metrics.items(), *report.expected.items()):
         users[f"Interval: {estimate.method}"][name] = None
-    for each in result.differences if isinstance(result, Compared) else []:
+    for each in result.differences if isinstance(result, Comparison) else []:
         users[f"Difference: {each.method}"][each.metric] = None
     units = "clusters" if "clusters" in report.design else "rows"
     yield Fact(
@@ -109,7 +112,7 @@ def methods(result: Plotted) -> Iterator[Fact]:
         f"{units} that resemble the cases to come.",
     )
     yield from (Fact(method, ", ".join(names)) for method, names in users.items())
-    if isinstance(result, Compared):
+    if isinstance(result, Comparison):
         yield Fact("Many tests", result.family)
     elif report.baseline_p_value is not None:
         yield Fact("Accuracy's p-value", "One-sided, from the rows where the model and the constant answer differ.")

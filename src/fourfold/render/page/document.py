@@ -11,10 +11,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from fourfold import words
-from fourfold.evaluation.check import Checked
-from fourfold.evaluation.comparison import Compared
+from fourfold.evaluation.check import Check
+from fourfold.evaluation.compare import Comparison
 from fourfold.render import comparison_blocks, report_blocks
-from fourfold.render.charts import curves, heat, marks, ranges
+from fourfold.render.charts import heat, marks, ranges
 from fourfold.render.page import cases, content, explorer, formulas, paths
 from fourfold.render.text import Result
 from fourfold.version import __version__
@@ -23,18 +23,19 @@ _MOST_ROWS = 300
 
 
 def page(result: Result) -> str:
+    """Render the result as a whole HTML document."""
     digest = b64encode(sha256(_script().encode()).digest()).decode()
     return _render("document.html", result, notebook=False, script_digest=digest)
 
 
 def notebook_fragment(result: Result) -> str:
-    """It has no ids and no global names, so any number can share a notebook."""
+    """Render the result for a notebook cell. It has no ids and no global names, so any number can share a notebook."""
     return _render("frame.html", result, notebook=True)
 
 
 def _render(template: str, result: Result, **context: Any) -> str:
-    kind = "check" if isinstance(result, Checked) else "comparison" if isinstance(result, Compared) else "report"
-    subject = (result.comparison or result.report) if isinstance(result, Checked) else result
+    kind = "check" if isinstance(result, Check) else "comparison" if isinstance(result, Comparison) else "report"
+    subject = (result.comparison or result.report) if isinstance(result, Check) else result
     headline, deck = content.opening(result)
     context |= {"kind": kind, "result": result, "subject": subject, "headline": headline, "deck": deck}
     return _environment().get_template(template).render(context, style=Markup(_style()), script=Markup(_script()))
@@ -76,7 +77,7 @@ def _environment() -> Environment:
         optimized=False,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.tests.update(known=lambda value: not isnan(value), priced_by_row=curves.priced_by_row)
+    environment.tests.update(known=lambda value: not isnan(value))
     environment.filters.update(
         across=lambda value, axis: f"{100 * axis.share(value):.4g}%",
         down=lambda value, axis: f"{100 - 100 * axis.share(value):.4g}%",

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.evaluation.findings import Findings
+from fourfold.evaluation.report import Report
 from fourfold.metrics.curves import Sweep
 from fourfold.metrics.hull import upper_hull
 from fourfold.render.charts.axes import Axis, ScoreScale, score_scale
@@ -38,7 +38,7 @@ class Explorer(NamedTuple):
     every_score: bool
 
 
-def explorer_of(report: Findings) -> Explorer | None:
+def explorer_of(report: Report) -> Explorer | None:
     if report.curves is None:
         return None
     sweep = report.curves.sweep

@@ -1,6 +1,6 @@
 """A model's results in each segment, worst first."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import repeat
 from math import inf
@@ -10,7 +10,7 @@ import numpy as np
 
 from fourfold.decisions.prevalence import at_prevalence
 from fourfold.evaluation.expected import expect
-from fourfold.evaluation.findings import Estimates, Group, ahead
+from fourfold.evaluation.findings import ByMetric, Segment
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.plan import Plan
 from fourfold.evaluation.tables import confusion_table, prevalence_of
@@ -18,6 +18,7 @@ from fourfold.inference.design import too_few_clusters
 from fourfold.inference.estimates import estimate
 from fourfold.inference.testing import holm, two_sided
 from fourfold.metrics.kinds import CountMetric, RowMetric
+from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
 from fourfold.summaries.sizes import kish
 from fourfold.summaries.summary import Summary
@@ -27,28 +28,36 @@ FEWEST_ROWS, FEWEST_OF_A_CLASS = 30, 10
 _MOST_CLASSES_IN_A_TABLE = 30
 
 
-def segment_results(plan: Plan, job: Job) -> list[Group]:
+def segment_results(plan: Plan, job: Job) -> list[Segment]:
+    """Estimate the plan's metrics in each segment, and test its lead metric against the other segments'."""
     if not job.segments:
         return []
-    confidence = plan.settings.confidence
-    groups, rows = zip(
+    confidence, sign = plan.settings.confidence, 1 if plan.lead.higher_is_better else -1
+    segments, rows = zip(
         *job.map_segments(partial(_each_alone, plan), plan.summary, stacked=_can_stack(plan)), strict=True
     )
-    leads = [ahead(group, plan.lead) for group in groups]
-    sign = 1 if next(each for each in plan.metrics if each.name == plan.lead).higher_is_better else -1
+    leads = [segment.on_new_rows(plan.lead.name) for segment in segments]
     gaps, p_values = _against_the_rest(leads, np.array(rows), confidence.z)
-    for key, group, gap, p_value in zip(job.segments, groups, gaps, p_values, strict=True):
-        group.by, group.p_adjusted = key, p_value
-        group.differs = ("better" if sign * gap > 0 else "worse") if p_value < 1 - confidence.level else None
-    merit = [sign * round(lead.value, 12) if lead.value == lead.value else inf for lead in leads]
-    return [groups[index] for index in sorted(range(len(groups)), key=merit.__getitem__)]
+    for key, segment, gap, p_value in zip(job.segments, segments, gaps, p_values, strict=True):
+        segment.by, segment.p_adjusted = key, p_value
+        segment.differs = ("better" if sign * gap > 0 else "worse") if p_value < 1 - confidence.level else None
+    return sorted(segments, key=lambda segment: worst_first(segment.on_new_rows(plan.lead.name).value, plan.lead))
 
 
-def _each_alone(plan: Plan, summaries: Sequence[Summary]) -> list[tuple[Group, float]]:
-    """What a segment's own rows tell, and their effective number: 0 if they are too few to judge."""
+def worst_first(value: float, metric: Metric) -> float:
+    """A key that sorts a metric's values from worst to best, with undefined ones last. Rounding breaks no tie."""
+    return inf if value != value else round(value if metric.higher_is_better else -value, 12)
+
+
+def _each_alone(plan: Plan, summaries: Sequence[Summary]) -> list[tuple[Segment, float]]:
+    """Each segment's own results, and its effective number of rows: 0 if they are too few to judge."""
     results = estimate(plan.metrics, summaries, plan.settings.confidence, by_class=False)
+    for metric in plan.metrics:
+        if isinstance(metric, RowMetric) and metric.candidates:
+            for result, own in zip(results, _cheapest(metric.candidates, summaries, plan), strict=True):
+                result.metrics[metric.name] = own
     expected = expect(plan, summaries, [result.metrics for result in results])
-    groups: list[Group] = []
+    segments: list[Segment] = []
     rows, tabled = [], _is_tabled(plan)
     for summary in summaries:
         effective, small = _effective_rows(summary)
@@ -62,16 +71,28 @@ def _each_alone(plan: Plan, summaries: Sequence[Summary]) -> list[tuple[Group, f
         else:
             facts_of_each = [(*facts[:2], bool(small), tables)]
         for count, prevalence, too_small, table in facts_of_each:
-            result, on_new_rows = results[len(groups)], expected[len(groups)]
-            groups.append(
-                Group({}, count, prevalence, Estimates(result.metrics), on_new_rows, table, result.notes, too_small)
+            result, on_new_rows = results[len(segments)], expected[len(segments)]
+            segments.append(
+                Segment({}, count, prevalence, ByMetric(result.metrics), on_new_rows, table, result.notes, too_small)
             )
         rows += np.ravel(effective * ~small).tolist()
-    return list(zip(groups, rows, strict=True))
+    return list(zip(segments, rows, strict=True))
+
+
+def _cheapest(
+    candidates: Callable[[Summary], list[Metric]], summaries: Sequence[Summary], plan: Plan
+) -> Iterator[Estimate]:
+    """The cost of each segment's own cheapest constant answer, which need not be that of all the rows."""
+    for summary in summaries:
+        costs = [
+            [result.metrics[answer.name] for result in estimate([answer], [summary], plan.settings.confidence)]
+            for answer in candidates(summary)
+        ]
+        yield from (min(options, key=float) for options in zip(*costs, strict=True))
 
 
 def _effective_rows(summary: Summary) -> tuple[Any, Any]:
-    """Their number, and whether they are too few to judge."""
+    """The effective number of rows, and whether they are too few to judge."""
     sizes = summary.sizes
     rows = kish(sizes.total, sizes.total_squares)
     small = (rows < FEWEST_ROWS - 1e-9) | too_few_clusters(summary)
@@ -81,6 +102,7 @@ def _effective_rows(summary: Summary) -> tuple[Any, Any]:
 
 
 def _is_tabled(plan: Plan) -> bool:
+    """Whether each segment gets a confusion matrix."""
     of_labels = any(metric.needs == "labels" for metric in plan.metrics)
     return of_labels and len(plan.summary.classes.labels) <= _MOST_CLASSES_IN_A_TABLE
 
@@ -102,7 +124,7 @@ def _against_the_rest(leads: Sequence[Estimate], rows: np.ndarray, z: float) -> 
 
     Standard errors come from the intervals, on the side that faces the others.
     """
-    value, low, high = np.array([lead[:3] for lead in leads]).T
+    value, low, high = np.array([(lead.value, lead.low, lead.high) for lead in leads]).T
     judged = np.isfinite(high - low) & (rows > 0)
     weight = rows * judged
     totals, spreads = np.where(judged, weight * value, 0), np.where(judged, weight * (high - low) / 2, 0) ** 2

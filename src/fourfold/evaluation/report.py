@@ -1,0 +1,201 @@
+"""One model's report, and how it is computed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import nan
+from typing import Literal
+
+import numpy as np
+
+from fourfold.decisions.calibration import Calibration
+from fourfold.evaluation.baselines import baseline_tests, baselines
+from fourfold.evaluation.expected import decision, expect
+from fourfold.evaluation.findings import (
+    ByMetric,
+    ClassResult,
+    Curves,
+    Decision,
+    MetricInfo,
+    Mistake,
+    Scored,
+    Segment,
+    Source,
+)
+from fourfold.evaluation.job import Job
+from fourfold.evaluation.notes import model_notes, segment_notes, source_notes, verdict
+from fourfold.evaluation.plan import Plan, make_plan
+from fourfold.evaluation.scores import calibration_of, curves_of, miscalibration_notes
+from fourfold.evaluation.segments import segment_results
+from fourfold.evaluation.settings import Settings
+from fourfold.evaluation.tables import as_given, commonest_mistakes, confusion_table, prevalence_of
+from fourfold.inference.estimates import estimate
+from fourfold.render.outputs import Outputs
+from fourfold.render.plots import Plots
+from fourfold.results import Estimate, Note
+from fourfold.summaries.confusion import Counts
+from fourfold.types import Array, Label
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Report(Scored, Outputs, Plots):
+    """One model's results. ``report["recall"]`` is an `Estimate`, and ``print(report)`` shows them all.
+
+    Attributes
+    ----------
+    metrics, expected
+        Estimates by name: for these rows, and for new ones if a threshold was chosen or a prevalence given.
+    lead
+        The name of the metric that matters most. `groups`, the segments, are sorted by it, worst first.
+    sentences
+        The verdict, a sentence at a time.
+    baselines
+        What the best constant answer scores on each metric.
+    confusion
+        The truth in rows, with both axes in the order of `labels`. It is None without predictions, for
+        multilabel rows, and beyond 2,000 classes. `mistakes` lists its largest errors.
+    by_weight
+        Whether counts are sums of weights. `design` lists what the intervals allow for, which equal weights are not.
+
+    >>> import fourfold as ff
+    >>> report = ff.evaluate([0, 0, 1, 1], y_score=[0.1, 0.6, 0.4, 0.9])
+    >>> report["roc_auc"].value, report.threshold, report.confusion.tolist()
+    (0.75, 0.5, [[1, 1], [1, 1]])
+    """
+
+    task: Literal["binary", "multiclass", "multilabel"]
+    rows: int
+    labels: tuple[Label, ...]
+    positive: Label | None
+    prevalence: float | None
+    threshold: float | None
+    flags_nobody: bool
+    confidence_level: float
+    design: tuple[str, ...]
+    by_weight: bool
+    priced_by_row: bool
+    sentences: Sequence[str]
+    lead: str
+    metrics: ByMetric
+    expected: ByMetric
+    baselines: dict[str, float]
+    baseline_p_value: float | None
+    binomial_p_value: float | None
+    about: dict[str, MetricInfo]
+    confusion: Array | None
+    mistakes: list[Mistake]
+    classes: dict[Label, ClassResult]
+    groups: list[Segment]
+    decision: Decision
+    curves: Curves | None
+    calibration: Calibration | None
+    notes: list[Note]
+    source: Source
+
+    def __contains__(self, metric: str) -> bool:
+        return metric in self.metrics
+
+    @property
+    def counts(self) -> Counts | None:
+        """The cells of a two-class confusion matrix by name."""
+        if self.confusion is None or self.positive is None:
+            return None
+        yes = self.labels.index(self.positive)
+        table = self.confusion.tolist()
+        return Counts(table[yes][yes], table[1 - yes][yes], table[yes][1 - yes], table[1 - yes][1 - yes])
+
+    @property
+    def verdict(self) -> str:
+        """The summary in words."""
+        return " ".join(self.sentences)
+
+    def on_new_rows(self, name: str) -> Estimate:
+        """Return the metric of this `name` as expected on new rows, where that differs from these, or as observed.
+
+        >>> import fourfold as ff
+        >>> round(ff.from_counts(tp=9, fp=1, fn=1, tn=9, prevalence=0.1).on_new_rows("precision").value, 3)
+        0.5
+        """
+        return self.expected.get(name) or self.metrics[name]
+
+
+def holds_standard(report: Report, name: str) -> bool:
+    """Whether the report holds the catalogue's metric of this name, rather than a user's formula or nothing."""
+    return name in report.about and not report.about[name].custom
+
+
+@np.errstate(all="ignore")
+def assess(job: Job, model: str, settings: Settings) -> Report:
+    """Compute the report of one of the job's models."""
+    return report_on(job, make_plan(job.models[model], settings.for_model(model, list(job.models))))
+
+
+def report_on(job: Job, plan: Plan) -> Report:
+    """Compute what the plan asks for. Call it with NumPy's warnings for division off."""
+    summary, settings, confidence = plan.summary, plan.settings, plan.settings.confidence
+    ((metrics, by_class, metric_notes),) = estimate(plan.metrics, [summary], confidence)
+    (expected,) = expect(plan, [summary], [metrics])
+    segments, decided, tests = segment_results(plan, job), decision(plan), baseline_tests(plan, metrics)
+    notes = [*source_notes(job.source), *model_notes(plan, metrics, expected, decided, segments)]
+    notes += [*segment_notes(plan.lead.name, segments), *metric_notes]
+    calibration = None
+    if plan.probabilities and settings.metrics is None and summary.task != "multilabel":
+        calibration = calibration_of(summary, nan if confidence.interval == "none" else confidence.z)
+        if summary.threshold == 0.5 and settings.threshold is None and plan.goal is None:
+            notes += miscalibration_notes(summary)
+    return Report(
+        task=summary.task,
+        rows=summary.count,
+        labels=summary.classes.labels,
+        positive=summary.classes.positive_label,
+        prevalence=prevalence_of(summary),
+        threshold=summary.threshold,
+        flags_nobody=plan.flags_nobody,
+        confidence_level=confidence.level,
+        design=("weights",) * summary.weighted + ("clusters",) * summary.clustered,
+        by_weight=summary.weighted or summary.unit != 1,
+        priced_by_row=summary.priced_by_row,
+        sentences=verdict(plan, metrics, decided, tests),
+        lead=plan.lead.name,
+        metrics=ByMetric(metrics),
+        expected=expected,
+        baselines=baselines(plan, metrics),
+        baseline_p_value=tests.paired,
+        binomial_p_value=tests.binomial,
+        about=_about(plan),
+        confusion=confusion_table(summary),
+        mistakes=commonest_mistakes(summary),
+        classes=_class_results(plan, by_class),
+        groups=segments,
+        decision=decided,
+        curves=curves_of(plan) if summary.task == "binary" else None,
+        calibration=calibration,
+        notes=notes,
+        source=job.source,
+    )
+
+
+def _about(plan: Plan) -> dict[str, MetricInfo]:
+    return {
+        metric.name: MetricInfo(
+            metric.use,
+            metric.low,
+            metric.high,
+            metric.higher_is_better,
+            custom=metric.source is not None,
+            average=metric.average,
+            chance=metric.chance,
+            baseline=metric.baseline if metric.baseline in plan.standard else None,
+        )
+        for metric in plan.metrics
+    }
+
+
+def _class_results(plan: Plan, by_metric: dict[str, list[Estimate]]) -> dict[Label, ClassResult]:
+    summary = plan.summary
+    if summary.task == "binary":
+        return {}
+    columns = as_given(summary.support, summary).tolist(), *by_metric.values()
+    return {
+        label: ClassResult(support, ByMetric(zip(by_metric, estimates, strict=True)), curves_of(plan, index))
+        for index, (label, support, *estimates) in enumerate(zip(summary.classes.labels, *columns, strict=True))
+    }

@@ -1,0 +1,121 @@
+"""The methods that turn any result into text, data, a page or a file. Each renderer loads when first used."""
+
+import os
+from typing import TYPE_CHECKING, Any, Literal, cast
+
+from fourfold.errors import InputError
+from fourfold.output import PathName, write_whole
+
+if TYPE_CHECKING:
+    from fourfold.render.text import Result
+
+FORMATS = {".html": "to_html", ".htm": "to_html", ".md": "to_markdown", ".json": "to_json", ".txt": "__str__"}
+
+
+def format_of(path: PathName) -> str:
+    """Return the name of the method that writes a file with this ending."""
+    suffix = os.path.splitext(path)[1].lower()
+    if suffix not in FORMATS:
+        raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(FORMATS)}.")
+    return FORMATS[suffix]
+
+
+class Outputs:
+    """The formats that a report, a comparison and a check all have."""
+
+    @property
+    def _result(self) -> "Result":
+        return cast("Result", self)
+
+    def __str__(self) -> str:
+        from fourfold.render.text import plain_text
+
+        return plain_text(self._result)
+
+    __repr__ = __str__
+
+    def to_dict(self, *, curves: bool = False) -> dict[str, Any]:
+        """Return the result as strict JSON data, described in docs/json.md.
+
+        `curves` adds the points of the curves, a few thousand for each.
+
+        >>> import fourfold as ff
+        >>> ff.from_counts(tp=20, fp=50, fn=5, tn=1000).to_dict()["metrics"]["recall"]["value"]
+        0.8
+        """
+        from fourfold.render.data import as_data
+
+        return as_data(self._result, curves=curves)
+
+    def to_json(self, *, curves: bool = False) -> str:
+        """Return `to_dict` as JSON text. `curves` adds the points of the curves.
+
+        >>> import json, fourfold as ff
+        >>> json.loads(ff.from_counts(tp=20, fp=50, fn=5, tn=1000).to_json())["rows"]
+        1075
+        """
+        import json
+
+        # Indenting takes several times the time and memory, and nobody reads megabytes.
+        data = self.to_dict(curves=curves)
+        large = any(
+            len(part.get(key, ())) > 500 for part in (data, data.get("report", {})) for key in ("groups", "classes")
+        )
+        return json.dumps(data, indent=None if large else 1, allow_nan=False)
+
+    def to_html(self) -> str:
+        """Return one HTML page that needs no other file and no network.
+
+        >>> import fourfold as ff
+        >>> ff.from_counts(tp=20, fp=50, fn=5, tn=1000).to_html()[:15]
+        '<!doctype html>'
+        """
+        from fourfold.render.page.document import page
+
+        return page(self._result)
+
+    def _repr_html_(self) -> str:
+        from fourfold.render.page.document import notebook_fragment
+
+        return notebook_fragment(self._result)
+
+    def to_markdown(self) -> str:
+        """Return what `print` shows, as Markdown for a pull request.
+
+        >>> import fourfold as ff
+        >>> print(ff.from_counts(tp=20, fp=50, fn=5, tn=1000, metrics="recall").to_markdown().splitlines()[-1])
+        | recall | 0.800 | 0.609 to 0.911 |
+        """
+        from fourfold.render.markdown import markdown
+        from fourfold.render.text import sections_of
+
+        return markdown(sections_of(self._result))
+
+    def to_frame(self, library: Literal["pandas", "polars", "pyarrow"] | None = None) -> Any:
+        """Return a tidy table with a row for each estimate, difference or condition.
+
+        `library` is the kind of frame. By default it is pandas if that is installed, else Polars.
+
+        >>> import fourfold as ff
+        >>> ff.from_counts(tp=20, fp=50, fn=5, tn=1000, metrics="recall").to_frame("polars").row(0)[:2]
+        ('recall', 0.8)
+        """
+        from fourfold.render.frame import as_frame
+
+        return as_frame(self._result, library)
+
+    def save(self, path: PathName, *, curves: bool = False) -> None:
+        """Write the result to a file, whole or not at all, and never over an input.
+
+        The ending of `path` picks the format: .html, .md, .json or .txt. `curves` adds their points to the JSON.
+
+        >>> import os, tempfile, fourfold as ff
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     ff.from_counts(tp=20, fp=50, fn=5, tn=1000).save(f"{folder}/report.html")
+        ...     os.listdir(folder)
+        ['report.html']
+        """
+        inputs = getattr(self, "report", self).source.paths  # type: ignore[union-attr]
+        method = format_of(path)
+        content = self.to_json(curves=curves) if method == "to_json" else getattr(self, method)()
+        write_whole(path, content + "\n", inputs=inputs)
