@@ -201,13 +201,16 @@ def no_fewer_errors_than_constant(*, prices: tuple[float, float]) -> str:
 def _when_cheaper(low: float, high: float) -> str:
     if low >= high:
         return "At no price of a miss is the model cheaper than a constant answer."
-    last = price(low if high == inf else high)
-    alarms = f"{last} false alarm{'s' * (last != '1')}"
-    if high == inf:
-        return f"The model is cheaper than the constant answer once a miss costs more than {alarms}."
-    if low == 0:
-        return f"The model is cheaper than the constant answer while a miss costs less than {alarms}."
-    return f"The model is cheaper than either constant answer while a miss costs between {price(low)} and {alarms}."
+    # The end that lies nearer to equal prices comes first.
+    if low >= 1:
+        limits = f"once a miss costs more than {_false_alarms(low)}" + f", and less than {price(high)}" * (high < inf)
+    else:
+        limits = f"while a miss costs less than {_false_alarms(high)}" + f", and more than {price(low)}" * (low > 0)
+    return f"The model is cheaper than the constant answer {limits}."
+
+
+def _false_alarms(amount: float) -> str:
+    return f"{price(amount)} false alarm{'s' * (price(amount) != '1')}"
 
 
 @_note()

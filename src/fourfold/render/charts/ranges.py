@@ -116,7 +116,7 @@ def class_ranges(report: Report, most: int) -> Ranges | None:
 def segment_ranges(result: Plotted, most: int, metric: MetricLike | None = None) -> Ranges:
     """A report's segments, worst first, or a comparison's difference in each."""
     if not result.groups:
-        raise NothingToPlot(f"There are no segments to draw. Name a column with {option('by')}.")
+        raise NothingToPlot(f"There are no segments to draw. Name a column as {option('by')}.")
     wanted = result.lead if metric is None else metric
     return (
         _segment_differences(result, most, wanted)
