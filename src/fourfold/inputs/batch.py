@@ -145,7 +145,7 @@ def _convert(given: Mapping[Slot, Column]) -> tuple[Batch, dict[Slot, Array]]:
         values, null_mask = to_plain(column.values, column.name)
         if isinstance(values, Categorical) and not _ROLES[slot.role].is_categorical:
             values = values.decoded()
-        columns[slot] = column.holding(values)
+        columns[slot] = column if values is column.values else column.holding(values)
         if null_mask is not None and null_mask.any():
             nulls[slot] = null_mask
     return Batch(columns), nulls
@@ -220,7 +220,7 @@ def _common_length(columns: Mapping[Slot, Column]) -> int:
     truth = columns[TRUTH]
     rows = length(truth.values)
     for column in columns.values():
-        if (own := length(column.values)) != rows:
+        if column is not truth and (own := length(column.values)) != rows:
             raise InputError(f"{truth.name} has {rows} rows but {column.name} has {own}. Give one value for each row.")
     return rows
 

@@ -22,10 +22,11 @@ def code_type(size: int) -> np.dtype[Any]:
 
 def clean_booleans(array: Array) -> Array:
     """Booleans stored as the bytes 0 and 1, as our kernels read them. Pillow's masks store true as 255."""
-    stored = array.view(np.uint8)
-    if array.size > BLOCK or not array.size or array.ndim > 1:
-        return array if stored.max(initial=0) <= 1 else stored != 0
-    return array if stored.item(stored.argmax()) <= 1 else stored != 0  # argmax has less overhead than max
+    if array.size <= 1024:  # the standard library has less overhead
+        clean = not array.tobytes().translate(None, b"\0\1")
+    else:
+        clean = max(map_blocks(lambda rows: array[rows].view(np.uint8).max(), len(array), 8 * BLOCK)) <= 1
+    return array if clean else array.view(np.uint8) != 0
 
 
 def as_flags(array: Array) -> Array | None:
