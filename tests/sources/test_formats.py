@@ -241,8 +241,9 @@ def write_arrow_stream(table, path):
 
 @pytest.mark.parametrize("write", [pq.write_table, feather.write_feather, write_arrow_stream])
 def test_columnar_formats_with_a_time_zone_that_polars_lacks(write, save, read):
-    write(pa.table({"when": pa.array([1, 2], pa.timestamp("us", "+05:30")), **COLUMNS}), "p")
+    write(pa.table({"when": pa.array([0, 60], pa.timestamp("s", "+05:30")), **COLUMNS}), "p")
     assert read("p") == EXPECTED
+    assert [label[:16] for label in read("p", "when", "")[0]] == ["1970-01-01 05:30", "1970-01-01 05:31"]
 
 
 def test_lists_and_structs_are_columns(save, read):

@@ -1,8 +1,10 @@
 """Reading the typed, columnar formats: Parquet and Arrow IPC (Feather)."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from datetime import datetime
 from typing import NamedTuple
 
 import polars as pl
@@ -16,14 +18,15 @@ from fourfold.sources.paths import File, partition_values
 from fourfold.sources.reader import RawRows
 
 _BATCH_CELLS, _FEWEST_BATCH_ROWS = 1 << 21, 1 << 17
+_SAMPLE_ROWS = 16
 # Longer lists, such as images, are not split into columns.
-_LONGEST_LIST = 32_768
+_LONGEST_LIST = 25_000
 
 
 class _Field(NamedTuple):
     """A flat column: a stored one, a field of a struct, or an element of a list.
 
-    `root` names the stored column, and `values` takes this one out of it. `within` is the list of an element.
+    `root` names the stored column, and `values` takes this one out of it: for an element, the whole list.
     """
 
     name: str
@@ -31,9 +34,15 @@ class _Field(NamedTuple):
     values: pl.Expr
     dtype: pl.DataType
     within: "_List | None" = None
+    position: int = 0
+
+    def expression(self) -> pl.Expr:
+        return self.values.list.get(self.position, null_on_oob=True) if self.within else self.values
 
 
 class _List(NamedTuple):
+    """A column of lists of numbers, each of which must have `width` elements."""
+
     name: str
     lengths: pl.Expr
     width: int
@@ -98,7 +107,7 @@ class Columnar:
                     f"({field.dtype}). Give each its own column."
                 )
         lists = {field.within.name: field.within for field in fields.values() if field.within}
-        expressions = [*(field.values for field in fields.values()), *(each.lengths for each in lists.values())]
+        expressions = [*(field.expression() for field in fields.values()), *(each.lengths for each in lists.values())]
         with self._explained():
             scan, every = self._scan_of(list(dict.fromkeys(field.root for field in fields.values())))
             selection = scan.select(each.alias(str(at)) for at, each in enumerate(expressions))
@@ -115,18 +124,23 @@ class Columnar:
             yield RawRows({column: cells[column[0]] for column in wanted}, range(rows.start + 1, rows.stop + 1))
 
     def _flattened(self, field: _Field) -> Iterator[_Field]:
-        name, root, values, dtype, _ = field
+        name, root, values, dtype = field[:4]
         if isinstance(dtype, pl.Struct) and dtype.fields:
-            for at, (key, inner) in enumerate(pl.Schema(dtype.to_schema(), check_dtypes=False).items()):
-                yield from self._flattened(_Field(f"{name}.{key}", root, values.struct[at], inner))
+            numbered = values.struct.rename_fields([str(at) for at in range(len(dtype.fields))])
+            for at, (key, inner) in enumerate(pl.Schema(dtype.to_schema()).items()):
+                yield from self._flattened(_Field(f"{name}.{key}", root, numbered.struct.field(str(at)), inner))
             return
+        if isinstance(dtype, pl.Datetime) and re.fullmatch(r"[-+]\d\d:\d\d", dtype.time_zone or ""):
+            # Polars cannot show a time in such a zone, so it is given as the local time.
+            offset = datetime.strptime(dtype.time_zone or "", "%z").utcoffset()
+            field = field._replace(values=values.to_physical().cast(pl.Datetime(dtype.time_unit)) + offset)
         if isinstance(dtype, pl.List | pl.Array) and (dtype.inner.is_numeric() or dtype.inner == pl.Boolean):
-            elements = values.list if isinstance(dtype, pl.List) else values.arr
-            width = self._scan.head(1).select(elements.len()).collect().to_series().max()
-            if isinstance(width, int) and 0 < width <= _LONGEST_LIST:
-                within = _List(name, elements.len(), width)
+            lists = values if isinstance(dtype, pl.List) else values.arr.to_list()
+            width = self._scan.head(_SAMPLE_ROWS).select(lists.list.len().drop_nulls().first()).collect().item()
+            if width and width <= _LONGEST_LIST:
+                within, numeric = _List(name, lists.list.len(), width), pl.Float64()
                 for at, element in enumerate(element_names(name, width)):
-                    yield _Field(element, root, elements.get(at, null_on_oob=True), pl.Float64(), within)
+                    yield _Field(element, root, lists, numeric, within, at)
                 return
         yield field
 

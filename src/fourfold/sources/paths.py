@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
 from fnmatch import fnmatch
 from typing import NamedTuple
@@ -56,7 +56,7 @@ def _matches(pattern: str) -> list[str]:
         return [path]
     if re.match(r"[A-Za-z][\w+.-]+://", pattern):
         raise InputError(f"{pattern} is a URL, and fourfold reads only local files. Download it first.")
-    if found := _glob(path):
+    if found := sorted(_glob(path), key=_natural_order):
         return found
     if glob.escape(path) != path:
         raise InputError(f"No file matches {pattern}.")
@@ -65,8 +65,8 @@ def _matches(pattern: str) -> list[str]:
     raise InputError(f"The file {pattern} does not exist.{nearest(name, neighbours)}")
 
 
-def _glob(pattern: str) -> list[str]:
-    """Return the files that match, in natural order (part-2 before part-10), without bookkeeping files."""
+def _glob(pattern: str) -> Iterator[str]:
+    """Yield the files that match, except bookkeeping files that only a wildcard names."""
     spelt_out = [part for part in _parts(pattern) if part.startswith(("_", "~"))]
 
     def is_data(path: str) -> bool:
@@ -76,10 +76,12 @@ def _glob(pattern: str) -> list[str]:
         hidden = [part for part in parts if _is_bookkeeping(part)]
         return os.path.isfile(path) and all(any(fnmatch(part, typed) for typed in spelt_out) for part in hidden)
 
-    def natural_order(path: str) -> tuple[list[str | int], str]:
-        return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", path))], path
+    return filter(is_data, glob.iglob(pattern, recursive=True))
 
-    return sorted(filter(is_data, glob.glob(pattern, recursive=True)), key=natural_order)
+
+def _natural_order(path: str) -> tuple[list[str | int], str]:
+    """Return a sort key that puts part-2 before part-10."""
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", path))], path
 
 
 def _parts(path: str) -> list[str]:
@@ -98,16 +100,18 @@ def _parquet_folder(folder: str) -> list[str]:
                 f"{folder} is a {title} table, whose files also hold deleted and replaced rows. "
                 "Export its current rows as Parquet."
             )
-    # Hadoop leaves empty files as markers.
-    paths = [path for path in _glob(os.path.join(glob.escape(folder), "**", "*")) if os.path.getsize(path)]
-    other = next((path for path in paths if not _is_parquet(path)), None)
-    if other or not paths:
-        example = os.path.join(folder, "*" + (os.path.splitext(other or "")[1] or ".csv"))
-        raise InputError(
-            f"{folder} is a folder, and {f'{other} is not Parquet' if other else 'it holds no table'}. "
-            f"Name the files to read, or a pattern such as '{example}'."
-        )
-    return paths
+    paths = []
+    # Empty files are left out: Hadoop writes them as markers.
+    for path in filter(os.path.getsize, _glob(os.path.join(glob.escape(folder), "**", "*"))):
+        if not _is_parquet(path):
+            example = os.path.join(folder, f"*{os.path.splitext(path)[1]}")
+            raise InputError(
+                f"{folder} is a folder, and {path} is not Parquet. Name the files, or a pattern such as '{example}'."
+            )
+        paths.append(path)
+    if not paths:
+        raise InputError(f"{folder} is a folder that holds no table. Name the files to read.")
+    return sorted(paths, key=_natural_order)
 
 
 def _is_parquet(path: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fourfold.errors import InputError
+from fourfold.forks import polars_is_unsafe
 from fourfold.sources.columnar import Columnar
 from fourfold.sources.formats import ReadOptions, open_reader
 from fourfold.sources.paths import File
@@ -36,7 +37,7 @@ def shares_of(
     """Divide the files into shares, of at most `rows` rows where the format allows."""
     for path in paths:
         share = Share(File(path, os.path.abspath(path)), ReadOptions(sheet, encoding, header))
-        reader = open_reader(share.file, share.options)
+        reader = None if polars_is_unsafe() else open_reader(share.file, share.options)
         if isinstance(reader, Columnar):
             every = range(reader.estimated_rows)
             yield from (share._replace(rows=every[start : start + rows]) for start in every[::rows] or [0])

@@ -154,7 +154,7 @@ def _converted(reader: Reader, column: Wanted, cells: pl.Series, lines: Position
         return as_numbers(
             cells, reader.decimal_comma, lambda row: f"{reader.place(int(lines[row]))}, column {quoted(name)}"
         )
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(
             f"{reader.name}, column {quoted(name)}: {cells.dtype} cannot serve as a {kind}. Save it as numbers or text."
         ) from error
