@@ -3,27 +3,30 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+
+# Not imported on first use: once the main thread has ended it cannot be, and Polars needs it too.
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
+from fourfold.cgroups import cpu_quotas
 from fourfold.errors import InputError, quoted
 
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
     from functools import cached_property as lazy
 else:
 
     class lazy:
         """`functools.cached_property` without Python 3.11's lock, which all instances and threads share."""
 
-        def __init__(self, compute: Callable[[Any], Any]) -> None:
+        def __init__(self, compute: Callable[[object], object]) -> None:
             self.compute, self.__doc__ = compute, compute.__doc__
 
-        def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        def __get__(self, instance: object, owner: type | None = None) -> object:
             if instance is None:
                 return self
             value = instance.__dict__[self.compute.__name__] = self.compute(instance)
@@ -61,7 +64,7 @@ def set_threads(count: int | None) -> None:
 
 
 def get_threads() -> int:
-    """The thread count: as set, else FOURFOLD_THREADS, else the cores this process may use.
+    """Return the thread count: as set, else FOURFOLD_THREADS, else the cores that this process or its container has.
 
     >>> import fourfold as ff
     >>> ff.get_threads() >= 1
@@ -71,12 +74,18 @@ def get_threads() -> int:
         return count
     if setting := os.environ.get("FOURFOLD_THREADS"):
         return _checked(setting, "FOURFOLD_THREADS")
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _cpu_quota() or cores)
+
+
+@cache
+def _cpu_quota() -> int | None:
+    return min(cpu_quotas(), default=None)
 
 
 @contextmanager
 def at_most_threads(count: int) -> Iterator[None]:
-    """For the work started from this thread until the block ends."""
+    """Cap the thread count for the work that this thread starts, until the block ends."""
     token = _for_this_job.set(min(count, get_threads()))
     try:
         yield
@@ -91,9 +100,7 @@ def _checked(count: object, name: str) -> int:
 
 
 @cache
-def _pool(workers: int) -> "ThreadPoolExecutor":
-    from concurrent.futures import ThreadPoolExecutor
-
+def _pool(workers: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(workers, thread_name_prefix="fourfold")
 
 
@@ -103,18 +110,21 @@ if hasattr(os, "register_at_fork"):
 
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], rows: int = BLOCK) -> list[Result]:
-    """`function` of each item, in order. A call from inside another runs on its caller's thread.
+    """Apply `function` to each item on the shared threads, and return the results in order.
 
-    So does one whose items each have few `rows`: threads would then only wait for each other.
+    A nested call runs on its caller's thread. So does one whose items each have few `rows`, since threads would
+    only wait for each other.
     """
     if len(items) < 2 or rows < BLOCK // 8 or getattr(_this_thread, "busy", False) or (threads := get_threads()) == 1:
         return [function(item) for item in items]
     results: dict[int, Result] = {}
+    errors: list[BaseException] = []
     waiting = list(range(len(items)))[::-1]
-    lock = threading.Lock()
+    helping = 0
+    state = threading.Condition(threading.Lock())
 
     def take() -> int | None:
-        with lock:
+        with state:
             return waiting.pop() if waiting else None
 
     def work() -> None:
@@ -124,20 +134,37 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], rows
                 results[index] = function(items[index])
         finally:
             _this_thread.busy = False
-            with lock:
+            with state:
                 waiting.clear()
 
-    # The copied context carries NumPy's error state to the helpers.
-    helpers = [_pool(threads - 1).submit(copy_context().run, work) for _ in range(min(threads, len(items)) - 1)]
+    def help_out() -> None:
+        nonlocal helping
+        with state:
+            helping += 1
+        try:
+            work()
+        except BaseException as error:  # noqa: BLE001  (the caller raises it)
+            errors.append(error)
+        with state:
+            helping -= 1
+            state.notify()
+
+    # The pool refuses once the main thread has ended, or when no thread can be started. The caller then works alone.
+    # A refused task may still run, which is why the helpers are counted here and not through their futures.
+    with suppress(RuntimeError):
+        for _ in range(min(threads, len(items)) - 1):
+            _pool(threads - 1).submit(copy_context().run, help_out)  # the context carries NumPy's error state
     work()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
-    return [results[index] for index in range(len(items))]
+    with state:
+        state.wait_for(lambda: not helping)
+    if errors:
+        raise errors[0]
+    # Popped, since a helper that has yet to start still refers to the dict.
+    return [results.pop(index) for index in range(len(items))]
 
 
 def map_blocks(function: Callable[[slice], Result], rows: int, size: int = BLOCK) -> list[Result]:
-    """`function` of each cache-sized range of rows."""
+    """Apply `function` to each cache-sized range of rows, and return the results in order."""
     if rows <= size:
         return [function(slice(0, rows))]
     return parallel_map(function, [slice(start, min(start + size, rows)) for start in range(0, rows, size)])

@@ -1,16 +1,20 @@
 """How much memory there is, and how many rows it holds."""
 
-import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from math import inf
 from numbers import Real
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from fourfold.cgroups import memory_left
+from fourfold.columns import BY_NAME
 from fourfold.errors import InputError, quoted
-from fourfold.inputs.batch import COUNT, WEIGHT, Slot
+from fourfold.evaluation.job import Job
+from fourfold.evaluation.settings import Settings
+from fourfold.evaluation.tables import MOST_CLASSES_IN_A_MATRIX
+from fourfold.inputs.batch import Slot
+from fourfold.keywords import option
 from fourfold.sources.limits import MEGABYTE
 from fourfold.threads import get_threads
 
@@ -28,81 +32,85 @@ _LIMIT_A_THREAD = 200 * MEGABYTE
 _LEAST_PART_BYTES, _MOST_PART_ROWS = 16 * MEGABYTE, 1 << 22
 # One model's results for one segment or class, while they are being written out as JSON.
 _BYTES_A_RESULT = 35_000
-# Taken for granted by a job too small to be worth measuring anything for.
+# One cell of a confusion matrix: in its array, in a list, and as JSON text on its way out.
+_BYTES_A_CELL = 32
+# One bootstrap replicate of one value, in its batch and again when the batches are joined.
+_BYTES_A_REPLICATE = 16
+# How many of the usual metrics are resampled at once: in all, and for each class.
+_USUAL_METRICS, _USUAL_CLASS_METRICS = 20, 5
+# The room assumed for a job so small that measuring memory would slow it.
 _UNMEASURED_ROOM = 1000 * MEGABYTE
 
 
-def read_size(given: Any) -> int:
-    """Bytes, from a number or from text such as 1GB or 512MiB."""
+def read_size(given: object) -> int:
+    """Return a size in bytes, from a number or from text such as 1GB or 512MiB."""
     match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*", given.lower()) if isinstance(given, str) else None
     size = float(match[1]) * _UNITS.get(match[2], 0) if match else given
     if isinstance(size, bool) or not isinstance(size, Real) or not 1 <= float(size) < 2**63:
-        raise InputError(f"memory_limit is {quoted(given)}. Give a number of bytes, or a size such as '1GB'.")
+        raise InputError(
+            f"{option('memory_limit')} is {quoted(given)}. Give a number of bytes, or a size such as '1GB'."
+        )
     return int(float(size))
 
 
 def resident() -> int:
+    """Return the bytes of memory that this process holds."""
     import psutil
 
     return int(psutil.Process().memory_info().rss)
 
 
 def available() -> int:
-    """What this process could still take, from the machine and within any container."""
+    """Return the bytes that this process could still take: of the machine, in its container and under `ulimit`."""
     import psutil
 
-    return min([int(psutil.virtual_memory().available), *room_in_cgroups(Path("/"))])
+    return min([int(psutil.virtual_memory().available), *memory_left(), *_left_under_ulimit()])
 
 
-def room_in_cgroups(root: Path) -> Iterator[int]:
-    """What is left under the limit of the process's control group and of each above it, in either version."""
-    try:
-        memberships = [line.split(":", 2) for line in (root / "proc/self/cgroup").read_text().splitlines()]
-    except OSError:
-        return
-    for _, controllers, path in memberships:
-        if not controllers:
-            mount, limit, usage = "", "memory.max", "memory.current"
-        elif "memory" in controllers.split(","):
-            mount, limit, usage = "memory", "memory.limit_in_bytes", "memory.usage_in_bytes"
-        else:
-            continue
-        for group in (Path(path), *Path(path).parents):
-            folder = root / "sys/fs/cgroup" / mount / str(group).lstrip(os.sep)
-            with suppress(OSError, ValueError):  # no such group here, or a limit of "max"
-                most, used = (int((folder / name).read_text()) for name in (limit, usage))
-                # Cached files count as used, but give way.
-                cached = re.findall(r"^(?:in)?active_file (\d+)", (folder / "memory.stat").read_text(), re.MULTILINE)
-                yield most - used + sum(map(int, cached))
+def _left_under_ulimit() -> Iterator[int]:
+    """Yield what is left under `ulimit -v` and `ulimit -d`, which count memory that is reserved but unused too."""
+    if sys.platform == "linux":
+        import resource
+
+        import psutil
+
+        used = psutil.Process().memory_info()
+        for kind, taken in ((resource.RLIMIT_AS, used.vms), (resource.RLIMIT_DATA, used.data)):
+            if (most := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                yield max(most - taken, 0)
 
 
 def bytes_a_row(widths: Mapping[Slot, int], *, in_parts: bool = False) -> int:
-    """The most that evaluating a row takes, its own values included, given how many columns each role has."""
-    parts = [slot.role for slot in widths]
-    models = len({slot.name for slot in widths if slot.role in ("pred", "score", "proba")})
-    rankings = sum(width if width > 2 else 1 for slot, width in widths.items() if slot.role in ("score", "proba"))
-    many = rankings > models
-    if in_parts and "by" not in parts:  # classes are then ranked one at a time
+    """Estimate the most that evaluating a row takes, its own values included, from each slot's number of columns."""
+    columns = [(BY_NAME[slot.role], width) for slot, width in widths.items()]
+    roles = [role for role, _ in columns]
+    models = len({slot.name for slot in widths if BY_NAME[slot.role].scope == "model"})
+    segmented = any(role.scope == "many" for role in roles)
+    weighted = any(role.content in ("amounts", "counts") and not role.or_number for role in roles)
+    rankings = sum(width if width > 2 else 1 for role, width in columns if role.content in ("scores", "probabilities"))
+    multiclass = rankings > models
+    if in_parts and not segmented:  # classes are then ranked one at a time
         rankings = min(rankings, models)
-    by_row = models > 1 or many or any(part in parts for part in ("cluster", "cost_fp", "cost_fn"))
-    a_ranking = 12 + 30 * (WEIGHT in widths or COUNT in widths) + 20 * by_row + 35 * many
-    # Labels in several columns are booleans, and scores in several are copied to put the classes in order.
-    held = sum(8 + 2 * width if slot.role in ("truth", "pred") else 16 * width - 8 for slot, width in widths.items())
-    held += rankings * a_ranking
-    return (2 * held + 50 if "by" in parts else held) + (150 if by_row else 12)
+    # Clusters and a price for each row need each row's place in a ranking, as comparisons do.
+    placed = any(role.or_number or (role.content == "keys" and role.scope == "job") for role in roles)
+    by_row = models > 1 or multiclass or placed
+    a_ranking = 12 + 30 * weighted + 20 * by_row + 35 * multiclass
+    held = sum(role.bytes_a_row(width) for role, width in columns) + rankings * a_ranking
+    return (2 * held + 50 if segmented else held) + (150 if by_row else 12)
 
 
 class Budget(NamedTuple):
-    """`room` is what is left of the limit for rows."""
+    """A memory limit, and the `room` that is left of it for rows, both in bytes."""
 
     limit: int
     room: int
 
     def rows(self, row_bytes: int) -> int:
+        """Return how many rows fit."""
         return self.room // row_bytes
 
     def parts(self, row_bytes: int) -> tuple[int, int]:
-        """The rows in a part, and how many parts to work on at once."""
+        """Return the rows in a part, and how many parts to work on at once."""
         lanes = max(min(get_threads(), self.room // _LEAST_PART_BYTES), 1)
         # A range of scores can be a third larger than planned, and is copied when its pieces are joined.
         rows = max(self.room // lanes // (2 * row_bytes), 1)
@@ -115,20 +123,48 @@ def _limit(given: int | None) -> int:
 
 
 def threads_within(given: int | None) -> int:
+    """Return the most threads that a memory limit allows. None stands for the default limit."""
     return max(_limit(given) // _LIMIT_A_THREAD, 1)
 
 
+def check_room_for_report(job: Job, settings: Settings, given: int | None) -> None:
+    """Refuse a job whose results would pass the memory limit. Rows can go to disk, but results cannot."""
+    summary = next(iter(job.models.values()))
+    classes, models = len(summary.classes.labels), len(job.models)
+    if settings.confidence.interval == "bootstrap":
+        named = len(settings.metrics or ())
+        values = (named or _USUAL_METRICS) + classes * (named or _USUAL_CLASS_METRICS)
+        at_once = min(len(job.segments), get_threads()) or 1
+        replicates = _BYTES_A_REPLICATE * settings.confidence.resamples * values * at_once
+        if given is not None or replicates > _LEAST_PART_BYTES:
+            what = f"The bootstrap would hold {settings.confidence.resamples:,} replicates of {values:,} values"
+            _check_room(replicates + _RESERVE, _limit(given), what, f"lower {option('resamples')}")
+    if given is not None:
+        # Each model has its own results, and each but the first has its differences too.
+        results = (len(job.segments) + classes) * (2 * models - 1)
+        has_matrix = summary.task == "multiclass" and classes <= MOST_CLASSES_IN_A_MATRIX
+        cells = has_matrix * models * (1 + len(job.segments)) * classes**2
+        what = f"The report would hold {results:,} sets of results for segments and classes"
+        remedy = "choose coarser segments" if len(job.segments) > classes else "merge some classes"
+        _check_room(results * _BYTES_A_RESULT + cells * _BYTES_A_CELL, given, what, remedy)
+
+
 def check_room_for_results(results: int, limit: int) -> None:
-    """Rows can spill, but a report cannot."""
-    if (needed := resident() + results * _BYTES_A_RESULT) > limit:
+    """Refuse so many sets of results if they would pass the limit."""
+    what = f"The report would hold {results:,} sets of results for segments and classes"
+    _check_room(results * _BYTES_A_RESULT, limit, what, "choose coarser segments")
+
+
+def _check_room(size: int, limit: int, what: str, remedy: str) -> None:
+    if (needed := resident() + size) > limit:
         raise InputError(
-            f"The report would hold {results:,} sets of results for segments and classes, which do not fit in "
-            f"memory_limit. Raise it to about {1.1 * needed / MEGABYTE:,.0f}MB, or choose coarser segments."
+            f"{what}, which do not fit in {limit / MEGABYTE:,.0f} MB. "
+            f"Raise {option('memory_limit')} to about {1.1 * needed / MEGABYTE:.0f}MB, or {remedy}."
         )
 
 
 def budget_within(given: int | None, needed: float = inf, parser_bytes: int = 0) -> Budget:
-    """Call once the input is open, so that what it takes is counted. `needed` is what all its rows would take."""
+    """Work out the room for rows, of which all would take `needed`. Call it once the input is open, to count that."""
     if given is None and needed < _LEAST_PART_BYTES:
         return Budget(0, _UNMEASURED_ROOM)
     used, threads = resident(), get_threads()
@@ -138,7 +174,7 @@ def budget_within(given: int | None, needed: float = inf, parser_bytes: int = 0)
     least = used + reserve + _LEAST_PART_BYTES
     if limit < least and given is not None:
         raise InputError(
-            f"memory_limit is {limit / MEGABYTE:,.0f} MB, but it bounds the whole process, which holds "
+            f"{option('memory_limit')} is {limit / MEGABYTE:,.0f} MB, but it bounds the whole process, which holds "
             f"{used / MEGABYTE:,.0f} MB already and needs room to work. "
             f"Give at least {(least // (10 * MEGABYTE) + 2) * 10}MB."
         )
