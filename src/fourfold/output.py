@@ -10,6 +10,9 @@ from fourfold.errors import InputError
 
 PathName: TypeAlias = str | os.PathLike[str]
 
+# On Linux, this folder has a link to each open file, even to one without a name.
+OPEN_FILES = "/proc/self/fd"
+
 
 def write_whole(path: PathName, content: str | bytes, *, inputs: Iterable[PathName] = ()) -> None:
     """Put `content` (text as UTF-8) at `path` in one step. See `writing_whole`."""
@@ -19,7 +22,7 @@ def write_whole(path: PathName, content: str | bytes, *, inputs: Iterable[PathNa
 
 @contextmanager
 def writing_whole(path: PathName, *, inputs: Iterable[PathName] = ()) -> Iterator[BinaryIO]:
-    """A binary stream whose content appears at `path` only if the block ends without an error."""
+    """Open a binary stream whose content appears at `path` only if the block ends without an error."""
     check_destination(path, inputs=inputs)
     target = os.path.expanduser(path)
     # A pipe or a device such as /dev/null cannot be replaced, only written to.
@@ -44,24 +47,45 @@ def check_destination(path: PathName, *, inputs: Iterable[PathName] = ()) -> Non
     if not os.path.isfile(target):
         return
     for source in inputs:
-        if os.path.exists(source) and os.path.samefile(source, target):
-            raise InputError(f"Cannot write {path}: it is the input file {source}. Choose another name.")
+        if _is_same_file(source, target):
+            what = "the input file on standard input" if source == "-" else f"the input file {source}"
+            raise InputError(f"Cannot write {path}: it is {what}. Choose another name.")
     if not os.access(target, os.W_OK):
         raise InputError(f"Cannot write {path}: the file is read-only. Choose another name.")
 
 
+def _is_same_file(source: PathName, target: str) -> bool:
+    try:
+        return os.path.samestat(os.stat(0 if source == "-" else source), os.stat(target))
+    except OSError:
+        return False
+
+
 @contextmanager
 def _replacing(target: str) -> Iterator[BinaryIO]:
-    # Not `tempfile`: its files are private to the user, whatever the umask says.
-    draft = os.path.join(os.path.dirname(target), f".fourfold-{os.urandom(8).hex()}.tmp")
+    """Write a draft beside the target, then rename it. Not by `tempfile`, whose files ignore the umask."""
+    folder = os.path.dirname(target)
+    draft = os.path.join(folder, f".fourfold-{os.urandom(8).hex()}.tmp")
     try:
-        with open(draft, "xb") as stream:
+        unnamed = _unnamed_file(folder)
+        with unnamed or open(draft, "xb") as stream:
             with suppress(FileNotFoundError):
-                os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
+                os.chmod(stream.name, stat.S_IMODE(os.stat(target).st_mode))
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
+            if unnamed:
+                # The descriptor goes unused beside an absolute path, but without one Python does not follow the link.
+                os.link(f"{OPEN_FILES}/{stream.fileno()}", draft, src_dir_fd=stream.fileno())
         os.replace(draft, target)
     finally:
         with suppress(FileNotFoundError):
             os.unlink(draft)
+
+
+def _unnamed_file(folder: str) -> BinaryIO | None:
+    """Open a file without a name, which a killed process cannot leave behind. None where the system has none."""
+    if hasattr(os, "O_TMPFILE") and os.path.isdir(OPEN_FILES):
+        with suppress(OSError):
+            return open(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+    return None

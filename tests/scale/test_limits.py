@@ -5,16 +5,21 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+from contextlib import ExitStack
 
 import numpy as np
 import polars as pl
 import pytest
 
 import fourfold as ff
+from fourfold import cgroups, threads
 from fourfold.scale import memory
+from fourfold.scale.disk import DiskExecutor
+from fourfold.sources.spill import Spill
 from fourfold.threads import at_most_threads
 
-posix = pytest.mark.skipif(os.name != "posix", reason="needs signals")
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs signals and /proc")
 
 
 @pytest.mark.parametrize(
@@ -40,32 +45,110 @@ def test_a_missing_spill_folder_is_refused_even_if_not_needed(tmp_path):
         ff.evaluate([0, 1], [0, 1], spill_dir=tmp_path / "none")
 
 
+V1 = {"memory/pod/memory.limit_in_bytes": "1000", "memory/pod/memory.usage_in_bytes": "700"}
+V2 = {"pod/job/memory.max": "max", "pod/memory.current": "700", "pod/memory.stat": "active_file 100\ninactive_file 200"}
+
+
+def container(root, membership, files):
+    files = {"proc/self/cgroup": membership} | {f"sys/fs/cgroup/{name}": content for name, content in files.items()}
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(f"{content}\n")
+    return root
+
+
 @pytest.mark.parametrize(
-    ("membership", "mount", "limit", "usage"),
+    ("membership", "files", "left"),
     [
-        ("0::/pod/job", "", "memory.max", "memory.current"),
-        ("7:cpu:/\n4:memory:/pod/job", "memory", "memory.limit_in_bytes", "memory.usage_in_bytes"),
+        ("0::/pod/job", V2 | {"pod/memory.max": "1000", "pod/memory.high": "max"}, 600),
+        ("0::/pod/job", V2 | {"pod/memory.max": "1000", "pod/memory.high": "800"}, 400),
+        ("0::/pod/job", V2 | {"pod/memory.max": "max", "pod/memory.high": "900"}, 500),
+        (
+            "7:cpu:/\n4:memory:/pod/job",
+            V1 | {"memory/pod/memory.stat": "inactive_file 1\ntotal_active_file 100\ntotal_inactive_file 200"},
+            600,
+        ),
     ],
 )
-def test_a_containers_limit_counts(membership, mount, limit, usage, tmp_path):
-    pod = f"sys/fs/cgroup/{mount}/pod"
-    files = {
-        "proc/self/cgroup": membership,
-        f"{pod}/job/{limit}": "max",
-        f"{pod}/{limit}": "1000\n",
-        f"{pod}/{usage}": "700\n",
-        f"{pod}/memory.stat": "anon 400\nactive_file 100\ninactive_file 200\ntotal_active_file 100\n",
-    }
-    for name, content in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(content)
-    assert list(memory.room_in_cgroups(tmp_path)) == [600]
+def test_a_containers_memory_counts(membership, files, left, tmp_path):
+    assert min(cgroups.memory_left(container(tmp_path, membership, files))) == left
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "cores"),
+    [
+        ("0::/pod/job", {"pod/job/cpu.max": "max 100000", "pod/cpu.max": "150000 100000"}, [2]),
+        ("3:cpu,cpuacct:/hidden", {"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, [1]),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, []),
+    ],
+)
+def test_a_containers_cores_count(membership, files, cores, tmp_path):
+    assert list(cgroups.cpu_quotas(container(tmp_path, membership, files))) == cores
+
+
+def test_a_quota_caps_only_the_default_threads(monkeypatch):
+    monkeypatch.setattr(threads, "_cpu_quota", lambda: 1)
+    monkeypatch.setattr(threads, "_chosen", None)
+    monkeypatch.delenv("FOURFOLD_THREADS", raising=False)
+    assert ff.get_threads() == 1
+    ff.set_threads(3)
+    assert ff.get_threads() == 3
+
+
+def run(program, *words):
+    return subprocess.run([sys.executable, "-c", program, *words], capture_output=True, text=True, timeout=120)
+
+
+UNDER_ULIMIT = """
+import resource, psutil
+from fourfold.scale.memory import available
+most = psutil.Process().memory_info().vms + 10**8
+resource.setrlimit(resource.RLIMIT_AS, (most, most))
+print(available())
+"""
+
+
+@linux
+def test_ulimit_counts():
+    assert 0.5e8 < int(run(UNDER_ULIMIT).stdout) <= 1e8
+
+
+AFTER_MAIN = """
+import threading, numpy as np, fourfold as ff
+ff.set_threads(2)
+rows = np.arange(400_000)
+
+def late():
+    threading.main_thread().join()
+    print(ff.roc_auc(rows % 2, rows % 4), ff.evaluate(rows % 2, y_score=rows % 4)["roc_auc"].value)
+
+threading.Thread(target=late).start()
+"""
+
+
+@pytest.mark.parametrize("before", ["", "ff.roc_auc(rows % 2, rows % 4)"])
+def test_calls_work_once_the_main_thread_has_ended(before):
+    done = run(AFTER_MAIN + before)
+    assert (done.stdout, done.stderr) == ("0.75 0.75\n", "")
+
+
+def test_an_error_on_another_thread_reaches_the_caller(monkeypatch):
+    monkeypatch.setattr(threads, "_chosen", 2)
+    both = threading.Barrier(2, timeout=60)
+
+    def fail_elsewhere(_):
+        both.wait()
+        if threading.current_thread() is not threading.main_thread():
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        threads.parallel_map(fail_elsewhere, [0, 1])
 
 
 def test_the_default_limit_follows_the_memory_available(monkeypatch):
     random = np.random.default_rng(0)
     truth, scores = random.integers(2, size=200_000), random.random(200_000)
-    monkeypatch.setattr(memory, "room_in_cgroups", lambda _: [10**7])
+    monkeypatch.setattr(memory, "memory_left", lambda: [10**7])
     with pytest.raises(ff.InputError, match="do not fit"):
         ff.evaluate(truth, y_score=scores, cluster=np.arange(200_000) % 50)
     assert ff.evaluate(truth, y_score=scores, sample_weight=scores)["auc"].value == pytest.approx(
@@ -100,38 +183,59 @@ def test_a_full_disk(written, parquet, shrink, tmp_path, monkeypatch):
 
     shrink()
     monkeypatch.setattr("fourfold.scale.disk.serialize", until_full)
-    with pytest.raises(ff.InputError, match=r"Cannot write temporary files in .*space.*--spill-dir"):
+    with pytest.raises(ff.InputError, match=r"Cannot write temporary files in .*space.*spill_dir"):
         ff.evaluate("y", y_score="old", data=parquet, spill_dir=tmp_path)
     assert not list(tmp_path.iterdir())
 
 
 STOPPED = """
-import itertools, os, signal, sys
+import itertools, os, signal, sys, threading
 from fourfold.cli import main
 from fourfold.scale import memory, ranges
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell passes it on ignored
-number, folder, *words = sys.argv[1:]
+number, where, folder, *words = sys.argv[1:]
 memory.Budget.rows, memory.Budget.parts = lambda *_: 0, lambda *_: (500, 2)
 sort, calls = ranges._sorted_range, itertools.count()
 
 def stop(pieces):
     if next(calls) == 3:
-        print(sum(len(files) for *_, files in os.walk(folder)), flush=True)
+        print(sum(folder in os.path.realpath(fd) for fd in os.scandir("/proc/self/fd")), flush=True)
         os.kill(os.getpid(), int(number))
     return sort(pieces)
 
 ranges._sorted_range = stop
-sys.exit(main([*words, "--spill-dir", folder]))
+words += "--spill-dir", folder
+sys.exit(main(words)) if where == "main" else threading.Thread(target=main, args=[words]).start()
 """
 
 
-@posix
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_job_leaves_no_files(number, parquet, tmp_path):
-    words = [str(int(number)), tmp_path, "report", parquet, "--truth", "y", "--score", "old"]
-    done = subprocess.run([sys.executable, "-c", STOPPED, *words], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (128 + number, "")
-    assert int(done.stdout.split()[0]) > 10
+@linux
+@pytest.mark.parametrize(("name", "where", "status"), [("SIGINT", "main", 130), ("SIGTERM", "thread", -15)])
+def test_a_stopped_job_leaves_no_files(name, where, status, parquet, tmp_path):
+    done = run(STOPPED, str(int(signal.Signals[name])), where, tmp_path, "report", parquet, "--truth=y", "--score=old")
+    assert (done.returncode, done.stderr) == (status, "")
+    assert int(done.stdout.split()[0]) > 0
+    assert not list(tmp_path.iterdir())
+
+
+def test_parts_share_a_few_files_that_go_with_them(tmp_path):
+    with ExitStack() as cleanup:
+        spill = Spill(tmp_path, cleanup)
+        disk = DiskExecutor(spill, 10, 2)
+        passes = [disk.map(np.arange, disk.scatter(range(start, start + 3))) for start in range(200)]
+        assert len(spill._files) <= 128
+        assert [[len(load()) for load in parts] for parts in passes] == [[k, k + 1, k + 2] for k in range(200)]
+        kept = passes[7][0]()
+        del passes
+        assert (len(spill._files), kept.tolist()) == (0, list(range(7)))
+
+
+def test_polars_reads_an_unnamed_file(frame, tmp_path):
+    with ExitStack() as cleanup:
+        path = Spill(tmp_path, cleanup).unnamed_path()
+        frame.write_parquet(path)
+        assert ff.evaluate("y", y_score="old", data=path).rows == len(frame)
+        assert sys.platform != "linux" or not list(tmp_path.iterdir())
     assert not list(tmp_path.iterdir())
 
 
@@ -144,7 +248,7 @@ print(report["auc"].value, 1024 * int(peak), polars.thread_pool_size())
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@linux
 def test_the_peak_of_a_real_process(tmp_path):
     """In memory these rows take about 470 MB. Half of them are one tie, and the rest are sorted."""
     rows = np.arange(6_000_000)
@@ -169,5 +273,5 @@ def test_sparse_labels_are_sized_by_what_they_hold(monkeypatch):
 
     rows = np.arange(200_000)
     truth = csr_array((np.ones(len(rows), bool), (rows, rows % 2000)))
-    monkeypatch.setattr(memory, "room_in_cgroups", lambda _: [400 * 10**6])
+    monkeypatch.setattr(memory, "memory_left", lambda: [400 * 10**6])
     assert ff.evaluate(truth, truth, metrics="hamming_loss")["hamming_loss"].value == 0

@@ -1,5 +1,6 @@
-"""Parts in temporary files, worked on by a few threads."""
+"""The executor for one machine: parts in temporary files, worked on by a few threads."""
 
+import itertools
 import mmap
 import os
 import threading
@@ -7,81 +8,107 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import IO
 
 import numpy as np
 
-from fourfold.scale.executor import Part, Parts, Result
+from fourfold.scale.executor import Part, Parts, Result, chained
 from fourfold.scale.serialization import deserialize, serialize
 from fourfold.sources.spill import Spill
 from fourfold.threads import parallel_map
+from fourfold.types import Array
 
 _PARTS_A_LANE = 4
+# A file without a name must stay open, and some systems allow only 256 open files. So parts share files: a few for
+# each pass, which lets threads write at once and frees the space when that pass's parts are dropped.
+_MOST_FILES_A_PASS, _MOST_FILES = 8, 128
 
 
 class _SpillFile:
-    """Frozen values end to end. The file goes when this does."""
+    """Serialized values end to end. The file is closed, and its space freed, with the last reference to this."""
 
-    def __init__(self, spill: Spill, values: Iterable[Any]) -> None:
-        starts = [0]
-        with spill.new_file() as stream:
-            self.path = stream.name
-            weakref.finalize(self, _remove, self.path)
-            for value in values:
-                stream.writelines(frame.data for frame in serialize(value))
-                starts.append(stream.tell())
-        self.starts = np.array(starts)
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self._lock = stream, threading.Lock()
+        weakref.finalize(self, _close, stream)
 
-    def whole(self) -> Any:
-        """Mapped, so that its pages leave the process with the last array that uses them."""
-        with open(self.path, "rb") as stream:
-            return deserialize(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
+    def append(self, value: object) -> tuple[int, int]:
+        """Write a value, and return where it starts and ends."""
+        frames = serialize(value)
+        with self._lock:
+            start = self._stream.seek(0, os.SEEK_END)
+            self._stream.writelines(frame.data for frame in frames)
+            self._stream.flush()
+            return start, self._stream.tell()
 
-    def piece(self, index: int) -> Any:
-        with open(self.path, "rb") as stream:
-            stream.seek(self.starts[index])
-            return deserialize(stream.read(self.starts[index + 1] - self.starts[index]))
+    def mapped(self, start: int, end: int) -> object:
+        """Map a value into memory, so that its pages leave the process with the last array that uses them."""
+        offset = start - start % mmap.ALLOCATIONGRANULARITY
+        pages = mmap.mmap(self._stream.fileno(), end - offset, access=mmap.ACCESS_READ, offset=offset)
+        return deserialize(memoryview(pages)[start - offset :])
+
+    def read(self, start: int, end: int) -> object:
+        """Read a value. A mapping holds a file descriptor, so the many pieces of a shuffle cannot each have one."""
+        with self._lock:
+            self._stream.seek(start)
+            return deserialize(self._stream.read(end - start))
 
 
-def _remove(path: str) -> None:
-    with suppress(OSError):  # the whole folder may have gone already
-        os.unlink(path)
+def _close(stream: IO[bytes]) -> None:
+    with suppress(OSError):  # closing writes out the buffer, which a full disk refuses again
+        stream.close()
 
 
 class DiskExecutor:
-    """`Executor` on this machine. A part is a function that loads it, and at most `lanes` are loaded at once."""
+    """An `Executor` on this machine. A part is a function that loads it, and at most `lanes` are loaded at once."""
 
     def __init__(self, spill: Spill, part_rows: int, lanes: int) -> None:
         self._spill, self.part_rows, self.lanes = spill, part_rows, lanes
         self._free_lanes = threading.Semaphore(lanes)
         self.progress: Callable[[float], None] | None = None
-        spill.prepare()
+        self._files: weakref.WeakValueDictionary[int, _SpillFile] = weakref.WeakValueDictionary()
+        self._passes, self._writes = itertools.count(1), itertools.count()
 
-    def store(self, value: Any) -> Part:
-        return _SpillFile(self._spill, [value]).whole
+    def store(self, value: object, pass_number: int = 0) -> Part:
+        """Write a value to disk as a part."""
+        file = self._file(pass_number)
+        with self._spill.explained():
+            return partial(file.mapped, *file.append(value))
 
-    def scatter(self, values: Iterable[Any]) -> Parts:
+    def scatter(self, values: Iterable[object]) -> Parts:
         return [partial(lambda value: value, value) for value in values]
 
-    def map(self, function: Callable[..., Any], *parts: Parts) -> Parts:
-        return [part for wave in self._waves(lambda *values: self.store(function(*values)), parts) for part in wave]
+    def map(self, function: Callable[..., object], *parts: Parts) -> Parts:
+        number = next(self._passes)
+        return chained(self._waves(lambda *values: self.store(function(*values), number), parts))
 
-    def reduce(self, function: Callable[..., Result], merge: Callable[..., Any], *parts: Parts) -> Result:
+    def reduce(self, function: Callable[..., Result], merge: Callable[..., Result], *parts: Parts) -> Result:
         merged: list[Result] = []
         for wave in self._waves(function, parts):
             merged = [merge(merged + wave)]
         return merged[0]
 
-    def shuffle(self, partition: Callable[..., Iterable[Any]], count: int, *parts: Parts) -> Parts:
-        files = [
-            file
-            for wave in self._waves(lambda *values: _SpillFile(self._spill, partition(*values)), parts)
-            for file in wave
-        ]
-        return [partial(lambda index: [file.piece(index) for file in files], index) for index in range(count)]
+    def shuffle(self, partition: Callable[..., Iterable[object]], count: int, *parts: Parts) -> Parts:
+        number = next(self._passes)
+
+        def write(*values: object) -> tuple[_SpillFile, Array]:
+            file = self._file(number)
+            with self._spill.explained():
+                return file, np.array([file.append(piece) for piece in partition(*values)])
+
+        def read(index: int) -> list[object]:
+            return [file.read(*places[index].tolist()) for file, places in written]
+
+        written = chained(self._waves(write, parts))
+        return [partial(read, index) for index in range(count)]
+
+    def _file(self, pass_number: int) -> _SpillFile:
+        """Return the next of a pass's files, in turn."""
+        files = min(self.lanes, _MOST_FILES_A_PASS)
+        slot = (pass_number * files + next(self._writes) % files) % _MOST_FILES
+        return self._files.get(slot) or self._files.setdefault(slot, _SpillFile(self._spill.new_file()))
 
     def _waves(self, function: Callable[..., Result], parts: tuple[Parts, ...]) -> Iterator[list[Result]]:
-        """A few results at a time, so that they can be merged before more arrive."""
+        """Yield a few results at a time, so that they can be merged before more arrive."""
 
         def run(loaders: tuple[Part, ...]) -> Result:
             with self._free_lanes:

@@ -1,4 +1,4 @@
-"""What it takes to work on rows in parts, wherever the parts are kept."""
+"""The protocol for working on rows in parts, on disk or on a cluster."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol, TypeAlias, TypeVar
@@ -10,26 +10,27 @@ Parts: TypeAlias = Sequence[Part]
 
 
 class Executor(Protocol):
-    """Each function is called once for each position in the equally long `parts`, with the values there.
+    """Runs functions on parts. Each is called once for each position in the equally long `parts`, with their values.
 
-    `progress` hears what share of the current pass is done.
+    `progress` is called with the share of the current pass that is done.
     """
 
     part_rows: int
     progress: Callable[[float], None] | None
 
-    def scatter(self, values: Iterable[Any]) -> Parts:
-        """Small values, to go beside other parts."""
+    def scatter(self, values: Iterable[object]) -> Parts:
+        """Turn small values into parts."""
 
-    def map(self, function: Callable[..., Any], *parts: Parts) -> Parts:
-        """The results, which stay with the workers."""
+    def map(self, function: Callable[..., object], *parts: Parts) -> Parts:
+        """Apply `function`, and leave its results with the workers as new parts."""
 
     def reduce(self, function: Callable[..., Result], merge: Callable[..., Any], *parts: Parts) -> Result:
-        """The results, merged in order."""
+        """Apply `function`, and return its results merged in order."""
 
-    def shuffle(self, partition: Callable[..., Iterable[Any]], count: int, *parts: Parts) -> Parts:
-        """Each call deals `count` pieces. New part i is the list of every call's piece i, in order."""
+    def shuffle(self, partition: Callable[..., Iterable[object]], count: int, *parts: Parts) -> Parts:
+        """Cut each part into `count` pieces. New part i is the list of every old part's piece i, in order."""
 
 
 def chained(lists: Iterable[Iterable[Result]]) -> list[Result]:
+    """Concatenate lists."""
     return [item for each in lists for item in each]

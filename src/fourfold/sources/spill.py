@@ -1,51 +1,55 @@
-"""A temporary folder that exists only once something needs it."""
+"""Temporary files. Where the system allows, they have no name, so nothing is left however the process ends."""
 
 import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import IO
+from weakref import WeakSet
 
 from fourfold.errors import InputError
-from fourfold.output import PathName
+from fourfold.keywords import option
+from fourfold.output import OPEN_FILES, PathName
 
 
 def check_folder(parent: PathName | None) -> None:
+    """Refuse a folder for temporary files that does not exist."""
     if parent is not None and not os.path.isdir(parent):
         raise InputError(f"The folder for temporary files, {parent}, does not exist. Create it first.")
 
 
 class Spill:
-    """Temporary files under `parent`, removed when `cleanup` closes."""
+    """Makes temporary files under `parent`, which last at most until `cleanup` closes."""
 
     def __init__(self, parent: PathName | None, cleanup: ExitStack) -> None:
         check_folder(parent)
         self._parent = parent
         self._cleanup = cleanup
+        self._files: WeakSet[IO[bytes]] = WeakSet()
         self._creating = threading.Lock()
+        cleanup.callback(self._close_files)
 
-    @cached_property
-    def _folder(self) -> str:
-        from shutil import rmtree
-        from tempfile import TemporaryDirectory
+    def new_file(self) -> IO[bytes]:
+        """Open a file for writing and reading. Closing it frees its space."""
+        from tempfile import TemporaryFile
 
-        self._cleanup.enter_context(_unwinding_on_signals())
-        folder = TemporaryDirectory(prefix="fourfold-", dir=self._parent, ignore_cleanup_errors=True)
+        with self.explained(), self._creating:
+            file = TemporaryFile(prefix="fourfold-", dir=self._parent)  # noqa: SIM115
+            self._files.add(file)
+        return file
 
-        @self._cleanup.callback
-        def remove() -> None:
-            # After an error or Ctrl-C, another thread may still be making files.
-            with self._creating:
-                rmtree(folder.name, ignore_errors=True)
-            folder.cleanup()  # last: if a second Ctrl-C cuts the above short, it runs at exit
+    def unnamed_path(self) -> str:
+        """Return the path of an empty file, for readers that need a path. On Linux it is a link to an unnamed file."""
+        if not os.path.isdir(OPEN_FILES):
+            return self.new_path()
+        return f"{os.path.realpath(OPEN_FILES)}/{self._cleanup.enter_context(self.new_file()).fileno()}"
 
-        return folder.name
-
-    def prepare(self) -> None:
-        """Make the folder now. Only the main thread can arrange for its removal on SIGTERM."""
-        self.new_path()
+    def new_path(self) -> str:
+        """Return a new name in a folder that is removed at the end, and on SIGTERM if this is the main thread."""
+        with self.explained():
+            return os.path.join(self._folder, os.urandom(8).hex())
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -55,24 +59,27 @@ class Spill:
         except OSError as error:
             raise InputError(
                 f"Cannot write temporary files in {self._parent or 'the temporary folder'}: "
-                f"{error.strerror or error}. Free some space, or name another folder with --spill-dir."
+                f"{error.strerror or error}. Free some space, or name another folder with {option('spill_dir')}."
             ) from error
 
-    def new_path(self) -> str:
-        with self.explained():
-            return os.path.join(self._folder, os.urandom(8).hex())
+    @cached_property
+    def _folder(self) -> str:
+        from tempfile import TemporaryDirectory
 
-    @contextmanager
-    def new_file(self) -> Iterator[IO[bytes]]:
-        with self.explained(), ExitStack() as closing:
-            with self._creating:
-                stream = closing.enter_context(open(self.new_path(), "wb"))
-            yield stream
+        self._cleanup.enter_context(_unwinding_on_signals())
+        folder = TemporaryDirectory(prefix="fourfold-", dir=self._parent, ignore_cleanup_errors=True)
+        return self._cleanup.enter_context(folder)
+
+    def _close_files(self) -> None:
+        with self._creating:  # after an error or Ctrl-C, another thread may still be making files
+            for file in list(self._files):
+                with suppress(OSError):  # closing writes out the buffer, which a full disk refuses again
+                    file.close()
 
 
 @contextmanager
 def _unwinding_on_signals() -> Iterator[None]:
-    """Being told to stop would end the process on the spot. Exit by an exception, unless the program has a handler."""
+    """Make SIGTERM and SIGHUP exit by an exception, so that named files are removed. A program's own handler stays."""
 
     def stop(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_IGN)  # until the files are gone
