@@ -4,16 +4,20 @@ import logging
 import os
 import pickle
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
-from fourfold.api.options import Caller
 
 import fourfold as ff
 from fourfold.api.jobs import run_report
+from fourfold.api.request import Caller, parse_request
+from fourfold.keywords import option, using_flags
 from fourfold.scale import dask as on_cluster
+from fourfold.scale.partitions import computed_together
 
-da, dd, distributed = map(pytest.importorskip, ("dask.array", "dask.dataframe", "distributed"))
+dask, da, dd, distributed = map(pytest.importorskip, ("dask", "dask.array", "dask.dataframe", "distributed"))
 
 FEW = ["roc_auc", "average_precision", "f1", "brier"]
 
@@ -154,7 +158,9 @@ def test_a_worker_killed_mid_run_changes_nothing(client, parquet, assert_same):
             killed.append(client.run(os.getpid, workers=[busiest])[busiest])
             os.kill(killed[0], getattr(signal, "SIGKILL", signal.SIGTERM))
 
-    found = run_report({**options, "scheduler": client.scheduler.address}, Caller(progress=kill_in_third_pass))
+    found = run_report(
+        parse_request({**options, "scheduler": client.scheduler.address}, Caller(progress=kill_in_third_pass))
+    )
     assert killed
     assert len(passes) > 4
     assert_same(found.to_dict(curves=True), ff.evaluate(**options).to_dict(curves=True))
@@ -167,14 +173,84 @@ def test_very_many_rows_get_larger_parts(rows, part_rows):
     assert workers.part_rows == part_rows
 
 
-@pytest.mark.parametrize("on_a_cluster", [False, True])
-def test_arrays_cut_from_a_shuffled_frame_are_refused(request, on_a_cluster):
-    if on_a_cluster:
+@pytest.fixture(params=["threads", "cluster"])
+def merged(request):
+    """A merged frame whose scores rank perfectly, if each stays with its row."""
+    if request.param == "cluster":
         request.getfixturevalue("client")
     ids = np.arange(400)
-    frame = dd.from_dict({"id": ids, "y": ids % 2, "s": ids % 2 + 0.1}, 4).shuffle("id", ignore_index=True)
-    with pytest.raises(ff.InputError, match="Pass the frame as data="):
-        ff.evaluate(frame.y.values, y_score=frame.s.values)
-    both = frame[["y", "s"]].values
-    assert ff.evaluate(both[:, 0], y_score=both[:, 1], metrics="auc")["auc"].value == 1
-    assert ff.evaluate("y", y_score="s", data=frame, metrics="auc")["auc"].value == 1
+    scores = dd.from_dict({"id": ids[::-1], "s": ids[::-1] % 2 + ids / 1000}, 3)
+    return dd.from_dict({"id": ids, "y": ids % 2}, 4).merge(scores, on="id", broadcast=False)
+
+
+def auc_in_parts(truth, scores):
+    return ff.evaluate(truth, y_score=scores, metrics="auc")["auc"].value
+
+
+def auc_in_memory(truth, scores):
+    return ff.roc_auc(**computed_together({"y_true": truth, "y_score": scores}))
+
+
+@pytest.mark.parametrize("auc", [auc_in_parts, auc_in_memory])
+def test_columns_of_a_merged_frame_stay_paired(merged, auc):
+    kept, both, indexed = merged.persist(), merged[["y", "s"]].values, merged.set_index("id", divisions=[0, 99, 399])
+    assert auc(merged.y, 2 * merged.s) == 1
+    assert auc(both[:, 0], both[:, 1]) == 1
+    assert auc(kept.y, kept.s) == auc(kept.y.values, kept.s.values) == 1
+    assert auc(indexed.y.persist(), indexed.s.persist()) == 1
+
+
+@pytest.mark.parametrize("auc", [auc_in_parts, auc_in_memory])
+def test_columns_that_may_differ_in_order_are_refused(merged, auc):
+    columns, repeats = (merged.y, merged.s), merged.assign(id=merged.id // 7).set_index("id", divisions=[0, 9, 57])
+    for pair in [
+        [each.values for each in columns],
+        [each.persist() for each in columns],
+        [each.values.persist() for each in columns],
+        [each.to_dask_array(lengths=True).persist() for each in columns],
+        [merged.y.persist(), merged.s],
+        [repeats.y.persist(), repeats.s.persist()],
+    ]:
+        with pytest.raises(ff.InputError, match="persist the whole frame"):
+            auc(*pair)
+
+
+def test_computing_together_keeps_the_form_of_each_value(merged):
+    found = computed_together({"y_true": merged.y, "by": {"odd": merged.id % 2}, "y_score": [merged.s], "labels": [0]})
+    assert found["y_true"].tolist() == found["by"]["odd"].tolist() == (found["y_score"][0] >= 1).tolist()
+    assert found["labels"] == [0]
+    with pytest.raises(ff.InputError, match="y_score and y_true may not hold their rows in the same order"):
+        computed_together({"y_true": found["y_true"].to_numpy(), "y_score": merged.s})
+
+
+@pytest.mark.parametrize("auc", [auc_in_parts, auc_in_memory])
+def test_arrays_persisted_apart_keep_their_order(client, auc):
+    rows = np.arange(100)
+    assert auc(da.from_array(rows % 2, 30).persist(), (da.from_array(rows, 40) % 4).persist()) == 0.75
+
+
+def test_workers_name_options_as_the_caller_does(client):
+    executor = on_cluster.DaskExecutor(client)
+    with using_flags():
+        assert executor.reduce(option, "".join, executor.scatter(["y_true"])) == "--truth"
+    assert executor.reduce(option, "".join, executor.scatter(["y_true"])) == "y_true"
+
+
+SCHEDULER = """
+import threading, distributed
+options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+cluster = distributed.LocalCluster(n_workers=1, scheduler_port=0, local_directory=".", **options)
+print(cluster.scheduler_address, flush=True)
+threading.Event().wait(120)
+"""
+
+
+def test_a_scheduler_that_dies_is_an_input_error(parquet, tmp_path):
+    command = [sys.executable, "-c", SCHEDULER]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as own:
+        options = {"y_true": "y", "y_score": "old", "data": parquet, "scheduler": own.stdout.readline().strip()}
+        with (
+            dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
+            pytest.raises(ff.InputError, match="The Dask scheduler stopped"),
+        ):
+            run_report(parse_request(options, Caller(progress=lambda *_: own.kill())))

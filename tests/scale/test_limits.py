@@ -165,7 +165,7 @@ def test_a_cap_on_threads_ends_with_its_block():
 
 def test_reading_beyond_the_limit_is_not_passed_over(parquet, shrink, monkeypatch):
     shrink()
-    monkeypatch.setattr("fourfold.api.spilling.resident", lambda: 101 * 10**9)
+    monkeypatch.setattr("fourfold.scale.spilling.resident", lambda: 101 * 10**9)
     with pytest.raises(ff.InputError, match="Reading took 101,000 MB"):
         ff.evaluate("y", y_score="old", data=parquet, memory_limit="100GB")
 
@@ -242,9 +242,8 @@ def test_polars_reads_an_unnamed_file(frame, tmp_path):
 PEAK = """
 import re, sys, fourfold as ff
 report = ff.evaluate("y", y_score="s", sample_weight="w", data=sys.argv[1], memory_limit="330MB")
-import polars
 peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
-print(report["auc"].value, 1024 * int(peak), polars.thread_pool_size())
+print(report["auc"].value, 1024 * int(peak))
 """
 
 
@@ -256,9 +255,8 @@ def test_the_peak_of_a_real_process(tmp_path):
     pl.DataFrame({"y": truth, "s": scores, "w": weights}).write_parquet(tmp_path / "p.parquet", compression="lz4")
     environment = {name: value for name, value in os.environ.items() if name != "POLARS_MAX_THREADS"}
     command = sys.executable, "-c", PEAK, tmp_path / "p.parquet"
-    auc, peak, parser_threads = map(float, subprocess.check_output(command, env=environment).split())
+    auc, peak = map(float, subprocess.check_output(command, env=environment).split())
     assert peak < 330e6
-    assert parser_threads == 1
     assert auc == pytest.approx(ff.roc_auc(truth, scores, sample_weight=weights), rel=1e-12)
 
 

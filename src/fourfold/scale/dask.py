@@ -1,30 +1,35 @@
-"""Parts on the workers of a Dask cluster. Each is the result of a task, so Dask can make a lost one again."""
+"""The executor for a Dask cluster. Each part is the result of a task, so Dask can compute a lost one again."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
 from operator import itemgetter
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from fourfold.errors import InputError, quoted
-from fourfold.scale.executor import Parts, Result, chained
+from fourfold.keywords import on_command_line, using_flags
+from fourfold.scale.executor import Part, Parts, Result, chained
 from fourfold.scale.serialization import deserialize, serialize
 from fourfold.types import Array
 
 PART_ROWS = 1 << 22
-# Beyond so many parts they grow in size as well as in number, or the pieces that they exchange would be tiny.
+# Beyond so many parts they grow in size as well as in number, or the pieces that they shuffle would be tiny.
 _MANY_PARTS = 1024
-# The most pieces that one task cuts or joins. Beyond it an exchange takes stages, or its tasks would be too many.
+# The most pieces that one task cuts or joins. Beyond it a shuffle takes stages, or its tasks would be too many.
 FAN = 32
 
-# For each destination, the frozen pieces bound there, each after the number of the part it came from.
-_Sheaf = list[list[tuple[int, Array]]]
+
+# A `distributed.Client`, whose methods have no types.
+Client: TypeAlias = Any
+# For each destination, the serialized pieces bound there, each after the number of the part it came from.
+_Outbox = list[list[tuple[int, Array]]]
 
 
-def active_client() -> Any:
-    """The client that Dask would use, or None."""
+def active_client() -> Client:
+    """Return the client that Dask would use, or None."""
     try:
         from distributed import default_client
 
@@ -34,13 +39,14 @@ def active_client() -> Any:
 
 
 @contextmanager
-def connected(address: str) -> Iterator[Any]:
+def connected(address: str) -> Iterator[Client]:
+    """Connect to a scheduler until the block ends."""
     try:
-        from distributed import Client
+        import distributed
     except ImportError:
         raise InputError("A scheduler needs Dask. Install it with: pip install 'dask[dataframe,distributed]'") from None
     try:
-        client = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
+        client = distributed.Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, TypeError, ValueError) as error:
         raise InputError(
             f"Cannot reach a Dask scheduler at {quoted(address)}: {error}. Give the address that it printed."
@@ -50,76 +56,109 @@ def connected(address: str) -> Iterator[Any]:
 
 
 class DaskExecutor:
-    """`Executor` behind a Dask client. A part is a future of frozen bytes, whose size Dask can see."""
+    """An `Executor` behind a Dask client. A part is a future of serialized bytes, whose size Dask can see."""
 
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: Client) -> None:
         self.client, self.part_rows = client, PART_ROWS
         self.progress: Callable[[float], None] | None = None
 
     def size_parts_for(self, rows: int) -> None:
+        """Set the size of parts for a job of so many rows."""
         self.part_rows = int(PART_ROWS * max(rows / (PART_ROWS * _MANY_PARTS), 1) ** 0.5)
 
-    def scatter(self, values: Iterable[Any]) -> Parts:
+    def scatter(self, values: Iterable[object]) -> Parts:
         return [to_bytes(value) for value in values]
 
-    def map(self, function: Callable[..., Any], *parts: Parts) -> Parts:
-        return self._map(partial(_keep, function), *parts)
+    def map(self, function: Callable[..., object], *parts: Parts) -> Parts:
+        return self._map(partial(_call_and_serialize, function), *parts)
 
     def reduce(self, function: Callable[..., Result], merge: Callable[..., Any], *parts: Parts) -> Result:
-        from distributed import as_completed
-
         results = merged = self._map(partial(_call, function), *parts)
         while len(merged) > 1:
             merged = self._map(merge, [merged[start : start + FAN] for start in range(0, len(merged), FAN)])
-        if self.progress:
-            for done, _ in enumerate(as_completed(results, loop=self.client.loop), 1):  # type: ignore[no-untyped-call]
-                self.progress(done / len(results))
-        return merged[0].result()  # type: ignore[no-any-return]
+        with self._explained():
+            if self.progress:
+                for done, result in enumerate(results, 1):
+                    result.exception()  # waits, and leaves the result where it is
+                    self.progress(done / len(results))
+            return merged[0].result()  # type: ignore[no-any-return]
 
-    def shuffle(self, partition: Callable[..., Iterable[Any]], count: int, *parts: Parts) -> Parts:
+    def shuffle(self, partition: Callable[..., Iterable[object]], count: int, *parts: Parts) -> Parts:
         return self._route(self._map(partial(_partition, partition), range(len(parts[0])), *parts), count)
 
-    def _route(self, sheaves: list[Any], count: int) -> list[Any]:
+    def _route(self, outboxes: list[Part], count: int) -> list[Part]:
         if count == 1:
-            return [sheaves]  # the task that needs them fetches them, so they move once
+            return [outboxes]  # the task that needs them fetches them, so they move once
         width, routed = -(-count // FAN), []
         for start in range(0, count, width):
-            pieces = self._map(partial(_cut, slice(start, start + width)), sheaves)
+            pieces = self._map(partial(_cut, slice(start, start + width)), outboxes)
             if (size := min(width, count - start)) > 1:
                 # Not neighbours: of sorted rows, those would all be bound for the same range.
                 groups = -(-len(pieces) // FAN)
-                pieces = self._map(_bundle, [pieces[first::groups] for first in range(groups)])
+                pieces = self._map(_merge_outboxes, [pieces[first::groups] for first in range(groups)])
             routed += self._route(pieces, size)
         return routed
 
-    def _map(self, function: Callable[..., Any], *arguments: Iterable[Any]) -> list[Any]:
-        return list(self.client.map(function, *arguments, pure=False))
+    def _map(self, function: Callable[..., object], *arguments: Iterable[object]) -> list[Part]:
+        with self._explained():
+            return list(self.client.map(with_caller_wording(function), *arguments, pure=False))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Turn the loss of the scheduler, or of every worker that tried a task, into a message."""
+        from distributed import KilledWorker
+        from distributed.comm.core import CommClosedError
+
+        try:
+            yield
+        except KilledWorker as error:
+            raise InputError(
+                "Several Dask workers died on the same task. Their logs say why; often they need more memory."
+            ) from error
+        except Exception as error:
+            cut_off = isinstance(error, CancelledError | CommClosedError)
+            if isinstance(error, InputError) or (self.client.status == "running" and not cut_off):
+                raise
+            raise InputError(
+                "The Dask scheduler stopped or cancelled the job before it was done. Check that it runs, and try again."
+            ) from error
 
 
-def to_bytes(value: Any) -> Array:
+def with_caller_wording(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Wrap a task so that its messages name options as the caller does, by keyword or by flag, wherever it runs."""
+    return partial(_worded, on_command_line(), function)
+
+
+def _worded(flags: bool, function: Callable[..., Result], *arguments: object) -> Result:
+    with using_flags(flags):
+        return function(*arguments)
+
+
+def to_bytes(value: object) -> Array:
+    """Serialize a value into one buffer."""
     return np.concatenate(serialize(value))
 
 
-def _call(function: Callable[..., Result], *parts: Array | list[_Sheaf]) -> Result:
+def _call(function: Callable[..., Result], *parts: Array | list[_Outbox]) -> Result:
     with np.errstate(all="ignore"):
-        return function(*(_arrived(part) if isinstance(part, list) else deserialize(part) for part in parts))
+        return function(*(_received(part) if isinstance(part, list) else deserialize(part) for part in parts))
 
 
-def _keep(function: Callable[..., Any], *parts: Any) -> Array:
+def _call_and_serialize(function: Callable[..., object], *parts: Part) -> Array:
     return to_bytes(_call(function, *parts))
 
 
-def _partition(partition: Callable[..., Iterable[Any]], source: int, *parts: Any) -> _Sheaf:
+def _partition(partition: Callable[..., Iterable[object]], source: int, *parts: Part) -> _Outbox:
     return _call(lambda *values: [[(source, to_bytes(piece))] for piece in partition(*values)], *parts)
 
 
-def _cut(destinations: slice, sheaf: _Sheaf) -> _Sheaf:
-    return sheaf[destinations]
+def _cut(destinations: slice, outbox: _Outbox) -> _Outbox:
+    return outbox[destinations]
 
 
-def _bundle(sheaves: list[_Sheaf]) -> _Sheaf:
-    return [chained(lists) for lists in zip(*sheaves, strict=True)]
+def _merge_outboxes(outboxes: list[_Outbox]) -> _Outbox:
+    return [chained(lists) for lists in zip(*outboxes, strict=True)]
 
 
-def _arrived(sheaves: list[_Sheaf]) -> list[Any]:
-    return [deserialize(piece) for _, piece in sorted(_bundle(sheaves)[0], key=itemgetter(0))]
+def _received(outboxes: list[_Outbox]) -> list[Part]:
+    return [deserialize(piece) for _, piece in sorted(_merge_outboxes(outboxes)[0], key=itemgetter(0))]
