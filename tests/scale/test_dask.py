@@ -139,7 +139,7 @@ def test_refusals(client, table, parquet):
         ({"data": frame, "count": frame.n.repartition(npartitions=1)}, "count has 1 partitions but data has 2"),
         ({"data": table, "scheduler": address}, "These rows are in memory"),
         ({"data": parquet, "scheduler": address, "join": parquet, "on": "id"}, "A join is done on one machine"),
-        ({"data": parquet, "scheduler": address, "interval": "bootstrap"}, "Leave out the scheduler"),
+        ({"data": parquet, "scheduler": address, "interval": "bootstrap"}, "Leave out scheduler"),
     ]:
         with pytest.raises(ff.InputError, match=says):
             ff.evaluate("y", y_score="old", **options)
