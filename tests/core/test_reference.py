@@ -1,7 +1,11 @@
-"""Against R's values on real data, and the awkward calls with exact answers."""
+"""Against R's values, and the awkward calls with exact answers.
+
+tests/reference holds R's values for our own data. Tests on other data skip unless it is beside the checkout.
+"""
 
 import json
 from math import isnan
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,8 +14,20 @@ import pytest
 import fourfold as ff
 
 pytestmark = pytest.mark.filterwarnings("ignore::fourfold.UndefinedMetricWarning")
-SCORES = [("aSAH", score) for score in ("s100b", "ndka", "wfns", "age")] + [("two_class_example", "Class1")]
-Z = 1.959963984540054
+FOLDER = Path(__file__).parents[1] / "reference"
+OURS = json.loads((FOLDER / "reference.json").read_text())
+SCORES = [
+    *(("breast_cancer", score) for score in ("logistic", "forest")),
+    *(("screening", score) for score in ("marker", "grade")),
+    *(("aSAH", score) for score in ("s100b", "ndka", "wfns", "age")),
+    ("two_class_example", "Class1"),
+]
+# A data set, and two models on it as a score and its threshold.
+RULES = [
+    ("breast_cancer", "logistic>=0.3", "forest>=0.5"),
+    ("screening", "marker>=0.5", "grade>=4"),
+    ("aSAH", "s100b>=0.22", "wfns>=4"),
+]
 
 
 def near(value):
@@ -22,31 +38,37 @@ def limits(known):
     return near((known["lower"], known["upper"]))
 
 
-def job(data, reference, name):
-    given = reference[name]["_input"]
-    return {"y_true": given["truth"], "data": data / given["file"], "pos_label": given.get("positive")}
+@pytest.fixture
+def known(request, name):
+    """R's answers on the data set that the test's `name` stands for."""
+    return (OURS if name in OURS else request.getfixturevalue("reference"))[name]
 
 
-def test_the_first_command(cli, data, reference):
-    flags = "--truth outcome --positive Poor --score s100b --threshold 0.22"
-    status, out, _ = cli("report", data / "aSAH.csv", *flags.split(), "--json")
-    report, known = json.loads(out), reference["aSAH"]
-    assert (status, report["confusion"]) == (0, [[58, 14], [15, 26]])
-    for name in ("accuracy", "kappa", "mcc", "precision", "recall", "f1"):
-        assert report["metrics"][name]["value"] == near(known[f"{name}:s100b>=0.22"]["value"])
-    for name, theirs in {
-        "recall": "sensitivity",
-        "specificity": "specificity",
-        "precision": "ppv",
-        "npv": "npv",
-    }.items():
-        own = report["metrics"][name]
-        assert (own["low"], own["high"]) == limits(known[f"{theirs}_wilson:s100b>=0.22"])
-    assert report["binomial_p_value"] == near(known["no_information_rate:s100b>=0.22"]["p"])
+@pytest.fixture
+def job(request, name, known):
+    given, folder = known["_input"], FOLDER if name in OURS else request.getfixturevalue("data")
+    return {"y_true": given["truth"], "data": folder / given["file"], "pos_label": given.get("positive")}
+
+
+@pytest.mark.parametrize(("name", "rule"), [each[:2] for each in RULES])
+def test_the_first_command(cli, job, known, rule):
+    score, threshold = rule.split(">=")
+    flags = "--truth", job["y_true"], "--positive", job["pos_label"], "--score", score, "--threshold", threshold
+    status, out, _ = cli("report", job["data"], *flags, "--json")
+    report, ((tp, fn), (fp, tn)) = json.loads(out), known[f"confusion_matrix:{rule}"]["rows_truth_columns_predicted"]
+    positive_first = report["labels"][0] == job["pos_label"]
+    assert (status, report["confusion"]) == (0, [[tp, fn], [fp, tn]] if positive_first else [[tn, fp], [fn, tp]])
+    for metric in ("accuracy", "kappa", "mcc", "precision", "recall", "f1"):
+        assert report["metrics"][metric]["value"] == near(known[f"{metric}:{rule}"]["value"])
+    theirs = {"recall": "sensitivity", "specificity": "specificity", "precision": "ppv", "npv": "npv"}
+    for metric, key in theirs.items():
+        own = report["metrics"][metric]
+        assert (own["low"], own["high"]) == limits(known[f"{key}_wilson:{rule}"])
+    assert report["binomial_p_value"] == near(known[f"no_information_rate:{rule}"]["p"])
 
 
 @pytest.mark.parametrize(("name", "score"), SCORES)
-def test_rankings(data, reference, name, score):
+def test_rankings(job, known, score):
     theirs = {
         "roc_auc": "auc",
         "average_precision": "average_precision",
@@ -55,81 +77,91 @@ def test_rankings(data, reference, name, score):
         "partial_auc_recall@0.9": "pauc_sensitivity_raw",
         "partial_auc_recall_mcclish@0.9": "pauc_sensitivity_mcclish",
     }
-    report = ff.evaluate(**job(data, reference, name), y_score=score, metrics=list(theirs), interval="delong")
+    report = ff.evaluate(**job, y_score=score, metrics=list(theirs), interval="delong")
     for metric, key in theirs.items():
-        assert report[metric].value == near(reference[name][f"{key}:{score}"]["value"])
-    assert report["roc_auc"][1:3] == limits(reference[name][f"delong_ci:{score}"])
+        assert report[metric].value == near(known[f"{key}:{score}"]["value"])
+    assert report["roc_auc"][1:3] == limits(known[f"delong_ci:{score}"])
 
 
 @pytest.mark.parametrize(("name", "score"), SCORES)
 @pytest.mark.parametrize(("key", "goal"), [("youden", {"maximize": "youden"}), ("cost_fn5_fp1", {"cost_fn": 5})])
-def test_chosen_thresholds(data, reference, name, score, key, goal):
-    report = ff.evaluate(**job(data, reference, name), y_score=score, **goal)
-    optima = reference[name][f"{key}:{score}"]["optima"]
+def test_chosen_thresholds(job, known, score, key, goal):
+    report = ff.evaluate(**job, y_score=score, **goal)
     assert (report.threshold, *report.counts) in [
-        tuple(each[field] for field in ("lowest_positive_score", "tp", "fp", "fn", "tn")) for each in optima
+        near(tuple(each[field] for field in ("lowest_positive_score", "tp", "fp", "fn", "tn")))
+        for each in known[f"{key}:{score}"]["optima"]
     ]
 
 
-def test_segments(data, reference):
-    report = ff.evaluate(**job(data, reference, "aSAH"), y_score="s100b", by="gender", interval="delong")
-    assert [group.by for group in report.groups] == [{"gender": "Female"}, {"gender": "Male"}]
+@pytest.mark.parametrize(
+    ("name", "score", "by", "segments"),
+    [("screening", "marker", "site", ["b", "a"]), ("aSAH", "s100b", "gender", ["Female", "Male"])],
+)
+def test_segments(job, known, score, by, segments):
+    report = ff.evaluate(**job, y_score=score, by=by, interval="delong")
+    assert [group.by for group in report.groups] == [{by: each} for each in segments]
     for group in report.groups:
-        assert group["roc_auc"][1:3] == limits(reference["aSAH"][f"delong_ci:s100b:gender={group.by['gender']}"])
+        assert group["roc_auc"][1:3] == limits(known[f"delong_ci:{score}:{by}={group.by[by]}"])
 
 
-@pytest.mark.parametrize("models", [("s100b", "wfns"), ("s100b", "ndka"), ("ndka", "age"), ("wfns", "age")])
-def test_paired_delong(data, reference, models):
-    result = ff.compare(**job(data, reference, "aSAH"), y_score=list(models[::-1]), interval="delong")
-    own, known = result.difference("roc_auc"), reference["aSAH"]["delong_paired:" + ":".join(models)]
-    assert (own.value, own.p_value) == near((known["difference"], known["p"]))
-    assert (own.low, own.high) == limits(known)
+@pytest.mark.parametrize(
+    ("name", "models"),
+    [
+        ("breast_cancer", "logistic:forest"),
+        ("screening", "marker:grade"),
+        *(("aSAH", models) for models in ("s100b:wfns", "s100b:ndka", "ndka:age", "wfns:age")),
+    ],
+)
+def test_paired_delong(job, known, models):
+    own = ff.compare(**job, y_score=models.split(":")[::-1], interval="delong").difference("roc_auc")
+    theirs = known[f"delong_paired:{models}"]
+    assert (own.value, own.p_value) == near((theirs["difference"], theirs["p"]))
+    assert (own.low, own.high) == limits(theirs)
 
 
-def test_exact_mcnemar(data, reference):
-    rows = pd.read_csv(data / "aSAH.csv")
-    result = ff.compare(rows.outcome == "Poor", {"a": rows.s100b >= 0.22, "b": rows.wfns >= 4}, interval="exact")
-    known = reference["aSAH"]["mcnemar_exact_two_models:s100b>=0.22:wfns>=4"]
-    assert result.difference("accuracy").p_value == near(known["p"])
+@pytest.mark.parametrize(("name", "first", "second"), RULES)
+def test_exact_mcnemar(job, known, first, second):
+    rows = pd.read_csv(job["data"])
+    models = {"a": rows.eval(first), "b": rows.eval(second)}
+    result = ff.compare(rows[job["y_true"]] == job["pos_label"], models, interval="exact")
+    assert result.difference("accuracy").p_value == near(known[f"mcnemar_exact_two_models:{first}:{second}"]["p"])
 
 
-@pytest.mark.parametrize("name", ["two_class_example", "pathology", "hpc_cv"])
-def test_labels(data, reference, name):
-    known, given = reference[name], reference[name]["_input"]
+@pytest.mark.parametrize("name", ["screening", "stages", "two_class_example", "pathology", "hpc_cv"])
+def test_labels(job, known):
+    predicted = known["_input"]["predicted"]
     averages = [f"{metric}_{how}" for metric in ("precision", "recall", "f1") for how in ("macro", "micro", "weighted")]
     metrics = ["accuracy", "kappa", "mcc", "kappa_linear", "kappa_quadratic", *averages]
-    table = known[f"confusion_matrix:{given['predicted']}"]
-    report = ff.evaluate(
-        **job(data, reference, name),
-        y_pred=given["predicted"],
-        labels=table["labels"],
-        metrics=metrics,
-        interval="exact",
-    )
+    table = known[f"confusion_matrix:{predicted}"]
+    report = ff.evaluate(**job, y_pred=predicted, labels=table["labels"], metrics=metrics, interval="exact")
     assert report.confusion.tolist() == table["rows_truth_columns_predicted"]
     for metric in metrics:
-        assert report[metric].value == near(known[f"{metric}:{given['predicted']}"]["value"])
-    assert report["accuracy"][1:3] == limits(known[f"accuracy_exact_ci:{given['predicted']}"])
+        assert report[metric].value == near(known[f"{metric}:{predicted}"]["value"])
+    assert report["accuracy"][1:3] == limits(known[f"accuracy_exact_ci:{predicted}"])
 
 
-def test_class_probabilities(data, reference):
-    known = reference["hpc_cv"]
-    report = ff.evaluate("obs", "pred", y_proba=["M", "VF", "L", "F"], by="Resample", data=data / "hpc_cv.csv")
+@pytest.mark.parametrize("name", ["stages", "hpc_cv"])
+def test_class_probabilities(job, known):
+    classes, predicted, by = (known["_input"][key] for key in ("classes", "predicted", "group"))
+    report = ff.evaluate(**job, y_pred=predicted, y_proba=classes[::-1], by=by)
     theirs = {"roc_auc_ovo": "auc_hand_till", "roc_auc": "auc_ovr_macro", "roc_auc_weighted": "auc_ovr_weighted"}
-    for part, suffix in [(report, ""), *((each, f":Resample={each.by['Resample']}") for each in report.groups)]:
+    for part, suffix in [(report, ""), *((each, f":{by}={each.by[by]}") for each in report.groups)]:
         for metric, key in {**theirs, "log_loss": "log_loss"}.items():
             assert part[metric].value == near(known[key + suffix]["value"])
         assert part["brier"].value / 2 == near(known["brier_halved" + suffix]["value"])
     assert report["average_precision"].value == near(known["average_precision_macro"]["value"])
     for label, own in report.classes.items():
         assert own["roc_auc"].value == near(known[f"auc_ovr:class={label}"]["value"])
-        assert own["recall"][1:3] == limits(known[f"sensitivity_wilson:pred:class={label}"])
+        assert own["recall"][1:3] == limits(known[f"sensitivity_wilson:{predicted}:class={label}"])
 
 
-def test_two_class_probabilities(data, reference):
-    report = ff.evaluate(**job(data, reference, "two_class_example"), y_proba=["Class2", "Class1"])
+@pytest.mark.parametrize(
+    ("name", "columns"), [("screening", ["well", "ill"]), ("two_class_example", ["Class2", "Class1"])]
+)
+def test_two_class_probabilities(job, known, columns):
+    report = ff.evaluate(**job, y_proba=columns)
     for metric in ("brier", "log_loss"):
-        assert report[metric].value == near(reference["two_class_example"][f"{metric}:Class1"]["value"])
+        assert report[metric].value == near(known[f"{metric}:{columns[1]}"]["value"])
 
 
 def test_clustered_comparison(data):
