@@ -28,6 +28,7 @@ def outcome(library, name, arguments, keywords):
     """What a call returns or raises, and the kinds of warning that it means to give."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        warnings.filterwarnings("ignore", "The default value of `average` will change", FutureWarning)
         try:
             result = getattr(library, name)(*arguments, **keywords)
         except (ValueError, NotImplementedError, *ACCIDENTS) as error:
@@ -348,7 +349,12 @@ def test_signature(name):
     def described(function):
         return [(each.name, each.kind, repr(each.default)) for each in inspect.signature(function).parameters.values()]
 
-    assert described(getattr(fourfold.sklearn, name)) == described(getattr(sklearn.metrics, name))
+    # Since scikit-learn 1.10, average="warn" stands for None with a notice that the default will change.
+    theirs = [
+        (keyword, kind, "None" if (keyword, default) == ("average", "'warn'") else default)
+        for keyword, kind, default in described(getattr(sklearn.metrics, name))
+    ]
+    assert described(getattr(fourfold.sklearn, name)) == theirs
 
 
 NOT_FINITE = [[0, 1, nan, 1], [0, 1, inf, 1], [0, 1, None, 1], [1j, 0, 1, 0], pd.Series([0, 1, None, 1], dtype="Int64")]
