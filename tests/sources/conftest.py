@@ -1,3 +1,5 @@
+from itertools import compress
+
 import pytest
 
 from fourfold.inputs.table import Categorical
@@ -18,7 +20,7 @@ def save(tmp_path, monkeypatch):
 
 @pytest.fixture
 def read():
-    """The label columns, then the number columns, as lists."""
+    """The label columns, then the number columns, as lists. Rows with a missing value are left out."""
 
     def read(paths, labels="y", numbers="s", *, rows=None, drop_missing=False, alike=(), **options):
         wanted = [(name, "label") for name in labels.split()] + [(name, "number") for name in numbers.split()]
@@ -31,7 +33,8 @@ def read():
                         assert sorted(set(values.codes.tolist())) == list(range(len(set(values.values))))
                         values = values.decoded()
                     found += values.tolist()
-        return lists
+        complete = [None not in row for row in zip(*lists, strict=True)]
+        return [list(compress(values, complete)) for values in lists]
 
     return read
 

@@ -4,13 +4,16 @@ import gzip
 import io
 import lzma
 import random
+import sys
 import zipfile
+from importlib import import_module
 
-import polars as pl
 import pytest
 
 from fourfold.errors import InputError
 from fourfold.sources.files import open_table
+
+zstandard = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 CLEAN = "y,s\nsick,0.5\nwell,0.25\nsick,0.125\n"
 EXPECTED = [["sick", "well", "sick"], [0.5, 0.25, 0.125]]
@@ -25,9 +28,7 @@ def zipped(text):
 
 
 def zstd(text):
-    buffer = io.BytesIO()
-    pl.read_csv(text.encode()).write_csv(buffer, compression="zstd")
-    return buffer.getvalue()
+    return zstandard.compress(text.encode())
 
 
 SAME_AS_CLEAN = {
@@ -61,6 +62,14 @@ SAME_AS_CLEAN = {
     "free text": 'y,t,s\nsick,"a, ""b""\nc",0.5\nwell,,0.25\nsick,x,0.125\n',
     "inch marks": 'y,t,s\nsick,5" disk,0.5\nwell,3" disk,0.25\nsick,x,0.125\n',
     "empty last column": "y,s,note\nsick,0.5,\nwell,0.25,\nsick,0.125,late\n",
+    "spaces": CLEAN.replace(",", " "),
+    "aligned by spaces": "   y      s\nsick    0.5 \nwell   0.25 \nsick  0.125 \n",
+    "savetxt with spaces": "# " + CLEAN.replace(",", " "),
+    "R's row names": '"y","s"\n"1","sick",0.5\n"2","well",0.25\n"3","sick",0.125\n',
+    "R's write.table": '"y" "s"\n"a 1" "sick" 0.5\n"b 1" "well" 0.25\n"c 1" "sick" 0.125\n',
+    "row names without quotes": "y\ts\n7\tsick\t0.5\n2\twell\t0.25\n30\tsick\t0.125\n",
+    "a NUL in an unused column": "y,t,s\nsick,a\0b,0.5\nwell,,0.25\nsick,x,0.125\n",
+    "indented code in a cell": 'y\ts\tt\nsick\t0.5\t"if a:\n\t\tb"\nwell\t0.25\tx\nsick\t0.125\tx\n',
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "bzip2, fast": bz2.compress(CLEAN.encode(), 1),
@@ -204,3 +213,109 @@ def test_rows_and_lines_agree_with_what_the_csv_module_wrote(seed, save, small_b
             places = map(scores.place, range(len(scores.values)))
             found += zip(labels.values.decoded(), scores.values, places, strict=True)
     assert found == expected
+
+
+@pytest.mark.parametrize("before", [0, 200])
+@pytest.mark.parametrize("order", [1, -1])
+def test_utf8_with_a_bad_byte_is_refused_with_its_line(before, order, save, read, small_blocks):
+    first, last = ["café,1\n".encode(), b"b\xffd,1\n"][::order]
+    line = 2 if order < 0 else before + 3
+    with pytest.raises(InputError, match=f"line {line}: this is not utf-8"):
+        read(save(b"y,s\n" + first + b"a,1\n" * before + last))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("big5", "陽性 陰性 貓 狗 正常 異常 良性 惡性"),
+        ("euc_jp", "陽性 陰性 猫 犬 正常 異常 はい いいえ"),
+        ("gbk", "阳性 阴性 猫 狗 正常 异常 良性 恶性"),
+        ("cp932", "陽性 陰性 猫 犬 正常 異常 はい いいえ"),
+        ("cp949", "양성 음성 고양이 개 정상 비정상 예 아니오"),
+    ],
+)
+def test_east_asian_encodings_are_right_or_refused(encoding, words, save, read):
+    outcomes = []
+    for labels in zip(words.split()[::2], words.split()[1::2], strict=True):
+        name = save(("y\n" + "\n".join(labels)).encode(encoding))
+        assert read(name, "y", "", encoding=encoding) == [list(labels)]
+        try:
+            outcomes.append("right" if read(name, "y", "") == [list(labels)] else "garbled")
+        except InputError as error:
+            outcomes.append("refused" if "encoding=" in str(error) else str(error))
+    assert {"right"} <= set(outcomes) <= {"right", "refused"}
+
+
+@pytest.mark.parametrize("module", [gzip, bz2, lzma, zstandard])
+def test_later_streams_are_read_or_refused(module, save, read):
+    first, second = module.compress(b"y,s\nsick,0.5\n"), module.compress(b"well,0.25\nsick,0.125\n")
+    assert read(save(first + second)) == EXPECTED
+    if module is not zstandard:
+        assert read(save(first + bytes(20_000) + second + bytes(4))) == EXPECTED
+    for damaged in b"junk" + second, b"\xff" + second[1:], second[:12] + bytes(6) + second[18:], second[:-5]:
+        with pytest.raises(InputError, match="damaged"):
+            read(save(first + damaged))
+
+
+@pytest.mark.parametrize("separator", "\t;,")
+@pytest.mark.parametrize("blank", ["", "\n"])
+def test_two_stray_quotes_do_not_swallow_rows(separator, blank, save, read):
+    text = 'y,t,s\na,x,0.1\nb,"so,0.2\na,x,0.3\nb,he said",0.4\na,x,0.5\n' + blank
+    with pytest.raises(InputError, match=r"line 3: a quotation mark opens .* closes on line 5"):
+        read(save(text.replace(",", separator)))
+
+
+def test_nuls_that_matter_are_refused(save, read, small_blocks):
+    with pytest.raises(InputError, match=r"line 3, column 'y'.* NUL"):
+        read(save("y,s\na,1\na\0,2\n"))
+    with pytest.raises(InputError, match="damaged"):
+        read(save("y,t,s\n" + "a,x,1\n" * 100 + "a,x" + "\0" * 512 + ",2\n"))
+
+
+def test_long_cells_leave_the_csv_modules_limit_alone(save, read):
+    assert read(save(f"y,t,s\n\na,{'x' * 200_000},1\n\n")) == [["a"], [1]]
+    assert csv.field_size_limit() == 131_072
+
+
+HEADLESS = {
+    "1,0.07\n0,0.5\n1,0.25\n": [1, 0, 1],
+    "1 0\n0 0\n1 1\n": [1, 0, 1],
+    "1,1\n0,0\n0,1\n": [1, 0, 0],
+    "cat\tdog\ndog\tdog\ncat\tcat\n": ["cat", "dog", "cat"],
+    "cat,0.5\ndog,0.2\ndog,0.1\n": ["cat", "dog", "dog"],
+    "img_1,1\nimg_2,0\nimg_3,1\n": ["img_1", "img_2", "img_3"],
+    "# run 7\n1,0.5,\n0,0.2,x\n1,0.1,x\n": [1, 0, 1],
+}
+
+
+@pytest.mark.parametrize("text", HEADLESS)
+def test_a_file_without_a_header(text, save, read):
+    with open_table(save(text), header=False) as table:
+        [chunk] = table.chunks([("column 1", "label")])
+    values = chunk["column 1", "label"].values
+    assert (values.decoded() if hasattr(values, "decoded") else values).tolist() == HEADLESS[text]
+    with pytest.raises(InputError, match="header=False"):
+        read(save(text))
+
+
+@pytest.mark.parametrize("text", ["0,1\n1,0.5\n0,0.2\n", "truth,0,1\n0,0,1\n1,5,0\n", "x,1,2\na,0,1\nb,5,0\n"])
+def test_numbers_may_name_columns(text, save):
+    with open_table(save(text)) as table:
+        assert list(table.columns) == text.partition("\n")[0].split(",")
+
+
+def test_one_column_of_phrases_is_not_split_at_spaces(save, read):
+    assert read(save("y\nvery good\nvery bad\nnot bad\n"), "y", "") == [["very good", "very bad", "not bad"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("n  y error   s\n1  a   +   0.5\n2  b       0.7\n3  b   +   0.6\n", "line 3.*an empty cell cannot be seen"),
+        ("y,s\n1,0,5\n2,0,25\n3,0,1\n", "goes on after the last column"),
+        ("id\ty\n1\t0\t0.5\n2\t1\t0.2\n3\t1\t0.1\n", "goes on after the last column"),
+    ],
+)
+def test_rows_whose_cells_cannot_be_placed_are_refused(text, message, save, read):
+    with pytest.raises(InputError, match=message):
+        read(save(text), "y", "")

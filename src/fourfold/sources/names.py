@@ -1,14 +1,17 @@
 """Column names: tidying those in a file, and finding the one that a user means."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from fourfold.errors import InputError, listed, nearest, quoted
+from fourfold.keywords import option
 from fourfold.sources.limits import MOST_COLUMNS
 
 
 def tidy(name: str) -> str:
+    """Normalise a name: single spaces, no padding or invisible marks, and composed accents."""
     return unicodedata.normalize("NFC", " ".join(name.replace("\ufeff", "").replace("\u200b", "").split()))
 
 
@@ -34,14 +37,15 @@ def matching(name: str, columns: Sequence[str]) -> list[str]:
 
 
 def resolve(name: str, columns: Sequence[str], source: str) -> str:
+    """The one column that the user means by `name`. `source` names the table in messages."""
     found = matching(name, columns)
     if len(found) > 1:
         raise InputError(f"In {source}, {quoted(name)} could be any of {listed(found)}. Type one exactly.")
     if not found:
-        headless = any(column.replace(".", "", 1).isdigit() and "." in column for column in columns)
+        is_numbered = re.fullmatch(r"column \d+", name.casefold()) and "column 1" not in columns
         raise InputError(
             f"There is no column {quoted(name)} in {source}.{nearest(name, columns)} "
             f"The columns are {listed(columns, 20)}."
-            + (" These look like data: add a first line that names the columns." if headless else "")
+            + (f" If the first line of a file is data, give {option('header', False)}." if is_numbered else "")
         )
     return found[0]

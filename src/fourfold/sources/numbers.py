@@ -20,12 +20,12 @@ _POWER = r"([eE][-+]?\d+)?"
 
 
 def _grouped(mark: str, decimal: str) -> str:
-    """Numbers in which `mark` can only separate thousands."""
+    """A pattern for numbers in which `mark` can only separate thousands."""
     return rf"^[-+]?[1-9]\d{{0,2}}(([{mark}]\d{{3}}){{2,}}|([{mark}]\d{{2,3}})*[{mark}]\d{{3}}[{decimal}]\d*)$"
 
 
 def _doubtful(mark: str) -> str:
-    """Numbers such as 1,234: a little over one, or over a thousand."""
+    """A pattern for numbers such as 1,234: a little over one, or over a thousand."""
     return rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
 
 
@@ -54,7 +54,7 @@ def uses_decimal_comma(rows: Sequence[Sequence[str]], *, likely: bool = False) -
 
 
 def as_numbers(cells: pl.Series, decimal_comma: bool, place: Callable[[int], str]) -> pl.Series:
-    """Floats or exact integers, with nulls or NaN for the missing. `place` names a cell by its index."""
+    """Parse cells as floats or exact integers; missing values are null or NaN. `place` names a cell by its index."""
     if cells.dtype.is_float():
         return cells if cells.dtype == pl.Float64 else cells.cast(pl.Float32)
     if cells.dtype.is_integer() or cells.dtype == pl.Boolean:
@@ -90,8 +90,8 @@ class NumberColumn:
 
     def add(self, cells: pl.Series) -> None:
         if cells.has_nulls() or cells.is_nan().any():
-            gaps = cells.is_nan().fill_null(True).arg_true()
-            self._missing_rows.append(gaps.to_numpy().astype(np.int64) + self._size)
+            rows = cells.is_nan().fill_null(True).arg_true()
+            self._missing_rows.append(rows.to_numpy().astype(np.int64) + self._size)
             cells = cells.fill_null(0)
         for part in cells.get_chunks():
             self._append(part.to_numpy())
@@ -107,7 +107,7 @@ class NumberColumn:
         self._numbers[self._size : stop] = part
         self._size = stop
 
-    def missing(self) -> pl.Series | None:
+    def null_mask(self) -> pl.Series | None:
         """A mask of the rows with no number, if there are any."""
         if not self._missing_rows:
             return None
@@ -115,12 +115,10 @@ class NumberColumn:
         mask[np.concatenate(self._missing_rows)] = True
         return pl.Series(mask)
 
-    def keep(self, mask: pl.Series) -> None:
-        self._numbers = self.values()[mask.to_numpy()]
-        self._size = len(self._numbers)
-
     def values(self) -> Array:
-        return np.empty(0) if self._numbers is None else self._numbers[: self._size]
+        """The numbers, as a masked array if any is missing."""
+        numbers = np.empty(0) if self._numbers is None else self._numbers[: self._size]
+        return numbers if (mask := self.null_mask()) is None else np.ma.MaskedArray(numbers, mask.to_numpy())
 
 
 def spreadsheet_error(place: str, value: str) -> InputError:
@@ -137,7 +135,7 @@ def _where(mask: pl.Series, chosen: pl.Series, otherwise: pl.Series) -> pl.Serie
 
 
 def _with_decimal_points(text: pl.Series, decimal_comma: bool, cell: Callable[[int], str]) -> pl.Series:
-    """Thousands marks removed and decimal commas replaced, where the column leaves no doubt."""
+    """Remove thousands marks and turn decimal commas into points, or refuse a column that leaves a doubt."""
     if not decimal_comma and not text.str.contains(",", literal=True).any():
         return text
     doubtful = {mark: text.str.contains(_doubtful(mark)) for mark in ",."}

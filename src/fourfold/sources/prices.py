@@ -1,7 +1,5 @@
 """A table of costs in a file: a column of true classes, and a column named after each class for that decision."""
 
-from typing import Any
-
 from fourfold.errors import InputError, quoted
 from fourfold.inputs.classes import read_label
 from fourfold.inputs.table import Categorical, Wanted
@@ -13,7 +11,8 @@ from fourfold.sources.table import FileTable
 from fourfold.types import Label
 
 
-def read_price_table(path: PathName) -> dict[Label, dict[Label, Any]]:
+def read_price_table(path: PathName) -> dict[Label, dict[Label, float]]:
+    """Read the cost of each decision (inner key) for each true class (outer key)."""
     with open_table(path) as table:
         truth, (codes, labels), decisions = _find_classes(table, path)
         if len(labels) < len(codes):
@@ -30,11 +29,11 @@ def _find_classes(table: FileTable, path: PathName) -> tuple[str, Categorical, l
     """The first column whose values all name other columns, its values, and the columns that they name."""
     for name in table.columns:
         try:
-            (chunk,) = table.chunks([(name, "label")])
+            (chunk,) = table.chunks([(name, "label")], alike=[name])
         except InputError:
             if name == table.columns[0]:
                 raise
-            continue  # remarks, with gaps
+            continue  # a column of remarks, with missing values
         coded = check_keys(chunk[name, "label"])
         others = [column for column in table.columns if column != name]
         by_value = {read_label(column, coded.values): [column] for column in others}

@@ -19,6 +19,8 @@ class RawRows(NamedTuple):
 
 
 class Reader(Protocol):
+    """One open file."""
+
     name: str
     columns: Sequence[str]
     estimated_rows: int
@@ -28,9 +30,14 @@ class Reader(Protocol):
     def remarks(self) -> Sequence[str]:
         """The format, then anything notable about how the file was read."""
 
-    def place(self, line: int) -> str: ...
+    def place(self, line: int) -> str:
+        """Name a row for a message, by one of the positions that `batches` gives."""
+
+    def stores_text(self, column: str) -> bool:
+        """Whether the format itself types the column as text, so that "1.10" is not a number."""
 
     def holds_text(self, column: str) -> bool:
         """Whether the column's type can be known only by reading all of it."""
 
-    def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]: ...
+    def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
+        """Read the wanted columns from the first row on. It may be called again."""

@@ -1,23 +1,41 @@
-"""JSON Lines, and JSON documents that hold a table."""
+"""JSON Lines, and JSON documents that hold a table. Both are parsed by the json module, and by nothing else."""
 
 import json
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from fourfold.errors import InputError, quoted
+from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.table import Wanted
-from fourfold.sources.limits import LARGEST_JSON_DOCUMENT
+from fourfold.sources.conventions import element_names
+from fourfold.sources.limits import LARGEST_JSON_DOCUMENT, MOST_COLUMNS
 from fourfold.sources.names import column_names
-from fourfold.sources.reader import RawRows
-from fourfold.sources.text import Text, count_byte
+from fourfold.sources.reader import Positions, RawRows
+from fourfold.sources.text import Text
 
-Record = dict[str, Any]
+Record: TypeAlias = dict[str, Any]
+# The keys that lead from a record to a value, outermost first.
+Path: TypeAlias = tuple[str, ...]
+
+_LARGEST_EXACT_INTEGER = 2**53
+_DEEPEST_PATH = 16
+# Records take many times the memory of their text, so few are parsed at once.
+_BATCH_BYTES = 1 << 18
+# Longer lists, such as images, are not split into columns.
+_LONGEST_LIST = 32_768
+
+
+class _LongInteger:
+    """Marks a column with integers that a float would round. It is read from its digits, as in CSV."""
 
 
 def open_json(text: Text) -> "JsonLines | JsonDocument":
+    """The reader for a JSON file, chosen by whether its first line is a whole record."""
     first, _, rest = text.head.strip().partition(b"\n")
     is_object = first.startswith(b"{") and first.rstrip().endswith(b"}")
     if is_object and (rest or text.name.endswith((".jsonl", ".ndjson"))):
@@ -25,122 +43,224 @@ def open_json(text: Text) -> "JsonLines | JsonDocument":
     return JsonDocument(text)
 
 
-class _Json:
+class _Field(NamedTuple):
+    """A flat column: where its values are, their types (`object` if not known), and their index if in a list."""
+
+    path: Path
+    types: set[type]
+    element: int | None = None
+
+
+class _Schema:
+    """Every path that occurs in the records added, with the types of its values."""
+
+    def __init__(self) -> None:
+        self.types: dict[Path, set[type]] = defaultdict(set)
+        # The lengths of the lists at a path. A list that does not start with a number counts as 0.
+        self._lengths: dict[Path, set[int]] = defaultdict(set)
+        # Objects whose keys are data, such as a probability for each word. They would pass the limit on columns.
+        self._unexpanded: set[Path] = set()
+
+    def add(self, records: Sequence[Record]) -> None:
+        self._add_level(records, ())
+        while len(self.types) > MOST_COLUMNS and (nested := Counter(path[:1] for path in self.types if path[1:])):
+            widest = max(nested, key=nested.__getitem__)
+            self._unexpanded.add(widest)
+            for path in [path for path in self.types if path[:1] == widest and path[1:]]:
+                del self.types[path]
+
+    def fields(self) -> dict[str, _Field]:
+        """The flat columns by name. Lists of numbers that all have one length give a column for each element."""
+        fields: dict[str, _Field] = {}
+        for path in sorted(self.types, key=len):  # A key that holds a dot itself comes before a nested one.
+            name, types = ".".join(path), self.types[path] - {type(None)}
+            lengths = self._lengths[path] if types == {list} else set()
+            if len(lengths) == 1 and 0 < (length := min(lengths)) <= _LONGEST_LIST:
+                for at, element in enumerate(element_names(name, length)):
+                    fields.setdefault(element, _Field(path, {object}, at))
+            else:
+                fields.setdefault(name, _Field(path, types))
+        return fields
+
+    def _add_level(self, records: Sequence[Record], parent: Path) -> None:
+        keys, values = list(chain.from_iterable(records)), list(chain.from_iterable(map(dict.values, records)))
+        for key, kind in dict.fromkeys(zip(keys, map(type, values), strict=True)):
+            self.types[*parent, key].add(kind)
+        children = defaultdict(list)
+        for key, value in zip(keys, values, strict=True):
+            if type(value) is dict:
+                children[key].append(value)
+            elif type(value) is list:
+                self._lengths[*parent, key].add(len(value) if value and isinstance(value[0], int | float) else 0)
+            elif type(value) is int and abs(value) > _LARGEST_EXACT_INTEGER:
+                self.types[*parent, key].add(_LongInteger)
+        for key, objects in children.items():
+            if (path := (*parent, key)) not in self._unexpanded and len(path) < _DEEPEST_PATH:
+                self._add_level(objects, path)
+
+
+class _JsonReader(ABC):
+    """Records as columns. A value inside nested objects is the column named by its path, as in "meta.gold"."""
+
     decimal_comma = False
 
-    def __init__(self, text: Text, sample: Sequence[Record]) -> None:
-        self._text = text
+    def __init__(self, text: Text, format_name: str) -> None:
         self.name = text.name
-        keys = list(dict.fromkeys(key for record in sample for key in record))
-        if not keys:
+        self.estimated_rows = 0
+        schema = _Schema()
+        # Any record may bring a new key or type, so all are read once before the columns are known.
+        for records, _ in self._records(_CHECKING_DECODER):
+            schema.add(records)
+            self.estimated_rows += len(records)
+            if len(schema.types) > MOST_COLUMNS:
+                break  # and is refused with the names
+        if not schema.types:
             raise InputError(f"{self.name} has no rows.")
-        self.columns: Sequence[str] = column_names(keys, self.name)
-        self._keys = dict(zip(self.columns, keys, strict=True))
+        self.remarks = [format_name, *text.remarks]
+        fields = schema.fields()
+        self.columns: Sequence[str] = column_names(fields, self.name)
+        self._fields = dict(zip(self.columns, fields.values(), strict=True))
+
+    @abstractmethod
+    def _records(self, decoder: json.JSONDecoder) -> Iterator[tuple[list[Record], Positions]]:
+        """The file's records in batches, each record with its position."""
+
+    @abstractmethod
+    def place(self, line: int) -> str: ...
 
     def stores_text(self, column: str) -> bool:
-        return False
+        return self._fields[column].types == {str}
 
     def holds_text(self, column: str) -> bool:
-        return True
+        return self._number_type(column) is None
 
-    def _cells(self, records: Sequence[Record], wanted: Sequence[Wanted]) -> dict[Wanted, pl.Series]:
-        return {
-            column: pl.Series([_as_text(record.get(self._keys[column[0]])) for record in records], dtype=pl.String)
-            for column in wanted
-        }
+    def _number_type(self, column: str) -> type[pl.DataType] | None:
+        """The type of a column that holds only numbers or only booleans."""
+        types = self._fields[column].types
+        if types == {bool}:
+            return pl.Boolean
+        if types == {int}:
+            return pl.Int64
+        return pl.Float64 if types and types <= {int, float} else None
+
+    def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
+        for records, lines in self._records(_DECODER):
+            cells = {name: self._cells(name, records, lines) for name in dict.fromkeys(name for name, _ in wanted)}
+            yield RawRows({column: cells[column[0]] for column in wanted}, lines)
+
+    def _cells(self, column: str, records: Sequence[Record], lines: Positions) -> pl.Series:
+        (first, *inner), types, element = self._fields[column]
+        values = [record.get(first) for record in records]
+        for key in inner:
+            values = [value.get(key) if type(value) is dict else None for value in values]
+        if element is not None:
+            values = [value and value[element] for value in values]
+        if (dtype := self._number_type(column)) is not None:
+            return pl.Series(values, dtype=dtype)
+        if not types.isdisjoint([list, dict, object]):
+            for line, value in zip(lines, values, strict=True):
+                if isinstance(value, list | dict):
+                    raise self._several_values(column, value, int(line))
+        return pl.Series(list(map(_as_text, values)), dtype=pl.String)
+
+    def _several_values(self, column: str, value: object, line: int) -> InputError:
+        inside = [name for name in self.columns if name.startswith(f"{column}.")]
+        remedy = (
+            f"Name what you want of it: {listed(inside)}."
+            if inside
+            else "Give each its own key, or give every row a list of as many numbers."
+        )
+        return InputError(
+            f"{self.place(line)}, column {quoted(column)}: {quoted(value)} is not a number or a label but "
+            f"{'a list' if isinstance(value, list) else 'an object'} of several values. {remedy}"
+        )
 
 
-class JsonLines(_Json):
+class JsonLines(_JsonReader):
+    """One record on each line, read in blocks."""
+
     def __init__(self, text: Text) -> None:
-        super().__init__(text, list(_parse_lines(next(text.blocks()), text.name, 1).values()))
-        self.estimated_rows = text.estimated_lines
-
-    @property
-    def remarks(self) -> list[str]:
-        return ["JSON Lines", *self._text.remarks]
+        self._text = text
+        super().__init__(text, "JSON Lines")
 
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"
 
-    def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
-        line = 1
-        for block in self._text.blocks():
-            lines = range(line, line + count_byte(block, b"\n"))
+    def _records(self, decoder: json.JSONDecoder) -> Iterator[tuple[list[Record], Positions]]:
+        next_line = 1
+        for block in self._text.blocks(_BATCH_BYTES):
+            every = block.decode().split("\n")[:-1]
+            sources = list(filter(str.strip, every))
+            lines: Positions = range(next_line, next_line + len(every))
+            if len(sources) < len(every):
+                lines = next_line + np.flatnonzero([bool(source.strip()) for source in every])
+            next_line += len(every)
+            # As one list, the lines are parsed several times as fast. One by one, a fault has its line.
             try:
-                frame = pl.read_ndjson(block, schema={self._keys[name]: pl.String for name, _ in wanted})
-            except pl.exceptions.PolarsError:
-                frame = pl.DataFrame()
-            # Polars knows no line numbers, nor the NaN and Infinity that Python writes.
-            if frame.height == len(lines):
-                yield RawRows({column: frame[self._keys[column[0]]].alias("") for column in wanted}, lines)
-            else:
-                records = _parse_lines(block, self.name, line)
-                yield RawRows(self._cells(list(records.values()), wanted), np.array(list(records), np.int64))
-            line = lines.stop
+                records = decoder.decode(f"[{','.join(sources)}]")
+            except (ValueError, RecursionError):
+                records = None
+            if not _is_records(records) or len(records) != len(sources):
+                records = [self._record(source, int(line)) for source, line in zip(sources, lines, strict=True)]
+            yield records, lines
+
+    def _record(self, source: str, line: int) -> Record:
+        if not isinstance(record := _parse(source, self.name, line), dict):
+            raise InputError(f'{self.place(line)}: each line must be a record, as in {{"label": 1}}.')
+        return record
 
 
-class JsonDocument(_Json):
+class JsonDocument(_JsonReader):
+    """One JSON value that holds a table, read whole."""
+
     def __init__(self, text: Text) -> None:
-        self._records = _records_in(_parse(text.whole(LARGEST_JSON_DOCUMENT), text.name, 1), text.name)
-        super().__init__(text, self._records)
-        self.estimated_rows = len(self._records)
-
-    @property
-    def remarks(self) -> list[str]:
-        return ["JSON", *self._text.remarks]
+        self._rows = _records_in(_parse(text.whole(LARGEST_JSON_DOCUMENT).decode(), text.name), text.name)
+        super().__init__(text, "JSON")
 
     def place(self, line: int) -> str:
         return f"{self.name}, record {line}"
 
-    def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
-        yield RawRows(self._cells(self._records, wanted), range(1, len(self._records) + 1))
+    def _records(self, decoder: json.JSONDecoder) -> Iterator[tuple[list[Record], Positions]]:
+        yield self._rows, range(1, len(self._rows) + 1)
 
 
 def _as_text(value: object) -> str | None:
     if isinstance(value, str):  # JSON can spell half a character, which UTF-8 cannot hold
         return value if value.isascii() else value.encode(errors="backslashreplace").decode()
-    return None if value is None else json.dumps(value)
+    return None if value is None else str(value).lower()
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Record:
+def _without_repeats(pairs: list[tuple[str, object]]) -> Record:
     record = dict(pairs)
     if len(record) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise KeyError(max(record, key=keys.count))
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"a record repeats the key {quoted(key)}")
     return record
 
 
-# Numbers stay text, to be read as those of any other file are.
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_without_repeats)
+_DECODER = json.JSONDecoder()
+_CHECKING_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
 
 
-def _parse(source: bytes, name: str, line: int) -> Any:
+def _parse(source: str, name: str, line: int | None = None) -> object:
+    """The value of one line of a file, or of the whole file."""
+    place = name if line is None else f"{name}, line {line}"
     try:
-        return _DECODER.decode(source.decode())
+        return _CHECKING_DECODER.decode(source)
     except json.JSONDecodeError as error:
         near = error.doc[max(error.pos - 20, 0) : error.pos + 20].strip()
         raise InputError(
-            f"{name}, line {line + error.lineno - 1}: this is not valid JSON near {quoted(near)} "
+            f"{name}, line {line or error.lineno}: this is not valid JSON near {quoted(near)} "
             f"({error.msg}). Correct it; if the file was cut short, get a whole copy."
         ) from error
-    except KeyError as error:
-        raise InputError(f"{name}: a record repeats the key {quoted(error.args[0])}. Keep one.") from error
+    except ValueError as error:
+        raise InputError(f"{place}: {error}. Correct it.") from error
     except RecursionError as error:
-        raise InputError(f"{name} is nested too deeply to be a table.") from error
-
-
-def _parse_lines(block: bytes, name: str, first_line: int) -> dict[int, Record]:
-    records = {}
-    for line, source in enumerate(block.split(b"\n"), first_line):
-        if source.strip():
-            records[line] = _parse(source, name, line)
-            if not isinstance(records[line], dict):
-                raise InputError(f'{name}, line {line}: each line must be a record, as in {{"label": 1}}.')
-    return records
+        raise InputError(f"{place} is nested too deeply to be a table.") from error
 
 
 def _is_records(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+    return isinstance(value, list) and set(map(type, value)) <= {dict}
 
 
 def _records_in(document: Any, name: str) -> list[Record]:

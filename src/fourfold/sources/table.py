@@ -1,6 +1,8 @@
 """Files seen as one table."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from decimal import Decimal
 from itertools import chain
 
 import polars as pl
@@ -10,16 +12,18 @@ from fourfold.inputs.table import Column, Reading, Wanted
 from fourfold.sources.chunk import Chunk
 from fourfold.sources.labels import LabelType
 from fourfold.sources.limits import MEGABYTE
+from fourfold.sources.numbers import BOOLEANS
 from fourfold.sources.stack import RowSource, StackedFiles
 
 Progress = Callable[[int, int | None], None]
 
 
 class FileTable:
+    """Stacked or joined files, from which columns are read in chunks."""
+
     def __init__(self, source: RowSource, paths: Sequence[str], progress: Progress | None) -> None:
         self._source = source
         self._progress = progress
-        self._dropped = 0
         self._surveys: dict[tuple[object, ...], dict[str, LabelType]] = {}
         self.paths = paths
         self.columns = source.columns
@@ -27,11 +31,11 @@ class FileTable:
 
     @property
     def reading(self) -> Reading:
-        return Reading(self._source.description, self._dropped, self._source.unmatched)
+        return Reading(self._source.description, unmatched=self._source.unmatched)
 
     @property
     def parser_bytes(self) -> int:
-        """What reading takes beside the chunks: buffers, and what Polars' allocator is slow to hand back."""
+        """The memory that reading takes beside the chunks: buffers, and what Polars' allocator is slow to hand back."""
         one_file = (100 + 5 * pl.thread_pool_size()) * MEGABYTE
         return one_file if isinstance(self._source, StackedFiles) else 2 * one_file
 
@@ -41,16 +45,18 @@ class FileTable:
     def holds_text(self, name: str) -> bool:
         return self._source.holds_text(self.resolve(name))
 
+    def unmatched_beside(self, name: str) -> int:
+        """How many rows a join dropped from the table that has this column. Known after reading."""
+        return self._source.unmatched_beside(self.resolve(name))
+
     def label_types(
-        self, wanted: Sequence[Wanted], *, drop_missing: bool, labels: Collection[str] = ()
+        self, wanted: Sequence[Wanted], *, drop_missing: bool = False, labels: Collection[str] = ()
     ) -> dict[str, LabelType]:
         """The type of each label column, for a table that is one share of a larger one."""
         columns = list(dict.fromkeys((self.resolve(name), kind) for name, kind in wanted))
-        found = [
-            chunk.label_types() for chunk in self._chunks(_deciding(columns, drop_missing), drop_missing, None, labels)
-        ]
+        found = [chunk.label_types() for chunk in self._chunks(_label_columns(columns), None, labels)]
         names = (name for name, kind in wanted if kind == "label")
-        return {name: found[0][self.resolve(name)] if found else LabelType.UNTOLD for name in names}
+        return {name: found[0][self.resolve(name)] if found else LabelType.UNKNOWN for name in names}
 
     def chunks(
         self,
@@ -64,13 +70,15 @@ class FileTable:
     ) -> Iterator[Mapping[Wanted, Column]]:
         """The wanted columns, `rows` rows at a time, or all in one chunk.
 
+        A missing value is refused, unless `drop_missing` says that the caller will drop its row: it is then masked,
+        or None in a `Categorical`.
         The label columns named in `alike` are compared with each other, as truth and predictions are:
-        if one holds text, all are given as text. `share_of` has the label types of a larger table of
-        which this is one share, and a share may have no rows.
+        if one holds text, all are given as text. `labels` are labels even if they look like missing values.
+        `share_of` has the label types of a larger table of which this is one share; a share may have no rows.
         """
         resolved = {(name, kind): (self.resolve(name), kind) for name, kind in wanted}
         columns = list(dict.fromkeys(resolved.values()))
-        chunks = self._chunks(columns, drop_missing, rows, labels)
+        chunks = self._chunks(columns, rows, labels)
         first = next(chunks, None)
         if first is None:
             if share_of is not None:
@@ -78,47 +86,55 @@ class FileTable:
             raise InputError(f"{self._source.name} has no rows under its header.")
         types = first.label_types() | {self.resolve(name): each for name, each in (share_of or {}).items()}
         if first.rows_read == rows:
-            types = self._survey(columns, drop_missing, rows, labels, types)
+            types = self._survey(columns, rows, labels, types)
         compared = [name for name in map(self.resolve, alike) if name in types]
+        types |= {
+            name: LabelType.NUMBER
+            for name in types
+            if types[name] == LabelType.SPELT_NUMBER and (name in compared or not self._source.holds_text(name))
+        }
         text = [name for name in compared if types[name] == LabelType.TEXT]
         made_text = [name for name in compared if text and name not in text]
-        untold = [name for name in compared if types[name] == LabelType.UNTOLD]
-        types = types | dict.fromkeys(made_text + untold, max(map(types.__getitem__, compared), default=LabelType.TEXT))
-        self._dropped = read = 0
+        self._refuse_numbers_against_text(made_text, text)
+        unknown = [name for name in compared if types[name] == LabelType.UNKNOWN]
+        types |= dict.fromkeys(made_text + unknown, max(map(types.__getitem__, compared), default=LabelType.TEXT))
         for chunk in chain([first], chunks):
-            chunk.settle(types, drop_missing)
-            self._dropped += chunk.dropped
-            read += chunk.rows_read
-            if chunk.dropped < chunk.rows_read:
-                content = chunk.columns(types)
-                if made_text:
-                    _refuse_lost_zeros(*([content[name, "label"] for name in side] for side in (made_text, text)))
-                yield {asked: content[column] for asked, column in resolved.items()}
-        if self._dropped == read and share_of is None:
-            raise InputError(f"Every row of {self._source.name} has a missing value, so none is left.")
+            if not drop_missing:
+                chunk.refuse_missing(types)
+            content = chunk.columns(types)
+            if made_text:
+                _refuse_two_spellings(*([content[name, "label"] for name in side] for side in (made_text, text)))
+            yield {asked: content[column] for asked, column in resolved.items()}
+
+    def _refuse_numbers_against_text(self, numeric: Sequence[str], text: Sequence[str]) -> None:
+        """Refuse compared columns that the format itself types differently, as in a data frame."""
+        numbers = next((name for name in numeric if not self._source.holds_text(name)), None)
+        words = next(filter(self._source.stores_text, text), None)
+        if numbers is not None and words is not None:
+            raise InputError(
+                f"{self._source.name} stores column {quoted(numbers)} as numbers or booleans but column "
+                f"{quoted(words)} as text, so their labels cannot match. Store both in the same way."
+            )
 
     def _survey(
         self,
         wanted: Sequence[Wanted],
-        drop_missing: bool,
         rows: int,
         labels: Collection[str],
         first: Mapping[str, LabelType],
     ) -> dict[str, LabelType]:
-        """Each label column's type over all rows: a word in the last row makes it text from the first."""
-        key = (*wanted, drop_missing, *labels)
+        """Find each label column's type over all rows: a word in the last row makes it text from the first."""
+        key = (*wanted, *labels)
         if key not in self._surveys:
             types = dict(first)
             undecided = {name for name in types if self._source.holds_text(name)}
-            chunks = self._chunks(_deciding(wanted, drop_missing), drop_missing, rows, labels)
+            chunks = self._chunks(_label_columns(wanted), rows, labels)
             while any(types[name] != LabelType.TEXT for name in undecided) and (chunk := next(chunks, None)):
                 types = {name: max(types[name], found) for name, found in chunk.label_types().items()}
             self._surveys[key] = types
         return self._surveys[key]
 
-    def _chunks(
-        self, wanted: Sequence[Wanted], drop_missing: bool, rows: int | None, labels: Collection[str]
-    ) -> Iterator[Chunk]:
+    def _chunks(self, wanted: Sequence[Wanted], rows: int | None, labels: Collection[str]) -> Iterator[Chunk]:
         # Room that is never written to costs no memory.
         room = self.estimated_rows + self.estimated_rows // 4
         room = min(room, rows or room)
@@ -130,11 +146,11 @@ class FileTable:
                 chunk.add(piece, start, stop)
                 start = stop
                 if chunk.rows_read == rows:
-                    chunk.finish(drop_missing)
+                    chunk.finish()
                     yield chunk
                     chunk = Chunk(self._source, wanted, room, labels)
         if chunk.rows_read:
-            chunk.finish(drop_missing)
+            chunk.finish()
             yield chunk
 
     def _tell_progress(self) -> Callable[[float], None]:
@@ -149,20 +165,26 @@ class FileTable:
         return advance
 
 
-def _deciding(wanted: Sequence[Wanted], drop_missing: bool) -> Sequence[Wanted]:
-    """The columns that settle the labels' types. Dropped rows have no say, and finding them takes every column."""
-    return wanted if drop_missing else [column for column in wanted if column[1] == "label"]
+def _label_columns(wanted: Sequence[Wanted]) -> list[Wanted]:
+    return [column for column in wanted if column[1] == "label"]
 
 
-def _refuse_lost_zeros(numeric: Sequence[Column], text: Sequence[Column]) -> None:
-    """Beside 07, a column that holds only numbers such as 7 has been through a spreadsheet."""
-    numbers = {value: column for column in numeric for value in column.values.values}
+def _refuse_two_spellings(numeric: Sequence[Column], text: Sequence[Column]) -> None:
+    """Refuse a number that two compared columns spell differently, as 7 and 07: as text they would not match."""
+    numbers = {_number(label): (label, column) for column in numeric for label in column.values.values}
+    numbers.pop(None, None)
     for column in text:
         own = set(column.values.values)
-        for value in column.values.values:
-            bare = value.lstrip("0") or "0"
-            if bare in numbers and bare not in own:
+        for label in column.values.values:
+            if (same := numbers.get(_number(label))) and same[0] not in own:
                 raise InputError(
-                    f"Column {quoted(column.name)} has the label {quoted(value)} where column "
-                    f"{quoted(numbers[bare].name)} has {bare}. Write leading zeros the same way in both."
+                    f"Column {quoted(column.name)} has the label {quoted(label)} where column "
+                    f"{quoted(same[1].name)} has {same[0]}. Write it the same way in both, leading zeros included."
                 )
+
+
+def _number(label: str | None) -> Decimal | int | None:
+    """The number or boolean that a label spells, if any."""
+    if label is None:
+        return None
+    return Decimal(label) if re.fullmatch(r"[-+]?\d+(\.\d+)?", label) else BOOLEANS.get(label.lower())

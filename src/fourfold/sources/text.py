@@ -1,17 +1,20 @@
 """A text file as blocks of whole UTF-8 lines, whatever its compression, encoding and line ends."""
 
 import codecs
+import io
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
-from typing import IO, NamedTuple
+from itertools import islice
+from typing import IO, NamedTuple, Protocol
 
 import numpy as np
 
-from fourfold.errors import InputError
+from fourfold.errors import InputError, quoted
+from fourfold.keywords import option
 from fourfold.sources.limits import LONGEST_LINE, MEGABYTE
 from fourfold.sources.paths import File
 
@@ -24,29 +27,81 @@ class Compression(NamedTuple):
     name: str
     mark: bytes
     module: str
+    # Given where the module's own reader stops silently at padding or damage between streams.
+    decompressor: str | None = None
 
 
 COMPRESSIONS = (
     Compression("gzip", b"\x1f\x8b", "gzip"),
-    Compression("bzip2", b"BZh", "bz2"),
-    Compression("xz", b"\xfd7zXZ", "lzma"),
+    Compression("bzip2", b"BZh", "bz2", "BZ2Decompressor"),
+    Compression("xz", b"\xfd7zXZ", "lzma", "LZMADecompressor"),
     Compression("zstd", b"\x28\xb5\x2f\xfd", "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"),
     Compression("zip", ZIP_MARK, "zipfile"),
 )
+# These share most of their byte sequences, so a few words often decode under several of them.
+_EAST_ASIAN = ("cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs")
 # A table holds few words. Offered every encoding ever made, chardet takes Russian for Thai.
-LIKELY_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+_LIKELY_ENCODINGS = (
+    *("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1257"),
-    *("cp932", "cp949", "gb18030"),
+    *_EAST_ASIAN,
 )
+# An East Asian encoding is believed when chardet scores it at least this, and so many times the next one.
+_LEAST_SCORE, _LEAST_LEAD = 0.03, 3
+# Chinese characters read as Korean give common syllables, so Korean scores higher, rightly or wrongly.
+_LEAST_KOREAN_SCORE = 0.2
+_CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\v\f\r\x1a\x1b"))
+# A crash or a failed copy leaves a stretch of zeros in place of rows.
+_ZEROED = bytes(16)
+_NON_ASCII, _SAMPLE_WORDS = re.compile(rb"[\x80-\xff]+"), 1000
+
+
+class _Decompressor(Protocol):
+    eof: bool
+    needs_input: bool
+    unused_data: bytes
+
+    def decompress(self, data: bytes, max_length: int) -> bytes: ...
+
+
+class _Streams(io.RawIOBase):
+    """Decompresses streams that follow each other. Zeros may lie between them; anything else raises an error."""
+
+    def __init__(self, stored: IO[bytes], new_decompressor: Callable[[], _Decompressor]) -> None:
+        self._stored = stored
+        self._new_decompressor = new_decompressor
+        self._decompressor = new_decompressor()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        content = b""
+        while not content:
+            compressed = b""
+            if self._decompressor.eof:
+                compressed = self._decompressor.unused_data
+                while not (compressed := compressed.lstrip(b"\0")):
+                    if not (compressed := self._stored.read(io.DEFAULT_BUFFER_SIZE)):
+                        return 0
+                self._decompressor = self._new_decompressor()
+            elif self._decompressor.needs_input and not (compressed := self._stored.read(io.DEFAULT_BUFFER_SIZE)):
+                raise EOFError("the file ends inside a stream")
+            content = self._decompressor.decompress(compressed, len(buffer))
+        buffer[: len(content)] = content
+        return len(content)
 
 
 class Text:
+    """A text file, decompressed and decoded as it is read. `head` is its first lines."""
+
     def __init__(self, file: File, encoding: str | None) -> None:
         self.name = file.name
         self._path = file.path
         # Unknown for as long as the text is plain ASCII.
         self._encoding = encoding and _codec_name(encoding)
+        self._is_named = bool(encoding)
+        self._detected_at = 0
         with open(file.path, "rb") as stream:
             start = stream.read(8)
         self._compression = next((kind for kind in COMPRESSIONS if start.startswith(kind.mark)), None)
@@ -56,21 +111,18 @@ class Text:
         self.estimated_lines = round(self.head.count(b"\n") / share)
         if not self.head.strip():
             raise InputError(f"{self.name} is empty.")
-        if b"\0" in self.head:
-            raise InputError(
-                f"{self.name} is not a table that fourfold reads (CSV, TSV, JSON, Parquet or a workbook), "
-                "or is damaged: it holds binary data."
-            )
+        if _is_binary(self.head):
+            raise self._not_text()
 
     @property
     def remarks(self) -> list[str]:
         compression = [self._compression.name] if self._compression else []
         return compression + ([self._encoding] if self._encoding and "utf-8" not in self._encoding else [])
 
-    def blocks(self) -> Iterator[bytes]:
-        """Whole lines, each ending in LF or CR LF."""
+    def blocks(self, size: int | None = None) -> Iterator[bytes]:
+        """The text in blocks of about `size` bytes: whole lines, each ending in LF or CR LF."""
         rest = b""
-        for piece, _ in self._decoded():
+        for piece, _ in self._decoded(size):
             text = rest + piece
             # A CR at the very end may be the first half of a CR LF.
             end = text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1
@@ -86,6 +138,7 @@ class Text:
             yield _without_lone_returns(rest + b"\n")
 
     def whole(self, limit: int) -> bytes:
+        """All the text, which is refused if it is longer than `limit` bytes."""
         content = bytearray()
         for piece, _ in self._decoded():
             content += piece
@@ -96,42 +149,85 @@ class Text:
                 )
         return bytes(content)
 
-    def _decoded(self) -> Iterator[tuple[bytes, float]]:
-        """Pieces in UTF-8, each with the share of the file that has been read."""
+    def _decoded(self, size: int | None = None) -> Iterator[tuple[bytes, float]]:
+        """The text in pieces of UTF-8, each with the share of the file that has been read."""
         decoder = None
         offset = 0
-        for piece, share in self._pieces():
-            if self._encoding is None and (not piece.isascii() or (not offset and b"\0" in piece)):
-                self._encoding = _detected_encoding(piece)
-            if self._encoding is None or (self._encoding.startswith("utf-8") and piece.isascii()):
-                yield piece, share
-            else:
+        for stored, share in self._pieces(size):
+            piece = stored
+            if not self._is_named:
+                self._detect_encoding(stored, offset)
+            if self._encoding and not (self._encoding.startswith("utf-8") and stored.isascii()):
                 decoder = decoder or codecs.getincrementaldecoder(self._encoding)()
                 try:
-                    text = decoder.decode(piece, final=not piece)
+                    text = decoder.decode(stored, final=not stored)
                 except UnicodeError as error:
-                    raise self._undecodable(offset + getattr(error, "start", 0)) from error
-                yield (text if offset else text.lstrip("\ufeff")).encode(), share
-            offset += len(piece)
+                    if not offset and not self._is_named and _is_binary(stored) and not _has_wide_mark(stored):
+                        raise self._not_text() from error
+                    raise self._undecodable(offset + getattr(error, "start", 0), self._encoding) from error
+                piece = (text if offset else text.lstrip("\ufeff")).encode()
+            if b"\0" in piece and _ZEROED in piece:
+                raise self._not_text()
+            yield piece, share
+            offset += len(stored)
 
-    def _undecodable(self, offset: int) -> InputError:
+    def _detect_encoding(self, piece: bytes, offset: int) -> None:
+        """Settle the encoding at the first piece that is not ASCII."""
+        if self._encoding is None:
+            is_wide = not offset and (_has_wide_mark(piece) or (b"\0" in piece and _is_binary(piece, 0.1)))
+            if is_wide or not piece.isascii():
+                self._encoding = "utf-8" if not is_wide and _is_mostly_utf8(piece) else self._guess(piece, is_wide)
+                self._detected_at = offset + _first_non_ascii(piece)
+        elif not self._encoding.startswith("utf") and not piece.isascii() and _is_mostly_utf8(piece):
+            raise self._undecodable(self._detected_at, "utf-8")  # What looked like a code page was a bad byte.
+
+    def _guess(self, piece: bytes, is_wide: bool) -> str:
+        """Ask chardet for the encoding, and refuse the file if its answer is a toss-up between scripts."""
+        import chardet
+
+        if not is_wide and _is_binary(piece):
+            raise self._not_text()
+        # Digits say nothing about an encoding and drown what does, so chardet sees only the accented words.
+        words = [word for word in dict.fromkeys(re.findall(rb"[@-\xff]+", piece)) if not word.isascii()]
+        sample = piece if is_wide else b" ".join(words) + b" "
+        found = chardet.detect_all(
+            sample, ignore_threshold=True, include_encodings=_LIKELY_ENCODINGS, compat_names=False
+        )
+        names = [codecs.lookup(each["encoding"] or "utf-8").name for each in found[:2]]
+        best, second, *_ = [each["confidence"] for each in found] + [0]
+        least = max(_LEAST_LEAD * second, _LEAST_KOREAN_SCORE if names[0] == "cp949" else _LEAST_SCORE)
+        if not is_wide and best < least and not set(names).isdisjoint(_EAST_ASIAN):
+            readings = " or ".join(f"{quoted(words[0].decode(name, 'replace'))} in {name}" for name in names)
+            raise InputError(
+                f"{self.name} is not UTF-8, and has too few words to tell its encoding by: the first could be "
+                f"{readings}. Name the encoding, as in {option('encoding', names[0])}, or save the file as UTF-8."
+            )
+        return names[0]
+
+    def _not_text(self) -> InputError:
+        return InputError(
+            f"{self.name} is not a table that fourfold reads (CSV, TSV, JSON, Parquet or a workbook), "
+            "or is damaged: it holds binary data."
+        )
+
+    def _undecodable(self, offset: int, encoding: str) -> InputError:
         line = 1
         for piece, _ in self._pieces():
             line += piece.count(b"\n", 0, offset)
             if (offset := offset - len(piece)) <= 0:
                 break
         return InputError(
-            f"{self.name}, line {line}: this is not {self._encoding} text. "
-            "Name the file's encoding, as in --encoding cp1251."
+            f"{self.name}, line {line}: this is not {encoding} text. Correct the line, or name the file's "
+            f"encoding, as in {option('encoding', 'cp1252')}."
         )
 
-    def _pieces(self) -> Iterator[tuple[bytes, float]]:
-        """Decompressed bytes, cut after a line where possible. The last piece is empty."""
+    def _pieces(self, later_size: int | None = None) -> Iterator[tuple[bytes, float]]:
+        """The decompressed bytes in pieces, cut after a line where possible. The last piece is empty."""
         with open(self._path, "rb") as stored, self._decompressed(stored) as stream:
             size = HEAD_BYTES
             while piece := stream.read(size) + stream.readline(LONGEST_LINE):
                 yield piece, 1.0 if len(piece) < size else stored.tell() / os.path.getsize(self._path)
-                size = BLOCK_BYTES
+                size = min(later_size or BLOCK_BYTES, BLOCK_BYTES)
         yield b"", 1.0
 
     @contextmanager
@@ -145,6 +241,9 @@ class Text:
         own_errors = [getattr(module, name, OSError) for name in ("LZMAError", "ZstdError", "BadZipFile")]
         try:
             with ExitStack() as opened:
+                if self._compression.decompressor:
+                    yield io.BufferedReader(_Streams(stored, getattr(module, self._compression.decompressor)))
+                    return
                 if self._compression.mark != ZIP_MARK:
                     yield opened.enter_context(module.open(stored))
                     return
@@ -165,6 +264,7 @@ def count_byte(block: bytes, byte: bytes) -> int:
 
 
 def _without_lone_returns(block: bytes) -> bytes:
+    """Turn the line ends of old Macs, and any other CR that is not part of a CR LF, into LF."""
     if b"\r" not in block:
         return block
     octets = np.frombuffer(block, np.uint8)
@@ -181,11 +281,22 @@ def _codec_name(encoding: str) -> str:
     return codecs.lookup(encoding).name
 
 
-def _detected_encoding(piece: bytes) -> str:
-    import chardet
+def _has_wide_mark(start: bytes) -> bool:
+    """Whether the bytes begin with the byte order mark of UTF-16 or UTF-32."""
+    return start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
 
-    # Digits say nothing about an encoding and drown what does, so chardet sees only the accented words.
-    words = (word for word in dict.fromkeys(re.findall(rb"[@-\xff]+", piece)) if not word.isascii())
-    sample = piece if b"\0" in piece else b" ".join(words) + b" "
-    found = chardet.detect(sample, include_encodings=LIKELY_ENCODINGS, compat_names=False)["encoding"]
-    return codecs.lookup(found or "utf-8").name
+
+def _is_binary(piece: bytes, share: float = 0.02) -> bool:
+    """Whether control characters are more than a stray few, and more than `share` of the bytes."""
+    return len(piece) - len(piece.translate(None, _CONTROL_BYTES)) > max(2, share * len(piece))
+
+
+def _first_non_ascii(piece: bytes) -> int:
+    return int(np.argmax(np.frombuffer(piece, np.uint8) > 127))
+
+
+def _is_mostly_utf8(piece: bytes) -> bool:
+    """Whether the first words that are not ASCII are mostly valid UTF-8, which other encodings seldom are by chance."""
+    runs = [run[0] for run in islice(_NON_ASCII.finditer(piece, _first_non_ascii(piece)), _SAMPLE_WORDS)]
+    valid = sum(run.decode(errors="ignore").encode() == run for run in runs)
+    return piece.startswith(codecs.BOM_UTF8) or 2 * valid >= len(runs)
