@@ -198,3 +198,8 @@ def test_messages_survive_pickling_and_are_plain_text_in_data():
     assert {type(data["notes"][0]["message"]), type(data["metrics"]["recall"]["reason"]), type(data["verdict"])} == {
         str
     }
+
+
+def test_an_averaged_cost_refuses_prices_that_it_would_ignore():
+    with pytest.raises(ff.InputError, match="cost_macro cannot use a price for each row"):
+        ff.evaluate(TRUTH, SAID, metrics="cost_macro", cost_fn=np.ones(1000))

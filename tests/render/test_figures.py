@@ -94,7 +94,7 @@ def test_label_picks_a_class_for_each_model(ax):
 @pytest.mark.parametrize("metric", ["pr_mean", "pr_min", "f1"])
 def test_level_lines_follow_the_librarys_formulas(metric):
     for level in LEVELS:
-        points = zip(*level_line(metric, level), strict=True)
+        points = zip(*level_line(find_metric(metric), level), strict=True)
         values = [find_metric(metric).raw(*counts_with(precision, recall)) for recall, precision in points]
         np.testing.assert_allclose(values, level)
 

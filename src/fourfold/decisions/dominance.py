@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fourfold.decisions.costs import cost_curve
-from fourfold.inference.design import too_few_clusters
 from fourfold.inference.estimates import Confidence
 from fourfold.inference.resampling import resample
 from fourfold.metrics.curves import Sweep, sweep, sweep_of
@@ -119,7 +118,7 @@ def _each_leads_somewhere(pair: Pair, sweeps: list[Sweep], confidence: Confidenc
     sweeps = [each.take(np.unique(_turned(each.fp, each.tp)[0].searchsorted([0, *marks, 2]))) for each in sweeps]
     grid = marks[1::3]
     first, second = (np.interp(grid, *_turned(each.fp, each.tp)) for each in sweeps)
-    if not (observed := second - first).min() < 0 < observed.max() or too_few_clusters(pair.first):
+    if not (observed := second - first).min() < 0 < observed.max() or pair.first.design.too_few_units(pair.first.sizes):
         return False
     coarse = pair.coarse([each.thresholds[:0:-1] for each in sweeps])
 
@@ -136,7 +135,7 @@ def _each_leads_somewhere(pair: Pair, sweeps: list[Sweep], confidence: Confidenc
     # One row of the smaller class is the finest gap that can be seen.
     finest = 1 / np.minimum(*pair.first.sizes.rows)[0]
     for draws in (_FIRST_DRAWS, _DRAWS):
-        noise = np.nan_to_num(resample(coarse.first.rows, gaps, draws, confidence.seed) - observed)
+        noise = np.nan_to_num(resample(coarse.first.in_memory().rows, gaps, draws, confidence.seed) - observed)
         error = np.hypot(noise.std(0), finest)
         if min((observed / error).max(), (-observed / error).max()) < confidence.z / 2:
             return False  # far short of any band, as a few draws can tell

@@ -102,9 +102,10 @@ def _grid_rows(goal: Goal, summary: Summary) -> _GridRows:
     """One pooled row for each cell of the grid, or the rows themselves where clusters or prices tell them apart."""
     grid, priced = summary.grids[0], priced_by_row(goal, summary)
     levels = len(grid.thresholds)
-    if summary.clustered or priced is not None:
-        rows = summary.rows
-        cell = levels - reached(summary.ordered(0), grid.thresholds[::-1]) + levels * ~rows.truth
+    if not summary.design.rows_are_units or priced is not None:
+        held = summary.in_memory()
+        rows = held.rows
+        cell = levels - reached(held.ordered(0), grid.thresholds[::-1]) + levels * ~rows.truth
         prices = priced if priced is None or rows.weights is None else priced / rows.weights.total
         return _GridRows(rows, cell, grid.thresholds, prices)
     mass, squares = (

@@ -102,7 +102,8 @@ def priced_by_row(goal: Goal, summary: Summary) -> Array | None:
     """Each row's mass times its own price, if that is what the goal minimises."""
     if goal.objective.cost_of != "model" or not summary.priced_by_row:
         return None
-    prices, mass = error_prices(summary.rows, **goal.objective.arguments), summary.rows.weights
+    rows = summary.in_memory().rows
+    prices, mass = error_prices(rows, **goal.objective.arguments), rows.weights
     return prices if mass is None else prices * mass.total
 
 
@@ -112,8 +113,9 @@ def choose(goal: Goal, summary: Summary) -> float:
         raise InputError("A threshold cannot be chosen on rows of one class. Give rows of both, or set the threshold.")
     priced, candidates = None, None
     if (amounts := priced_by_row(goal, summary)) is not None:
-        row_ranks = summary.row_ranks(0)
-        candidates = sweep_of(row_ranks.levels(summary.rows.weights))
+        held = summary.in_memory()
+        row_ranks = held.row_ranks(0)
+        candidates = sweep_of(row_ranks.levels(held.rows.weights))
         priced = sweep_of(row_ranks.levels(Weights(weight=amounts))).counts
     elif goal.caution is not None:
         candidates = sweep_of(summary.grid_counts[0])
@@ -132,7 +134,7 @@ def cautious(goal: Goal, summary: Summary, confidence_level: float) -> Goal:
     """The goal with constraints that hold on new rows. The quantile allows for their number and for the search."""
     z = normal_quantile(1 - (1 - confidence_level) / len(goal.constraints))
     sizes, inflation = summary.sizes, 1.0
-    if summary.clustered:
+    if not summary.design.rows_are_units:
         cells = cells_of(summary.decide(choose(goal, summary)))
         for constraint in goal.constraints:
             assert isinstance(constraint.metric, CountMetric)
@@ -141,7 +143,7 @@ def cautious(goal: Goal, summary: Summary, confidence_level: float) -> Goal:
         z = float(t_quantile(z, cells.freedom))
     masses = sizes.mass[0], sizes.total - sizes.mass[0]
     units = (
-        inflation * mass / rows[0] if summary.weighted else inflation
+        inflation * mass / rows[0] if summary.design.weighted else inflation
         for mass, rows in zip(masses, sizes.rows, strict=True)
     )
     return replace(goal, caution=Caution(z, *units))

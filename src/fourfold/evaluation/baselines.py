@@ -6,7 +6,7 @@ import numpy as np
 
 from fourfold.evaluation.plan import Plan
 from fourfold.inference.design import class_freedom
-from fourfold.inference.influence import by_unit, squared
+from fourfold.inference.influence import squared
 from fourfold.inference.limits import t_quantile
 from fourfold.inference.testing import binomial_tail, invert, mid_p
 from fourfold.inputs.rows import Rows, Weights
@@ -15,6 +15,7 @@ from fourfold.metrics.kinds import CountMetric, RowMetric
 from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
 from fourfold.summaries.aggregate import add_up
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.score_counts import dot
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
@@ -59,7 +60,7 @@ def _constant(summary: Summary) -> Summary:
     if summary.has_scores and len(mass) <= _MOST_CLASSES_WITH_SCORES:
         shares = np.tile(mass / sizes.total, (len(present), 1))
         scores = shares[:, 1] if binary else shares
-    return Summary(Rows(summary.classes, truth, answer, scores, Weights(weight=mass[present])))
+    return InMemorySummary(Rows(summary.classes, truth, answer, scores, Weights(weight=mass[present])))
 
 
 def _constant_score(metric: Metric, summary: Summary, constant: Summary) -> float:
@@ -85,7 +86,7 @@ def baseline_tests(plan: Plan, estimates: dict[str, Estimate]) -> BaselineTests:
     summary, values = plan.summary, plan.with_baseline(counting.accuracy, estimates)
     if values is None or summary.task == "multilabel":
         return BaselineTests()
-    simple = not (summary.weighted or summary.clustered)
+    simple = summary.design.is_simple
     return BaselineTests(paired_p_value(summary), binomial_p_value(summary, *values) if simple else None)
 
 
@@ -107,11 +108,13 @@ def paired_p_value(summary: Summary) -> float:
         return np.asarray(np.subtract(truth == predicted, truth == commonest, dtype=float))
 
     gains = gain(table.truth, table.predicted)
-    if not (summary.weighted or summary.clustered):
+    if summary.design.is_simple:
         return mid_p(*(round(table.mass[gains == side].sum()) for side in (1, -1)))
     variance = dot(abs(gains), table.squares)
-    if summary.clustered:
-        by_cluster = summary.by_row(lambda part: by_unit(gain(part.rows.truth, part.rows.predicted), part.rows))
+    if not summary.design.rows_are_units:
+        by_cluster = summary.by_row(
+            lambda part: part.design.sum_by_unit(gain(part.rows.truth, part.rows.predicted), part.rows)
+        )
         variance = squared(summary, by_cluster)
     lead, error, freedom = dot(gains, table.mass), np.sqrt(variance), class_freedom(summary).min()
     tail = invert(lambda z: (lead - t_quantile(z, freedom) * error, lead + t_quantile(z, freedom) * error)) / 2

@@ -35,7 +35,7 @@ def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str
         restated, own = at_prevalence(metric, plan.settings.prevalence), [each[metric.name] for each in observed]
         if isinstance(restated, CountMetric) and cells is not None and confidence.interval != "bootstrap":
             own = [each._replace(method=prefix + each.method) for each in estimate_cells(restated, cells, widened)[0]]
-        elif metric.cost_of == "model" and not metric.average and not isinstance(restated, CountMetric):
+        elif metric.cost_of == "model" and metric.average is None and not isinstance(restated, CountMetric):
             own = [_moved(each, optimism.cost_shift, widening)._replace(method=prefix + each.method) for each in own]
         elif restated is None and (metric.cost_of != "constant" or metric.average):
             continue

@@ -8,7 +8,6 @@ from fourfold.decisions.costs import worthwhile_prices
 from fourfold.evaluation.baselines import BaselineTests
 from fourfold.evaluation.findings import CASES, Decision, Segment, Source
 from fourfold.evaluation.plan import Plan
-from fourfold.inference.design import too_few_clusters
 from fourfold.inputs.classes import similar_spellings
 from fourfold.metrics import counting
 from fourfold.metrics.ranked import SLACK, roc_auc
@@ -89,7 +88,7 @@ def model_notes(
     yield from _no_better_than_constant(plan, expected or metrics, decision)
     if plan.computes(roc_auc) and metrics[roc_auc.name].value < _CHANCE_AUC - _AUC_ROUNDING:
         yield messages.worse_than_chance()
-    if too_few_clusters(summary):
+    if summary.design.too_few_units(summary.sizes):
         yield messages.few_clusters()
     if not summary.has_labels:
         yield messages.no_threshold()

@@ -151,7 +151,7 @@ def suited(summary: Summary, settings: Settings) -> Settings:
         raise InputError(
             f"A cost for each row cannot be restated at another prevalence. Use {option('sample_weight')}."
         )
-    if settings.confidence.interval in ("exact", "wilson") and (summary.weighted or summary.clustered):
+    if settings.confidence.interval in ("exact", "wilson") and not summary.design.is_simple:
         raise InputError(
             f"The {settings.confidence.interval} interval is for independent rows without weights. "
             f"Leave {option('interval')} out: the default respects weights and clusters."
@@ -184,7 +184,7 @@ def _metrics(summary: Summary, settings: Settings, probabilities: bool) -> list[
         wanted = [each for each in _usual(summary, settings, priced) if available[each.needs]]
     else:
         wanted = list(settings.metrics)
-        costs = {each.cost_of for each in wanted if not each.average}
+        costs = {each.cost_of for each in wanted}
         if "model" in costs:
             wanted += priced
         elif settings.costs is not None and "constant" not in costs:
@@ -193,13 +193,13 @@ def _metrics(summary: Summary, settings: Settings, probabilities: bool) -> list[
                 f"Add it, or leave {option('costs')} out."
             )
     named, metrics = MetricSet(), {}
-    by_cost = {each.cost_of: each for each in priced}
+    by_role = {each.cost_of: each for each in priced}
     for metric in map(named.find, wanted):
         if not available[metric.needs]:
             raise InputError(f"{metric.name} needs {_lacking(metric, summary)}.")
-        own = (
-            by_cost[metric.cost_of] if metric.cost_of in by_cost and not metric.average else settings.completed(metric)
-        )
+        if metric.average and metric.cost_of in by_role:
+            raise InputError(f"{metric.name} cannot use a price for each row or class. Leave its average out.")
+        own = by_role.get(metric.cost_of) or settings.completed(metric)
         metrics[metric.name] = for_summary(own, summary, ordered=settings.ordered)
     return list(metrics.values())
 

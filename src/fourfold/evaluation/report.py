@@ -27,7 +27,7 @@ from fourfold.evaluation.plan import Plan, make_plan
 from fourfold.evaluation.scores import calibration_of, curves_of, miscalibration_notes
 from fourfold.evaluation.segments import segment_results
 from fourfold.evaluation.settings import Settings
-from fourfold.evaluation.tables import as_given, commonest_mistakes, confusion_table, prevalence_of
+from fourfold.evaluation.tables import as_given, commonest_mistakes, confusion_table, is_by_weight, prevalence_of
 from fourfold.inference.estimates import estimate
 from fourfold.render.outputs import Outputs
 from fourfold.render.plots import Plots
@@ -151,8 +151,8 @@ def report_on(job: Job, plan: Plan) -> Report:
         threshold=summary.threshold,
         flags_nobody=plan.flags_nobody,
         confidence_level=confidence.level,
-        design=("weights",) * summary.weighted + ("clusters",) * summary.clustered,
-        by_weight=summary.weighted or summary.unit != 1,
+        design=summary.design.terms,
+        by_weight=is_by_weight(summary),
         priced_by_row=summary.priced_by_row,
         sentences=verdict(plan, metrics, decided, tests),
         lead=plan.lead.name,

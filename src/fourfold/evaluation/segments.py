@@ -14,10 +14,9 @@ from fourfold.evaluation.findings import ByMetric, Segment
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.plan import Plan
 from fourfold.evaluation.tables import confusion_table, prevalence_of
-from fourfold.inference.design import too_few_clusters
-from fourfold.inference.estimates import estimate
+from fourfold.inference.estimates import can_batch, estimate
 from fourfold.inference.testing import holm, two_sided
-from fourfold.metrics.kinds import CountMetric, RowMetric
+from fourfold.metrics.kinds import RowMetric
 from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
 from fourfold.summaries.sizes import kish
@@ -95,7 +94,7 @@ def _effective_rows(summary: Summary) -> tuple[Any, Any]:
     """The effective number of rows, and whether they are too few to judge."""
     sizes = summary.sizes
     rows = kish(sizes.total, sizes.total_squares)
-    small = (rows < FEWEST_ROWS - 1e-9) | too_few_clusters(summary)
+    small = (rows < FEWEST_ROWS - 1e-9) | summary.design.too_few_units(sizes)
     if summary.task == "binary":
         small |= np.minimum(*sizes.rows)[summary.entries(0)] < FEWEST_OF_A_CLASS - 1e-9
     return rows, small
@@ -108,15 +107,10 @@ def _is_tabled(plan: Plan) -> bool:
 
 
 def _can_stack(plan: Plan) -> bool:
-    """Whether every estimate is a formula over two-class counts, sums or rankings, with nothing to resample."""
+    """Whether many small segments can be estimated at once, in a `SegmentBatch`."""
     summary, settings = plan.summary, plan.settings
-    if summary.task != "binary" or summary.clustered or settings.confidence.interval == "bootstrap":
-        return False
     restated = [at_prevalence(metric, settings.prevalence) or metric for metric in plan.metrics]
-    return all(
-        not metric.average and (isinstance(metric, CountMetric | RowMetric) or getattr(metric, "influence", None))
-        for metric in restated
-    )
+    return can_batch(restated, summary, settings.confidence)
 
 
 def _against_the_rest(leads: Sequence[Estimate], rows: np.ndarray, z: float) -> tuple[list[float], list[float]]:

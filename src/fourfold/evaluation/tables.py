@@ -12,9 +12,14 @@ MOST_CLASSES_IN_A_MATRIX = 2_000
 _MOST_MISTAKES = 100
 
 
+def is_by_weight(summary: Summary) -> bool:
+    """Whether counts are sums of weights. They are for equal weights too, which are no part of the design."""
+    return summary.design.weighted or summary.unit != 1
+
+
 def as_given(mass: Any, summary: Summary) -> Array:
     """Return masses as the user would count them: whole numbers of rows, or sums of their weights."""
-    return np.asarray(mass * summary.unit if summary.weighted or summary.unit != 1 else np.rint(mass).astype(np.int64))
+    return np.asarray(mass * summary.unit if is_by_weight(summary) else np.rint(mass).astype(np.int64))
 
 
 def prevalence_of(summary: Summary) -> Any:

@@ -72,11 +72,12 @@ class CountMetric(Metric):
         return summary.both_classes if self.average and summary.task == "binary" else summary
 
     def for_choosing(self, *counts: Any) -> Any:
-        """Like `guarded` on rows with both classes, except that abstaining never looks good."""
+        """The values by which to choose a threshold. Zero over zero is 0, or NaN where 0 would be the best value."""
         values = self.raw(*counts)
         return np.where(values == values, values, 0.0) if self.abstains and self.higher_is_better else values
 
     def has_table(self, summary: Summary) -> bool:
+        """Whether these rows use the formula's own form for many classes, rather than an average."""
         return self.table is not None and self.average is None and summary.task == "multiclass"
 
     def pooled(self, summary: Summary) -> Pooled:
@@ -172,6 +173,7 @@ class RankingMetric(Metric):
         return None if self.balanced or self.average else each
 
     def of(self, ranking: Ranking) -> Any:
+        """The value on one ranking."""
         return self.formula(ranking, **self.arguments)
 
     def view(self, summary: Summary) -> Summary:

@@ -38,10 +38,12 @@ class Parameter(NamedTuple):
 
 
 def share(default: float) -> Parameter:
+    """A parameter from 0 to 1."""
     return Parameter(default, lambda value: 0 <= value <= 1, "a share from 0 to 1")
 
 
 def whole_number(default: int) -> Parameter:
+    """A parameter that counts from 1."""
     return Parameter(default, lambda value: value >= 1 and value.is_integer(), "a whole number from 1 up")
 
 
@@ -156,7 +158,7 @@ class Metric:
         ]
 
     def explain(self, summary: Summary, measured: Measured) -> list[Note]:
-        """What a reader must be told about zero over zero in this value."""
+        """Return the notes on zero over zero in this value."""
         if measured.weights is None and not measured.abstained and measured.value == measured.value:
             return []
         notes, labels = [], self.view(summary).classes.labels

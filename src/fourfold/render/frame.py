@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Literal
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 
 from fourfold.errors import InputError, listed, quoted
 from fourfold.evaluation.check import Check
@@ -20,7 +20,8 @@ _NUMBERS = ("value", "low", "high", "p_value", "p_adjusted", "bound")
 Record = dict[str, Any]
 
 
-def as_frame(result: Result, library: Any = None) -> Any:
+def as_frame(result: Result, library: Literal["pandas", "polars", "pyarrow"] | None = None) -> Any:
+    """Return a result as a frame of this library: by default pandas if it is installed, else Polars."""
     if library is None:
         library = "pandas" if find_spec("pandas") else "polars"
     if library not in _LIBRARIES:
@@ -34,10 +35,12 @@ def as_frame(result: Result, library: Any = None) -> Any:
     columns = {name: [record[name] for record in records] for name in records[0]}
     schema = {name: nw.Float64() if name in _NUMBERS else nw.String() for name in columns}
     # Before version 3, pandas would cast a missing text to "None".
-    return nw.from_dict(columns, None if library == "pandas" else schema, backend=library).to_native()
+    return nw.from_dict(
+        columns, None if library == "pandas" else schema, backend=library
+    ).to_native()
 
 
-def _fields(record: Any, names: str) -> Record:
+def _fields(record: object, names: str) -> Record:
     return {name: getattr(record, name) for name in names.split()}
 
 

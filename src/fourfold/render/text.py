@@ -18,6 +18,7 @@ Result = Report | Comparison | Check
 
 
 def sections_of(result: Result) -> list[Section]:
+    """Any result as paragraphs and tables."""
     if isinstance(result, Report):
         return report_sections(result)
     return comparison_sections(result) if isinstance(result, Comparison) else check_sections(result)
@@ -28,7 +29,7 @@ def plain_text(result: Result) -> str:
 
 
 def lay_out(sections: Sequence[Section], width: int = WIDTH) -> Iterator[tuple[str, Tone]]:
-    """Each line with its tone. Whatever users wrote is made printable here."""
+    """Yield each line with its tone. Whatever users wrote is made printable here."""
     for index, section in enumerate(filter(None, sections)):
         if index:
             yield "", "plain"
@@ -65,12 +66,12 @@ class _TableColumn(NamedTuple):
 
     @property
     def least(self) -> int:
-        """Headings and users' names give way; figures are never cut."""
+        """The narrowest it may be. Headings and users' names are cut to fit; figures never are."""
         return min(self.wanted, 12 if self.side == "L" else max(8, *map(_width, self.cells[1:])))
 
 
 def _table(table: Table, width: int) -> Iterator[tuple[str, Tone]]:
-    """Columns that do not fit go on below, beside the first again. Those with nothing in them are left out."""
+    """Lay out a table. Columns that do not fit go on below, beside the first again; empty ones are left out."""
     rows = [list(map(printable, row)) for row in (table.header, *table.rows)]
     first, *rest = (
         _TableColumn(cells, side) for *cells, side in zip(*rows, table.align, strict=False) if any(cells[1:])
@@ -95,7 +96,7 @@ def _lines(columns: list[_TableColumn], width: int) -> Iterator[str]:
 
 
 def _fitted(cell: str, room: int, side: str) -> str:
-    """Padded, or cut in the middle, since long names tend to differ at an end."""
+    """Pad a cell, or cut it in the middle, since long names tend to differ at an end."""
     kept = min(len(cell), room)
     shown = cell
     while _width(shown) > room:

@@ -44,7 +44,7 @@ def _tick(value: float) -> str:
 
 
 class ScoreScale(NamedTuple):
-    """Scores too close together for their size are counted from `origin`."""
+    """Places scores on an axis. Those too close together for their size are counted from `origin`."""
 
     axis: Axis
     origin: float

@@ -12,7 +12,7 @@ MOST_CLASSES = 30
 
 
 class Heat(NamedTuple):
-    """`shares` are of each true class. `depth` is the strength of colour: errors have a scale of their own."""
+    """A heat map. `shares` are of each true class; `depth` is the strength of colour, with its own scale for errors."""
 
     title: str
     labels: list[str]
@@ -22,7 +22,7 @@ class Heat(NamedTuple):
 
 
 def heat_map(report: Report) -> Heat:
-    """Of very many classes, those in the commonest confusions."""
+    """Make the heat map of a report. Of very many classes, it shows those in the commonest confusions."""
     if (table := report.confusion) is None:
         raise NothingToPlot(
             "There is no confusion matrix to draw. It needs predictions or a threshold, one class a row, "

@@ -23,7 +23,7 @@ Steps = Literal["straight", "before", "after"]
 
 
 class Line(NamedTuple):
-    """`colour` None is grey. A guide is something to compare with, and a level is part of the background.
+    """A curve. `colour` None is grey. A guide is something to compare with, and a level is part of the background.
 
     `steps` says whether a point's height holds before it or after it. `live` names the explorer's
     formulas for x and y, if the line moves with the prevalence.
@@ -78,7 +78,7 @@ class Tag(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """`cursors` name the explorer's formulas for x and y of each point that follows its threshold."""
+    """Axes with their marks. `cursors` name the explorer's formulas for x and y of points that follow its threshold."""
 
     title: str
     caption: str

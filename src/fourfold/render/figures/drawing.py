@@ -27,7 +27,7 @@ _TONES = {"bad": COLOURS[1][0], "faint": _GREY}
 
 
 def size_of(drawable: Drawable) -> tuple[float, float]:
-    """In inches, with room for the names."""
+    """The figure's width and height in inches, with room for the names."""
     if isinstance(drawable, Chart):
         return 4.8, 4.6
     if isinstance(drawable, Ranges):
@@ -87,14 +87,14 @@ def _frame(ax: Axes, title: str, x: str, y: str) -> None:
 
 
 def _scale(ax: Axes, side: str, axis: Axis) -> None:
-    """With a margin, so that a curve along an edge is not hidden by the frame."""
+    """Set an axis's range and ticks, with a margin so that a curve along an edge is not hidden by the frame."""
     margin = (axis.high - axis.low) * 0.02
     getattr(ax, f"set_{side}ticks")(*zip(*axis.ticks, strict=True))
     getattr(ax, f"set_{side}lim")(axis.low - margin, axis.high + margin)
 
 
 def draw_chart(chart: Chart, ax: Axes) -> dict[str, Artist]:
-    """Returns the entries for a legend."""
+    """Draw a chart's marks, and return the entries for its legend."""
     for area in chart.areas:
         ax.fill_between(area.x, area.low, area.high, **_style(area))
     for line in chart.lines:
@@ -117,7 +117,7 @@ def draw_chart(chart: Chart, ax: Axes) -> dict[str, Artist]:
 
 
 def add_legend(owner: Any, entries: dict[str, Artist], **placing: Any) -> None:
-    """On axes or a figure. The names go in afterwards, since some versions skip those that start with _."""
+    """Add a legend to axes or a figure. Names go in afterwards, since some versions skip those that start with _."""
     names = [wrapped(name, 36) for name in entries]
     legend = owner.legend(entries.values(), ["name"] * len(names), fontsize="small", edgecolor="none", **placing)
     for text, name in zip(legend.get_texts(), names, strict=True):
@@ -153,7 +153,7 @@ def _row_name(name: str) -> str:
 
 
 def _ranges(ranges: Ranges, ax: Axes) -> None:
-    """Rows with an axis of their own cannot share this one, and are left out."""
+    """Draw a table of intervals. Rows with an axis of their own cannot share this one, and are left out."""
     rows, axis = [row for row in ranges.rows if row.axis is None], ranges.axis
     for place, row in enumerate(rows):
         colour = _TONES.get(row.tone, COLOURS[0][0])

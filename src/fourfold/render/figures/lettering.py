@@ -14,7 +14,7 @@ _MOST_LINES = 3
 
 
 def wrapped(text: str, width: int) -> str:
-    """Beyond three lines the middle goes, since long names tend to differ at an end."""
+    """Wrap a name. Beyond three lines the middle goes, since long names tend to differ at an end."""
     lines: list[str] = []
     for word in printable(text).split(" "):
         if lines and cell_len(f"{lines[-1]} {word}") <= width:

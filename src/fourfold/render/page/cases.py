@@ -13,7 +13,7 @@ COLUMNS, ROWS = 40, 25
 
 
 class Part(NamedTuple):
-    """`shape` covers this part and all before it, so the parts are painted from the last to the first."""
+    """One outcome's share of a picture. `shape` covers the parts before it too, so the last is painted first."""
 
     style: str
     name: str

@@ -29,7 +29,7 @@ class Bar(NamedTuple):
 
 
 class Explorer(NamedTuple):
-    """`cut` is where the threshold in use lies along `axis`. `bars` hold the positives, then the negatives."""
+    """The explorer's data. `cut` places the threshold in use on `axis`; `bars` hold positives, then negatives."""
 
     data: dict[str, Any]
     axis: Axis
@@ -39,6 +39,7 @@ class Explorer(NamedTuple):
 
 
 def explorer_of(report: Report) -> Explorer | None:
+    """Prepare the explorer of a two-class report with scores, within the page's size."""
     if report.curves is None:
         return None
     sweep = report.curves.sweep
@@ -98,6 +99,7 @@ def _stops(sweep: Sweep, first: int, used: int | None, room: int) -> Array:
 
 
 def _histograms(sweep: Sweep, scale: ScoreScale, used: int) -> list[list[Bar]]:
+    """The histogram of the positives' scores, then that of the negatives'."""
     along = scale.axis.share(scale.positions(sweep.thresholds[1:]))
     bins = np.minimum((along * _BINS + 1e-9).astype(int), _BINS - 1)
     # For each edge from left to right, the last threshold that is not below it.
