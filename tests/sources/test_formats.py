@@ -306,3 +306,10 @@ def test_parquet_types_that_numpy_lacks(save, read):
 
 def test_half_a_character_in_json(save, read):
     assert read(save('[{"y": "a\\ud83d", "s": 1}]', "p.json")) == [["a\\ud83d"], [1]]
+
+
+@pytest.mark.parametrize("named", ["P", "p[1]", "p*", "p[*]", "scores.p"])
+def test_only_lists_that_may_be_wanted_are_looked_into(named, save):
+    pl.DataFrame({name: [[0.25, 0.75]] for name in ("p", "embedding", "y_proba")}).write_parquet("p.parquet")
+    with open_table("p.parquet", named=[named]) as table:
+        assert table.columns == ["p[0]", "p[1]", "embedding", "y_proba[0]", "y_proba[1]"]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import polars as pl
 
 from fourfold.errors import InputError, quoted
 from fourfold.inputs.table import Wanted
-from fourfold.sources.conventions import element_names
+from fourfold.sources.conventions import element_names, may_be_wanted
 from fourfold.sources.environment import environment_default
 from fourfold.sources.names import column_names, matching
 from fourfold.sources.paths import File, partition_values
@@ -49,12 +49,17 @@ class _List(NamedTuple):
 
 
 class Columnar:
-    """Reads a Polars scan in slices, with structs and lists of numbers flattened into columns."""
+    """Reads a Polars scan in slices, with structs and lists of numbers flattened into columns.
+
+    Finding a list's length loads a row group of it, so a list that `named` cannot mean is left whole.
+    """
 
     decimal_comma = False
 
-    def __init__(self, name: str, format_name: str, partitions: Mapping[str, str | None] | None = None) -> None:
-        self.name = name
+    def __init__(
+        self, name: str, format_name: str, named: Collection[str] | None, partitions: Mapping[str, str | None]
+    ) -> None:
+        self.name, self._named = name, named
         self.remarks = (format_name,)
         self._has_time_zone = True
         with self._explained():
@@ -69,7 +74,7 @@ class Columnar:
         self._has_time_zone = "time_zone='" in str(schema).replace("time_zone='UTC'", "")
         stored = column_names((field.name for field in fields), name)
         self._fields = dict(zip(stored, fields, strict=True))
-        self._partitions = {key: value for key, value in (partitions or {}).items() if not matching(key, stored)}
+        self._partitions = {key: value for key, value in partitions.items() if not matching(key, stored)}
         self.columns: Sequence[str] = [*stored, *self._partitions]
 
     def _open(self) -> pl.LazyFrame:
@@ -134,7 +139,8 @@ class Columnar:
             # Polars cannot show a time in such a zone, so it is given as the local time.
             offset = datetime.strptime(dtype.time_zone or "", "%z").utcoffset()
             field = field._replace(values=values.to_physical().cast(pl.Datetime(dtype.time_unit)) + offset)
-        if isinstance(dtype, pl.List | pl.Array) and (dtype.inner.is_numeric() or dtype.inner == pl.Boolean):
+        has_numbers = isinstance(dtype, pl.List | pl.Array) and (dtype.inner.is_numeric() or dtype.inner == pl.Boolean)
+        if has_numbers and may_be_wanted(name, self._named):
             lists = values if isinstance(dtype, pl.List) else values.arr.to_list()
             width = self._scan.head(_SAMPLE_ROWS).select(lists.list.len().drop_nulls().first()).collect().item()
             if width and width <= _LONGEST_LIST:
@@ -171,9 +177,9 @@ class Columnar:
 class Parquet(Columnar):
     """A Parquet file, with the partition columns that its folders name."""
 
-    def __init__(self, file: File, format_name: str = "Parquet") -> None:
+    def __init__(self, file: File, named: Collection[str] | None = None, format_name: str = "Parquet") -> None:
         self._path = os.path.abspath(file.path)
-        super().__init__(file.name, format_name, partition_values(file.name))
+        super().__init__(file.name, format_name, named, partition_values(file.name))
 
     def _open(self) -> pl.LazyFrame:
         return scan_parquet(self._path)
@@ -182,9 +188,9 @@ class Parquet(Columnar):
 class ArrowIpc(Columnar):
     """An Arrow IPC file, which Feather is. The streaming variant has no index, so it is read whole."""
 
-    def __init__(self, file: File, *, is_stream: bool) -> None:
+    def __init__(self, file: File, named: Collection[str] | None, *, is_stream: bool) -> None:
         self._path, self._is_stream = os.path.abspath(file.path), is_stream
-        super().__init__(file.name, "Arrow", partition_values(file.name))
+        super().__init__(file.name, "Arrow", named, partition_values(file.name))
 
     def _open(self) -> pl.LazyFrame:
         if self._is_stream:

@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from fnmatch import fnmatchcase
 
 from fourfold.columns import OUTPUT_ROLES
 from fourfold.errors import InputError, listed, quoted
@@ -57,6 +58,21 @@ def elements_of(name: str, columns: Sequence[str]) -> list[str]:
     if name in columns:
         return []
     return [column for column in columns if column != _whole(column) and _whole(column).casefold() == name.casefold()]
+
+
+def may_be_wanted(name: str, named: Collection[str] | None) -> bool:
+    """Return whether a list could be found by convention, or by one of these names and patterns (None for any)."""
+    if named is None or any(_conventional(keyword, [name]) for keyword in _CONVENTIONAL):
+        return True
+    patterns = [_whole(each.strip()).casefold().replace("[", "[[]") for each in named]
+    name = name.casefold()
+    # In a join, a file's stem and a dot may come before the name.
+    return any(
+        fnmatchcase(each, pattern[start:])
+        for pattern in patterns
+        for start in (0, *(dot.end() for dot in re.finditer(r"\.", pattern)))
+        for each in (name, f"{name}[0]")
+    )
 
 
 def guess_columns(

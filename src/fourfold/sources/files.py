@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
@@ -12,7 +12,7 @@ from fourfold.forks import polars_is_unsafe
 from fourfold.keywords import on_command_line, option
 from fourfold.output import PathName
 from fourfold.sources.environment import environment_default
-from fourfold.sources.paths import STANDARD_INPUT, File, expand, on_disk, stem
+from fourfold.sources.paths import STANDARD_INPUT, File, ReadOptions, expand, on_disk, stem
 from fourfold.sources.spill import Spill
 from fourfold.threads import get_threads
 
@@ -32,6 +32,7 @@ def open_table(
     on: str | None = None,
     in_order: bool = False,
     unmatched: Literal["refuse", "drop"] = "refuse",
+    named: Collection[str] | None = None,
     spill_dir: PathName | None = None,
     memory_limit: int | None = None,
     progress: Callable[[int, int | None], None] | None = None,
@@ -41,6 +42,7 @@ def open_table(
     `join` names more files, whose rows are paired with these by the column `on` ("id", or "left=right"), or by
     position if `in_order`. A join too large for `memory_limit` bytes, and a copy of any pipe, go under `spill_dir`
     until the block ends. `progress` is told the rows read and the estimated total; each pass starts from zero.
+    `named` has the column names and patterns that the user gave, if known: other lists need not be looked into.
     """
     _check_pairing(join is not None, on, in_order, unmatched)
     left, right = expand(paths), [] if join is None else expand(join)
@@ -49,8 +51,17 @@ def open_table(
         with _explained(left[0]):
             files = [on_disk(path, spill) for path in left], [on_disk(path, spill) for path in right]
         stems = _stems(_stem(paths, left), _stem(join, right)) if join is not None else ("", "")
-        named = [path for path in left + right if path != STANDARD_INPUT]
-        plan = _Plan(files, named, stems, sheet, encoding, header, on, unmatched == "drop", spill_dir, memory_limit)
+        inputs = [path for path in left + right if path != STANDARD_INPUT]
+        plan = _Plan(
+            files,
+            inputs,
+            stems,
+            ReadOptions(sheet, encoding, header, named),
+            on,
+            unmatched == "drop",
+            spill_dir,
+            memory_limit,
+        )
         if polars_is_unsafe():
             from fourfold.sources.remote import open_remotely
 
@@ -86,9 +97,7 @@ class _Plan:
     files: tuple[list[File], list[File]]
     paths: list[str]
     stems: tuple[str, str]
-    sheet: str | None
-    encoding: str | None
-    header: bool
+    options: ReadOptions
     on: str | None
     drop_unmatched: bool
     spill_dir: PathName | None
@@ -100,7 +109,7 @@ class _Plan:
 
         with ExitStack() as cleanup:
             rows = self._rows(Spill(self.spill_dir, cleanup))
-            if self.sheet is not None and "workbook" not in rows.description:
+            if self.options.sheet is not None and "workbook" not in rows.description:
                 raise InputError(f"A sheet was named, but {rows.name} is not a workbook. Leave out {option('sheet')}.")
             yield FileTable(rows, self.paths, progress)
 
@@ -116,12 +125,11 @@ class _Plan:
         return JoinOnId(stacks, self.stems, self.on, self.drop_unmatched, spill, self.memory_limit)
 
     def _stack(self, files: Sequence[File]) -> "StackedFiles":
-        from fourfold.sources.formats import ReadOptions, open_reader
+        from fourfold.sources.formats import open_reader
         from fourfold.sources.stack import StackedFiles
 
-        options = ReadOptions(self.sheet, self.encoding, self.header)
         with _explained(files[0].name):
-            return StackedFiles([open_reader(file, options) for file in files])
+            return StackedFiles([open_reader(file, self.options) for file in files])
 
 
 @contextmanager

@@ -2,12 +2,11 @@
 
 import os
 import re
-from typing import NamedTuple
 
 from fourfold.errors import InputError
 from fourfold.sources.columnar import ArrowIpc, Parquet
 from fourfold.sources.delimited import Delimited
-from fourfold.sources.paths import PARQUET_START, File
+from fourfold.sources.paths import PARQUET_START, File, ReadOptions
 from fourfold.sources.reader import Reader
 from fourfold.sources.text import ZIP_MARK, Text
 
@@ -37,23 +36,15 @@ _UNREAD_FORMATS = (
 )
 
 
-class ReadOptions(NamedTuple):
-    """How to read each file. A format ignores the options that do not apply to it."""
-
-    sheet: str | None = None
-    encoding: str | None = None
-    header: bool = True
-
-
 def open_reader(file: File, options: ReadOptions) -> Reader:
     """Open a file with the reader for its format."""
     with open(file.path, "rb") as stream:
         start = stream.read(64)
     members = _archive_members(file) if start.startswith(ZIP_MARK) else []
     if PARQUET_START.match(start):
-        return Parquet(file)
+        return Parquet(file, options.named)
     if start.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff")):
-        return ArrowIpc(file, is_stream=not start.startswith(b"ARROW1"))
+        return ArrowIpc(file, options.named, is_stream=not start.startswith(b"ARROW1"))
     if start.startswith(b"\x93NUMPY") or (members and all(name.endswith(".npy") for name in members)):
         from fourfold.sources.ndarrays import NumpyFile
 

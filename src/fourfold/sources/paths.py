@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from fnmatch import fnmatch
 from typing import NamedTuple
@@ -26,6 +26,15 @@ class File(NamedTuple):
 
     name: str
     path: str
+
+
+class ReadOptions(NamedTuple):
+    """How to read each file. A format ignores the options that do not apply to it."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    header: bool = True
+    named: Collection[str] | None = None
 
 
 def expand(patterns: PathName | Sequence[PathName]) -> list[str]:

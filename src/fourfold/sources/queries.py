@@ -1,6 +1,6 @@
 """Asking each library that streams rows for their number, their first row, and a copy of some columns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
@@ -98,14 +98,14 @@ class _ArrowDataset(Query):
         return int(self._data.count_rows())
 
     def _head(self) -> Any:
-        return self._scanner(None).head(1)
+        return self._scanner(None, 1).head(1)
 
     def _batches(self, columns: Sequence[str] | None) -> Iterable[Any]:
-        return _arrow_stream(self._scanner(columns).to_reader())
+        return _arrow_stream(self._scanner(columns, _BATCH_ROWS).to_reader())
 
-    def _scanner(self, columns: Sequence[str] | None) -> Any:
+    def _scanner(self, columns: Sequence[str] | None, rows: int) -> Any:
         """Return a scanner that reads ahead as little as it can."""
-        options = {"batch_size": _BATCH_ROWS, "batch_readahead": 1, "fragment_readahead": 1, "use_threads": False}
+        options = {"batch_size": rows, "batch_readahead": 1, "fragment_readahead": 1, "use_threads": False}
         if hasattr(getattr(self._data, "format", None), "read_options"):  # Parquet
             options["fragment_scan_options"] = import_module("pyarrow.dataset").ParquetFragmentScanOptions(
                 pre_buffer=False
@@ -161,11 +161,11 @@ def query_of(data: object, spill: Spill) -> Query:
 class QueryReader(Columnar):
     """Reads a query that can select columns. It runs once for the wanted ones, and later passes read the result."""
 
-    def __init__(self, query: Query) -> None:
+    def __init__(self, query: Query, named: Collection[str] | None) -> None:
         self._query = query
         self._results: dict[frozenset[str], pl.LazyFrame] = {}
         with query.explained():
-            super().__init__("data", query.title)
+            super().__init__("data", query.title, named, {})
 
     def _open(self) -> pl.LazyFrame:
         return self._query.first_row()

@@ -1,14 +1,14 @@
 """Dividing files into shares that separate machines can read: ranges of Parquet or Arrow rows, other files whole."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from fourfold.errors import InputError
 from fourfold.forks import polars_is_unsafe
 from fourfold.sources.columnar import Columnar
-from fourfold.sources.formats import ReadOptions, open_reader
-from fourfold.sources.paths import File
+from fourfold.sources.formats import open_reader
+from fourfold.sources.paths import File, ReadOptions
 from fourfold.sources.stack import StackedFiles
 from fourfold.sources.table import FileTable
 
@@ -32,11 +32,17 @@ class Share(NamedTuple):
 
 
 def shares_of(
-    paths: Sequence[str], sheet: str | None, encoding: str | None, rows: int, *, header: bool = True
+    paths: Sequence[str],
+    sheet: str | None,
+    encoding: str | None,
+    rows: int,
+    *,
+    header: bool = True,
+    named: Collection[str] | None = None,
 ) -> Iterator[Share]:
     """Divide the files into shares, of at most `rows` rows where the format allows."""
     for path in paths:
-        share = Share(File(path, os.path.abspath(path)), ReadOptions(sheet, encoding, header))
+        share = Share(File(path, os.path.abspath(path)), ReadOptions(sheet, encoding, header, named))
         reader = None if polars_is_unsafe() else open_reader(share.file, share.options)
         if isinstance(reader, Columnar):
             every = range(reader.estimated_rows)

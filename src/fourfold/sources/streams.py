@@ -1,6 +1,6 @@
 """Opening a query, a data set or an Arrow stream as a table, without holding all of it in memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
@@ -30,12 +30,17 @@ def is_stream(data: object) -> bool:
 
 @contextmanager
 def open_stream(
-    data: object, *, spill_dir: PathName | None = None, progress: Callable[[int, int | None], None] | None = None
+    data: object,
+    *,
+    named: Collection[str] | None = None,
+    spill_dir: PathName | None = None,
+    progress: Callable[[int, int | None], None] | None = None,
 ) -> Iterator["FileTable"]:
     """Open a DuckDB relation, a lazy Polars frame, a PyArrow or Hugging Face data set, or any Arrow stream.
 
     A table is read in several passes, and a stream may allow only one, or change its order. So the wanted columns
     are copied, a batch at a time, to a file under `spill_dir`. One that cannot select columns is copied whole.
+    `named` is as for `open_table`.
     """
     from fourfold.sources.spill import Spill
 
@@ -53,19 +58,21 @@ def open_stream(
         spill = Spill(spill_dir, cleanup)
         query = query_of(data, spill)
         if query.can_select and not is_remote:
-            yield FileTable(StackedFiles([QueryReader(query)]), [], progress)
+            yield FileTable(StackedFiles([QueryReader(query, named)]), [], progress)
             return
         from fourfold.sources.remote import open_remotely
 
-        opener = partial(_open_copy, query.copy(None), query.title)
+        opener = partial(_open_copy, query.copy(None), named, query.title)
         yield cleanup.enter_context(open_remotely(opener, progress) if is_remote else opener(progress))
 
 
 @contextmanager
-def _open_copy(path: str, title: str, progress: "Progress | None") -> Iterator["FileTable"]:
+def _open_copy(
+    path: str, named: Collection[str] | None, title: str, progress: "Progress | None"
+) -> Iterator["FileTable"]:
     from fourfold.sources.columnar import Parquet
     from fourfold.sources.paths import File
     from fourfold.sources.stack import StackedFiles
     from fourfold.sources.table import FileTable
 
-    yield FileTable(StackedFiles([Parquet(File("data", path), title)]), [], progress)
+    yield FileTable(StackedFiles([Parquet(File("data", path), named, title)]), [], progress)
