@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from fourfold.accumulate.buffer import BatchBuffer
 from fourfold.accumulate.state_file import Snapshot
@@ -32,7 +31,7 @@ class AccumulatorState:
 
     def clear(self) -> None:
         with self._lock:
-            self._store, self._source = State(), Source()
+            self._store, self._source, self._excluded = State(), Source(), Excluded()
             self._buffer: BatchBuffer | None = None
             self._merged_from: frozenset[str] = frozenset()
 
@@ -65,7 +64,9 @@ class AccumulatorState:
         with self._lock:
             self._flush()
             self._store.compact()
-            return Snapshot(self._store.batch(), self.options, self._source, self._merged_from)
+            return Snapshot(
+                self._store.batch()._replace(excluded=self._excluded), self.options, self._source, self._merged_from
+            )
 
     @property
     def rows(self) -> int:
@@ -84,8 +85,9 @@ class AccumulatorState:
         class_spec = _class_spec(options)
         self._store.add(batch, class_spec)
         self.options = options
-        if source is not None or batch.excluded.dropped:
-            self._source = _together(self._source, source or Source(), batch.excluded.dropped)
+        self._excluded += batch.excluded
+        if source is not None:
+            self._source = _together(self._source, source)
         # The next batches are screened by what the store now holds.
         self._buffer = BatchBuffer(self._store.schema, class_spec) if self._store.rows else None
 
@@ -99,8 +101,7 @@ def job_of_snapshot(snapshot: Snapshot, settings: Settings) -> Job:
     columns = dict(snapshot.batch.columns)
     if snapshot.options.labels is not None:
         columns |= _named_by_class(columns, snapshot.options.labels)
-    source = snapshot.source
-    return job_in_memory(Batch(columns, Excluded(source.dropped)), settings.class_spec, replace(source, dropped=0))
+    return job_in_memory(snapshot.batch._replace(columns=columns), settings.class_spec, snapshot.source)
 
 
 def _class_spec(options: Options) -> ClassSpec:
@@ -127,11 +128,10 @@ def _check_same_columns(mine: Source, theirs: Source) -> None:
             )
 
 
-def _together(first: Source, second: Source, dropped: int) -> Source:
+def _together(first: Source, second: Source) -> Source:
     return Source(
         columns=first.columns | second.columns,
         guessed=tuple(dict.fromkeys(first.guessed + second.guessed)),
-        dropped=first.dropped + second.dropped + dropped,
         unmatched=first.unmatched + second.unmatched,
         paths=tuple(dict.fromkeys(first.paths + second.paths)),
     )

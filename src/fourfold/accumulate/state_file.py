@@ -11,12 +11,12 @@ import numpy as np
 from numpy.lib import format as npy
 
 from fourfold.accumulate.store import narrowed
-from fourfold.columns import BY_NAME, OUTPUT_ROLES, ROLES
+from fourfold.columns import OUTPUT_ROLES, ROLES
 from fourfold.errors import InputError, quoted
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.options import Options
 from fourfold.evaluation.settings import normalized
-from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Slot, check_batch
+from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Excluded, Slot, check_batch
 from fourfold.inputs.table import Categorical, Column, Matrix
 from fourfold.keywords import option
 from fourfold.output import PathName, writing_whole
@@ -53,7 +53,14 @@ SETTINGS_SCHEMA: dict[str, type | UnionType] = {
     "random_state": int,
     "missing": str,
 }
-_SOURCE_SCHEMA = {"columns": dict, "guessed": list, "dropped": int, "unmatched": int}
+_SOURCE_SCHEMA = {
+    "columns": dict,
+    "guessed": list,
+    "dropped": int,
+    "unmatched": int,
+    "unanswered": int,
+    "dropped_segments": list,
+}
 # What zipfile, json and NumPy raise at bytes they cannot make sense of.
 _UNREADABLE = (ValueError, LookupError, TypeError, EOFError, OverflowError, RuntimeError, OSError)
 
@@ -93,8 +100,8 @@ def write_state(path: PathName, snapshot: Snapshot) -> None:
 
     columns, arrays = [], []
     for slot, (_, values, _) in snapshot.batch.columns.items():
-        entry: dict[str, Any] = {"role": "rms_weight" if slot == RMS_WEIGHT else BY_NAME[slot.role].keyword}
-        if _has_name(slot):
+        entry: dict[str, Any] = {"role": slot.keyword}
+        if slot.scope == "many":
             entry["name"] = slot.name
         if isinstance(values, Categorical):
             values, entry["values"] = values
@@ -102,12 +109,20 @@ def write_state(path: PathName, snapshot: Snapshot) -> None:
             values, entry["names"] = values
         columns.append(entry)
         arrays.append(narrowed(values) if slot == COUNT else values)
+    source, excluded = snapshot.source, snapshot.batch.excluded
     header = {
         "version": VERSION,
         "written_by": f"fourfold {__version__}",
         "settings": _storable(snapshot.options),
         "merged_from": sorted(snapshot.merged_from),
-        "source": {name: getattr(snapshot.source, name) for name in _SOURCE_SCHEMA},
+        "source": {
+            "columns": source.columns,
+            "guessed": source.guessed,
+            "dropped": excluded.dropped,
+            "unmatched": source.unmatched,
+            "unanswered": excluded.unanswered,
+            "dropped_segments": sorted(excluded.segments, key=repr),
+        },
         "columns": columns,
     }
     with writing_whole(path, inputs=snapshot.source.paths) as stream, ZipFile(stream, "w") as archive:
@@ -170,7 +185,7 @@ def _content(archive: "ZipFile", header: dict[str, Any]) -> Snapshot:
     columns = {}
     for index, entry in enumerate(header["columns"]):
         slot = _SLOTS[entry["role"]]
-        slot = slot._replace(name=_typed(entry["name"], str)) if _has_name(slot) else slot
+        slot = slot._replace(name=_typed(entry["name"], str)) if slot.scope == "many" else slot
         columns[slot] = Column(entry["role"], _values(_array(_member(archive, f"{index}.npy")), entry))
     outputs = [role for role in OUTPUT_ROLES if Slot(role.name) in columns]
     whole = TRUTH in columns and outputs and sum(not role.is_categorical for role in outputs) < 2
@@ -178,14 +193,23 @@ def _content(archive: "ZipFile", header: dict[str, Any]) -> Snapshot:
         raise ValueError("its columns do not belong together")
     if header["version"] < 1 or len(columns) != len(header["columns"]):
         raise ValueError("its header contradicts the format")
-    read = {name: _typed(header["source"][name], kind) for name, kind in _SOURCE_SCHEMA.items()}
-    names = {keyword: _typed(name, str) for keyword, name in read["columns"].items()}
-    source = Source("", names, tuple(_typed(each, str) for each in read["guessed"]), read["dropped"], read["unmatched"])
+    source, excluded = _source(header["source"])
     settings = _typed(header["settings"], dict)
     options = normalized(Options(**{name: _typed(value, SETTINGS_SCHEMA[name]) for name, value in settings.items()}))
     merged_from = frozenset(_typed(each, str) for each in _typed(header.get("merged_from", []), list))
-    batch = check_batch(columns) if columns else Batch({})
+    batch = Batch(check_batch(columns).columns if columns else {}, excluded)
     return Snapshot(batch, options, source, merged_from, _fingerprint(archive))
+
+
+def _source(entries: dict[str, Any]) -> tuple[Source, Excluded]:
+    # 0.1.0 did not record why rows were left out, so any of them may have been the model's choice.
+    entries = {"unanswered": entries["dropped"] + entries["unmatched"], "dropped_segments": []} | entries
+    read = {name: _typed(entries[name], kind) for name, kind in _SOURCE_SCHEMA.items()}
+    names = {keyword: _typed(name, str) for keyword, name in read["columns"].items()}
+    guessed = tuple(_typed(each, str) for each in read["guessed"])
+    segments = frozenset(tuple(_typed(value, _LABEL) for value in key) for key in read["dropped_segments"])
+    source = Source(columns=names, guessed=guessed, unmatched=read["unmatched"])
+    return source, Excluded(read["dropped"], read["unanswered"], segments)
 
 
 def _fingerprint(archive: "ZipFile") -> str:
@@ -193,10 +217,6 @@ def _fingerprint(archive: "ZipFile") -> str:
     from hashlib import sha256
 
     return sha256(repr([(each.CRC, each.file_size) for each in archive.infolist()]).encode()).hexdigest()[:32]
-
-
-def _has_name(slot: Slot) -> bool:
-    return slot != RMS_WEIGHT and BY_NAME[slot.role].scope == "many"
 
 
 def _storable(options: Options) -> dict[str, Any]:

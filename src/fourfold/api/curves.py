@@ -10,7 +10,6 @@ from fourfold.evaluation.scores import calibration_of
 from fourfold.evaluation.settings import PREVALENCE
 from fourfold.evaluation.tables import confusion_table
 from fourfold.inference.estimates import Confidence
-from fourfold.inputs.batch import Part
 from fourfold.inputs.binding import ClassSpec
 from fourfold.inputs.fast_path import plain_rows
 from fourfold.metrics.catalogue import MetricLike, find_metric
@@ -26,7 +25,7 @@ def _sweep(
     class_spec: ClassSpec,
     weight: ArrayLike,
     count: ArrayLike,
-    role: Part = "score",
+    role: str = "score",
 ) -> Sweep:
     summary = Summary(plain_rows(y_true, y_score, role, class_spec, weight, count))
     if summary.task != "binary":

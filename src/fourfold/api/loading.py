@@ -23,6 +23,7 @@ from fourfold.scale.spilling import Loader
 from fourfold.sources.conventions import Peek, guess_columns
 from fourfold.sources.names import resolve
 from fourfold.sources.selection import Given, Models, Selection, column_names_in, fill_slots
+from fourfold.sources.streams import is_stream, open_stream
 from fourfold.threads import at_most_threads, get_threads
 
 if TYPE_CHECKING:
@@ -60,13 +61,16 @@ def names_files(data: object) -> bool:
 
 
 def is_read_in_chunks(data: object) -> bool:
-    return names_files(data)
+    return data is not None and (names_files(data) or is_stream(data))
 
 
 def open_data(request: Request) -> AbstractContextManager["FileTable"]:
-    """Open the request's files as one table."""
+    """Open the request's files, query or stream as one table."""
     from fourfold.sources.files import open_table
 
+    if not names_files(request.data):
+        _refuse_file_options(request, *["scheduler"] * (request.resources.scheduler is not None))
+        return open_stream(request.data, spill_dir=request.resources.spill_dir)
     if request.resources.scheduler is not None:
         _refuse_unshared(request)
     reading = given_fields(request.files) | given_fields(replace(request.resources, scheduler=None))
@@ -91,8 +95,7 @@ def select_in_table(request: Request, models_of: ModelFinder, table: "FileTable"
 
 def select_in_memory(request: Request, models_of: ModelFinder) -> tuple[Selection, Source, dict[Wanted, Column]]:
     """Find the request's arrays, and its columns in the data frame, which are returned too."""
-    for name in given_fields(request.files):
-        raise InputError(f"{name} is for files. Pass their path as data=.")
+    _refuse_file_options(request)
     if request.data is None:
         slots = fill_slots(request.columns, models_of(request.columns))
         return _selection(request, slots), with_origin(Source(), request), {}
@@ -121,7 +124,9 @@ def _from_table(
         return loading.from_table(table)
     from fourfold.scale.distributing import job_of_shared_files
 
-    return job_of_shared_files(loading, table, request.files.sheet, request.files.encoding)
+    return job_of_shared_files(
+        loading, table, request.files.sheet, request.files.encoding, request.files.header is not False
+    )
 
 
 def _from_objects(request: Request, models_of: ModelFinder, loader: Callable[[Selection, Source], Loader]) -> Job:
@@ -133,6 +138,11 @@ def _from_objects(request: Request, models_of: ModelFinder, loader: Callable[[Se
     if request.resources.scheduler is not None:
         raise InputError("scheduler is for files and Dask collections. These rows are in memory: leave it out.")
     return loader(selection, source).from_batch(selection.check(selection.columns(chunk)))
+
+
+def _refuse_file_options(request: Request, *others: str) -> None:
+    for name in (*given_fields(request.files), *others):
+        raise InputError(f"{name} is for files. Pass their path as data=.")
 
 
 def _refuse_unshared(request: Request) -> None:
@@ -152,8 +162,6 @@ def _frame(data: Any) -> Mapping[Any, Any]:
         return data
     if library_of(data) == "dask" and getattr(data, "ndim", 0) == 2 and hasattr(data, "columns"):
         return {name: data[name] for name in data.columns}
-    if library_of(data) == "polars" and hasattr(data, "collect"):
-        data = data.collect()
     if not is_frame(data):
         raise InputError(
             f"data is a {type(data).__name__}. Give a data frame, a dict of columns or the path of a file."

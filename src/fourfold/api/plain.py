@@ -10,9 +10,8 @@ import numpy as np
 from fourfold.api.parameters import DESCRIPTIONS, documented, refuse_unknown, with_parameters
 from fourfold.api.signatures import LabelMetric
 from fourfold.errors import InputError, UndefinedMetricWarning, quoted, warn
-from fourfold.inputs.batch import Part
 from fourfold.inputs.binding import ClassSpec
-from fourfold.inputs.fast_path import as_vectors, plain_rows, ready_flags, ready_scores, ready_weights
+from fourfold.inputs.fast_path import as_vectors, plain_rows, ready_truth
 from fourfold.inputs.rows import Rows, Weights
 from fourfold.metrics.applying import for_summary
 from fourfold.metrics.catalogue import CATALOGUE, check_free_name
@@ -94,12 +93,7 @@ def _function_of(metric: Metric) -> Any:
         if quiet and pos_label is labels is count is None and average == "auto" and not parameters:
             if sample_weight is None and (type(y_true) is not np.ndarray or type(y_score) is not np.ndarray):
                 y_true, y_score = as_vectors(y_true, y_score, "score")
-            truth = ready_flags(y_true, y_score)
-            if (
-                truth is not None
-                and ready_scores(y_score)
-                and (sample_weight is None or ready_weights(sample_weight, truth))
-            ):
+            if (truth := ready_truth(y_true, y_score, sample_weight)) is not None:
                 value = metric.formula(
                     rank(y_score, truth, None if sample_weight is None else Weights(None, sample_weight))
                 )
@@ -118,7 +112,7 @@ def _function_of(metric: Metric) -> Any:
 
 
 _AVERAGES = ("auto", None, "binary", *get_args(Average))
-_PARTS: dict[str, Part] = {"labels": "pred", "scores": "score", "probabilities": "proba"}
+_PARTS: dict[str, str] = {"labels": "pred", "scores": "score", "probabilities": "proba"}
 
 
 def _given(metric: Metric, parameters: dict[str, Any]) -> Metric:

@@ -18,7 +18,7 @@ from fourfold.columns import BY_NAME
 from fourfold.errors import InputError
 from fourfold.evaluation.options import Options
 from fourfold.evaluation.settings import parse_settings
-from fourfold.inputs.batch import TRUTH, Batch
+from fourfold.inputs.batch import TRUTH, Batch, Excluded
 from fourfold.inputs.table import Categorical
 from fourfold.keywords import option
 from fourfold.output import PathName
@@ -121,7 +121,7 @@ def _read_table(request: Request) -> AccumulatorState:
             if not state.rows:
                 state.set_options(_options_for(request, batch))
             state.add(batch)
-        state.add(Batch({}), replace(source, **vars(table.reading)))
+        state.add(Batch({}, Excluded(table.reading.dropped)), replace(source, unmatched=table.reading.unmatched))
     return state
 
 
@@ -162,6 +162,6 @@ def _with_keys_alike(snapshots: list[Snapshot]) -> list[Snapshot]:
             codes, keys = columns[slot].values
             if not any(isinstance(key, str) for key in keys):
                 columns[slot] = columns[slot]._replace(values=Categorical(codes, list(map(str, keys))))
-        return snapshot._replace(batch=Batch(columns))
+        return snapshot._replace(batch=snapshot.batch._replace(columns=columns))
 
     return [as_text(each) if each.source.columns else each for each in snapshots]

@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from fourfold.decisions.constraints import Constraint, constraint, read_number
-from fourfold.errors import InputError, quoted
+from fourfold.errors import InputError, listed, quoted
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.options import Options
 from fourfold.evaluation.settings import Settings, parse_settings
 from fourfold.keywords import option
 from fourfold.metrics.catalogue import MetricLike, MetricSet
 from fourfold.types import ArrayLike
+from fourfold.words import segment_name
 
 Status = Literal["pass", "fail", "inconclusive"]
 # Metrics with a number each; or texts such as 'recall=0.9'.
@@ -60,6 +61,19 @@ def parse_gate(given: GateOptions, options: Options, *, from_text: bool = False)
 
 def refuse_chosen_rows(job: Job) -> None:
     """Refuse to gate a model on the rows that it chose to answer, or without a segment that lost all its rows."""
+    if unanswered := job.excluded.unanswered:
+        raise InputError(
+            f"{unanswered:,} rows were left out that may have a truth but no output, and a gate must not judge a "
+            f"model on the rows that it chose. Give each an output; a label named in {option('abstain')} "
+            "counts as wrong."
+        )
+    present = {tuple(key.values()) for key in job.segments}
+    if job.segments and (lost := job.excluded.segments - present):
+        names = sorted(segment_name(dict(zip(job.segments[0], key, strict=True))) for key in lost)
+        raise InputError(
+            f"Every row of {listed(names, 4)} has a missing value, so the conditions cannot be checked there. "
+            "Fill them in, or take that segment out of the data."
+        )
 
 
 def _allowed_drop(wanted: MetricLike, given: object, known: MetricSet) -> Constraint:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import TypeVar
 
 from fourfold.evaluation.findings import Source
-from fourfold.inputs.batch import Batch
+from fourfold.inputs.batch import Batch, Excluded
 from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes, model_names
 from fourfold.inputs.segments import find_segments
 from fourfold.summaries.aggregate import split_rows
@@ -26,6 +26,7 @@ class Job:
     source: Source
     segments: list[dict[str, Label]]
     segment_of_row: Array | None = None
+    excluded: Excluded = field(default=Excluded(), kw_only=True)
     _splits: dict[Summary, list[Summary]] = field(default_factory=dict, init=False, repr=False)
 
     def map_segments(
@@ -63,4 +64,4 @@ def job_in_memory(batch: Batch, class_spec: ClassSpec, source: Source) -> Job:
     ordered = class_spec.labels is not None
     models = {name: Summary(bind_rows(batch, classes, name, ordered=ordered).evened()) for name in model_names(batch)}
     source = replace(source, dropped=source.dropped + batch.excluded.dropped)
-    return Job(models, source, *(find_segments(batch) or ([], None)))
+    return Job(models, source, *(find_segments(batch) or ([], None)), excluded=batch.excluded)

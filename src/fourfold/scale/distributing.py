@@ -56,7 +56,9 @@ def job_of_collections(loader: Loader, data: Any) -> Job:
     return loader.from_parts(disk, chained(parts), merge_censuses(censuses))
 
 
-def job_of_shared_files(loader: Loader, table: "FileTable", sheet: str | None, encoding: str | None) -> Job:
+def job_of_shared_files(
+    loader: Loader, table: "FileTable", sheet: str | None, encoding: str | None, header: bool
+) -> Job:
     """A job of files that every worker can open, each reading its own share."""
     from fourfold.sources.shares import shares_of
 
@@ -66,7 +68,7 @@ def job_of_shared_files(loader: Loader, table: "FileTable", sheet: str | None, e
     refuse_in_parts(selection.widths, loader.settings, "Dask keeps them apart", f"Leave out {option('scheduler')}")
     executor = _executor(loader, loader.cleanup.enter_context(connected(address)))
     executor.size_parts_for(table.estimated_rows)
-    shares = executor.scatter(shares_of(table.paths, sheet, encoding, executor.part_rows))
+    shares = executor.scatter(shares_of(table.paths, sheet, encoding, executor.part_rows, header=header))
     if progress:
         executor.progress = lambda share: progress(round(share * table.estimated_rows), table.estimated_rows)
     types: dict[str, LabelType] = {}

@@ -11,6 +11,7 @@ from fourfold.inputs.arrays import frame_columns, is_frame
 from fourfold.inputs.batch import Batch, Slot, check_batch
 from fourfold.inputs.table import Column, Kind, Wanted
 from fourfold.keywords import option
+from fourfold.sources.conventions import elements_of
 from fourfold.types import ArrayLike
 
 if TYPE_CHECKING:
@@ -206,9 +207,11 @@ def _width(given: Named | ArrayLike) -> int:
 
 
 def _matching(pattern: str, columns: Sequence[Any]) -> list[Any]:
-    """The columns that a pattern such as p_* stands for, unless one has that very name."""
-    if pattern in columns or not {"*", "?"} & set(pattern):
+    """The columns that a pattern such as p_*, or a list's name, stands for, unless one has that very name."""
+    if pattern in columns:
         return []
+    if not {"*", "?"} & set(pattern):
+        return elements_of(pattern, [column for column in columns if isinstance(column, str)])
     return [column for column in columns if fnmatchcase(str(column).casefold(), pattern.casefold().replace("[", "[[]"))]
 
 
