@@ -5,13 +5,15 @@
 0.5
 """
 
-from fourfold.sklearn.agreement import (
+from fourfold.sklearn.areas import auc, average_precision_score, roc_auc_score
+from fourfold.sklearn.confusion import (
     balanced_accuracy_score,
     class_likelihood_ratios,
     cohen_kappa_score,
+    confusion_matrix,
     matthews_corrcoef,
+    multilabel_confusion_matrix,
 )
-from fourfold.sklearn.areas import auc, average_precision_score, roc_auc_score
 from fourfold.sklearn.curves import confusion_matrix_at_thresholds, det_curve, precision_recall_curve, roc_curve
 from fourfold.sklearn.margins import hinge_loss, top_k_accuracy_score
 from fourfold.sklearn.mistakes import accuracy_score, hamming_loss, zero_one_loss
@@ -25,7 +27,6 @@ from fourfold.sklearn.ratios import (
     recall_score,
 )
 from fourfold.sklearn.report import classification_report
-from fourfold.sklearn.tables import confusion_matrix, multilabel_confusion_matrix
 
 __all__ = [
     "accuracy_score",

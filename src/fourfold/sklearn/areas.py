@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.errors import InputError, listed, quoted, warn
-from fourfold.inputs.classes import has_standard_labels
-from fourfold.inputs.encoding import look_up
-from fourfold.inputs.rows import Weights
+from fourfold.inputs.classes import Classes, has_standard_labels
+from fourfold.inputs.rows import Rows
 from fourfold.inputs.validation import first_off_one
 from fourfold.metrics import ranked
 from fourfold.metrics.curves import sweep
@@ -20,6 +19,7 @@ from fourfold.sklearn.options import check_choice, check_pos_label, check_sequen
 from fourfold.sklearn.targets import Target, column_classes, read_target
 from fourfold.sklearn.warning import warn_undefined
 from fourfold.summaries.aggregate import add_up
+from fourfold.summaries.in_memory import balanced_weights
 from fourfold.summaries.ranking import Ranking, rank, rank_each_row
 from fourfold.summaries.score_counts import dot
 from fourfold.threads import BLOCK, map_blocks, parallel_map
@@ -29,14 +29,14 @@ _AVERAGES = ("micro", "macro", "weighted", "samples", None)
 
 
 class AreaMetric(NamedTuple):
-    """An area as a `formula` of a ranking, NaN where undefined, and how to `settle` those places.
+    """An area as a `formula` of a ranking, NaN where undefined, and how to warn of those places and fill them.
 
-    The formulas count on masses that are not negative, so other rankings are measured `along_curve`.
+    The formulas count on weights that are not negative, so other rankings are measured `along_curve`.
     """
 
     formula: Callable[[Ranking], Any]
     along_curve: Callable[[Ranking], float]
-    settle: Callable[[Any], Any]
+    fill_undefined: Callable[[Any], Any]
     needs_both_classes: bool = True
 
     def of(self, flags: Array, scores: Array, weights: SignedWeights | None) -> Any:
@@ -59,7 +59,7 @@ def auc(x: ArrayLike, y: ArrayLike) -> float:
 
     y = y.astype(float, copy=False)
 
-    def piece(part: slice) -> tuple[Any, Any, Any]:
+    def piece(part: slice) -> tuple[Array, bool, bool]:
         after = slice(part.start + 1, part.stop + 1)
         widths = np.subtract(x[after], x[part], dtype=float)
         doubled = dot(widths, y[after]) + dot(widths, y[part])
@@ -105,9 +105,9 @@ def roc_auc_score(
             raise InputError("A partial AUC needs two classes or multilabel rows. Leave out max_fpr.")
         return _multiclass_auc(truth, scores, labels, multi_class, average, sample_weight)
     if len(truth.values) == 1:
-        return area.settle(nan)
+        return area.fill_undefined(nan)
     weights = read_weights(sample_weight, truth.rows, column=True)
-    return float(area.settle(area.of(truth.flags(max(truth.values)), numbers.vector("y_score"), weights)))
+    return float(area.fill_undefined(area.of(truth.flags(max(truth.values)), numbers.vector("y_score"), weights)))
 
 
 def average_precision_score(
@@ -135,7 +135,7 @@ def average_precision_score(
     if len(truth.values) == 2 and pos_label not in truth.values:
         raise InputError(f"pos_label is {quoted(pos_label)}, which no row has. Give one of {listed(truth.values)}.")
     weights = read_weights(sample_weight, truth.rows, column=True)
-    return float(_PRECISION.settle(_PRECISION.of(truth.flags(pos_label), numbers.vector("y_score"), weights)))
+    return float(_PRECISION.fill_undefined(_PRECISION.of(truth.flags(pos_label), numbers.vector("y_score"), weights)))
 
 
 def _multiclass_auc(
@@ -154,22 +154,27 @@ def _multiclass_auc(
         return _averaged(_ROC, _one_hot(truth, classes), scores, average, sample_weight)
     if sample_weight is not None:
         raise InputError("multi_class='ovo' takes no sample_weight. Use 'ovr', or fourfold.roc_auc_ovo.")
-    return _over_pairs(truth.among(classes), sortable(scores), by_size=average == "weighted")
+    return _one_vs_one(truth.among(classes), sortable(scores), by_size=average == "weighted")
 
 
-def _over_pairs(codes: Array, scores: Array, *, by_size: bool) -> float:
-    """The mean AUC over pairs of classes, in one ranking a class: its rivals get their pair's weight as mass."""
+def _one_vs_one(codes: Array, scores: Array, *, by_size: bool) -> float:
+    """Average the AUC over pairs of classes, as `roc_auc_ovo` does: in one ranking a class, with balanced weights.
+
+    With `by_size`, a pair counts by its rows, so each other class gets that weight in place of 1.
+    """
     sizes = add_up(codes, scores.shape[1])
     present = sizes.nonzero()[0].tolist()
     if len(present) < 2:
-        return float(_ROC.settle(nan))
+        return float(_ROC.fill_undefined(nan))
+    rows = Rows(Classes(tuple(range(len(sizes)))), codes)
+    balanced = None if by_size else balanced_weights(rows, sizes)
 
-    def against_rivals(index: int) -> tuple[float, float]:
-        share = (sizes + sizes[index] if by_size else 1) / np.maximum(sizes, 1)
-        ranking = rank(scores[:, index], codes == index, Weights(weight=look_up(share, codes)))
+    def against_rest(index: int) -> tuple[float, float]:
+        weights = balanced or balanced_weights(rows, sizes / (sizes + sizes[index]))
+        ranking = rank(scores[:, index], codes == index, weights)
         return ranked.roc_auc.formula(ranking), ranking.negatives
 
-    areas, weights = np.array(parallel_map(against_rivals, present, len(codes))).T
+    areas, weights = np.array(parallel_map(against_rest, present, len(codes))).T
     return float(dot(areas, weights) / weights.sum())
 
 
@@ -181,7 +186,7 @@ def _averaged(area: AreaMetric, outcomes: Array, scores: Array, average: str | N
     shares = None
     if average == "micro":
         weights = weights and weights._replace(amounts=weights.amounts.repeat(width))
-        return float(area.settle(area.of(outcomes.ravel(), scores.ravel(), weights)))
+        return float(area.fill_undefined(area.of(outcomes.ravel(), scores.ravel(), weights)))
     if average == "samples":
         shares = None if weights is None else weights.amounts
         with np.errstate(all="ignore"):
@@ -195,30 +200,30 @@ def _averaged(area: AreaMetric, outcomes: Array, scores: Array, average: str | N
             if abs(shares.sum()) <= 1e-8:
                 return 0.0
         each = np.array(parallel_map(lambda k: area.of(outcomes[:, k], scores[:, k], weights), range(width), rows))
-    each = area.settle(each)
+    each = area.fill_undefined(each)
     if shares is None:
         return each if average is None else float(each.mean())
     return float(dot(np.where(shares == 0, 0, each), shares)) / float(shares.sum())
 
 
-def _one_hot(truth: Target, classes: Sequence[Any]) -> Array:
-    """Each class's column is contiguous."""
+def _one_hot(truth: Target, classes: Sequence[Label]) -> Array:
+    """Return the truth as a boolean matrix, with each class's column contiguous."""
     codes = truth.among(classes)
     return np.asarray(np.arange(len(classes), dtype=np.min_scalar_type(len(classes)))[:, None] == codes).T
 
 
-def _has_gaps(values: Any) -> bool:
+def _has_nan(values: Array | float) -> bool:
     return bool(np.isnan(values).any() if isinstance(values, np.ndarray) else values != values)
 
 
-def _settle_roc(values: Any) -> Any:
-    if _has_gaps(values):
+def _fill_roc(values: Array | float) -> Array | float:
+    if _has_nan(values):
         warn_undefined("ROC AUC is set to NaN where y_true holds only one class.")
     return values
 
 
-def _settle_precision(values: Any) -> Any:
-    if not _has_gaps(values):
+def _fill_precision(values: Array | float) -> Array | float:
+    if not _has_nan(values):
         return values
     warn("Average precision is set to 0 where y_true holds no positives.")
     return np.nan_to_num(values)
@@ -243,10 +248,10 @@ def _partial_roc(max_fpr: float) -> AreaMetric:
         _roc_along_curve(ranking)  # refuses a curve that turns back
         return float(formula(ranking))
 
-    return AreaMetric(formula, along_curve, _settle_roc)
+    return AreaMetric(formula, along_curve, _fill_roc)
 
 
-_ROC = AreaMetric(ranked.roc_auc.formula, _roc_along_curve, _settle_roc)
+_ROC = AreaMetric(ranked.roc_auc.formula, _roc_along_curve, _fill_roc)
 _PRECISION = AreaMetric(
-    ranked.average_precision.formula, _precision_along_curve, _settle_precision, needs_both_classes=False
+    ranked.average_precision.formula, _precision_along_curve, _fill_precision, needs_both_classes=False
 )

@@ -21,7 +21,7 @@ def is_sparse(values: object) -> bool:
 
 
 def unwrapped(values: ArrayLike, name: str) -> Array | Categorical:
-    """A dense vector or matrix with at least one row and no nulls. A single column becomes a vector."""
+    """Convert to a dense vector or matrix with at least one row and no nulls. A single column becomes a vector."""
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.isnative and len(values):
         return values
     if is_sparse(values):
@@ -31,9 +31,9 @@ def unwrapped(values: ArrayLike, name: str) -> Array | Categorical:
         raise ArgumentError(f"{name} is a {type(values).__name__}. Give a list or an array.")
     if library_of(values) == "pandas" and values.ndim == 2 and (cells := values.to_numpy()).dtype.kind != "O":
         values = cells  # columns count by position here, so their names may repeat
-    plain, gaps = to_plain(values, name)
-    if gaps is not None and gaps.any():
-        raise InputError(f"{name} is missing at row {gaps.argmax()} (counting from 0). Fill it in or drop the row.")
+    plain, nulls = to_plain(values, name)
+    if nulls is not None and nulls.any():
+        raise InputError(f"{name} is missing at row {nulls.argmax()} (counting from 0). Fill it in or drop the row.")
     found: Array | Categorical = plain.data if isinstance(plain, Matrix) else plain
     if not len(found.codes if isinstance(found, Categorical) else found):
         raise InputError(f"{name} is empty. Give at least one row.")
@@ -62,8 +62,8 @@ class Numbers(NamedTuple):
     """Finite numbers in the type they came in, with the least and the greatest."""
 
     array: Array
-    low: Any
-    high: Any
+    low: float
+    high: float
 
     def vector(self, name: str) -> Array:
         if self.array.ndim > 1:
@@ -96,7 +96,7 @@ class SignedWeights(NamedTuple):
 
 
 def read_weights(values: ArrayLike, rows: int, *, column: bool = False, all_zero: bool = False) -> SignedWeights | None:
-    """`column` allows the shape (rows, 1), and `all_zero` weights that leave nothing."""
+    """Check `sample_weight`. `column` allows the shape (rows, 1), and `all_zero` allows every weight to be 0."""
     if values is None:
         return None
     numbers = read_numbers(values, "sample_weight", rows)
@@ -110,8 +110,8 @@ def read_weights(values: ArrayLike, rows: int, *, column: bool = False, all_zero
     )
 
 
-def mass_of(weights: SignedWeights | None) -> Weights | None:
-    """scikit-learn's weights are frequencies, so they enter as counts, which also spares summing their squares."""
+def as_frequencies(weights: SignedWeights | None) -> Weights | None:
+    """Pass scikit-learn's weights on as counts of rows, which also spares summing their squares."""
     return None if weights is None else Weights(count=weights.amounts)
 
 
@@ -122,7 +122,7 @@ def total_weight(weights: SignedWeights | None, rows: int) -> float:
 def sum_over_rows(
     values_of: Callable[[slice], Array], rows: int, weights: SignedWeights | None, width: int = 1
 ) -> float:
-    """The weighted sum of a value that each row has, in blocks that fit the cache at `width` cells a row."""
+    """Sum a value of each row times its weight, in blocks that fit the cache at `width` cells a row."""
 
     def block(part: slice) -> Any:
         values = values_of(part)

@@ -78,7 +78,7 @@ def _signed(positive: Array, decisions: Array, part: slice) -> Array:
 
 
 def _by_class(codes: Array, scores: Array, dtype: type | None = None) -> tuple[Array, Array]:
-    """A copy with a row for each class, which NumPy reduces much faster, and where the true classes lie in it."""
+    """Copy the scores with a row for each class, which NumPy reduces much faster, and locate the true classes."""
     own = np.multiply(codes, len(codes), dtype=np.intp)
     own += np.arange(len(codes))
     return np.array(scores.T, dtype, order="C"), own

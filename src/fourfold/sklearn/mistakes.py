@@ -1,7 +1,5 @@
 """Metrics that only ask which answers are wrong."""
 
-from typing import Any
-
 import numpy as np
 
 from fourfold.sklearn.arrays import SignedWeights, is_sparse, read_weights, sum_over_rows, total_weight
@@ -52,7 +50,7 @@ def hamming_loss(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLi
 def _mistakes(
     y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike
 ) -> tuple[Array, int, SignedWeights | None]:
-    """How many labels are wrong in each row, how many a row has, and the weights."""
+    """Count the wrong labels in each row. Also return how many labels a row has, and the weights."""
     if _plainly_comparable(y_true, y_pred):
         return _differences(y_true, y_pred), 1, read_weights(sample_weight, len(y_true))
     truth, predicted, classes, weights = read_pair(y_true, y_pred, sample_weight, sparse=True)
@@ -63,8 +61,8 @@ def _mistakes(
     return wrong, len(classes), weights
 
 
-def _plainly_comparable(truth: Any, predicted: Any) -> bool:
-    """Two vectors of integers, or of NumPy text, hold nothing to refuse, so they need no encoding."""
+def _plainly_comparable(truth: ArrayLike, predicted: ArrayLike) -> bool:
+    """Tell whether both are vectors of integers or of NumPy text, which need neither checks nor encoding."""
     if not (
         type(truth) is type(predicted) is np.ndarray and truth.ndim == 1 and truth.shape == predicted.shape != (0,)
     ):

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.errors import InputError, listed, quoted, warn
-from fourfold.sklearn.arrays import SignedWeights, check_rows, mass_of, read_weights
+from fourfold.sklearn.arrays import SignedWeights, as_frequencies, check_rows, read_weights
 from fourfold.sklearn.targets import Target, read_labels, read_target
 from fourfold.summaries.confusion import Confusion, Counts, count_confusion, count_indicators
-from fourfold.types import ArrayLike
+from fourfold.types import ArrayLike, Label
 
 
-class Tally(NamedTuple):
-    """Counts along one axis, and whether scikit-learn would return them as integers."""
+class ClassCounts(NamedTuple):
+    """The counts of each class or each row, and whether scikit-learn would return them as integers."""
 
     counts: Counts
     whole: bool
@@ -24,7 +24,7 @@ class LabelPair(NamedTuple):
 
     truth: Target
     predicted: Target
-    classes: Sequence[Any]
+    classes: Sequence[Label]
     weights: SignedWeights | None
 
     @property
@@ -33,10 +33,10 @@ class LabelPair(NamedTuple):
 
     def confusion(self) -> Confusion:
         truth, predicted = self.truth.among(self.classes), self.predicted.among(self.classes)
-        return count_confusion(truth, predicted, len(self.classes), mass_of(self.weights))
+        return count_confusion(truth, predicted, len(self.classes), as_frequencies(self.weights))
 
     def table(self, labels: ArrayLike = None) -> Confusion:
-        """The confusion among `labels`. Rows with another label on either side are left out."""
+        """Count the confusion among `labels`. Rows with another label on either side are left out."""
         if self.truth.multilabel:
             raise InputError("The labels have several columns. This metric takes one label for each row.")
         table = self.confusion()
@@ -56,38 +56,38 @@ class LabelPair(NamedTuple):
     def counts(self, table: Confusion) -> Counts:
         return _with_remainder(table.counts, table.mass.sum()) if self.signed else table.counts
 
-    def by_class(self, labels: Sequence[Any] | None) -> Tally:
-        """Each of `labels` against the rest, over all rows."""
+    def by_class(self, labels: Sequence[Label] | None) -> ClassCounts:
+        """Count each of `labels` against the rest, over all rows."""
         if self.truth.multilabel:
             amounts = None if self.weights is None else self.weights.amounts
             counts = count_indicators(*self._columns(labels), amounts)
-            return Tally(counts if amounts is None else _with_remainder(counts, amounts.sum()), amounts is None)
+            return ClassCounts(counts if amounts is None else _with_remainder(counts, amounts.sum()), amounts is None)
         table = self.confusion()
         counts = self.counts(table)
         # scikit-learn's counts turn to floats when no row is right.
         whole = self.weights is None and bool(np.count_nonzero(counts.tp))
         if labels is None or labels == self.classes:
-            return Tally(counts, whole)
+            return ClassCounts(counts, whole)
         cells = np.zeros((4, table.size + 1))  # the last column serves every label that no row has
         cells[:, :-1], cells[3, -1] = counts, table.mass.sum()
-        return Tally(Counts(*cells.take(self._positions(labels), 1)), whole)
+        return ClassCounts(Counts(*cells.take(self._positions(labels), 1)), whole)
 
-    def by_row(self, labels: Sequence[Any] | None) -> Tally:
-        """Each row's counts over its labels, times its weight."""
+    def by_row(self, labels: Sequence[Label] | None) -> ClassCounts:
+        """Count each row's labels, times its weight."""
         if not self.truth.multilabel:
             raise InputError("Results by sample need multilabel rows, and these have one label each.")
         counts = count_indicators(*self._columns(labels), axis=1)
         if self.weights is None:
-            return Tally(counts, True)
-        return Tally(Counts(*(cell * self.weights.amounts for cell in counts)), self.weights.integers is not None)
+            return ClassCounts(counts, True)
+        return ClassCounts(Counts(*(cell * self.weights.amounts for cell in counts)), self.weights.integers is not None)
 
-    def _positions(self, labels: Sequence[Any]) -> list[int]:
+    def _positions(self, labels: Sequence[Label]) -> list[int]:
         # scikit-learn joins the two lists in one array, where 1 and "1" become the same.
         same = not labels or isinstance(labels[0], str) == isinstance(self.classes[0], str)
         position = {label if same else str(label): index for index, label in enumerate(self.classes)}
         return [position.get(label if same else str(label), -1) for label in labels]
 
-    def _columns(self, labels: Sequence[Any] | None) -> tuple[Any, Any]:
+    def _columns(self, labels: Sequence[Label] | None) -> tuple[Any, Any]:
         truth, predicted = self.truth.indicators(), self.predicted.indicators()
         if labels is None:
             return truth, predicted
@@ -123,6 +123,6 @@ def read_pair(
     return LabelPair(truth, predicted, classes, read_weights(sample_weight, truth.rows))
 
 
-def _with_remainder(counts: Counts, total: Any) -> Counts:
-    """The summaries keep tn from falling below 0, which negative weights may rightly make it do."""
+def _with_remainder(counts: Counts, total: float) -> Counts:
+    """Recompute tn as what is left of the total. Negative weights may take it below 0, where summaries stop it."""
     return counts._replace(tn=total - counts.tp - counts.fp - counts.fn)

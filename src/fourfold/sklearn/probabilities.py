@@ -56,7 +56,7 @@ class Probabilities(NamedTuple):
         return Rows(classes, self.truth[part], None, self.proba[part])
 
     def shares(self) -> Array:
-        """What a model that knows only the classes' sizes would predict."""
+        """Return each class's share of the rows, which the baseline model predicts."""
         amounts = None if self.weights is None else self.weights.amounts
         if self.truth.ndim == 2:
             return np.asarray(count_indicators(self.truth, self.truth, amounts).tp / self.total)
@@ -74,7 +74,7 @@ class Probabilities(NamedTuple):
         return -sum_over_rows(of, len(self.truth), self.weights)
 
     def brier(self) -> float:
-        """Summed over the classes, even if there are only two."""
+        """Return the Brier score summed over the classes, even if there are only two."""
         summed = sum_over_rows(
             lambda part: losses.brier.formula(self.rows(part)), len(self.truth), self.weights, self.width
         )
@@ -165,7 +165,7 @@ def d2_brier_score(
 
 
 def _clipped_log(proba: Array, epsilon: float) -> Array:
-    """Overwrites its argument."""
+    """Take the logarithm, in place, of probabilities kept `epsilon` away from 0 and 1."""
     return np.asarray(np.log(np.minimum(np.maximum(proba, epsilon, out=proba), 1 - epsilon, out=proba), proba))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from fourfold.errors import InputError, listed, quoted, warn
 from fourfold.metrics import counting
 from fourfold.sklearn.options import check_choice, check_pos_label, is_between, is_nan, refusal
-from fourfold.sklearn.pairs import LabelPair, Tally, read_pair
+from fourfold.sklearn.pairs import ClassCounts, LabelPair, read_pair
 from fourfold.sklearn.targets import read_labels
 from fourfold.sklearn.warning import warn_undefined
 from fourfold.summaries.confusion import Counts
@@ -34,12 +34,12 @@ JACCARD = Ratio("jaccard", counting.jaccard.formula, F1.empty_when)
 
 
 class Averaging(NamedTuple):
-    """Counts, and the way from a ratio of them to a result."""
+    """Counts, and how a ratio of them is averaged and filled where its denominator is 0."""
 
-    tally: Tally
+    tally: ClassCounts
     average: str | None
     row_weights: Array | None
-    zero_division: Any
+    zero_division: str | float
 
     @property
     def support(self) -> Array:
@@ -71,7 +71,7 @@ class Averaging(NamedTuple):
         return float(values.sum() / len(values)) if len(values) else nan
 
 
-def check_zero_division(value: Any, *, nan_allowed: bool = True) -> None:
+def check_zero_division(value: object, *, nan_allowed: bool = True) -> None:
     if isinstance(value, str) and value == "warn":
         return
     if not (is_between(value, 0, 0) or is_between(value, 1, 1) or (nan_allowed and is_nan(value))):
@@ -196,7 +196,7 @@ def jaccard_score(
     return _averaging(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division).of(JACCARD)
 
 
-def _f_score(beta: Any) -> Ratio:
+def _f_score(beta: float) -> Ratio:
     if not is_between(beta, 0, inf):
         raise refusal("beta", beta, "a number from 0 to infinity")
     if beta in (0, inf):
@@ -208,10 +208,10 @@ def _averaging(
     y_true: ArrayLike,
     y_pred: ArrayLike,
     labels: ArrayLike,
-    pos_label: Any,
+    pos_label: Label | None,
     average: str | None,
     sample_weight: ArrayLike,
-    zero_division: Any,
+    zero_division: str | float,
 ) -> Averaging:
     check_choice("average", average, ("binary", "micro", "macro", "weighted", "samples", None))
     check_pos_label(pos_label)
@@ -227,7 +227,7 @@ def _averaging(
     return Averaging(tally, average, None if pair.weights is None else pair.weights.amounts, zero_division)
 
 
-def _check_binary(pair: LabelPair, pos_label: Any) -> None:
+def _check_binary(pair: LabelPair, pos_label: Label | None) -> None:
     if pair.truth.multilabel or len(pair.classes) > 2:
         found = "are multilabel" if pair.truth.multilabel else f"hold {listed(pair.classes)}"
         raise InputError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from fourfold.inputs.table import Categorical
 from fourfold.sklearn.arrays import is_sparse, unwrapped
 from fourfold.sklearn.options import ArgumentError, refusal
 from fourfold.threads import BLOCK
-from fourfold.types import Array, ArrayLike
+from fourfold.types import Array, ArrayLike, Label
 
 
 class Target(NamedTuple):
@@ -40,8 +40,8 @@ class Target(NamedTuple):
     def flags(self, label: Any) -> Array:
         return flags_of(Categorical(self.codes, self.values), label)
 
-    def among(self, classes: Sequence[Any]) -> Array:
-        """Each row's position in `classes`."""
+    def among(self, classes: Sequence[Label]) -> Array:
+        """Return each row's position in `classes`."""
         try:
             return recode(Categorical(self.codes, self.values), classes)
         except KeyError as missing:
@@ -49,7 +49,7 @@ class Target(NamedTuple):
 
 
 def read_target(values: ArrayLike, name: str = "y_true", *, sparse: bool = False) -> Target:
-    """Labels or a multilabel matrix, which may be `sparse`."""
+    """Check and encode labels, or a multilabel matrix, which may be `sparse`."""
     if sparse and is_sparse(values) and values.shape[-1] > 1 < values.ndim:
         return _sparse_indicators(values, name)
     if isinstance(values, list) and values and type(values[0]) is str:
@@ -84,7 +84,7 @@ def read_target(values: ArrayLike, name: str = "y_true", *, sparse: bool = False
 
 
 def read_classes(values: ArrayLike, name: str = "y_true") -> Target:
-    """One label a row."""
+    """Check and encode labels, of which each row must have one."""
     target = read_target(values, name)
     if target.multilabel:
         raise InputError(f"{name} has {len(target.values)} columns. This metric takes one label for each row.")
@@ -92,14 +92,14 @@ def read_classes(values: ArrayLike, name: str = "y_true") -> Target:
 
 
 def read_labels(labels: ArrayLike) -> list[Any]:
-    """The `labels` argument, in the order given."""
+    """Return the `labels` argument as a list, in the order given."""
     if (array := np.asarray(labels)).ndim == 0:
         raise refusal("labels", labels, "a list or an array")
     return list(map(plain_label, array.ravel().tolist() if array.dtype.kind in "biuU" else array.ravel()))
 
 
 def column_classes(truth: Target, labels: ArrayLike, scores: Array, name: str) -> list[Any]:
-    """The class of each column of scores: the labels given, else those found, in sorted order."""
+    """Return the class of each column of scores: the labels given, else those found, in sorted order."""
     classes = sorted(truth.values) if labels is None else read_labels(labels)
     if labels is not None and classes != sorted(set(classes)):
         raise InputError(f"labels is {listed(classes)}. Give each label once, in sorted order, as the columns are.")
@@ -107,8 +107,8 @@ def column_classes(truth: Target, labels: ArrayLike, scores: Array, name: str) -
     return classes
 
 
-def check_columns(classes: Sequence[Any], scores: Array, name: str) -> None:
-    """A single score stands for two classes."""
+def check_columns(classes: Sequence[Label], scores: Array, name: str) -> None:
+    """Refuse scores without a column for each class. A single column stands for two."""
     if len(classes) != (2 if scores.ndim == 1 else scores.shape[1]):
         raise InputError(
             f"{name} has shape {scores.shape}, which does not suit the classes {listed(classes)}. Give a column "
@@ -121,7 +121,7 @@ def unnamed_positive(values: Sequence[Any]) -> InputError:
 
 
 def _kind_as_read(values: ArrayLike, kind: str) -> str:
-    """scikit-learn reads pandas' own integer and boolean types as floats, and its report names them so."""
+    """Return the kind that scikit-learn sees: it reads pandas' own integer and boolean types as floats."""
     return "f" if library_of(getattr(values, "dtype", None)) == "pandas" else kind
 
 
@@ -146,7 +146,7 @@ def _whole(array: Array, name: str) -> Array:
 
 def _indicators(cells: Array, name: str) -> Array:
     if cells.dtype.kind in "biuf":
-        order: Any = "F" if cells.flags.f_contiguous else "C"
+        order: Literal["C", "F"] = "F" if cells.flags.f_contiguous else "C"
         flat = cells.ravel(order)
         if (flags := as_flags(flat)) is not None:
             return flags.reshape(cells.shape, order=order)

@@ -1,4 +1,4 @@
-"""Metrics of a whole confusion table."""
+"""Confusion matrices, and the metrics that read a whole one."""
 
 from math import inf, isfinite, nan
 from typing import Any
@@ -8,11 +8,73 @@ import numpy as np
 from fourfold.errors import InputError, listed, warn
 from fourfold.metrics import counting, ordinal
 from fourfold.sklearn.options import check_choice, check_flag, is_between, is_nan, refusal
-from fourfold.sklearn.pairs import read_pair
+from fourfold.sklearn.pairs import LabelPair, read_pair
+from fourfold.sklearn.targets import read_labels
 from fourfold.sklearn.warning import warn_undefined
-from fourfold.types import ArrayLike
+from fourfold.types import Array, ArrayLike
 
+_AXIS_SUMMED = {"true": 1, "pred": 0, "all": None}
 _ORDINAL_KAPPA = {"linear": ordinal.kappa_linear, "quadratic": ordinal.kappa_quadratic}
+
+
+def confusion_matrix(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    labels: ArrayLike = None,
+    sample_weight: ArrayLike = None,
+    normalize: str | None = None,
+) -> Array:
+    """Rows by true class (down) and predicted class (across); as shares of "true", "pred" or "all" on request.
+
+    >>> confusion_matrix(["cat", "dog", "dog"], ["cat", "cat", "dog"])
+    array([[1, 0],
+           [1, 1]])
+    """
+    check_choice("normalize", normalize, (*_AXIS_SUMMED, None))
+    pair = read_pair(y_true, y_pred, sample_weight)
+    table = _dense(pair, labels)
+    if normalize is None:
+        return table
+    with np.errstate(all="ignore"):
+        return np.asarray(np.nan_to_num(table / table.sum(_AXIS_SUMMED[normalize], keepdims=True), copy=False))
+
+
+def multilabel_confusion_matrix(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike = None,
+    labels: ArrayLike = None,
+    samplewise: bool = False,
+) -> Array:
+    """A table ``[[tn, fp], [fn, tp]]`` for each class, or with `samplewise` for each multilabel row.
+
+    >>> multilabel_confusion_matrix(["cat", "dog", "dog"], ["cat", "cat", "dog"], labels=["dog"])
+    array([[[1, 0],
+            [1, 1]]])
+    """
+    check_flag("samplewise", samplewise)
+    pair = read_pair(y_true, y_pred, sample_weight, sparse=True)
+    named = None if labels is None else read_labels(labels)
+    (tp, fp, fn, tn), whole = pair.by_row(named) if samplewise else pair.by_class(named)
+    return np.array([tn, fp, fn, tp]).T.astype(np.int64 if whole else float, order="C").reshape(-1, 2, 2)
+
+
+def _dense(pair: LabelPair, labels: ArrayLike) -> Array:
+    """Return the confusion matrix as an array, which integer weights leave exact and of int64."""
+    weights = pair.weights
+    if weights is None or weights.integers is None:
+        return pair.table(labels).dense()
+    if max(weights.most, -weights.least) * pair.truth.rows < 2**53:
+        return pair.table(labels).dense().astype(np.int64)
+    # Sums this large would round as floats, so add up 16 bits at a time.
+    table: Any = 0
+    for shift in range(0, 64, 16):
+        digits = (weights.integers.astype(np.int64) >> shift) & 0xFFFF
+        part = pair._replace(weights=weights._replace(amounts=digits.astype(float)))
+        table += part.table(labels).dense().astype(np.int64) << shift
+    return np.asarray(table)
 
 
 def balanced_accuracy_score(
