@@ -232,3 +232,10 @@ def test_a_polars_frame_works_in_a_forked_worker():
         assert results.get(timeout=30) == results.get(timeout=30) == [2 / 3, 2 / 3]
     finally:
         worker.kill()
+
+
+def test_a_gate_on_rows_in_parts_knows_that_the_model_left_its_errors_unanswered():
+    rows = {"y_true": FLAGS, "y_pred": np.where(ANSWERS == FLAGS, ANSWERS, np.nan)}
+    rows = {name: da.from_array(values, chunks=23) for name, values in rows.items()}
+    with pytest.raises(ff.InputError, match=f"{np.sum(ANSWERS != FLAGS)} rows were left out"):
+        ff.check(**rows, missing="drop", min={"accuracy": 0.88})

@@ -21,9 +21,6 @@ from fourfold.inputs.encoding import code_type, recode, union
 from fourfold.inputs.table import Categorical, Column, Matrix, Values, array_of
 from fourfold.types import Array, Label
 
-# The name of a column role.
-Part = str
-
 # Only pooled rows have this role, so no user gives it: the root mean square of the weights behind each row.
 # Unlike the sum of their squares, it cannot overflow.
 _ROLES = BY_NAME | {"squares": replace(BY_NAME["weight"], name="squares", keyword="rms_weight")}

@@ -54,8 +54,8 @@ def plain_rows(
 
 def ready_truth(y_true: ArrayLike, y_score: ArrayLike, weight: ArrayLike = None) -> Array | None:
     """The truth as booleans, if it can be ranked by these scores and weights just as they are; otherwise None."""
-    truth = ready_flags(y_true, y_score)
-    ready = truth is not None and ready_scores(y_score) and (weight is None or ready_weights(weight, truth))
+    truth = _ready_flags(y_true, y_score)
+    ready = truth is not None and _ready_scores(y_score) and (weight is None or _ready_weights(weight, truth))
     return truth if ready else None
 
 
@@ -66,14 +66,14 @@ def _argument_name(role: str) -> str:
 
 def _ready_binary(y_true: ArrayLike, outputs: ArrayLike, role: str) -> Rows | None:
     """Two-class rows, if the truth is a vector of 0 and 1 and the outputs need no conversion."""
-    if (truth := ready_flags(y_true, outputs)) is None:
+    if (truth := _ready_flags(y_true, outputs)) is None:
         return None
     content = BY_NAME[role].content
     if content == "labels":
-        predicted = ready_flags(outputs, y_true)
+        predicted = _ready_flags(outputs, y_true)
         return None if predicted is None else Rows(ZERO_AND_ONE, truth, predicted)
     ready = (
-        ready_scores(outputs) if content == "scores" else outputs.dtype in _SCORE_TYPES and all_within(outputs, 0, 1)
+        _ready_scores(outputs) if content == "scores" else outputs.dtype in _SCORE_TYPES and all_within(outputs, 0, 1)
     )
     return Rows(ZERO_AND_ONE, truth, None, outputs) if ready else None
 
@@ -107,18 +107,18 @@ def as_vectors(y_true: ArrayLike, outputs: ArrayLike, role: str) -> tuple[ArrayL
     return y_true, outputs
 
 
-def ready_flags(labels: ArrayLike, beside: ArrayLike) -> Array | None:
+def _ready_flags(labels: ArrayLike, beside: ArrayLike) -> Array | None:
     """Labels as booleans, if they are a NumPy vector of 0 and 1 as long as the vector `beside` them."""
     return as_flags(labels) if _are_vectors(labels, beside) and labels.dtype.isnative else None
 
 
-def ready_weights(weights: ArrayLike, beside: Array) -> bool:
+def _ready_weights(weights: ArrayLike, beside: Array) -> bool:
     """Whether they are a float64 vector with no zeros, and of a size that needs no scaling."""
     if type(weights) is not np.ndarray or weights.dtype != np.float64 or weights.shape != beside.shape:
         return False
     return all_within(weights, 1e-30, 1e30)
 
 
-def ready_scores(scores: Array) -> bool:
+def _ready_scores(scores: Array) -> bool:
     """Whether the scores can be ranked as they are."""
     return scores.dtype in _SCORE_TYPES and not has_nan(scores)

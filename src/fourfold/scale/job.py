@@ -96,9 +96,8 @@ def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: C
         models[name] = PartitionedSummary(executor, parts, view, example, sum(census.part_rows))
     segments = _in_order(census)
     rows = [census.segments[tuple(key.values())] for key in segments]
-    return PartitionedJob(
-        models, replace(source, dropped=source.dropped + census.excluded.dropped), segments, segment_rows=rows
-    )
+    source = replace(source, dropped=source.dropped + census.excluded.dropped)
+    return PartitionedJob(models, source, segments, segment_rows=rows, excluded=census.excluded)
 
 
 def _bind(example: Summary, model: str, ordered: bool, batch: Batch) -> Summary:
