@@ -280,6 +280,7 @@ def test_long_cells_leave_the_csv_modules_limit_alone(save, read):
 HEADLESS = {
     "1,0.07\n0,0.5\n1,0.25\n": [1, 0, 1],
     "1 0\n0 0\n1 1\n": [1, 0, 1],
+    "0,1\n0,0\n1,1\n": [0, 0, 1],
     "1,1\n0,0\n0,1\n": [1, 0, 0],
     "cat\tdog\ndog\tdog\ncat\tcat\n": ["cat", "dog", "cat"],
     "cat,0.5\ndog,0.2\ndog,0.1\n": ["cat", "dog", "dog"],
@@ -298,7 +299,9 @@ def test_a_file_without_a_header(text, save, read):
         read(save(text))
 
 
-@pytest.mark.parametrize("text", ["0,1\n1,0.5\n0,0.2\n", "truth,0,1\n0,0,1\n1,5,0\n", "x,1,2\na,0,1\nb,5,0\n"])
+@pytest.mark.parametrize(
+    "text", ["0,1\n1,0.5\n0,0.2\n", "0,1,2\n1,1,0\n0,1,1\n", "truth,0,1\n0,0,1\n1,5,0\n", "x,1,2\na,0,1\nb,5,0\n"]
+)
 def test_numbers_may_name_columns(text, save):
     with open_table(save(text)) as table:
         assert list(table.columns) == text.partition("\n")[0].split(",")
@@ -311,7 +314,8 @@ def test_one_column_of_phrases_is_not_split_at_spaces(save, read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("n  y error   s\n1  a   +   0.5\n2  b       0.7\n3  b   +   0.6\n", "line 3.*an empty cell cannot be seen"),
+        ("n  y error   s\n1  a   +   0.5 \n2  b       0.7 \n3  b   +   0.6\n", "line 3.*an empty cell cannot be seen"),
+        ("n y s\n1 a 0.5\nb 0.7 \n3 b 0.6\n", "line 3.*an empty cell cannot be seen"),
         ("y,s\n1,0,5\n2,0,25\n3,0,1\n", "goes on after the last column"),
         ("id\ty\n1\t0\t0.5\n2\t1\t0.2\n3\t1\t0.1\n", "goes on after the last column"),
     ],

@@ -24,6 +24,7 @@ _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 _TAIL_BYTES = 1 << 14
 _QUOTED_NA = re.compile(rb'"NA"(?!")')
 _ID_NAME = re.compile(r"(?i)(.*[\s_.])?(id|index|row|name)")
+_SPARE_SPACES = (b"  ", b"\n ", b" \n", b" \r")
 _INTEGER = re.compile(r"-?\d*")
 
 
@@ -145,8 +146,8 @@ class Delimited:
         self, block: bytes, types: dict[int, type[pl.DataType]], line: int
     ) -> tuple[pl.DataFrame, Positions, int, bytes] | None:
         """Read a block with Polars: its rows, their lines, the lines taken and the bytes left. None if in doubt."""
-        if self._separator == " " and (b"  " in block or b"\n " in block or block.startswith(b" ")):
-            return None  # Polars would take each further space for an empty cell.
+        if self._separator == " " and (block.startswith(b" ") or any(pad in block for pad in _SPARE_SPACES)):
+            return None  # Polars would take each for an empty cell.
         line_count = count_byte(block, b"\n")
         quote_count = count_byte(block, b'"') if b'"' in block else 0
         last = self._width - 1
@@ -170,7 +171,7 @@ class Delimited:
         return frame, lines, int(starts[-1]), block[end:]
 
     def _frame(self, block: bytes, types: dict[int, type[pl.DataType]]) -> pl.DataFrame | None:
-        """The columns as `types` or else as text; None if a row is blank or runs past the header."""
+        """Parse the columns as `types`, or else as text; None if a row is blank or runs past the header."""
         spare = range(len(self.columns), self._width)
         types = dict.fromkeys(spare, pl.String) | types
         frame = self._parse(block, types)
@@ -314,6 +315,7 @@ def _columns_of_quoted_words(rows: Sequence[layout.Row], quoting: Sequence[Seque
 
 
 def _holds_quotes(cells: pl.Series) -> bool:
+    """Whether any cell still has a quotation mark, which Polars and the csv module may read differently."""
     return cells.dtype == pl.String and cells.str.contains('"', literal=True).any()
 
 

@@ -42,7 +42,11 @@ def records(text: str, separator: str, *, strict: bool = False) -> Iterator[Reco
     """Split text into rows. Spaces after a separator are skipped, so a run of spaces separates once."""
     reader = _csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
     start = 0
+    ends_in_space = [line.rstrip("\r").endswith(" ") for line in text.split("\n")] if separator == " " else None
     for cells in reader:
+        # Padding at the end is no cell. Counted as one, it would hide that a cell in the middle is absent.
+        if ends_in_space and ends_in_space[reader.line_num - 1] and not cells[-1]:
+            cells.pop()
         yield Record(cells, start, reader.line_num)
         start = reader.line_num
 

@@ -120,8 +120,8 @@ def _without_header(rows: Sequence[Row], filled: Sequence[int]) -> Header:
 def refuse_missing_header(header: Row, first_rows: Sequence[Row], place: str) -> None:
     """Refuse a header that is plainly a row of data, which would otherwise be lost."""
     names = [cell.strip() for cell in header]
-    if names == [str(number) for number in range(len(names))]:
-        return  # pandas' names for unnamed columns
+    if len(names) > 2 and names == [str(number) for number in range(len(names))]:
+        return  # pandas' names for unnamed columns. Just 0,1 is as likely a truth and a prediction.
     columns = cells_by_column([row for row in first_rows if row != header])
     words = {cell for cells in columns for cell in cells}
     likeness = [_is_like_data(name, cells, words) for name, cells in zip(names, columns, strict=False) if cells]
@@ -134,7 +134,7 @@ def refuse_missing_header(header: Row, first_rows: Sequence[Row], place: str) ->
 def no_header_remedy() -> str:
     return (
         f"If there is no header, give {option('header', False)} and call the columns 'column 1', 'column 2' "
-        "and so on, or add a first line that names the columns."
+        "and so on, or add a first line that names the columns in words."
     )
 
 

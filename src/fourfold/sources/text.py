@@ -24,6 +24,8 @@ ZIP_MARK = b"PK\x03\x04"
 
 
 class Compression(NamedTuple):
+    """A compression format: its name, the bytes that it starts with, and the module that reads it."""
+
     name: str
     mark: bytes
     module: str
@@ -259,7 +261,7 @@ class Text:
 
 
 def count_byte(block: bytes, byte: bytes) -> int:
-    """Like `bytes.count`, and several times as fast."""
+    """Count a byte, several times as fast as `bytes.count`."""
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(byte)))
 
 
@@ -274,6 +276,7 @@ def _without_lone_returns(block: bytes) -> bytes:
 
 
 def _codec_name(encoding: str) -> str:
+    """Python's own name for a text encoding that the user named."""
     try:
         "a".encode(encoding)
     except LookupError as error:
