@@ -1,5 +1,6 @@
 """The executor for a Dask cluster. Each part is the result of a task, so Dask can compute a lost one again."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -51,8 +52,16 @@ def connected(address: str) -> Iterator[Client]:
         raise InputError(
             f"Cannot reach a Dask scheduler at {quoted(address)}: {error}. Give the address that it printed."
         ) from error
-    with client:
+    try:
         yield client
+    finally:
+        # Closed while it tries to reconnect, the client logs a traceback that would bury our message.
+        logger = logging.getLogger("distributed.client")
+        logger.addFilter(silent := lambda _: False)
+        try:
+            client.close()  # type: ignore[no-untyped-call]
+        finally:
+            logger.removeFilter(silent)
 
 
 class DaskExecutor:
