@@ -47,8 +47,9 @@ def test_states_merge_into_a_state_and_serve_python_and_check(shards, cli, asser
     merged = answer(cli, "report", "*.ffstate", "--threshold", "0.4", "--save-state", "all.bin")
     assert_same(ff.Accumulator.load("all.bin").report(), merged)
     assert_same(ff.evaluate(data="*.ffstate", threshold=0.4), merged)
-    assert cli("check", "all.bin", "--min", "recall=0.1")[0] == 0
-    assert cli("check", "*.ffstate", "--max", "roc_auc=0.05")[0] == 1
+    assert "2 rows were left out" in cli("check", "all.bin", "--min", "recall=0.1")[2]
+    assert cli("check", "2.ffstate", "--min", "recall=0.05")[0] == 0
+    assert cli("check", "2.ffstate", "--max", "roc_auc=0.05")[0] == 1
 
 
 def test_typed_labels_are_saved_as_the_values_that_they_name(tmp_path, cli):

@@ -75,21 +75,15 @@ def test_a_typed_positive_class_is_read_like_the_labels(cli, write, labels, posi
 def test_unclear_columns_get_a_command_to_copy(cli, write):
     status, out, err = cli("report", write("true class,score\n0,0.1\n1,0.9\n", "my rows.csv"))
     assert (status, out) == (2, "")
-    status, out, _ = cli(*shlex.split(err.splitlines()[-1])[1:])
+    status, out, _ = cli(*shlex.split(err.splitlines()[-1].replace("COLUMN", "'true class'"))[1:])
     assert (status, "truth true class" in out) == (0, True)
 
 
-@pytest.mark.parametrize(
-    ("table", "flags"),
-    [
-        ("age,risk,outcome\n50,0.1,well\n61,0.3,well\n70,0.9,ill\n", "--truth outcome --score risk --positive ill"),
-        ("biopsy,scan\na,a\nb,a\nc,c\nc,b\n", "--truth biopsy --pred scan"),
-        ("risk;outcome\n0,1;0\n0,3;0\n0,9;1\n", "--truth outcome --score risk"),
-        ("target,scan\na,a\nb,a\nc,c\n", "--truth target --pred scan"),
-    ],
-)
-def test_the_suggested_command_goes_by_the_values(cli, write, table, flags):
-    assert flags in cli("report", write(table))[2]
+@pytest.mark.parametrize("table", ["age,risk,outcome\n50,0.1,well\n70,0.9,ill\n", "target,scan\na,a\nb,a\nc,c\n"])
+def test_a_suggested_command_is_never_a_guess_that_runs(cli, write, table):
+    suggestion = cli("report", write(table))[2].splitlines()[-1]
+    assert "COLUMN" in suggestion
+    assert cli(*shlex.split(suggestion)[1:])[0] == 2
 
 
 MISTAKES = {

@@ -103,3 +103,46 @@ def test_a_merged_state_is_never_counted_beside_its_parts(table, cli):
     ff.Accumulator.load("a.ffstate").merge(ff.Accumulator.load("b.ffstate")).save("both.ffstate")
     with pytest.raises(ff.InputError, match="count twice"):
         ff.evaluate(data=["all.ffstate", "both.ffstate"])
+
+
+ANSWERS = np.where(np.arange(1000) % 7 == 0, np.nan, TRUTH)
+
+
+def test_a_gate_refuses_the_rows_that_a_model_chose(table, cli):
+    gate = {"min": {"accuracy": 0.95}, "missing": "drop"}
+    with pytest.raises(ff.InputError, match="143 rows were left out"):
+        ff.check(TRUTH, ANSWERS, **gate)
+    assert ff.check(ANSWERS, TRUTH, **gate).passed  # the model had no say in which truths are missing
+    Path("chosen.csv").write_text(Path(table).read_text() + "1,\n" * 30)
+    assert cli("report", "chosen.csv", "--missing", "drop", "--save-state", "chosen.ffstate")[0] == 0
+    for words in (["chosen.csv", "--missing", "drop"], ["chosen.ffstate"]):
+        status, _, errors = cli("check", *words, "--min", "accuracy=0.95")
+        assert (status, "30 rows were left out" in errors) == (2, True)
+
+
+def test_a_gate_refuses_a_join_that_lost_truths_but_not_one_that_lost_predictions(table, cli):
+    def write(name, column, rows):
+        Path(name).write_text(f"id,{column}\n" + "".join(f"{row},{row % 2}\n" for row in range(rows)))
+
+    for truths, status in ((300, 2), (100, 0)):
+        write("truth.csv", "y_true", truths)
+        write("answers.csv", "y_pred", 200)
+        words = "answers.csv --join truth.csv --on id --unmatched drop --min accuracy=0.9"
+        assert cli("check", *words.split())[0] == status
+
+
+def test_a_gate_refuses_to_pass_without_a_segment():
+    site = np.where(np.arange(1000) % 7 == 0, "lost", "kept")
+    with pytest.raises(ff.InputError, match="Every row of 'site=lost'"):
+        ff.check(ANSWERS, TRUTH, by={"site": site}, min={"accuracy": 0.9}, missing="drop")
+
+
+def test_columns_of_a_merged_dask_frame_stay_paired():
+    pd, dd = pytest.importorskip("pandas"), pytest.importorskip("dask.dataframe")
+    scores, ids = np.random.default_rng(0).normal(TRUTH), np.arange(1000)
+    left = dd.from_pandas(pd.DataFrame({"id": ids, "y": TRUTH}), npartitions=4)
+    right = dd.from_pandas(pd.DataFrame({"id": ids, "s": scores}).sample(frac=1, random_state=0), npartitions=3)
+    merged, total = left.merge(right, on="id"), ff.Accumulator()
+    total.update(merged.y, y_score=merged.s)
+    assert ff.roc_auc(merged.y, merged.s) == total.report()["roc_auc"].value == ff.roc_auc(TRUTH, scores)
+    assert ff.roc_curve(merged.y, merged.s).y.tolist() == ff.roc_curve(TRUTH, scores).y.tolist()

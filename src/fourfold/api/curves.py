@@ -3,6 +3,7 @@
 import numpy as np
 
 from fourfold.api.parameters import documented
+from fourfold.api.plain import checked_rows
 from fourfold.decisions import costs
 from fourfold.decisions.calibration import Calibration
 from fourfold.errors import InputError, UndefinedMetricWarning, warn
@@ -11,11 +12,10 @@ from fourfold.evaluation.settings import PREVALENCE
 from fourfold.evaluation.tables import confusion_table
 from fourfold.inference.estimates import Confidence
 from fourfold.inputs.binding import ClassSpec
-from fourfold.inputs.fast_path import plain_rows
 from fourfold.metrics.catalogue import MetricLike, find_metric
 from fourfold.metrics.curves import Curve, Sweep, sweep
 from fourfold.metrics.kinds import CountMetric
-from fourfold.summaries.summary import Summary
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.types import Array, ArrayLike, Label
 
 
@@ -27,7 +27,7 @@ def _sweep(
     count: ArrayLike,
     role: str = "score",
 ) -> Sweep:
-    summary = Summary(plain_rows(y_true, y_score, role, class_spec, weight, count))
+    summary = InMemorySummary(checked_rows(y_true, y_score, role, class_spec, weight, count))
     if summary.task != "binary":
         raise InputError("A curve is for two classes. Set one against the rest, as in (y_true == 2, y_score[:, 2]).")
     swept = sweep(summary.rankings()[0])
@@ -244,7 +244,9 @@ def calibration(
     >>> ff.calibration([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).isotonic.observed.tolist()
     [0.0, 0.5, 1.0]
     """
-    summary = Summary(plain_rows(y_true, y_score, "proba", ClassSpec(pos_label, labels), sample_weight, count))
+    summary = InMemorySummary(
+        checked_rows(y_true, y_score, "proba", ClassSpec(pos_label, labels), sample_weight, count)
+    )
     if summary.task == "multilabel":
         raise InputError("Calibration is for one class a row. Pass one label's truth and probabilities at a time.")
     with np.errstate(all="ignore"):
@@ -268,7 +270,7 @@ def confusion_matrix(
     [[1, 1], [0, 1]]
     """
     class_spec = ClassSpec(pos_label, labels, binary=False)
-    table = confusion_table(Summary(plain_rows(y_true, y_pred, "pred", class_spec, sample_weight, count)))
+    table = confusion_table(InMemorySummary(checked_rows(y_true, y_pred, "pred", class_spec, sample_weight, count)))
     if table is None:
         raise InputError("A confusion matrix needs one class a row, and at most 2,000 classes. Use evaluate.")
     return table

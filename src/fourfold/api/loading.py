@@ -8,17 +8,19 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from fourfold.api.request import Request, given_fields
 from fourfold.columns import BY_KEYWORD, ROLES
 from fourfold.errors import InputError
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.settings import Settings, several
-from fourfold.inputs.arrays import frame_columns, is_frame, library_of
+from fourfold.inputs.arrays import frame_columns, is_frame, library_of, to_plain
+from fourfold.inputs.batch import CLUSTER, TRUTH, check_batch, length
 from fourfold.inputs.table import Categorical, Column, Kind, Wanted
-from fourfold.inputs.validation import check_keys
 from fourfold.keywords import option
-from fourfold.scale.memory import check_room_for_results, threads_within
+from fourfold.scale.memory import check_room_for_report, threads_within
 from fourfold.scale.spilling import Loader
 from fourfold.sources.conventions import Peek, guess_columns
 from fourfold.sources.names import resolve
@@ -48,10 +50,7 @@ def open_job(request: Request, models_of: ModelFinder, settings: Settings) -> It
             job = _from_table(request, models_of, loader, cleanup.enter_context(open_data(request)))
         else:
             job = _from_objects(request, models_of, loader)
-        if limit is not None:
-            # Each model has its own results, and each but the first has its differences too.
-            each = len(job.segments) + len(next(iter(job.models.values())).classes.labels)
-            check_room_for_results(each * (2 * len(job.models) - 1), limit)
+        check_room_for_report(job, settings, limit)
         yield job
 
 
@@ -85,7 +84,7 @@ def select_in_table(request: Request, models_of: ModelFinder, table: "FileTable"
         for kind in kinds:
             with suppress(InputError):
                 (chunk,) = table.chunks([(name, kind)], drop_missing=True)
-                return check_keys(chunk[name, kind])
+                return _present_values(chunk[name, kind])
         return None
 
     small = max(table.estimated_rows, 10_000) * len(table.columns) <= _MOST_CELLS_TO_PEEK
@@ -185,6 +184,14 @@ def _select(
     given = {role: given[role] for role in ROLES if role in given}
     selection = _selection(request, fill_slots(given, models_of(given), columns, find))
     return selection, Source("", selection.description, tuple(guessed))
+
+
+def _present_values(column: Column) -> Categorical | None:
+    """A column's values, without the missing ones."""
+    rows = length(to_plain(column.values, column.name).values)
+    given = {TRUTH: Column("", np.zeros(rows, bool)), CLUSTER: column}
+    batch = check_batch(given, drop_missing=True)
+    return batch.columns[CLUSTER].values if batch.columns else None
 
 
 def _selection(request: Request, slots: dict[Any, Any]) -> Selection:

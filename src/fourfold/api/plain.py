@@ -1,6 +1,7 @@
 """Turning a catalogue metric into a plain function that returns a float."""
 
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from inspect import Parameter, signature
 from math import inf
 from typing import Any, cast, get_args
@@ -9,6 +10,7 @@ import numpy as np
 
 from fourfold.api.parameters import DESCRIPTIONS, documented, refuse_unknown, with_parameters
 from fourfold.api.signatures import LabelMetric
+from fourfold.columns import BY_NAME
 from fourfold.errors import InputError, UndefinedMetricWarning, quoted, warn
 from fourfold.inputs.binding import ClassSpec
 from fourfold.inputs.fast_path import as_vectors, plain_rows, ready_truth
@@ -18,8 +20,8 @@ from fourfold.metrics.catalogue import CATALOGUE, check_free_name
 from fourfold.metrics.custom import from_function
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Average, Metric
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.ranking import rank
-from fourfold.summaries.summary import Summary
 from fourfold.types import ArrayLike
 
 
@@ -92,6 +94,7 @@ def _function_of(metric: Metric) -> Any:
             y_score = y_proba
         if quiet and pos_label is labels is count is None and average == "auto" and not parameters:
             if sample_weight is None and (type(y_true) is not np.ndarray or type(y_score) is not np.ndarray):
+                y_true, y_score = paired(y_true=y_true, y_score=y_score)
                 y_true, y_score = as_vectors(y_true, y_score, "score")
             if (truth := ready_truth(y_true, y_score, sample_weight)) is not None:
                 value = metric.formula(
@@ -147,12 +150,31 @@ def _checked_value(
         class_spec = ClassSpec(
             pos_label, labels, True if one_class_matters or average == "binary" else None, symmetric=metric.symmetric
         )
-    rows = plain_rows(y_true, outputs, part, class_spec, weight, count)
+    rows = checked_rows(y_true, outputs, part, class_spec, weight, count)
     return _value(metric, rows, average, ordered=labels is not None)
 
 
+def checked_rows(
+    y_true: ArrayLike, outputs: ArrayLike, role: str, class_spec: ClassSpec, weight: ArrayLike, count: ArrayLike
+) -> Rows:
+    """Validate the arguments of a plain function, whose `outputs` have the named role."""
+    if "dask" in sys.modules:
+        named = {"y_true": y_true, BY_NAME[role].keyword: outputs, "sample_weight": weight, "count": count}
+        y_true, outputs, weight, count = paired(**named)
+    return plain_rows(y_true, outputs, role, class_spec, weight, count)
+
+
+def paired(**columns: ArrayLike) -> Iterable[ArrayLike]:
+    """The columns, with any Dask collections among them computed together so that their rows stay paired."""
+    if "dask" in sys.modules and not all(each is None or type(each) is np.ndarray for each in columns.values()):
+        from fourfold.scale.partitions import computed_together
+
+        columns = computed_together(columns)
+    return columns.values()
+
+
 def _value(metric: Metric, rows: Rows, average: Any, ordered: bool = False) -> Any:
-    summary = Summary(rows)
+    summary = InMemorySummary(rows)
     if average not in ("auto", "binary"):
         metric = metric.averaged(average or "macro")
     metric = for_summary(metric, summary, ordered=ordered)

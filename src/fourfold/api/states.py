@@ -1,5 +1,6 @@
 """Requests that read or write an accumulator's state: batches in, and state files in or out."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,10 +19,11 @@ from fourfold.columns import BY_NAME
 from fourfold.errors import InputError
 from fourfold.evaluation.options import Options
 from fourfold.evaluation.settings import parse_settings
-from fourfold.inputs.batch import TRUTH, Batch, Excluded
+from fourfold.inputs.batch import TRUTH, Batch
 from fourfold.inputs.table import Categorical
 from fourfold.keywords import option
 from fourfold.output import PathName
+from fourfold.scale.partitions import computed_together
 from fourfold.sources.paths import expand
 from fourfold.sources.selection import one_model
 
@@ -53,7 +55,7 @@ def add_rows(state: AccumulatorState, request: Request) -> None:
         parse_settings(request.options)
     request = replace(request, options=state.options.overridden_by(request.options))
     if not is_read_in_chunks(request.data):
-        selection, source, chunk = select_in_memory(request, one_model)
+        selection, source, chunk = select_in_memory(_computed(request) if "dask" in sys.modules else request, one_model)
         state.add(selection.check(selection.columns(chunk)), source if chunk else None)
     elif paths := state_paths(request.data):
         raise InputError(f"{paths[0]} is a saved state. Add it with merge(Accumulator.load(path)).")
@@ -111,6 +113,12 @@ def merge_states(paths: Sequence[str], request: Request) -> tuple[Snapshot, Opti
     return merged._replace(source=source), _options_for(request, merged.batch)
 
 
+def _computed(request: Request) -> Request:
+    """The request with any Dask collections computed, their rows still paired."""
+    given = computed_together({role.keyword: each for role, each in request.columns.items()} | {"data": request.data})
+    return replace(request, data=given["data"], columns={role: given[role.keyword] for role in request.columns})
+
+
 def _read_table(request: Request) -> AccumulatorState:
     """A state of the request's files, read a batch at a time."""
     state = AccumulatorState(request.options)
@@ -121,7 +129,7 @@ def _read_table(request: Request) -> AccumulatorState:
             if not state.rows:
                 state.set_options(_options_for(request, batch))
             state.add(batch)
-        state.add(Batch({}, Excluded(table.reading.dropped)), replace(source, unmatched=table.reading.unmatched))
+        state.add(Batch({}, selection.unmatched_in(table)), replace(source, unmatched=table.reading.unmatched))
     return state
 
 

@@ -11,6 +11,7 @@ from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes, model_na
 from fourfold.inputs.segments import find_segments
 from fourfold.summaries.aggregate import split_rows
 from fourfold.summaries.batched import stack_segments
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.summary import Summary
 from fourfold.threads import lazy
 from fourfold.types import Array, Label
@@ -49,8 +50,9 @@ class Job:
         """A model's summary in each segment, with the predictions it has by now."""
         if summary not in self._splits:
             order, starts = self._sorted_rows
-            rows = summary.rows.take(order)
-            self._splits[summary] = [summary.like(rows.take(slice(*ends))) for ends in pairwise(starts.tolist())]
+            whole = summary.in_memory()
+            rows = whole.rows.take(order)
+            self._splits[summary] = [whole.like(rows.take(slice(*ends))) for ends in pairwise(starts.tolist())]
         return self._splits[summary]
 
     @lazy
@@ -62,6 +64,8 @@ class Job:
 def job_in_memory(batch: Batch, class_spec: ClassSpec, source: Source) -> Job:
     classes = find_classes(batch, class_spec)
     ordered = class_spec.labels is not None
-    models = {name: Summary(bind_rows(batch, classes, name, ordered=ordered).evened()) for name in model_names(batch)}
+    models: dict[str, Summary] = {
+        name: InMemorySummary(bind_rows(batch, classes, name, ordered=ordered).evened()) for name in model_names(batch)
+    }
     source = replace(source, dropped=source.dropped + batch.excluded.dropped)
     return Job(models, source, *(find_segments(batch) or ([], None)), excluded=batch.excluded)

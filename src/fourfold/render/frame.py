@@ -35,9 +35,7 @@ def as_frame(result: Result, library: Literal["pandas", "polars", "pyarrow"] | N
     columns = {name: [record[name] for record in records] for name in records[0]}
     schema = {name: nw.Float64() if name in _NUMBERS else nw.String() for name in columns}
     # Before version 3, pandas would cast a missing text to "None".
-    return nw.from_dict(
-        columns, None if library == "pandas" else schema, backend=library
-    ).to_native()
+    return nw.from_dict(columns, None if library == "pandas" else schema, backend=library).to_native()
 
 
 def _fields(record: object, names: str) -> Record:

@@ -1,5 +1,6 @@
 """Jobs on Dask: its arrays and frames, or files that its workers read."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from operator import itemgetter
@@ -8,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from fourfold.errors import InputError
 from fourfold.evaluation.job import Job
 from fourfold.inputs.arrays import library_of
-from fourfold.inputs.batch import Batch, Excluded, Slot, join_batches
+from fourfold.inputs.batch import Batch, Slot, join_batches
 from fourfold.inputs.table import Column, row_number
 from fourfold.keywords import option
 from fourfold.scale.census import Census, merge_censuses, take_in
-from fourfold.scale.dask import DaskExecutor, active_client, connected, to_bytes
+from fourfold.scale.dask import DaskExecutor, active_client, connected, to_bytes, with_caller_wording
 from fourfold.scale.executor import Parts, chained
 from fourfold.scale.memory import budget_within
 from fourfold.scale.partitions import aligned_partitions
@@ -44,7 +45,7 @@ def job_of_collections(loader: Loader, data: Any) -> Job:
     check = partial(_check_partition, selection.with_arrays(dict.fromkeys(selection.arrays)), list(collections))
 
     def tasks(then: Callable[[Batch], object]) -> list[Any]:
-        task = dask.delayed(partial(_then, then, check), pure=False)  # type: ignore[attr-defined]
+        task = dask.delayed(with_caller_wording(partial(_then, then, check)), pure=False)  # type: ignore[attr-defined]
         return [task(index, *partition.values()) for index, partition in enumerate(partitions)]
 
     client = active_client() if address is None else loader.cleanup.enter_context(connected(address))
@@ -52,7 +53,8 @@ def job_of_collections(loader: Loader, data: Any) -> Job:
         return _job_on(loader, _executor(loader, client), client.compute(tasks(_serialized_with_census)))
     disk = loader.disk(budget_within(loader.resources.memory_limit), selection.widths)
     stored = tasks(partial(cut_batch, rows=disk.part_rows, keep=disk.store))
-    parts, censuses = zip(*dask.compute(*stored, scheduler="threads", num_workers=disk.lanes), strict=True)  # type: ignore[attr-defined, no-untyped-call]
+    scheduler = "threads" if threading.main_thread().is_alive() else "sync"  # Dask's pool stops with the main thread
+    parts, censuses = zip(*dask.compute(*stored, scheduler=scheduler, num_workers=disk.lanes), strict=True)  # type: ignore[attr-defined, no-untyped-call]
     return loader.from_parts(disk, chained(parts), merge_censuses(censuses))
 
 
@@ -113,7 +115,7 @@ def _check_partition(selection: Selection, keys: Sequence[Any], index: int, *val
 
 def _label_types(selection: Selection, share: "Share") -> dict[str, "LabelType"]:
     table = share.open()
-    return table.label_types(selection.wanted, drop_missing=selection.drop_missing, labels=selection.declared_labels)
+    return table.label_types(selection.wanted, labels=selection.declared_labels)
 
 
 def _widest(parts: Sequence[Mapping[str, "LabelType"]]) -> dict[str, "LabelType"]:
@@ -121,6 +123,4 @@ def _widest(parts: Sequence[Mapping[str, "LabelType"]]) -> dict[str, "LabelType"
 
 
 def _read_share(selection: Selection, types: Mapping[str, "LabelType"], share: "Share") -> tuple[Batch, Census]:
-    table = share.open()
-    batch = join_batches(list(selection.batches(table, share_of=types)))
-    return take_in(batch._replace(excluded=batch.excluded + Excluded(table.reading.dropped)))
+    return take_in(join_batches(list(selection.batches(share.open(), share_of=types))))

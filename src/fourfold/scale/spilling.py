@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ from fourfold.errors import InputError
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job, job_in_memory
 from fourfold.evaluation.settings import Settings
-from fourfold.inputs.batch import Batch, Slot
+from fourfold.inputs.batch import Batch, Excluded, Slot
 from fourfold.inputs.encoding import encode
 from fourfold.inputs.table import Categorical, Column, Matrix
 from fourfold.keywords import option
@@ -48,6 +48,7 @@ class Loader:
     cleanup: ExitStack
     selection: Selection
     source: Source
+    unmatched: Excluded = field(default_factory=Excluded)
 
     def from_batch(self, batch: Batch) -> Job:
         """A job of rows that are in memory already. They spill if evaluating them would pass the limit."""
@@ -55,7 +56,7 @@ class Loader:
         row_bytes = bytes_a_row(widths)
         budget = budget_within(self.resources.memory_limit, batch.rows * row_bytes)
         if batch.rows <= budget.rows(row_bytes):
-            return job_in_memory(batch, self.settings.class_spec, self.source)
+            return self._in_memory(batch)
         self._refuse_beyond(budget, widths, batch.rows * row_bytes)
         disk = self.disk(budget, widths)
         return self.from_parts(disk, *cut_batch(batch, disk.part_rows, lambda part: disk.scatter([part])[0]))
@@ -69,7 +70,7 @@ class Loader:
             # A second batch shows that the estimate was too low.
             whole = list(islice(self.selection.batches(table, budget.rows(row_bytes)), 2))
             if len(whole) == 1:
-                return job_in_memory(whole.pop(), self.settings.class_spec, self.after_reading(table).source)
+                return self.after_reading(table)._in_memory(whole.pop())
             del whole
             budget = budget_within(limit, parser_bytes=table.parser_bytes)
         self._refuse_beyond(budget, widths, table.estimated_rows * row_bytes)
@@ -83,15 +84,21 @@ class Loader:
         if progress := self.progress:
             rows = sum(census.part_rows)
             executor.progress = lambda share: progress(round(share * rows), rows)
-        return job_in_parts(executor, parts, census, self.settings.class_spec, self.source)
+        job = job_in_parts(executor, parts, census, self.settings.class_spec, self.source)
+        return replace(job, excluded=census.excluded + self.unmatched)
 
     def after_reading(self, table: "FileTable") -> "Loader":
-        """With what the table has found in its source: its description, and the rows left out."""
-        return replace(self, source=replace(self.source, **vars(table.reading)))
+        """This loader with what reading found: the table's description, and the rows that a join left out."""
+        source = replace(self.source, description=table.reading.description, unmatched=table.reading.unmatched)
+        return replace(self, source=source, unmatched=self.selection.unmatched_in(table))
 
     def disk(self, budget: Budget, widths: Mapping[Slot, int]) -> DiskExecutor:
         row_bytes = bytes_a_row(widths, in_parts=True)
         return DiskExecutor(Spill(self.resources.spill_dir, self.cleanup), *budget.parts(row_bytes))
+
+    def _in_memory(self, batch: Batch) -> Job:
+        batch = batch._replace(excluded=batch.excluded + self.unmatched)
+        return job_in_memory(batch, self.settings.class_spec, self.source)
 
     def _refuse_beyond(self, budget: Budget, widths: Mapping[Slot, int], needed: int) -> None:
         """Refuse what cannot be done on disk. `needed` is what the rows would take in memory."""

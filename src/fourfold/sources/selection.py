@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from fourfold.columns import BY_NAME, OUTPUT_ROLES, ColumnRole
 from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.arrays import frame_columns, is_frame
-from fourfold.inputs.batch import Batch, Slot, check_batch
+from fourfold.inputs.batch import TRUTH, Batch, Excluded, Slot, check_batch
 from fourfold.inputs.table import Column, Kind, Wanted
 from fourfold.keywords import option
 from fourfold.sources.conventions import elements_of
@@ -112,6 +112,11 @@ class Selection:
             labels=self.declared_labels,
         )
         return (self.check(self.columns(chunk)) for chunk in chunks)
+
+    def unmatched_in(self, table: "FileTable") -> Excluded:
+        """After reading a join: its rows that have a truth and no match, which the model left unanswered."""
+        names = self.named.get(TRUTH) if table.reading.unmatched else None
+        return Excluded(unanswered=table.unmatched_beside(names[0]) if names else 0)
 
 
 def array_name(slot: Slot) -> str:
