@@ -145,27 +145,6 @@ def test_refusals(client, table, parquet):
             ff.evaluate("y", y_score="old", **options)
 
 
-def test_a_worker_killed_mid_run_changes_nothing(client, parquet, assert_same):
-    """It dies once the scores have been sorted into ranges, with its share of them."""
-    options = {"y_true": "y", "y_score": "old", "data": parquet, "metrics": FEW, "maximize": "f1"}
-    passes, killed = [], []
-
-    def kill_in_third_pass(rows, total):
-        passes.extend([rows] * (rows == total))
-        if len(passes) == 3 and not killed:
-            busiest, held = max(client.has_what().items(), key=lambda item: len(item[1]))
-            assert held
-            killed.append(client.run(os.getpid, workers=[busiest])[busiest])
-            os.kill(killed[0], getattr(signal, "SIGKILL", signal.SIGTERM))
-
-    found = run_report(
-        parse_request({**options, "scheduler": client.scheduler.address}, Caller(progress=kill_in_third_pass))
-    )
-    assert killed
-    assert len(passes) > 4
-    assert_same(found.to_dict(curves=True), ff.evaluate(**options).to_dict(curves=True))
-
-
 @pytest.mark.parametrize(("rows", "part_rows"), [(10, 2000), (2000 * 1024, 2000), (100 * 2000 * 1024, 20_000)])
 def test_very_many_rows_get_larger_parts(rows, part_rows):
     workers = on_cluster.DaskExecutor(None)
@@ -254,3 +233,25 @@ def test_a_scheduler_that_dies_is_an_input_error(parquet, tmp_path):
             pytest.raises(ff.InputError, match="The Dask scheduler stopped"),
         ):
             run_report(parse_request(options, Caller(progress=lambda *_: own.kill())))
+
+
+# Last, so that no other test meets a worker that is still restarting.
+def test_a_worker_killed_mid_run_changes_nothing(client, parquet, assert_same):
+    """It dies once the scores have been sorted into ranges, with its share of them."""
+    options = {"y_true": "y", "y_score": "old", "data": parquet, "metrics": FEW, "maximize": "f1"}
+    passes, killed = [], []
+
+    def kill_in_third_pass(rows, total):
+        passes.extend([rows] * (rows == total))
+        if len(passes) == 3 and not killed:
+            busiest, held = max(client.has_what().items(), key=lambda item: len(item[1]))
+            assert held
+            killed.append(client.run(os.getpid, workers=[busiest])[busiest])
+            os.kill(killed[0], getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    found = run_report(
+        parse_request({**options, "scheduler": client.scheduler.address}, Caller(progress=kill_in_third_pass))
+    )
+    assert killed
+    assert len(passes) > 4
+    assert_same(found.to_dict(curves=True), ff.evaluate(**options).to_dict(curves=True))
