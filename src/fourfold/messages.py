@@ -127,8 +127,8 @@ def undefined_classes_left_out(*, metric: str, labels: Sequence[Label]) -> str:
 
 
 @_note("left_out")
-def absent_classes_left_out(*, metric: str, labels: Sequence[Label]) -> str:
-    return f"The average of {metric} leaves out {listed(labels)}: models are compared on the classes in the truth."
+def absent_classes_left_out(*, labels: Sequence[Label]) -> str:
+    return f"Averages leave out {listed(labels)}: models are compared on the classes in the truth."
 
 
 @_note("left_out")

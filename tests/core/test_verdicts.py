@@ -101,6 +101,7 @@ def test_a_stray_prediction_adds_no_class_to_a_comparison(interval):
         assert found.high - found.low < 0.05
         shown = next(each for each in reports if getattr(each, "by", {}) == part.by)
         assert shown["f1"].value == pytest.approx(found.of_model)
+    assert codes(ff.compare(truth, y_pred={"old": old, "new": new}).reports["new"]).count("left_out") == 1
     assert ff.check(truth, new, baseline=old, max_drop={"f1": 0.05}, **options)
 
 

@@ -136,7 +136,7 @@ def report_on(job: Job, plan: Plan) -> Report:
     (expected,) = expect(plan, [summary], [metrics])
     segments, decided, tests = segment_results(plan, job), decision(plan), baseline_tests(plan, metrics)
     notes = [*source_notes(job.source), *model_notes(plan, metrics, expected, decided, segments)]
-    notes += [*segment_notes(plan.lead.name, segments), *metric_notes]
+    notes += [*segment_notes(plan.lead.name, segments), *dict.fromkeys(metric_notes)]
     calibration = None
     if plan.probabilities and settings.metrics is None and summary.task != "multilabel":
         calibration = calibration_of(summary, nan if confidence.interval == "none" else confidence.z)

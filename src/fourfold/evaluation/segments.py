@@ -71,8 +71,9 @@ def _each_alone(plan: Plan, summaries: Sequence[Summary]) -> list[tuple[Segment,
             facts_of_each = [(*facts[:2], bool(small), tables)]
         for count, prevalence, too_small, table in facts_of_each:
             result, on_new_rows = results[len(segments)], expected[len(segments)]
+            notes = list(dict.fromkeys(result.notes))
             segments.append(
-                Segment({}, count, prevalence, ByMetric(result.metrics), on_new_rows, table, result.notes, too_small)
+                Segment({}, count, prevalence, ByMetric(result.metrics), on_new_rows, table, notes, too_small)
             )
         rows += np.ravel(effective * ~small).tolist()
     return list(zip(segments, rows, strict=True))

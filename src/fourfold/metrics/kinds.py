@@ -103,12 +103,18 @@ class CountMetric(Metric):
 
     def averaged(self, average: Average) -> Metric:
         if average != "samples":
-            return replace(self, average=average, share_correct=False, baseline=None)
+            return self._over_classes[average]
 
         def of_each_row(rows: Rows) -> Array:
             return np.asarray(self.guarded(count_indicators(rows.truth, rows.predicted, axis=1))[0])
 
         return _by_sample(self, of_each_row)
+
+    @lazy
+    def _over_classes(self) -> dict[Average, Metric]:
+        """Its averages over classes, made once: copying a metric takes a tenth of a small call."""
+        averages: tuple[Average, ...] = ("macro", "weighted", "micro")
+        return {each: replace(self, average=each, share_correct=False, baseline=None) for each in averages}
 
     @lazy
     def why_undefined(self) -> str:

@@ -169,9 +169,11 @@ class Metric:
             notes.append(messages.undefined(metrics=[self.name], reason=self.why_undefined))
         elif measured.weights is not None and self.average != "weighted" and not measured.weights.all():
             left_out = (measured.weights == 0).nonzero()[0]
-            absent = self.true_classes_only and not self.view(summary).support[left_out].any()
-            wording = messages.absent_classes_left_out if absent else messages.undefined_classes_left_out
-            notes.append(wording(metric=self.name, labels=[labels[k] for k in left_out]))
+            named = [labels[k] for k in left_out]
+            if self.true_classes_only and not self.view(summary).support[left_out].any():
+                notes.append(messages.absent_classes_left_out(labels=named))
+            else:
+                notes.append(messages.undefined_classes_left_out(metric=self.name, labels=named))
         return notes
 
 
