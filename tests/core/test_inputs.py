@@ -15,6 +15,7 @@ import pytest
 
 import fourfold as ff
 from fourfold.inputs.batch import Excluded, Slot, check_batch, join_batches
+from fourfold.inputs.options import InputOptions
 from fourfold.inputs.table import Column
 from fourfold.sklearn import roc_auc_score
 
@@ -410,6 +411,6 @@ def test_a_batch_records_which_dropped_rows_the_model_chose():
         Slot("weight"): [1, 1, 1, 1, 0, 1],
         Slot("by", "site"): ["a", "b", "a", None, "c", "a"],
     }
-    batch = check_batch({slot: Column(slot.role, each) for slot, each in given.items()}, drop_missing=True)
+    batch = check_batch({slot: Column(slot.role, each) for slot, each in given.items()}, InputOptions(missing="drop"))
     assert (batch.rows, batch.excluded) == (2, Excluded(4, 1, frozenset({("a",), ("b",)})))
     assert join_batches([batch, batch]).excluded == Excluded(8, 2, batch.excluded.segments)

@@ -14,6 +14,7 @@ from fourfold.inputs.arrays import to_plain
 from fourfold.inputs.batch import TRUTH, Batch, Slot, check_batch
 from fourfold.inputs.binding import ClassSpec
 from fourfold.inputs.encoding import as_flags
+from fourfold.inputs.options import InputOptions
 from fourfold.inputs.schema import Schema
 from fourfold.inputs.table import Column, Matrix
 from fourfold.inputs.validation import BOUNDS, all_within
@@ -31,11 +32,12 @@ Screen = Callable[[Array], object]
 class BatchBuffer:
     """Copies of screened batches. `full` says that it is time to `drain` them."""
 
-    def __init__(self, schema: Schema, class_spec: ClassSpec) -> None:
+    def __init__(self, schema: Schema, class_spec: ClassSpec, options: InputOptions) -> None:
+        self._options = options
         self._arrays: dict[Slot, list[Array]] = {slot: [] for slot in schema.shapes}
         # Bare tuples, which unpack faster than named ones: `offer` is timed in tenths of a microsecond.
         self._slots = [
-            (slot.keyword, shape, *_screen(slot, schema, class_spec), self._arrays[slot])
+            (slot.keyword, shape, *_screen(slot, schema, class_spec, options), self._arrays[slot])
             for slot, shape in schema.shapes.items()
         ]
         self._row_limit = _MOST_CELLS // sum(map(prod, schema.shapes.values()))
@@ -81,7 +83,7 @@ class BatchBuffer:
         if not self._batches:
             return Batch({})
         columns = {slot: Column(slot.keyword, np.concatenate(arrays)) for slot, arrays in self._arrays.items()}
-        batch = check_batch(columns)
+        batch = check_batch(columns, self._options)
         for arrays in self._arrays.values():
             arrays.clear()
         self._batches, self._rows, self.full = 0, 0, False
@@ -101,7 +103,7 @@ def _as_array(values: ArrayLike, name: str) -> ArrayLike:
     return plain.data if isinstance(plain, Matrix) else plain
 
 
-def _screen(slot: Slot, schema: Schema, class_spec: ClassSpec) -> tuple[str, Screen]:
+def _screen(slot: Slot, schema: Schema, class_spec: ClassSpec, options: InputOptions) -> tuple[str, Screen]:
     """The type codes of the arrays that may be buffered in this slot, and the test that each must pass."""
     shape, content = schema.shapes[slot], slot.content
     named = schema.names.get(slot) not in (None, tuple(range(*shape or [0]))) or slot.name not in ("", slot.keyword)
@@ -111,7 +113,8 @@ def _screen(slot: Slot, schema: Schema, class_spec: ClassSpec) -> tuple[str, Scr
         return _INTEGERS + "U", len
     if slot in schema.codes:
         known = schema.foreseen(slot, class_spec)
-        return "UO" if isinstance(next(iter(known)), str) else _INTEGERS + _FLOATS, _all_known(known)
+        types = "UO" if isinstance(next(iter(known)), str) else _INTEGERS + _FLOATS
+        return types, _all_known(known | set(options.ignore) if slot == TRUTH and options.ignore else known)
     if content == "labels":
         return _INTEGERS + _FLOATS, lambda matrix: matrix.dtype.isnative and as_flags(matrix.ravel()) is not None
     if content == "scores":

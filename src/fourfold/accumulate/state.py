@@ -89,11 +89,13 @@ class AccumulatorState:
         if source is not None:
             self._source = _together(self._source, source)
         # The next batches are screened by what the store now holds.
-        self._buffer = BatchBuffer(self._store.schema, class_spec) if self._store.rows else None
+        self._buffer = BatchBuffer(self._store.schema, class_spec, options.for_inputs()) if self._store.rows else None
 
     def _flush(self) -> None:
         if self._buffer is not None:
-            self._store.add(self._buffer.drain(), _class_spec(self.options))
+            batch = self._buffer.drain()
+            self._store.add(batch, _class_spec(self.options))
+            self._excluded += batch.excluded
 
 
 def job_of_snapshot(snapshot: Snapshot, settings: Settings) -> Job:

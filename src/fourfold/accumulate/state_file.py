@@ -52,6 +52,7 @@ SETTINGS_SCHEMA: dict[str, type | UnionType] = {
     "resamples": _NUMBER,
     "random_state": int,
     "missing": str,
+    "ignore": list,
 }
 _SOURCE_SCHEMA = {
     "columns": dict,
@@ -60,6 +61,7 @@ _SOURCE_SCHEMA = {
     "unmatched": int,
     "unanswered": int,
     "dropped_segments": list,
+    "ignored": int,
 }
 # What zipfile, json and NumPy raise at bytes they cannot make sense of.
 _UNREADABLE = (ValueError, LookupError, TypeError, EOFError, OverflowError, RuntimeError, OSError)
@@ -122,6 +124,7 @@ def write_state(path: PathName, snapshot: Snapshot) -> None:
             "unmatched": source.unmatched,
             "unanswered": excluded.unanswered,
             "dropped_segments": sorted(excluded.segments, key=repr),
+            "ignored": excluded.ignored,
         },
         "columns": columns,
     }
@@ -203,13 +206,13 @@ def _content(archive: "ZipFile", header: dict[str, Any]) -> Snapshot:
 
 def _source(entries: dict[str, Any]) -> tuple[Source, Excluded]:
     # 0.1.0 did not record why rows were left out, so any of them may have been the model's choice.
-    entries = {"unanswered": entries["dropped"] + entries["unmatched"], "dropped_segments": []} | entries
+    entries = {"unanswered": entries["dropped"] + entries["unmatched"], "dropped_segments": [], "ignored": 0} | entries
     read = {name: _typed(entries[name], kind) for name, kind in _SOURCE_SCHEMA.items()}
     names = {keyword: _typed(name, str) for keyword, name in read["columns"].items()}
     guessed = tuple(_typed(each, str) for each in read["guessed"])
     segments = frozenset(tuple(_typed(value, _LABEL) for value in key) for key in read["dropped_segments"])
     source = Source(columns=names, guessed=guessed, unmatched=read["unmatched"])
-    return source, Excluded(read["dropped"], read["unanswered"], segments)
+    return source, Excluded(read["dropped"], read["unanswered"], segments, read["ignored"])
 
 
 def _fingerprint(archive: "ZipFile") -> str:

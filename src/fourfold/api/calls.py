@@ -13,7 +13,7 @@ from fourfold.errors import InputError
 from fourfold.evaluation.check import Check
 from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.gate import Bounds, GateOptions
-from fourfold.evaluation.options import Constraints, Interval, Metrics, OnMissing, Options, Threshold
+from fourfold.evaluation.options import Constraints, Interval, Labels, Metrics, OnMissing, Options, Threshold
 from fourfold.evaluation.report import Report
 from fourfold.inputs.counts import rows_of_table
 from fourfold.metrics.catalogue import MetricLike
@@ -55,6 +55,7 @@ def evaluate(
     interval: Interval | None = None,
     resamples: int | None = None,
     random_state: int | None = None,
+    ignore: Labels | None = None,
     missing: OnMissing | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -110,6 +111,7 @@ def compare(
     interval: Interval | None = None,
     resamples: int | None = None,
     random_state: int | None = None,
+    ignore: Labels | None = None,
     missing: OnMissing | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -172,6 +174,7 @@ def check(
     interval: Interval | None = None,
     resamples: int | None = None,
     random_state: int | None = None,
+    ignore: Labels | None = None,
     missing: OnMissing | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -258,6 +261,7 @@ def choose_threshold(
     cautious: bool | None = None,
     prevalence: float | None = None,
     confidence_level: float | None = None,
+    ignore: Labels | None = None,
     missing: OnMissing | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -326,6 +330,7 @@ class Accumulator:
         interval: Interval | None = None,
         resamples: int | None = None,
         random_state: int | None = None,
+        ignore: Labels | None = None,
         missing: OnMissing | None = None,
     ) -> None:
         """Start with no rows, and with the options of the reports to come.

@@ -18,6 +18,7 @@ from fourfold.evaluation.job import Job
 from fourfold.evaluation.settings import Settings, several
 from fourfold.inputs.arrays import frame_columns, is_frame, library_of, to_plain
 from fourfold.inputs.batch import CLUSTER, TRUTH, check_batch, length
+from fourfold.inputs.options import InputOptions
 from fourfold.inputs.table import Categorical, Column, Kind, Wanted
 from fourfold.keywords import option
 from fourfold.scale.memory import check_room_for_report, threads_within
@@ -190,11 +191,11 @@ def _present_values(column: Column) -> Categorical | None:
     """A column's values, without the missing ones."""
     rows = length(to_plain(column.values, column.name).values)
     given = {TRUTH: Column("", np.zeros(rows, bool)), CLUSTER: column}
-    batch = check_batch(given, drop_missing=True)
+    batch = check_batch(given, InputOptions(missing="drop"))
     return batch.columns[CLUSTER].values if batch.columns else None
 
 
 def _selection(request: Request, slots: dict[Any, Any]) -> Selection:
-    options = request.options
-    declared = [each for each in (options.pos_label, *several(options.labels)) if isinstance(each, str)]
-    return Selection(slots, options.missing == "drop", declared)
+    options, inputs = request.options, request.options.for_inputs(from_text=request.from_text)
+    named = (options.pos_label, *several(options.labels), *inputs.labels)
+    return Selection(slots, inputs, [each for each in named if isinstance(each, str)])

@@ -21,6 +21,7 @@ DESCRIPTIONS = _OF_ROLES | {
     "array names a column, and conventional names such as y_true and y_score need not be given.",
     "pos_label": "The positive class. Needed unless the labels are 0 and 1, -1 and 1, or booleans.",
     "labels": "All the classes, in order. Unnamed columns of scores follow this order.",
+    "ignore": "Leave out the rows whose truth is this label, or one of these, such as -100 or 255.",
     "threshold": "Positive means score >= threshold; 0.5 if all scores lie in [0, 1]. Several models may each have "
     "their own, by name or in order.",
     "metrics": "Compute only these: names such as 'f1_macro' or 'partial_auc@0.2', formulas such as "
@@ -51,6 +52,7 @@ DESCRIPTIONS = _OF_ROLES | {
 # What the command line and other libraries call them.
 _OTHER_NAMES = {role.flag[2:].replace("-", "_"): role.keyword for role in ROLES} | {
     "positive": "pos_label",
+    "ignore_index": "ignore",
     "seed": "random_state",
     "groups": "cluster",
     "weights": "sample_weight",

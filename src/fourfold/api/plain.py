@@ -14,6 +14,7 @@ from fourfold.columns import BY_NAME
 from fourfold.errors import InputError, UndefinedMetricWarning, quoted, warn
 from fourfold.inputs.binding import ClassSpec
 from fourfold.inputs.fast_path import as_vectors, plain_rows, ready_truth
+from fourfold.inputs.options import AS_GIVEN, INPUT_KEYWORDS, InputOptions, parse_input_options
 from fourfold.inputs.rows import Rows, Weights
 from fourfold.metrics.applying import for_summary
 from fourfold.metrics.catalogue import CATALOGUE, check_free_name
@@ -23,6 +24,9 @@ from fourfold.metrics.metric import Average, Metric
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.ranking import rank
 from fourfold.types import ArrayLike
+
+# A plain function returns one number, which could not say how many rows were dropped.
+_INPUT_KEYWORDS = tuple(keyword for keyword in INPUT_KEYWORDS if keyword != "missing")
 
 
 def export(name: str, example: float) -> Any:
@@ -107,7 +111,8 @@ def _function_of(metric: Metric) -> Any:
     function: Any = on_labels if metric.needs == "labels" else on_scores
     function.__name__ = function.__qualname__ = metric.name
     function.metric = metric
-    own = [Parameter(name, Parameter.KEYWORD_ONLY, default=value) for name, value in metric.arguments.items()]
+    defaults = {**dict.fromkeys(_INPUT_KEYWORDS), **metric.arguments}
+    own = [Parameter(name, Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()]
     function.__signature__ = signature(function).replace(
         parameters=[*list(signature(function).parameters.values())[:-1], *own]
     )
@@ -137,7 +142,10 @@ def _checked_value(
     weight: ArrayLike,
     count: ArrayLike,
 ) -> Any:
-    metric = _given(metric, parameters)
+    options = AS_GIVEN
+    if parameters:
+        options = parse_input_options({keyword: parameters.pop(keyword, None) for keyword in _INPUT_KEYWORDS})
+        metric = _given(metric, parameters)
     if average not in _AVERAGES:
         raise InputError(f"average is {quoted(average)}. Give 'macro', 'weighted', 'micro', 'samples' or None.")
     part, averaged = _PARTS[metric.needs], average not in ("auto", "binary")
@@ -150,18 +158,24 @@ def _checked_value(
         class_spec = ClassSpec(
             pos_label, labels, True if one_class_matters or average == "binary" else None, symmetric=metric.symmetric
         )
-    rows = checked_rows(y_true, outputs, part, class_spec, weight, count)
+    rows = checked_rows(y_true, outputs, part, class_spec, weight, count, options)
     return _value(metric, rows, average, ordered=labels is not None)
 
 
 def checked_rows(
-    y_true: ArrayLike, outputs: ArrayLike, role: str, class_spec: ClassSpec, weight: ArrayLike, count: ArrayLike
+    y_true: ArrayLike,
+    outputs: ArrayLike,
+    role: str,
+    class_spec: ClassSpec,
+    weight: ArrayLike,
+    count: ArrayLike,
+    options: InputOptions = AS_GIVEN,
 ) -> Rows:
     """Validate the arguments of a plain function, whose `outputs` have the named role."""
     if "dask" in sys.modules:
         named = {"y_true": y_true, BY_NAME[role].keyword: outputs, "sample_weight": weight, "count": count}
         y_true, outputs, weight, count = paired(**named)
-    return plain_rows(y_true, outputs, role, class_spec, weight, count)
+    return plain_rows(y_true, outputs, role, class_spec, weight, count, options)
 
 
 def paired(**columns: ArrayLike) -> Iterable[ArrayLike]:

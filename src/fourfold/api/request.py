@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from fourfold.columns import ROLES
 from fourfold.errors import InputError
 from fourfold.evaluation.options import OPTION_NAMES, Options
+from fourfold.inputs.options import INPUT_KEYWORDS
 from fourfold.keywords import option
 from fourfold.output import PathName
 from fourfold.scale.memory import read_size
@@ -60,7 +61,7 @@ class Request:
         yield from (role.keyword for role in self.columns)
         yield from given_fields(self.files)
         yield from given_fields(self.resources)
-        yield from ["missing"] * (self.options.missing is not None)
+        yield from (keyword for keyword in INPUT_KEYWORDS if getattr(self.options, keyword) is not None)
 
 
 def parse_request(arguments: Mapping[str, Any], caller: Caller = Caller()) -> Request:  # noqa: B008

@@ -5,6 +5,7 @@ With `average=None` a function gives an array of each class's value, and otherwi
 
 from typing import Literal, Protocol, TypedDict, Unpack, overload
 
+from fourfold.evaluation.options import Labels
 from fourfold.metrics.metric import Average
 from fourfold.types import Array, ArrayLike, Label
 
@@ -18,6 +19,7 @@ class OfLabels(TypedDict, total=False):
     labels: ArrayLike
     sample_weight: ArrayLike
     count: ArrayLike
+    ignore: Labels | None
 
 
 class OfScores(OfLabels, total=False):

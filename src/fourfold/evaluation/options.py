@@ -1,6 +1,6 @@
 """A job's options as the user spelt them: the form in which they are stored, compared and overridden."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from decimal import Decimal
 from fractions import Fraction
@@ -12,6 +12,7 @@ from fourfold.errors import InputError, quoted
 from fourfold.inputs.arrays import library_of
 from fourfold.inputs.classes import check_named_labels, read_label
 from fourfold.inputs.encoding import plain_label
+from fourfold.inputs.options import InputOptions, label_list, parse_input_options
 from fourfold.keywords import option
 from fourfold.metrics.catalogue import MetricLike
 from fourfold.types import ArrayLike, Label
@@ -19,6 +20,7 @@ from fourfold.types import ArrayLike, Label
 Interval = Literal["auto", "wilson", "exact", "delong", "bootstrap", "none"]
 OnMissing = Literal["refuse", "drop"]
 Threshold: TypeAlias = float | Mapping[str, float] | Sequence[float]
+Labels: TypeAlias = Label | Collection[Label]
 Metrics: TypeAlias = MetricLike | Sequence[MetricLike]
 ConstraintLike: TypeAlias = str | tuple[MetricLike, str, float]
 Constraints: TypeAlias = ConstraintLike | Sequence[ConstraintLike]
@@ -58,7 +60,12 @@ class Options:
     interval: Interval | None = None
     resamples: int | None = None
     random_state: int | None = None
+    ignore: Labels | None = None
     missing: OnMissing | None = None
+
+    def for_inputs(self, *, from_text: bool = False) -> InputOptions:
+        """Those that say how to read the rows, checked."""
+        return parse_input_options(vars(self), from_text=from_text)
 
     def to_dict(self) -> dict[str, Any]:
         """Those that were given, by keyword."""
@@ -81,6 +88,7 @@ class Options:
             plain["pos_label"] = plain_label(self.pos_label)
         if self.labels is not None:
             plain["labels"] = check_named_labels(self.labels)
+        plain["ignore"] = list(label_list("ignore", self.ignore)) or None
         if isinstance(self.metrics, Iterator):
             plain["metrics"] = list(self.metrics)
         if self.costs is not None:
@@ -95,6 +103,7 @@ class Options:
             self,
             pos_label=self.pos_label and read_label(str(self.pos_label), labels),
             labels=self.labels and [read_label(str(each), labels) for each in self.labels],
+            ignore=[read_label(str(each), labels) for each in label_list("ignore", self.ignore)] or None,
         )
 
     def check_same(self, other: "Options") -> None:

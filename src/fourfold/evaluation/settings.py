@@ -74,10 +74,7 @@ class Settings:
 def parse_settings(options: Options, *, from_text: bool = False, known: MetricSet | None = None) -> Settings:
     """Check the options, before any row is read. `known` collects the metrics that they name."""
     known = known or MetricSet()
-    if options.missing not in (None, "refuse", "drop"):
-        raise InputError(
-            f"{option('missing')} is {quoted(options.missing)}. Give 'drop', or leave it out to refuse missing values."
-        )
+    options.for_inputs()
     named = {metric.name: metric for metric in map(known.find, several(options.metrics))}
     if not named and options.metrics is not None:
         raise InputError(f"{option('metrics')} is empty. Name at least one, or leave it out for the usual ones.")

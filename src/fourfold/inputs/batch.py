@@ -18,6 +18,8 @@ from fourfold.errors import InputError
 from fourfold.inputs import validation as check
 from fourfold.inputs.arrays import check_same_index, to_plain
 from fourfold.inputs.encoding import code_type, recode, union
+from fourfold.inputs.ignoring import find_ignored
+from fourfold.inputs.options import AS_GIVEN, InputOptions
 from fourfold.inputs.table import Categorical, Column, Matrix, Values, array_of
 from fourfold.types import Array, Label
 
@@ -61,19 +63,23 @@ SegmentKey = tuple[Label, ...]
 
 @dataclass(frozen=True)
 class Excluded:
-    """The rows left out for missing values.
+    """The rows left out: `dropped` for a missing value, or `ignored` for their truth.
 
     `unanswered` counts those among the `dropped` whose only missing values are a model's outputs: rows that the
-    model chose. `segments` holds every segment that lost a row.
+    model chose. `segments` holds every segment that lost a dropped row.
     """
 
     dropped: int = 0
     unanswered: int = 0
     segments: frozenset[SegmentKey] = frozenset()
+    ignored: int = 0
 
     def __add__(self, other: "Excluded") -> "Excluded":
         return Excluded(
-            self.dropped + other.dropped, self.unanswered + other.unanswered, self.segments | other.segments
+            self.dropped + other.dropped,
+            self.unanswered + other.unanswered,
+            self.segments | other.segments,
+            self.ignored + other.ignored,
         )
 
 
@@ -120,17 +126,17 @@ class Batch(NamedTuple):
         return self._replace(columns={slot: _take(column, rows) for slot, column in self.columns.items()})
 
 
-def check_batch(given: Mapping[Slot, Column], *, drop_missing: bool = False) -> Batch:
+def check_batch(given: Mapping[Slot, Column], options: InputOptions = AS_GIVEN) -> Batch:
     """Turn the user's columns into a batch: convert them, leave out absent rows, and validate the rest.
 
-    Rows of weight 0 are absent, so nothing else about them is looked at. `drop_missing` also leaves out the rows
-    with a missing value, which are otherwise refused.
+    Rows of weight 0 and ignored rows are absent, so nothing else about them is looked at. Rows with a missing
+    value are refused, unless the `options` drop them.
     """
     batch, nulls = _convert(given)
     if not _common_length(batch.columns):
         return Batch({})
-    if nulls or drop_missing or WEIGHT in given or COUNT in given:
-        batch = _without_absent_rows(batch, nulls, drop_missing)
+    if nulls or options is not AS_GIVEN or WEIGHT in given or COUNT in given:
+        batch = _without_absent_rows(batch, nulls, options)
     return _validate(batch) if batch.columns else batch
 
 
@@ -159,19 +165,24 @@ def _validate(batch: Batch) -> Batch:
     return Batch(columns, batch.excluded)
 
 
-def _without_absent_rows(batch: Batch, nulls: dict[Slot, Array], drop_missing: bool) -> Batch:
-    """Leave out the rows of weight 0 and those to be dropped, and refuse any other that has a missing value."""
+def _without_absent_rows(batch: Batch, nulls: dict[Slot, Array], options: InputOptions) -> Batch:
+    """Leave out the rows of weight 0 and those to ignore or drop, and refuse any other that has a missing value."""
     columns, absent = batch.columns, np.zeros(batch.rows, bool)
+    ignored: Array | np.bool_ = np.False_
     for slot in (WEIGHT, COUNT):
         if slot in columns and isinstance(amounts := columns[slot].values, np.ndarray):
             absent |= (amounts == 0) & ~nulls.get(slot, np.False_)
-    if drop_missing:
+    if options.ignore:
+        ignored = find_ignored(columns[TRUTH], options) & ~nulls.get(TRUTH, np.False_)
+        batch = Batch(columns, Excluded(ignored=_rows_among(batch, ignored & ~absent)))
+        absent |= ignored
+    if options.drop_missing:
         for slot, column in columns.items():
             if (missing := check.find_missing(column.values)) is not None and missing.any():
                 nulls[slot] = missing | nulls[slot] if slot in nulls else missing
         if nulls:
-            dropped = reduce(or_, nulls.values())
-            batch = Batch(columns, _excluded(batch, nulls, dropped, absent))
+            dropped = reduce(or_, nulls.values()) & ~ignored
+            batch = Batch(columns, batch.excluded + _excluded(batch, nulls, dropped, absent))
             absent |= dropped
     for slot, missing in nulls.items():
         if (missing := missing & ~absent).any():
@@ -179,6 +190,13 @@ def _without_absent_rows(batch: Batch, nulls: dict[Slot, Array], drop_missing: b
     if not absent.any():
         return batch
     return batch._replace(columns={}) if absent.all() else batch.take((~absent).nonzero()[0])
+
+
+def _rows_among(batch: Batch, chosen: Array) -> int:
+    """How many rows the chosen ones stand for."""
+    if COUNT not in batch.columns or not chosen.any():
+        return int(np.count_nonzero(chosen))
+    return int(check.check_counts(_take(batch.columns[COUNT], chosen.nonzero()[0])).sum())
 
 
 def _excluded(batch: Batch, nulls: Mapping[Slot, Array], dropped: Array, weightless: Array) -> Excluded:

@@ -54,8 +54,9 @@ def find_classes(batch: Batch, class_spec: ClassSpec, tallies: Tallies | None = 
     If the batch only stands in for the job's rows, `tallies` describes the real ones.
     """
     if not batch.columns:
-        dropped = batch.excluded.dropped
+        dropped, ignored = batch.excluded.dropped, batch.excluded.ignored
         gone = f": all {dropped:,} had missing values" if dropped else " (rows of weight 0 do not count)"
+        gone = f": {ignored:,} were ignored" + f" and {dropped:,} dropped" * bool(dropped) if ignored else gone
         raise InputError(f"There are no rows to evaluate{gone}. Give at least one.")
     truth = batch.columns[TRUTH]
     if isinstance(truth.values, Matrix):

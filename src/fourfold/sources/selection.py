@@ -9,6 +9,7 @@ from fourfold.columns import BY_NAME, OUTPUT_ROLES, ColumnRole
 from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.arrays import frame_columns, is_frame
 from fourfold.inputs.batch import TRUTH, Batch, Excluded, Slot, check_batch
+from fourfold.inputs.options import AS_GIVEN, InputOptions
 from fourfold.inputs.table import Column, Kind, Wanted
 from fourfold.keywords import option
 from fourfold.sources.conventions import elements_of
@@ -38,8 +39,12 @@ class Selection:
     """
 
     inputs: dict[Slot, Named | ArrayLike]
-    drop_missing: bool = False
+    options: InputOptions = AS_GIVEN
     declared_labels: Collection[str] = ()
+
+    @property
+    def drop_missing(self) -> bool:
+        return self.options.drop_missing
 
     @property
     def named(self) -> dict[Slot, tuple[Any, ...]]:
@@ -96,7 +101,7 @@ class Selection:
 
     def check(self, columns: Mapping[Slot, Column]) -> Batch:
         """Validate the values. Every way in for a job's rows ends here."""
-        return check_batch(columns, drop_missing=self.drop_missing)
+        return check_batch(columns, self.options)
 
     def batches(
         self, table: "FileTable", rows: int | None = None, share_of: "Mapping[str, LabelType] | None" = None
