@@ -273,3 +273,9 @@ def test_sparse_labels_are_sized_by_what_they_hold(monkeypatch):
     truth = csr_array((np.ones(len(rows), bool), (rows, rows % 2000)))
     monkeypatch.setattr(memory, "memory_left", lambda: [400 * 10**6])
     assert ff.evaluate(truth, truth, metrics="hamming_loss")["hamming_loss"].value == 0
+
+
+def test_more_replicates_than_the_limit_holds_are_refused():
+    rows = np.arange(20_000) % 10_000
+    with pytest.raises(ff.InputError, match="2,000 replicates of 50,020 values"):
+        ff.evaluate(rows, rows, interval="bootstrap", memory_limit=memory.resident() + 500 * 10**6)

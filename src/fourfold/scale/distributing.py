@@ -33,7 +33,7 @@ def job_of_collections(loader: Loader, data: Any) -> Job:
     import dask
 
     selection, address = loader.selection, loader.resources.scheduler
-    refuse_in_parts(selection.widths, loader.settings, "these are in Dask partitions", "Call .compute() on them first")
+    refuse_in_parts(selection.widths, loader.settings, "these are in Dask partitions", "Compute the whole frame first")
     columns = list(dict.fromkeys(name for name, _ in selection.wanted))
     # A slot stands for its own collection, None for the frame, and a name for an entry of a dict.
     collections: dict[Any, Any] = dict(selection.arrays)
