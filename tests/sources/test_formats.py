@@ -232,6 +232,8 @@ def test_a_sheet_without_a_header(workbook, read):
     with open_table(workbook(Data=[[1, 0.5], [0, 0.25]]), header=False) as table:
         [chunk] = table.chunks([("column 2", "number")])
     assert chunk["column 2", "number"].values.tolist() == [0.5, 0.25]
+    with pytest.raises(InputError, match="header=False"):
+        read("p.xlsx", "1", "0.5")
 
 
 def write_arrow_stream(table, path):

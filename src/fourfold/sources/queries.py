@@ -98,14 +98,14 @@ class _ArrowDataset(Query):
         return int(self._data.count_rows())
 
     def _head(self) -> Any:
-        return self._scanner(None, 1).head(1)
+        return self._scanner(None).head(1)
 
     def _batches(self, columns: Sequence[str] | None) -> Iterable[Any]:
-        return _arrow_stream(self._scanner(columns, _BATCH_ROWS).to_reader())
+        return _arrow_stream(self._scanner(columns).to_reader())
 
-    def _scanner(self, columns: Sequence[str] | None, rows: int) -> Any:
+    def _scanner(self, columns: Sequence[str] | None) -> Any:
         """Return a scanner that reads ahead as little as it can."""
-        options = {"batch_size": rows, "batch_readahead": 1, "fragment_readahead": 1, "use_threads": False}
+        options = {"batch_size": _BATCH_ROWS, "batch_readahead": 1, "fragment_readahead": 1, "use_threads": False}
         if hasattr(getattr(self._data, "format", None), "read_options"):  # Parquet
             options["fragment_scan_options"] = import_module("pyarrow.dataset").ParquetFragmentScanOptions(
                 pre_buffer=False

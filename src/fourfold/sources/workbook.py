@@ -59,8 +59,10 @@ class Workbook:
         found = layout.find_header(sample, header)
         self._body_start = first + found.row + 1
         self._margin = chosen.start[1] if chosen.start else 0
+        self._first_rows = [row[self._margin :] for row in sample[found.row + 1 :]]
+        if header:
+            layout.refuse_missing_header(found.cells[self._margin :], self._first_rows, self.place(self._body_start))
         self.columns: Sequence[str] = column_names(found.cells[self._margin :], self.place(self._body_start))
-        self._first_rows = sample[found.row + 1 :]
         self.estimated_rows = len(self._rows) - self._body_start
         self.decimal_comma = uses_decimal_comma(self._first_rows)
         self.remarks = ["workbook", *["title skipped"] * found.has_title]
@@ -91,10 +93,11 @@ class Workbook:
         ]
         last = kept[-layout.SAMPLE_ROWS :]
         layout.refuse_totals(
-            [row[self._margin :] for row in self._first_rows],
+            self._first_rows,
             _as_text([self._rows[index][self._margin :] for index in last]),
             self.columns,
             lambda index: self.place(last[index] + 1),
+            wanted,
         )
         cells = {}
         for column in wanted:
