@@ -146,3 +146,10 @@ def test_columns_of_a_merged_dask_frame_stay_paired():
     total.update(merged.y, y_score=merged.s)
     assert ff.roc_auc(merged.y, merged.s) == total.report()["roc_auc"].value == ff.roc_auc(TRUTH, scores)
     assert ff.roc_curve(merged.y, merged.s).y.tolist() == ff.roc_curve(TRUTH, scores).y.tolist()
+
+
+def test_a_pipelines_own_label_is_not_taken_for_the_truth_in_a_frame():
+    answers = np.array(["no", "yes"])[TRUTH]
+    data = {"label": answers, "score": np.linspace(0.6, 0.99, 1000), "verdict": answers[::-1]}
+    with pytest.raises(ff.InputError, match="y_true could be any of 'label', 'verdict'"):
+        ff.evaluate(data=data, pos_label="yes")

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -28,6 +28,7 @@ from fourfold.sources.names import resolve
 from fourfold.sources.selection import Given, Models, Selection, column_names_in, fill_slots
 from fourfold.sources.streams import is_stream, open_stream
 from fourfold.threads import at_most_threads, get_threads
+from fourfold.types import ArrayLike
 
 if TYPE_CHECKING:
     from fourfold.sources.table import FileTable
@@ -35,8 +36,8 @@ if TYPE_CHECKING:
 ModelFinder = Callable[[Given], Models]
 # So many fit in any memory, and measuring it would slow small calls.
 _FEW_THREADS = 4
-# Looking at values only improves a hint, so it is not worth reading a large table for.
-_MOST_CELLS_TO_PEEK = 2_000_000
+# Enough to tell whether a conventional name means what it usually does.
+_ROWS_TO_PEEK = 100_000
 
 
 @contextmanager
@@ -68,13 +69,16 @@ def open_data(request: Request) -> AbstractContextManager["FileTable"]:
     """Open the request's files, query or stream as one table."""
     from fourfold.sources.files import open_table
 
+    # Readers look into a column of lists, which can be large, only if it was named.
+    each_input = (own for given in request.columns.values() for own in _each_model(given))
+    named = [name for given in each_input for name in column_names_in(given) or ()]
     if not names_files(request.data):
         _refuse_file_options(request, *["scheduler"] * (request.resources.scheduler is not None))
-        return open_stream(request.data, spill_dir=request.resources.spill_dir)
+        return open_stream(request.data, named=named, spill_dir=request.resources.spill_dir)
     if request.resources.scheduler is not None:
         _refuse_unshared(request)
     reading = given_fields(request.files) | given_fields(replace(request.resources, scheduler=None))
-    return open_table(request.data, **reading, progress=request.caller.progress)
+    return open_table(request.data, **reading, named=named, progress=request.caller.progress)
 
 
 def select_in_table(request: Request, models_of: ModelFinder, table: "FileTable") -> tuple[Selection, Source]:
@@ -84,12 +88,11 @@ def select_in_table(request: Request, models_of: ModelFinder, table: "FileTable"
         kinds: tuple[Kind, ...] = ("number", "label")  # as labels, decimal commas and percentages would be text
         for kind in kinds:
             with suppress(InputError):
-                (chunk,) = table.chunks([(name, kind)], drop_missing=True)
+                chunk = next(table.chunks([(name, kind)], drop_missing=True, rows=_ROWS_TO_PEEK))
                 return _present_values(chunk[name, kind])
         return None
 
-    small = max(table.estimated_rows, 10_000) * len(table.columns) <= _MOST_CELLS_TO_PEEK
-    selection, source = _select(request, models_of, table.columns, table.resolve, peek if small else None)
+    selection, source = _select(request, models_of, table.columns, table.resolve, peek)
     return selection, with_origin(source, request, table.paths)
 
 
@@ -101,8 +104,15 @@ def select_in_memory(request: Request, models_of: ModelFinder) -> tuple[Selectio
         return _selection(request, slots), with_origin(Source(), request), {}
     frame = _frame(request.data)
     by_text = {str(column): column for column in frame}
+
+    def peek(name: str) -> Categorical | None:
+        if library_of(values := frame[by_text[name]]) != "dask":
+            with suppress(InputError):
+                return _present_values(Column(name, values))
+        return None
+
     selection, source = _select(
-        request, models_of, list(frame), lambda name: by_text[resolve(name, list(by_text), "data")]
+        request, models_of, list(frame), lambda name: by_text[resolve(name, list(by_text), "data")], peek
     )
     chunk = {(name, kind): Column(str(name), frame[name]) for name, kind in selection.wanted}
     return selection, with_origin(source, request), chunk
@@ -174,17 +184,21 @@ def _select(
     models_of: ModelFinder,
     columns: Sequence[Any],
     find: Callable[[str], Any],
-    peek: Peek | None = None,
+    peek: Peek,
 ) -> tuple[Selection, Source]:
     """Roles that were left out are filled in from conventional column names."""
     named = {role.keyword: None for role in ROLES} | {
         role.keyword: column_names_in(given) or "(an array)" for role, given in request.columns.items()
     }
-    guessed = guess_columns(list(map(str, columns)), named, peek, has_positive=request.options.pos_label is not None)
+    guessed = guess_columns(list(map(str, columns)), named, peek)
     given = {**request.columns, **{BY_KEYWORD[keyword]: name for keyword, name in guessed.items()}}
     given = {role: given[role] for role in ROLES if role in given}
     selection = _selection(request, fill_slots(given, models_of(given), columns, find))
     return selection, Source("", selection.description, tuple(guessed))
+
+
+def _each_model(given: ArrayLike) -> Iterable[ArrayLike]:
+    return given.values() if isinstance(given, Mapping) else [given]
 
 
 def _present_values(column: Column) -> Categorical | None:

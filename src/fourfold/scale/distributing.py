@@ -70,7 +70,16 @@ def job_of_shared_files(
     refuse_in_parts(selection.widths, loader.settings, "Dask keeps them apart", f"Leave out {option('scheduler')}")
     executor = _executor(loader, loader.cleanup.enter_context(connected(address)))
     executor.size_parts_for(table.estimated_rows)
-    shares = executor.scatter(shares_of(table.paths, sheet, encoding, executor.part_rows, header=header))
+    shares = executor.scatter(
+        shares_of(
+            table.paths,
+            sheet,
+            encoding,
+            executor.part_rows,
+            header=header,
+            named=[name for name, _ in selection.wanted],
+        )
+    )
     if progress:
         executor.progress = lambda share: progress(round(share * table.estimated_rows), table.estimated_rows)
     types: dict[str, LabelType] = {}

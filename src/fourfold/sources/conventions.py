@@ -75,9 +75,7 @@ def may_be_wanted(name: str, named: Collection[str] | None) -> bool:
     )
 
 
-def guess_columns(
-    columns: Sequence[str], given: Mapping[str, object], peek: Peek | None = None, *, has_positive: bool = False
-) -> dict[str, str]:
+def guess_columns(columns: Sequence[str], given: Mapping[str, object], peek: Peek | None = None) -> dict[str, str]:
     """Choose columns by name for the roles that `given` leaves open: y_true, and y_score or y_pred or both.
 
     `given` maps keywords (y_true, y_score, by, ...) to a column, a list of columns or None. The columns it names
