@@ -1,6 +1,10 @@
-"""JSON Lines, and JSON documents that hold a table. Both are parsed by the json module, and by nothing else."""
+"""JSON Lines, and JSON documents that hold a table. The json module decides what they mean.
+
+Polars reads a file only once every line is known to have a plain form on which the two cannot differ.
+"""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,6 +32,17 @@ _DEEPEST_PATH = 16
 _BATCH_BYTES = 1 << 18
 # Longer lists, such as images, are not split into columns.
 _LONGEST_LIST = 32_768
+_MOST_PLAIN_KEYS = 200
+# Values as programs usually write them: no long integers, no -0, no extreme exponents, and no surrogate escapes.
+_INTEGER = "(?:0|-?[1-9][0-9]{0,14})"
+_FLOAT = rf"{_INTEGER}|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+|(?:\.[0-9]+)?[eE][-+]?[0-9][0-9]?)"
+_PLAIN_VALUES: dict[frozenset[type], str] = {
+    frozenset({int}): _INTEGER,
+    frozenset({float}): _FLOAT,
+    frozenset({int, float}): _FLOAT,
+    frozenset({bool}): "true|false",
+    frozenset({str}): r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-cefA-CEF][0-9a-fA-F]{3})*"',
+}
 
 
 class _LongInteger:
@@ -106,20 +121,23 @@ class _JsonReader(ABC):
 
     def __init__(self, text: Text, format_name: str) -> None:
         self.name = text.name
-        self.estimated_rows = 0
-        schema = _Schema()
-        # Any record may bring a new key or type, so all are read once before the columns are known.
-        for records, _ in self._records(_CHECKING_DECODER):
-            schema.add(records)
-            self.estimated_rows += len(records)
-            if len(schema.types) > MOST_COLUMNS:
-                break  # and is refused with the names
+        schema, self.estimated_rows = self._survey()
         if not schema.types:
             raise InputError(f"{self.name} has no rows.")
         self.remarks = [format_name, *text.remarks]
         fields = schema.fields()
         self.columns: Sequence[str] = column_names(fields, self.name)
         self._fields = dict(zip(self.columns, fields.values(), strict=True))
+
+    def _survey(self) -> tuple[_Schema, int]:
+        """The schema and the number of records. Any record may bring a new key or type, so all are read."""
+        schema, rows = _Schema(), 0
+        for records, _ in self._records(_CHECKING_DECODER):
+            schema.add(records)
+            rows += len(records)
+            if len(schema.types) > MOST_COLUMNS:
+                break  # and is refused with the names
+        return schema, rows
 
     @abstractmethod
     def _records(self, decoder: json.JSONDecoder) -> Iterator[tuple[list[Record], Positions]]:
@@ -186,6 +204,31 @@ class JsonLines(_JsonReader):
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"
 
+    def _survey(self) -> tuple[_Schema, int]:
+        schema, rows, self._is_plain = _Schema(), 0, False
+        schema.add(next(self._records(_CHECKING_DECODER), ([], []))[0])
+        if (pattern := _plain_line(schema)) is None:
+            return super()._survey()
+        for block in self._text.blocks():
+            lines = pl.Series([block.decode()[:-1]]).str.split("\n")[0]
+            if not lines.str.contains(pattern).all():
+                return super()._survey()
+            rows += len(lines)
+        self._is_plain = True
+        return schema, rows
+
+    def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
+        if not self._is_plain:
+            yield from super().batches(wanted)
+            return
+        keys = {name: self._fields[name].path[0] for name, _ in wanted}
+        types = {key: self._number_type(name) or pl.String for name, key in keys.items()}
+        line = 1
+        for block in self._text.blocks():
+            frame = pl.read_ndjson(block, schema=types)
+            yield RawRows({each: frame[keys[each[0]]].alias("") for each in wanted}, range(line, line + frame.height))
+            line += frame.height
+
     def _records(self, decoder: json.JSONDecoder) -> Iterator[tuple[list[Record], Positions]]:
         next_line = 1
         for block in self._text.blocks(_BATCH_BYTES):
@@ -222,6 +265,17 @@ class JsonDocument(_JsonReader):
 
     def _records(self, decoder: json.JSONDecoder) -> Iterator[tuple[list[Record], Positions]]:
         yield self._rows, range(1, len(self._rows) + 1)
+
+
+def _plain_line(schema: _Schema) -> str | None:
+    """A pattern for lines that have the schema's keys in order, each with a plain value of its one type or null."""
+    members = []
+    for (key, *inner), types in schema.types.items():
+        value = _PLAIN_VALUES.get(frozenset(types - {type(None)}))
+        if inner or value is None or not re.fullmatch(r"[\w .-]+", key, re.ASCII):
+            return None
+        members.append(f' *"{key.replace(".", "[.]")}" *: *(?:{value}|null) *')
+    return rf"^\{{{','.join(members)}\}}$" if 0 < len(members) <= _MOST_PLAIN_KEYS else None
 
 
 def _as_text(value: object) -> str | None:
