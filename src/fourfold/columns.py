@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 # What a column holds, which decides how it is read and validated. Keys are any values that can be told apart.
-Content = Literal["labels", "keys", "scores", "probabilities", "amounts", "counts"]
+# Values are anything at all, gaps included. No metric reads them, so only rows in memory carry them.
+Content = Literal["labels", "keys", "scores", "probabilities", "amounts", "counts", "values"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,7 @@ class ColumnRole:
 
     `name` is what state files call it, so it never changes. `scope` says whether a job has one such column,
     one for each model, or any number of them. `or_number` allows one number for all rows in its place.
+    `only_for` names the one call that takes it, if the others do not.
     """
 
     name: str
@@ -25,10 +27,16 @@ class ColumnRole:
     summary: str
     scope: Literal["job", "model", "many"] = "job"
     or_number: bool = False
+    only_for: str | None = None
 
     @property
     def is_categorical(self) -> bool:
         return self.content in ("labels", "keys")
+
+    @property
+    def allows_missing(self) -> bool:
+        """Whether a missing value is a value like any other, which is neither refused nor dropped."""
+        return self.content == "values"
 
     @property
     def may_be_matrix(self) -> bool:
@@ -51,6 +59,8 @@ ROLES = (
     ColumnRole("cost_fp", "cost_fp", "--cost-fp", "amounts", "the price of a false alarm", or_number=True),
     ColumnRole("cost_fn", "cost_fn", "--cost-fn", "amounts", "the price of a miss", or_number=True),
     ColumnRole("by", "by", "--by", "keys", "report each segment too", "many"),
+    ColumnRole("row_id", "row_id", "--id", "values", "names rows in listings"),
+    ColumnRole("features", "features", "--features", "values", "the columns to search", "many", only_for="diagnose"),
 )
 BY_NAME = {role.name: role for role in ROLES}
 BY_KEYWORD = {role.keyword: role for role in ROLES}

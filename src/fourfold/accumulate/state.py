@@ -83,7 +83,7 @@ class AccumulatorState:
     def _add(self, batch: Batch, source: Source | None, options: Options) -> None:
         self._flush()
         class_spec = _class_spec(options)
-        self._store.add(batch, class_spec)
+        self._store.add(batch.without_carried(), class_spec)
         self.options = options
         self._excluded += batch.excluded
         if source is not None:

@@ -125,7 +125,7 @@ def _many(metavar: str) -> dict[str, Any]:
 def _column_flags(command: argparse.ArgumentParser, name: str) -> None:
     add = command.add_argument_group("columns").add_argument
     add("data", nargs="+", metavar="FILE", help="CSV, TSV, Parquet, JSON, Excel and more; - is standard input")
-    for role in ROLES:
+    for role in (role for role in ROLES if role.only_for in (None, name)):
         shape: dict[str, Any] = {"metavar": "COL"}
         note = "; one for each model" * (name == "compare" and role.scope == "model")
         if role.or_number:

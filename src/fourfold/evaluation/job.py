@@ -6,9 +6,10 @@ from itertools import pairwise
 from typing import TypeVar
 
 from fourfold.evaluation.findings import Source
-from fourfold.inputs.batch import Batch, Excluded
+from fourfold.inputs.batch import Batch, Excluded, Slot
 from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes, model_names
 from fourfold.inputs.segments import find_segments
+from fourfold.inputs.table import Column
 from fourfold.summaries.aggregate import split_rows
 from fourfold.summaries.batched import stack_segments
 from fourfold.summaries.in_memory import InMemorySummary
@@ -21,13 +22,17 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Job:
-    """`models` starts with the baseline. `segments` holds each segment's value in each `by` column."""
+    """`models` starts with the baseline. `segments` holds each segment's value in each `by` column.
+
+    `carried` holds the row ids and features of rows in memory.
+    """
 
     models: dict[str, Summary]
     source: Source
     segments: list[dict[str, Label]]
     segment_of_row: Array | None = None
     excluded: Excluded = field(default=Excluded(), kw_only=True)
+    carried: dict[Slot, Column] = field(default_factory=dict, kw_only=True)
     _splits: dict[Summary, list[Summary]] = field(default_factory=dict, init=False, repr=False)
 
     def map_segments(
@@ -68,4 +73,4 @@ def job_in_memory(batch: Batch, class_spec: ClassSpec, source: Source) -> Job:
         name: InMemorySummary(bind_rows(batch, classes, name, ordered=ordered).evened()) for name in model_names(batch)
     }
     source = replace(source, dropped=source.dropped + batch.excluded.dropped)
-    return Job(models, source, *(find_segments(batch) or ([], None)), excluded=batch.excluded)
+    return Job(models, source, *(find_segments(batch) or ([], None)), excluded=batch.excluded, carried=batch.carried)

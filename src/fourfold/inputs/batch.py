@@ -21,6 +21,7 @@ from fourfold.inputs.encoding import code_type, recode, union
 from fourfold.inputs.ignoring import find_ignored
 from fourfold.inputs.options import AS_GIVEN, InputOptions
 from fourfold.inputs.table import Categorical, Column, Matrix, Values, array_of
+from fourfold.inputs.values import plain_values
 from fourfold.types import Array, Label
 
 # Only pooled rows have this role, so no user gives it: the root mean square of the weights behind each row.
@@ -53,6 +54,7 @@ class Slot(NamedTuple):
 
 
 TRUTH, WEIGHT, COUNT, CLUSTER = Slot("truth"), Slot("weight"), Slot("count"), Slot("cluster")
+ROW_ID = Slot("row_id")
 RMS_WEIGHT = Slot("squares", "root mean")
 _LABEL_ROLES = frozenset(name for name, role in _ROLES.items() if role.content == "labels")
 _SCORE_ROLES = frozenset(name for name, role in _ROLES.items() if role.content in ("scores", "probabilities"))
@@ -107,6 +109,15 @@ class Batch(NamedTuple):
     def segment_columns(self) -> dict[Slot, Column]:
         return {slot: column for slot, column in self.columns.items() if slot.role == "by"}
 
+    @property
+    def carried(self) -> dict[Slot, Column]:
+        """The columns that no metric reads: row ids and features."""
+        return {slot: column for slot, column in self.columns.items() if slot.content == "values"}
+
+    def without_carried(self) -> "Batch":
+        """These rows as they are stored or sent elsewhere. An id would keep identical rows from being pooled."""
+        return self._replace(columns={slot: each for slot, each in self.columns.items() if slot.content != "values"})
+
     def predictions_of(self, model: str) -> Column | None:
         return self.columns.get(Slot("pred", model))
 
@@ -136,7 +147,7 @@ def check_batch(given: Mapping[Slot, Column], options: InputOptions = AS_GIVEN) 
     if not _common_length(batch.columns):
         return Batch({})
     if nulls or options is not AS_GIVEN or WEIGHT in given or COUNT in given:
-        batch = _without_absent_rows(batch, nulls, options)
+        batch = _without_absent_rows(_numbered(batch), nulls, options)
     return _validate(batch) if batch.columns else batch
 
 
@@ -145,6 +156,9 @@ def _convert(given: Mapping[Slot, Column]) -> tuple[Batch, dict[Slot, Array]]:
     check_same_index(given.values())
     columns, nulls = {}, {}
     for slot, column in given.items():
+        if slot.content == "values":
+            columns[slot] = column.holding(plain_values(column))
+            continue
         values, null_mask = to_plain(column.values, column.name)
         if isinstance(values, Categorical) and not _ROLES[slot.role].is_categorical:
             values = values.decoded()
@@ -152,6 +166,13 @@ def _convert(given: Mapping[Slot, Column]) -> tuple[Batch, dict[Slot, Array]]:
         if null_mask is not None and null_mask.any():
             nulls[slot] = null_mask
     return Batch(columns), nulls
+
+
+def _numbered(batch: Batch) -> Batch:
+    """Give rows that may be listed their positions as ids, before leaving some out moves the rest."""
+    if ROW_ID in batch.columns or not batch.carried:
+        return batch
+    return batch._replace(columns=batch.columns | {ROW_ID: Column("", np.arange(batch.rows))})
 
 
 def _validate(batch: Batch) -> Batch:
@@ -178,6 +199,8 @@ def _without_absent_rows(batch: Batch, nulls: dict[Slot, Array], options: InputO
         absent |= ignored
     if options.drop_missing:
         for slot, column in columns.items():
+            if _ROLES[slot.role].allows_missing:
+                continue
             if (missing := check.find_missing(column.values)) is not None and missing.any():
                 nulls[slot] = missing | nulls[slot] if slot in nulls else missing
         if nulls:

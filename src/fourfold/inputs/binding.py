@@ -108,7 +108,7 @@ def bind_rows(batch: Batch, classes: Classes, model: str = "", *, ordered: bool 
     side = {
         slot.role: _key_codes(column.values) if isinstance(column.values, Categorical) else column.values
         for slot, column in batch.columns.items()
-        if slot not in _OWN_FIELDS and slot.scope == "job"
+        if slot not in _OWN_FIELDS and slot.scope == "job" and slot.content != "values"
     }
     return Rows(classes, *bound, weights, cluster, side)
 

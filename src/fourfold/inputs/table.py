@@ -79,7 +79,7 @@ class Column(NamedTuple, Generic[Held]):
 LabelColumn: TypeAlias = Column[Categorical]
 MatrixColumn: TypeAlias = Column[Matrix]
 
-Kind = Literal["label", "number"]
+Kind = Literal["label", "number", "value"]
 # A column may be wanted both ways: a grade can be the score and the segment.
 Wanted = tuple[str, Kind]
 

@@ -236,4 +236,5 @@ CHECKS: dict[Content, Callable[[Column[Values]], Values]] = {
     "probabilities": check_probabilities,
     "amounts": check_amounts,
     "counts": check_counts,
+    "values": lambda column: column.values,
 }

@@ -25,6 +25,7 @@ _ROLES = {
     "y_score": "score",
     "y_proba": "probabilities",
     "sample_weight": "weight",
+    "row_id": "id",
 }
 MOST_LINES = 12
 _MOST_CLASSES_IN_A_MATRIX = 12

@@ -75,6 +75,7 @@ class Census:
 
 def take_in(batch: Batch) -> tuple[Batch, Census]:
     """Take the census of a checked batch. The batch comes back without its ties to the source, ready to be stored."""
+    batch = batch.without_carried()
     census = Census([batch.rows], batch.excluded, slots=tuple(batch.columns))
     for slot, column in batch.columns.items():
         if slot.content == "labels":

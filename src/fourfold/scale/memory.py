@@ -32,6 +32,8 @@ _LIMIT_A_THREAD = 200 * MEGABYTE
 _LEAST_PART_BYTES, _MOST_PART_ROWS = 16 * MEGABYTE, 1 << 22
 # One model's results for one segment or class, while they are being written out as JSON.
 _BYTES_A_RESULT = 35_000
+# An id or a feature of one row, and its bin.
+_BYTES_A_VALUE = 9
 # One cell of a confusion matrix: in its array, in a list, and as JSON text on its way out.
 _BYTES_A_CELL = 32
 # One bootstrap replicate of one value, in its batch and again when the batches are joined.
@@ -82,7 +84,8 @@ def _left_under_ulimit() -> Iterator[int]:
 
 def bytes_a_row(widths: Mapping[Slot, int], *, in_parts: bool = False) -> int:
     """Estimate the most that evaluating a row takes, its own values included, from each slot's number of columns."""
-    columns = [(BY_NAME[slot.role], width) for slot, width in widths.items()]
+    columns = [(BY_NAME[slot.role], width) for slot, width in widths.items() if slot.content != "values"]
+    carried = _BYTES_A_VALUE * (len(widths) - len(columns))
     roles = [role for role, _ in columns]
     models = len({slot.name for slot in widths if BY_NAME[slot.role].scope == "model"})
     segmented = any(role.scope == "many" for role in roles)
@@ -96,7 +99,7 @@ def bytes_a_row(widths: Mapping[Slot, int], *, in_parts: bool = False) -> int:
     by_row = models > 1 or multiclass or placed
     a_ranking = 12 + 30 * weighted + 20 * by_row + 35 * multiclass
     held = sum(role.bytes_a_row(width) for role, width in columns) + rankings * a_ranking
-    return (2 * held + 50 if segmented else held) + (150 if by_row else 12)
+    return carried + (2 * held + 50 if segmented else held) + (150 if by_row else 12)
 
 
 class Budget(NamedTuple):

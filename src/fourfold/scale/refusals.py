@@ -25,6 +25,8 @@ def _features_needed(widths: Mapping[Slot, int], settings: Settings) -> Iterator
     for slot, width in widths.items():
         if slot.role == "cluster":
             yield Feature.GROUPED_ROWS, option("cluster"), "evaluate a sample of whole clusters"
+        elif slot.role == "features":
+            yield Feature.ROW_RESAMPLING, "A search for weak segments", "search a sample of the rows"
         elif slot.role in ("cost_fp", "cost_fn"):
             yield Feature.ROW_PRICES, f"A {option(slot.role)} for each row", "give one price for all rows"
         elif slot.role in ("truth", "pred") and width > 1:

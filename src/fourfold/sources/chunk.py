@@ -7,13 +7,15 @@ from operator import and_
 import polars as pl
 
 from fourfold.errors import InputError, quoted
-from fourfold.inputs.table import Column, Wanted
+from fourfold.inputs.table import Categorical, Column, Kind, Wanted
 from fourfold.keywords import option
 from fourfold.sources.labels import LabelColumn, LabelType
 from fourfold.sources.layout import no_header_remedy
 from fourfold.sources.numbers import NumberColumn
 from fourfold.sources.reader import Positions
 from fourfold.sources.stack import Piece, RowSource
+from fourfold.sources.values import ValueColumn
+from fourfold.types import Array
 
 
 class Chunk:
@@ -31,11 +33,15 @@ class Chunk:
             if kind == "label"
         }
         self._numbers = {name: NumberColumn(expected_rows) for name, kind in wanted if kind == "number"}
+        self._values = {
+            name: ValueColumn(verbatim=source.stores_text(name)) for name, kind in wanted if kind == "value"
+        }
         self.rows_read = 0
 
     def add(self, piece: Piece, start: int, stop: int) -> None:
         for (name, kind), (values, _) in piece.items():
-            (self._labels[name] if kind == "label" else self._numbers[name]).add(values[start:stop])
+            columns = self._labels if kind == "label" else self._numbers if kind == "number" else self._values
+            columns[name].add(values[start:stop])
         for name, origins in {name: cells.origins for (name, _), cells in piece.items()}.items():
             self._origins[name].append(origins[start:stop])
         self.rows_read += stop - start
@@ -75,13 +81,18 @@ class Chunk:
         return {
             (name, kind): Column(
                 name,
-                self._labels.pop(name).values(label_types[name])
-                if kind == "label"
-                else self._numbers.pop(name).values(),
+                self._handed_over(name, kind, label_types),
                 partial(_place, self._source, name, self._origins[name]),
             )
             for name, kind in self._wanted
         }
+
+    def _handed_over(self, name: str, kind: Kind, label_types: Mapping[str, LabelType]) -> Array | Categorical:
+        if kind == "label":
+            return self._labels.pop(name).values(label_types[name])
+        if kind == "number":
+            return self._numbers.pop(name).values()
+        return self._values.pop(name).values(partial(self._cell, name))
 
     def _cell(self, name: str, row: int) -> str:
         return f"{_place(self._source, name, self._origins[name], row)}, column {quoted(name)}"

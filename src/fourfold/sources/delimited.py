@@ -108,8 +108,8 @@ class Delimited:
     def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
         positions = {column: self.columns.index(column[0]) for column in wanted}
         types = {at: self._likely_type(at) for at in positions.values()}
-        types |= {at: pl.String for (_, kind), at in positions.items() if kind == "label"}
-        quoted_words = self._quoted_words.intersection(at for (_, kind), at in positions.items() if kind == "label")
+        types |= {at: pl.String for (_, kind), at in positions.items() if kind != "number"}
+        quoted_words = self._quoted_words.intersection(at for (_, kind), at in positions.items() if kind != "number")
         line = self._header_lines + 1
         unfinished = tail = b""
         to_skip = self._header_lines

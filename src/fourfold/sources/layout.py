@@ -164,7 +164,7 @@ def refuse_totals(
     """
     wanted = wanted or [(name, "label") for name in columns]
     used = {columns.index(name) for name, _ in wanted}
-    labels = {columns.index(name) for name, kind in wanted if kind == "label"}
+    labels = {columns.index(name) for name, kind in wanted if kind != "number"}
     for index in [index for index, row in enumerate(last_rows) if not is_blank(row)][-_CLOSING_ROWS:]:
         row = last_rows[index]
         words = [at for at, cell in enumerate(row) if cell.strip() and not is_number(cell)]

@@ -207,7 +207,7 @@ def _output_options() -> str:
 
 
 def _kind(slot: Slot) -> Kind:
-    return "label" if BY_NAME[slot.role].is_categorical else "number"
+    return "value" if slot.content == "values" else "label" if BY_NAME[slot.role].is_categorical else "number"
 
 
 def _width(given: Named | ArrayLike) -> int:

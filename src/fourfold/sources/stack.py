@@ -149,7 +149,7 @@ def _converted(reader: Reader, column: Wanted, cells: pl.Series, lines: Position
     if cells.dtype in (pl.Int128, pl.UInt128):  # NumPy has nothing so wide
         cells = cells.cast(pl.String)
     try:
-        if kind == "label":
+        if kind == "label" or (kind == "value" and not cells.dtype.is_float()):
             return as_labels(cells, reader.decimal_comma)
         return as_numbers(
             cells, reader.decimal_comma, lambda row: f"{reader.place(int(lines[row]))}, column {quoted(name)}"
