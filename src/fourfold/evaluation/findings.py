@@ -1,18 +1,19 @@
 """The records that a report is made of: its source, decision, curves, classes and segments."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from math import nan
 from typing import Literal, NamedTuple
 
 from fourfold.errors import InputError, listed
+from fourfold.evaluation.scalars import as_scalars
 from fourfold.inference import bands
 from fourfold.inference.bands import Band, BandInputs
 from fourfold.keywords import option
 from fourfold.metrics.catalogue import MetricLike, find_metric
 from fourfold.metrics.curves import Sweep
 from fourfold.metrics.custom import ANONYMOUS
-from fourfold.metrics.metric import Average
+from fourfold.metrics.metric import Average, Metric
 from fourfold.results import Estimate, Note
 from fourfold.summaries.confusion import Counts
 from fourfold.threads import lazy
@@ -53,13 +54,42 @@ class ByMetric(dict[str, Estimate]):
         return self[shown_name(wanted, self)]
 
 
-class Scored:
-    """Gives a record with `metrics` its ``record["recall"]``."""
+class Scored(Mapping[str, Estimate]):
+    """Makes a record with `metrics` a mapping from their names, in which an alias or a function finds one too."""
 
     metrics: ByMetric
+    # Records with equal metrics may differ in much else.
+    __eq__, __hash__ = object.__eq__, object.__hash__
 
     def __getitem__(self, metric: MetricLike) -> Estimate:
         return self.metrics[metric]  # type: ignore[index]
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.title, self.metrics)
+
+    def __len__(self) -> int:
+        return len(self.metrics)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def title(self, name: str) -> str:
+        """Return the name to show for the metric held under this `name`.
+
+        >>> import fourfold as ff
+        >>> ff.from_counts(tp=20, fp=50, fn=5, tn=1000, metrics="sensitivity").title("recall")
+        'sensitivity'
+        """
+        return name
+
+    def to_scalars(self, prefix: str = "") -> dict[str, float]:
+        """Return each metric's value under a name that MLflow, W&B and TensorBoard accept. `prefix` starts each name.
+
+        >>> import fourfold as ff
+        >>> ff.from_counts(tp=20, fp=20, fn=20, tn=100, metrics=["ppv", "fbeta@1"]).to_scalars(prefix="val/")
+        {'val/ppv': 0.5, 'val/fbeta_at_1': 0.5}
+        """
+        return as_scalars(zip(self, self.metrics.values(), strict=True), prefix)
 
 
 class MetricInfo(NamedTuple):
@@ -76,6 +106,22 @@ class MetricInfo(NamedTuple):
     average: Average | None = None
     chance: float | Literal["prevalence"] | None = None
     baseline: str | None = None
+    asked_as: str | None = None
+
+
+def metric_info(metric: Metric, standard: Collection[str]) -> MetricInfo:
+    """Describe a metric. `standard` names the catalogue's metrics that the same report holds."""
+    return MetricInfo(
+        metric.use,
+        metric.low,
+        metric.high,
+        metric.higher_is_better,
+        custom=metric.source is not None,
+        average=metric.average,
+        chance=metric.chance,
+        baseline=metric.baseline if metric.baseline in standard else None,
+        asked_as=metric.asked_as,
+    )
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from fourfold.evaluation.findings import (
     Scored,
     Segment,
     Source,
+    metric_info,
 )
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.notes import model_notes, segment_notes, source_notes, verdict
@@ -39,6 +40,8 @@ from fourfold.types import Array, Label
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Report(Scored, Outputs, Plots):
     """One model's results. ``report["recall"]`` is an `Estimate`, and ``print(report)`` shows them all.
+
+    It is a mapping from the metrics' names, as they were asked for, to their estimates.
 
     Attributes
     ----------
@@ -91,8 +94,8 @@ class Report(Scored, Outputs, Plots):
     notes: list[Note]
     source: Source
 
-    def __contains__(self, metric: str) -> bool:
-        return metric in self.metrics
+    def title(self, name: str) -> str:
+        return self.about[name].asked_as or name
 
     @property
     def counts(self) -> Counts | None:
@@ -161,7 +164,7 @@ def report_on(job: Job, plan: Plan) -> Report:
         baselines=baselines(plan, metrics),
         baseline_p_value=tests.paired,
         binomial_p_value=tests.binomial,
-        about=_about(plan),
+        about={metric.name: metric_info(metric, plan.standard) for metric in plan.metrics},
         confusion=confusion_table(summary),
         mistakes=commonest_mistakes(summary),
         classes=_class_results(plan, by_class),
@@ -172,22 +175,6 @@ def report_on(job: Job, plan: Plan) -> Report:
         notes=notes,
         source=job.source,
     )
-
-
-def _about(plan: Plan) -> dict[str, MetricInfo]:
-    return {
-        metric.name: MetricInfo(
-            metric.use,
-            metric.low,
-            metric.high,
-            metric.higher_is_better,
-            custom=metric.source is not None,
-            average=metric.average,
-            chance=metric.chance,
-            baseline=metric.baseline if metric.baseline in plan.standard else None,
-        )
-        for metric in plan.metrics
-    }
 
 
 def _class_results(plan: Plan, by_metric: dict[str, list[Estimate]]) -> dict[Label, ClassResult]:

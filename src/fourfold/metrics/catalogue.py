@@ -83,7 +83,8 @@ def find_metric(wanted: MetricLike | Metric) -> Metric:
         metric: Metric = from_text(name.strip(), text)
         check_free_name(metric.name)
         return metric
-    found, average, number = _parse(wanted.strip().lower())
+    spelling = wanted.strip().lower()
+    found, average, number = _parse(spelling)
     if found is None:
         raise InputError(
             f"There is no metric {quoted(wanted)}.{nearest(wanted, _BY_NAME)} `fourfold metrics` lists them."
@@ -97,6 +98,8 @@ def find_metric(wanted: MetricLike | Metric) -> Metric:
         metric = replace(metric, pinned=True)
     if average:
         metric = metric.averaged(average)
+    if not spelling.replace("-", "_").startswith(found.name) or spelling in found.aliases:
+        return replace(metric, name=name, asked_as=spelling)
     return metric if name == metric.name else replace(metric, name=name)
 
 

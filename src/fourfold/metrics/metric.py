@@ -83,6 +83,8 @@ class Metric:
 
     #: The user's function or text that defines it; None for a metric of the catalogue.
     source: Callable[..., object] | str | None = None
+    #: The alias that the user asked for it by, such as sensitivity for recall.
+    asked_as: str | None = field(default=None, compare=False)
     #: The user gave it no name, so a job may number it.
     anonymous: bool = False
     #: Its name gives its parameter, as in fbeta@2, so the job's own value does not apply.
@@ -111,6 +113,11 @@ class Metric:
     needs_errstate: bool = True
     #: The top of its range unless the rows are multiclass, where that differs from `high`.
     binary_high: float | None = None
+
+    @property
+    def title(self) -> str:
+        """The name to show: the one that the user asked for it by."""
+        return self.asked_as or self.name
 
     @property
     def needs(self) -> Literal["labels", "scores", "probabilities"]:

@@ -26,12 +26,12 @@ def as_data(result: Report | Comparison | Check, *, curves: bool = False) -> dic
 
 def _plain(value: Any) -> Any:
     """Records as objects, arrays as lists, and numbers that JSON lacks as null."""
+    if isinstance(value, Estimate):
+        return _estimate(value)
     if isinstance(value, float):
         return float(value) if isfinite(value) else None
     if isinstance(value, str):
         return str(value)  # a Message as plain text
-    if isinstance(value, Estimate):
-        return _estimate(value)
     if isinstance(value, np.ndarray):
         return value.tolist() if value.dtype.kind in "iu" else _plain(value.tolist())
     if hasattr(value, "_asdict") or hasattr(value, "__dataclass_fields__"):
