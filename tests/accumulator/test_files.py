@@ -97,8 +97,8 @@ def test_foreign_files_are_refused(tmp_path):
 
 
 def test_a_newer_file_is_refused(tmp_path):
-    path = rewritten(tmp_path / "new", lambda header: header.update(version=2, columns="elsewhere"))
-    with pytest.raises(ff.InputError, match=r"version 2 .* Upgrade"):
+    path = rewritten(tmp_path / "new", lambda header: header.update(version=3, columns="elsewhere"))
+    with pytest.raises(ff.InputError, match=r"version 3 .* Upgrade"):
         ff.Accumulator.load(path)
 
 

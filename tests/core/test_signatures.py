@@ -48,7 +48,7 @@ def test_every_keyword_has_its_flag():
     shown = subprocess.run(
         [sys.executable, "-m", "fourfold", "report", "--help"], capture_output=True, text=True
     ).stdout
-    assert [name for name in EVERY - {"data", "header"} if flag_of(name) not in shown] == []
+    assert [name for name in EVERY - {"data", "class_axis", "header"} if flag_of(name) not in shown] == []
 
 
 def test_the_declared_signatures_of_the_metrics_are_the_real_ones():

@@ -109,6 +109,8 @@ def _screen(slot: Slot, schema: Schema, class_spec: ClassSpec, options: InputOpt
     named = schema.names.get(slot) not in (None, tuple(range(*shape or [0]))) or slot.name not in ("", slot.keyword)
     if named or (slot in schema.extremes and schema.extremes[slot].dtype.kind != "f"):
         return "", bool
+    if shape and (options.class_axis is not None or (slot == TRUTH and options.task not in (None, "multilabel"))):
+        return "", bool  # how such a matrix is read depends on more than its width
     if content == "keys" and slot.scope == "job":  # unlike segments, there may be any number of them
         return _INTEGERS + "U", len
     if slot in schema.codes:

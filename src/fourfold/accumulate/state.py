@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
 from fourfold.accumulate.buffer import BatchBuffer
 from fourfold.accumulate.state_file import Snapshot
 from fourfold.accumulate.store import State
@@ -11,8 +13,9 @@ from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job, job_in_memory
 from fourfold.evaluation.options import Options
 from fourfold.evaluation.settings import Settings, normalized
-from fourfold.inputs.batch import TRUTH, Batch, Excluded, Slot
+from fourfold.inputs.batch import CLUSTER, TRUTH, Batch, Excluded, Slot
 from fourfold.inputs.binding import ClassSpec
+from fourfold.inputs.options import FLAT
 from fourfold.inputs.table import Categorical, Column, Matrix
 from fourfold.keywords import option
 from fourfold.types import ArrayLike, Label
@@ -32,6 +35,7 @@ class AccumulatorState:
     def clear(self) -> None:
         with self._lock:
             self._store, self._source, self._excluded = State(), Source(), Excluded()
+            self.layout = FLAT
             self._buffer: BatchBuffer | None = None
             self._merged_from: frozenset[str] = frozenset()
 
@@ -65,7 +69,10 @@ class AccumulatorState:
             self._flush()
             self._store.compact()
             return Snapshot(
-                self._store.batch()._replace(excluded=self._excluded), self.options, self._source, self._merged_from
+                self._store.batch()._replace(excluded=self._excluded, layout=self.layout),
+                self.options,
+                self._source,
+                self._merged_from,
             )
 
     @property
@@ -82,14 +89,33 @@ class AccumulatorState:
 
     def _add(self, batch: Batch, source: Source | None, options: Options) -> None:
         self._flush()
-        class_spec = _class_spec(options)
-        self._store.add(batch.without_carried(), class_spec)
+        class_spec, is_first = _class_spec(options), not self._store.rows
+        if batch.columns:
+            self._store.add(self._numbered_on(batch.without_carried(), is_first), class_spec)
+            self.layout = batch.layout if is_first else self.layout
         self.options = options
         self._excluded += batch.excluded
         if source is not None:
             self._source = _together(self._source, source)
         # The next batches are screened by what the store now holds.
-        self._buffer = BatchBuffer(self._store.schema, class_spec, options.for_inputs()) if self._store.rows else None
+        is_flat = self._store.rows and not self.layout.nested
+        self._buffer = BatchBuffer(self._store.schema, class_spec, options.for_inputs()) if is_flat else None
+
+    def _numbered_on(self, batch: Batch, is_first: bool) -> Batch:
+        """Number a batch's images or sequences on from those so far, so that each stays a cluster of its own."""
+        numbered, clusters = batch.layout.numbered, batch.columns.get(CLUSTER)
+        if not (numbered or self.layout.numbered):
+            return batch
+        if not (is_first or self.layout.numbered) or (clusters is not None and not numbered):
+            raise InputError(
+                f"Only some batches have nested labels and no {option('cluster')}, which makes their first axis the "
+                "cluster. Give every batch the same inputs, in the same form."
+            )
+        # Sequences of length 1 look like plain rows.
+        codes, items = Categorical(np.arange(batch.rows), range(batch.rows)) if clusters is None else clusters.values
+        first = len(self._store.schema.codes.get(CLUSTER, ()))
+        renumbered = Column(CLUSTER.keyword, Categorical(codes, range(first, first + len(items))))
+        return batch._replace(columns=batch.columns | {CLUSTER: renumbered})
 
     def _flush(self) -> None:
         if self._buffer is not None:
@@ -107,7 +133,7 @@ def job_of_snapshot(snapshot: Snapshot, settings: Settings) -> Job:
 
 
 def _class_spec(options: Options) -> ClassSpec:
-    return ClassSpec(options.pos_label, options.labels)
+    return ClassSpec(options.pos_label, options.labels, task=options.task)
 
 
 def _named_by_class(columns: Mapping[Slot, Column], labels: Sequence[Label]) -> Iterator[tuple[Slot, Column]]:

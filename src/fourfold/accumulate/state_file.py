@@ -17,6 +17,7 @@ from fourfold.evaluation.findings import Source
 from fourfold.evaluation.options import Options
 from fourfold.evaluation.settings import normalized
 from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Excluded, Slot, check_batch
+from fourfold.inputs.options import FLAT, Layout
 from fourfold.inputs.table import Categorical, Column, Matrix
 from fourfold.keywords import option
 from fourfold.output import PathName, writing_whole
@@ -27,7 +28,13 @@ from fourfold.version import __version__
 if TYPE_CHECKING:
     from zipfile import ZipFile
 
-SUFFIX, VERSION = ".ffstate", 1
+SUFFIX, VERSION = ".ffstate", 2
+# The roles and settings of version 1. A state with nothing else is written as that, so that 0.1.0 can read it.
+_VERSION_1 = (
+    "y_true y_pred y_score y_proba sample_weight count cluster cost_fp cost_fn by rms_weight pos_label labels "
+    "threshold metrics beta costs maximize subject_to cautious prevalence confidence_level interval resamples "
+    "random_state missing"
+)
 _HEADER = "fourfold-state.json"
 # A zip file has its first member's name at this offset.
 _NAME_OFFSET = 30
@@ -53,6 +60,8 @@ SETTINGS_SCHEMA: dict[str, type | UnionType] = {
     "random_state": int,
     "missing": str,
     "ignore": list,
+    "task": str,
+    "class_axis": int,
 }
 _SOURCE_SCHEMA = {
     "columns": dict,
@@ -100,8 +109,8 @@ def write_state(path: PathName, snapshot: Snapshot) -> None:
     """Write a state file, whole or not at all."""
     from zipfile import ZipFile, ZipInfo
 
-    columns, arrays = [], []
-    for slot, (_, values, _) in snapshot.batch.columns.items():
+    columns, arrays = [], {}
+    for index, (slot, (_, values, _)) in enumerate(snapshot.batch.columns.items()):
         entry: dict[str, Any] = {"role": slot.keyword}
         if slot.scope == "many":
             entry["name"] = slot.name
@@ -109,11 +118,16 @@ def write_state(path: PathName, snapshot: Snapshot) -> None:
             values, entry["values"] = values
         elif isinstance(values, Matrix):
             values, entry["names"] = values
+        if not isinstance(values, np.ndarray):
+            entry["sparse_width"], arrays[f"{index}.starts.npy"] = values.shape[1], values.indptr
+            values = values.indices
         columns.append(entry)
-        arrays.append(narrowed(values) if slot == COUNT else values)
-    source, excluded = snapshot.source, snapshot.batch.excluded
+        arrays[f"{index}.npy"] = narrowed(values) if slot == COUNT else values
+    source, (_, excluded, layout) = snapshot.source, snapshot.batch
+    names = {*snapshot.options.to_dict(), *(entry["role"] for entry in columns)}
+    is_old = names <= set(_VERSION_1.split()) and layout == FLAT and len(arrays) == len(columns)
     header = {
-        "version": VERSION,
+        "version": 1 if is_old else VERSION,
         "written_by": f"fourfold {__version__}",
         "settings": _storable(snapshot.options),
         "merged_from": sorted(snapshot.merged_from),
@@ -127,11 +141,12 @@ def write_state(path: PathName, snapshot: Snapshot) -> None:
             "ignored": excluded.ignored,
         },
         "columns": columns,
+        "layout": layout._asdict(),
     }
     with writing_whole(path, inputs=snapshot.source.paths) as stream, ZipFile(stream, "w") as archive:
         archive.writestr(ZipInfo(_HEADER), json.dumps(header))
-        for index, array in enumerate(arrays):
-            with archive.open(ZipInfo(f"{index}.npy"), "w", force_zip64=True) as member:
+        for name, array in arrays.items():
+            with archive.open(ZipInfo(name), "w", force_zip64=True) as member:
                 npy.write_array(member, array, (1, 0), allow_pickle=False)
 
 
@@ -189,7 +204,10 @@ def _content(archive: "ZipFile", header: dict[str, Any]) -> Snapshot:
     for index, entry in enumerate(header["columns"]):
         slot = _SLOTS[entry["role"]]
         slot = slot._replace(name=_typed(entry["name"], str)) if slot.scope == "many" else slot
-        columns[slot] = Column(entry["role"], _values(_array(_member(archive, f"{index}.npy")), entry))
+        array = _array(_member(archive, f"{index}.npy"))
+        if "sparse_width" in entry:
+            array = _sparse(array, _array(_member(archive, f"{index}.starts.npy")), _typed(entry["sparse_width"], int))
+        columns[slot] = Column(entry["role"], _values(array, entry))
     outputs = [role for role in OUTPUT_ROLES if Slot(role.name) in columns]
     whole = TRUTH in columns and outputs and sum(not role.is_categorical for role in outputs) < 2
     if columns and not (whole and (RMS_WEIGHT not in columns or {COUNT, WEIGHT} <= columns.keys())):
@@ -200,7 +218,10 @@ def _content(archive: "ZipFile", header: dict[str, Any]) -> Snapshot:
     settings = _typed(header["settings"], dict)
     options = normalized(Options(**{name: _typed(value, SETTINGS_SCHEMA[name]) for name, value in settings.items()}))
     merged_from = frozenset(_typed(each, str) for each in _typed(header.get("merged_from", []), list))
-    batch = Batch(check_batch(columns).columns if columns else {}, excluded)
+    layout = Layout(
+        **{name: _typed(value, int | None) for name, value in _typed(header.get("layout", {}), dict).items()}
+    )
+    batch = Batch(check_batch(columns).columns if columns else {}, excluded, layout)
     return Snapshot(batch, options, source, merged_from, _fingerprint(archive))
 
 
@@ -240,17 +261,28 @@ def _array(content: bytes) -> Array:
     shape, fortran_order, dtype = npy.read_array_header_1_0(stream)
     if dtype.kind not in "biuf" or prod(shape) * dtype.itemsize != len(content) - stream.tell():
         raise ValueError("an array is not numbers of the stated shape")
-    return np.frombuffer(content, dtype, offset=stream.tell()).reshape(shape, order="F" if fortran_order else "C")
+    array = np.frombuffer(content, dtype, offset=stream.tell()).reshape(shape, order="F" if fortran_order else "C")
+    return array.astype(dtype.newbyteorder("="), copy=False)
+
+
+def _sparse(labels: Array, starts: Array, width: int) -> Any:
+    """A sparse multilabel matrix, from the labels of all the rows and where each row's start."""
+    from scipy.sparse import csr_array
+
+    matrix = csr_array((np.ones(len(labels), bool), labels, starts), shape=(len(starts) - 1, width), copy=True)
+    matrix.check_format()
+    return matrix
 
 
 def _values(array: Array, entry: dict[str, Any]) -> Array | Categorical | Matrix:
-    array = array.astype(array.dtype.newbyteorder("="), copy=False)
     if "values" in entry:
         values = [_typed(value, _LABEL) for value in _typed(entry["values"], list)]
         if array.ndim != 1 or array.dtype.kind not in "iu" or not 0 <= array.min() <= array.max() < len(values):
             raise ValueError("a code has no label")
         return Categorical(array, values)
     if entry.get("names") is None:
+        if array.ndim > 2:
+            raise ValueError("an array has too many axes")
         return array
     names = tuple(_typed(name, _LABEL) for name in _typed(entry["names"], list))
     if array.shape[1:] != (len(names),):

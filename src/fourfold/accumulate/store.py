@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from math import ulp
+from typing import Any
 
 import numpy as np
 
 from fourfold.errors import InputError
-from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch
+from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, join_numbers
 from fourfold.inputs.binding import ClassSpec
 from fourfold.inputs.rows import scaled_weights
 from fourfold.inputs.schema import Block, Schema
@@ -76,7 +77,12 @@ class State:
 
 
 def _size(block: Block) -> int:
-    return sum(array.nbytes for array in block.values())
+    return sum(map(_bytes_of, block.values()))
+
+
+def _bytes_of(array: Any) -> int:
+    parts = [array] if isinstance(array, np.ndarray) else [array.data, array.indices, array.indptr]
+    return sum(part.nbytes for part in parts)
 
 
 def narrowed(counts: Array) -> Array:
@@ -91,15 +97,21 @@ def _joined(blocks: Sequence[Block]) -> Block:
     joined = {}
     for slot in dict.fromkeys(slot for block in blocks for slot in block):
         parts = (
-            block[slot] if slot in block else np.ones(len(block[TRUTH]), np.uint8) if slot == COUNT else block[WEIGHT]
+            block[slot]
+            if slot in block
+            else np.ones(block[TRUTH].shape[0], np.uint8)
+            if slot == COUNT
+            else block[WEIGHT]
             for block in blocks
         )
-        joined[slot] = np.concatenate(list(parts))
+        joined[slot] = join_numbers(list(parts), slot.keyword)
     return joined
 
 
 def _may_repeat(blocks: Sequence[Block]) -> bool:
     """Whether pooling may pay: not if a sample of the scores, picked by hash to keep ties whole, is mostly distinct."""
+    if not all(isinstance(array, np.ndarray) for block in blocks for array in block.values()):
+        return False  # sparse rows are small already
     slot = next((slot for slot in blocks[0] if slot.holds_scores), None)
     if slot is None:
         return True

@@ -16,6 +16,7 @@ from fourfold.evaluation.gate import Bounds, GateOptions
 from fourfold.evaluation.options import Constraints, Interval, Labels, Metrics, OnMissing, Options, Threshold
 from fourfold.evaluation.report import Report
 from fourfold.inputs.counts import rows_of_table
+from fourfold.inputs.options import Task
 from fourfold.metrics.catalogue import MetricLike
 from fourfold.output import PathName
 from fourfold.types import ArrayLike, Label
@@ -56,6 +57,8 @@ def evaluate(
     interval: Interval | None = None,
     resamples: int | None = None,
     random_state: int | None = None,
+    task: Task | None = None,
+    class_axis: int | None = None,
     ignore: Labels | None = None,
     missing: OnMissing | None = None,
     sheet: str | None = None,
@@ -113,6 +116,8 @@ def compare(
     interval: Interval | None = None,
     resamples: int | None = None,
     random_state: int | None = None,
+    task: Task | None = None,
+    class_axis: int | None = None,
     ignore: Labels | None = None,
     missing: OnMissing | None = None,
     sheet: str | None = None,
@@ -177,6 +182,8 @@ def check(
     interval: Interval | None = None,
     resamples: int | None = None,
     random_state: int | None = None,
+    task: Task | None = None,
+    class_axis: int | None = None,
     ignore: Labels | None = None,
     missing: OnMissing | None = None,
     sheet: str | None = None,
@@ -264,6 +271,8 @@ def choose_threshold(
     cautious: bool | None = None,
     prevalence: float | None = None,
     confidence_level: float | None = None,
+    task: Task | None = None,
+    class_axis: int | None = None,
     ignore: Labels | None = None,
     missing: OnMissing | None = None,
     sheet: str | None = None,
@@ -333,6 +342,8 @@ class Accumulator:
         interval: Interval | None = None,
         resamples: int | None = None,
         random_state: int | None = None,
+        task: Task | None = None,
+        class_axis: int | None = None,
         ignore: Labels | None = None,
         missing: OnMissing | None = None,
     ) -> None:

@@ -22,6 +22,9 @@ DESCRIPTIONS = _OF_ROLES | {
     "pos_label": "The positive class. Needed unless the labels are 0 and 1, -1 and 1, or booleans.",
     "labels": "All the classes, in order. Unnamed columns of scores follow this order.",
     "ignore": "Leave out the rows whose truth is this label, or one of these, such as -100 or 255.",
+    "task": "'binary', 'multiclass' or 'multilabel', where the shapes allow more than one. With the first two, "
+    "nested labels such as tokens and masks are flattened.",
+    "class_axis": "The axis of the outputs that holds the classes, where the shapes do not tell.",
     "threshold": "Positive means score >= threshold; 0.5 if all scores lie in [0, 1]. Several models may each have "
     "their own, by name or in order.",
     "metrics": "Compute only these: names such as 'f1_macro' or 'partial_auc@0.2', formulas such as "

@@ -152,11 +152,15 @@ def _checked_value(
     if pos_label is not None and part == "pred" and averaged:
         raise InputError(f"average={average!r} covers every class, so pos_label has no meaning. Leave one out.")
     if averaged or metric.needs_class_scores:
-        class_spec = ClassSpec(pos_label, labels, binary=False)
+        class_spec = ClassSpec(pos_label, labels, binary=False, task=options.task)
     else:
         one_class_matters = part == "pred" and not metric.symmetric
         class_spec = ClassSpec(
-            pos_label, labels, True if one_class_matters or average == "binary" else None, symmetric=metric.symmetric
+            pos_label,
+            labels,
+            True if one_class_matters or average == "binary" else None,
+            symmetric=metric.symmetric,
+            task=options.task,
         )
     rows = checked_rows(y_true, outputs, part, class_spec, weight, count, options)
     return _value(metric, rows, average, ordered=labels is not None)

@@ -72,7 +72,7 @@ def parse_request(arguments: Mapping[str, Any], caller: Caller = Caller()) -> Re
         for role in ROLES
         if role.keyword in given and (not role.or_number or is_per_row(given[role.keyword]))
     }
-    options = Options(**{name: given[name] for name in OPTION_NAMES.intersection(given)})
+    options = Options(**{name: _off_device(given[name]) for name in OPTION_NAMES.intersection(given)})
     costs_path = None
     if isinstance(options.costs, str | os.PathLike):
         from fourfold.sources.prices import read_price_table
@@ -98,3 +98,8 @@ def refuse_idle(options: Options, names: Sequence[str], why: str) -> None:
 
 def _record(kind: type[Record], given: Mapping[str, Any]) -> Record:
     return kind(**{name: given[name] for name in given.keys() & kind.__annotations__})
+
+
+def _off_device(value: Any) -> Any:
+    """A tensor given as an option, such as the classes or a threshold, as Python's own numbers."""
+    return value.tolist() if hasattr(value, "detach") else value

@@ -6,6 +6,7 @@ With `average=None` a function gives an array of each class's value, and otherwi
 from typing import Literal, Protocol, TypedDict, Unpack, overload
 
 from fourfold.evaluation.options import Labels
+from fourfold.inputs.options import Task
 from fourfold.metrics.metric import Average
 from fourfold.types import Array, ArrayLike, Label
 
@@ -20,6 +21,8 @@ class OfLabels(TypedDict, total=False):
     sample_weight: ArrayLike
     count: ArrayLike
     ignore: Labels | None
+    task: Task | None
+    class_axis: int | None
 
 
 class OfScores(OfLabels, total=False):

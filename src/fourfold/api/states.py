@@ -56,6 +56,8 @@ def add_rows(state: AccumulatorState, request: Request) -> None:
     request = replace(request, options=state.options.overridden_by(request.options))
     if not is_read_in_chunks(request.data):
         selection, source, chunk = select_in_memory(_computed(request) if "dask" in sys.modules else request, one_model)
+        if state.layout != selection.options.earlier:
+            selection = replace(selection, options=replace(selection.options, earlier=state.layout))
         state.add(selection.check(selection.columns(chunk)), source if chunk else None)
     elif paths := state_paths(request.data):
         raise InputError(f"{paths[0]} is a saved state. Add it with merge(Accumulator.load(path)).")

@@ -187,6 +187,7 @@ def _result_flags(command: argparse.ArgumentParser, *, saves: bool) -> None:
 
 def _file_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("reading").add_argument
+    add("--task", choices=("binary", "multiclass", "multilabel"), help="where the columns allow more than one")
     add("--ignore", **_many("LABEL"), help="leave out the rows with this truth, such as -100, and count them")
     add("--missing", choices=("refuse", "drop"), help="drop leaves out rows with missing values, and counts them")
     add("--join", action="append", metavar="FILE", help="pair the rows with those of this file")

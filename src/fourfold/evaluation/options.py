@@ -12,7 +12,7 @@ from fourfold.errors import InputError, quoted
 from fourfold.inputs.arrays import library_of
 from fourfold.inputs.classes import check_named_labels, read_label
 from fourfold.inputs.encoding import plain_label
-from fourfold.inputs.options import InputOptions, label_list, parse_input_options
+from fourfold.inputs.options import InputOptions, Task, label_list, parse_input_options
 from fourfold.keywords import option
 from fourfold.metrics.catalogue import MetricLike
 from fourfold.types import ArrayLike, Label
@@ -60,6 +60,8 @@ class Options:
     interval: Interval | None = None
     resamples: int | None = None
     random_state: int | None = None
+    task: Task | None = None
+    class_axis: int | None = None
     ignore: Labels | None = None
     missing: OnMissing | None = None
 

@@ -81,7 +81,7 @@ def parse_settings(options: Options, *, from_text: bool = False, known: MetricSe
     numbers = {"beta": (BETA, options.beta), "cost_fp": (PRICE, options.cost_fp), "cost_fn": (PRICE, options.cost_fn)}
     threshold = _thresholds(options.threshold)
     settings = Settings(
-        class_spec=ClassSpec(options.pos_label, options.labels, from_text=from_text, strict=True),
+        class_spec=ClassSpec(options.pos_label, options.labels, from_text=from_text, strict=True, task=options.task),
         confidence=_confidence(options),
         metrics=tuple(named.values()) or None,
         arguments={

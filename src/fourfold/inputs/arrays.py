@@ -18,6 +18,10 @@ from fourfold.threads import BLOCK
 from fourfold.types import Array, ArrayLike
 
 
+class UnevenRows(InputError):
+    """Nested lists differ in length, so they make no array."""
+
+
 class Plain(NamedTuple):
     """Values free of their library. `null_mask` marks the rows that it held as null or masked."""
 
@@ -70,7 +74,7 @@ def to_plain(values: ArrayLike, name: str) -> Plain:
             own, null_mask = plain
             return Plain(_shaped(own, name), null_mask) if isinstance(own, np.ndarray) else plain
         values = values.to_pylist() if library == "pyarrow" else values.to_list()
-    return Plain(_shaped(_to_numpy(values, name), name))
+    return Plain(_shaped(to_numpy(values, name), name))
 
 
 def frame_columns(frame: Any) -> dict[Any, ArrayLike]:
@@ -103,7 +107,8 @@ def check_same_index(columns: Iterable[Column]) -> None:
             )
 
 
-def _to_numpy(values: ArrayLike, name: str) -> Array:
+def to_numpy(values: ArrayLike, name: str) -> Array:
+    """Convert a tensor, an array of another library or nested lists, whatever the shape."""
     if hasattr(values, "detach"):
         values = values.detach().cpu()
         # NumPy has no bfloat16; float32 holds every narrower float exactly.
@@ -118,13 +123,13 @@ def _to_numpy(values: ArrayLike, name: str) -> Array:
         raise InputError(f"{name} is a {type(values).__name__}. Give a list or an array with a value for each row.")
     values = values if isinstance(values, list) else list(values)
     if values and (hasattr(values[0], "detach") or library_of(values[0]) == "cupy"):  # gathered one by one in a loop
-        values = [_to_numpy(each, name) if hasattr(each, "device") else each for each in values]
+        values = [to_numpy(each, name) if hasattr(each, "device") else each for each in values]
     if values and isinstance(values[0], str):
         return np.fromiter(values, object, len(values))
     try:
         array = _from_list(values)
     except ValueError:
-        raise InputError(
+        raise UnevenRows(
             f"The rows of {name} differ in length. Give each row the same number of values; flatten sequences of "
             f"labels, or say what they are with {option('task', 'multiclass')} or {option('task', 'multilabel')}."
         ) from None
@@ -166,8 +171,7 @@ def _shaped(array: Array, name: str) -> Array | Matrix:
     if array.ndim == 1:
         return array
     if array.ndim != 2 or not array.shape[1]:
-        axis = f", or name the axis of the classes with {option('class_axis')}" if array.ndim > 2 else ""
-        raise InputError(f"{name} has shape {array.shape}. Give one value for each row, or one column a class{axis}.")
+        raise InputError(f"{name} has shape {array.shape}. Give one value for each row, or one column a class.")
     return array[:, 0] if array.shape[1] == 1 else Matrix(array)
 
 

@@ -9,17 +9,18 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import accumulate
 from operator import and_, or_
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from fourfold.columns import BY_NAME, Content
 from fourfold.errors import InputError
+from fourfold.inputs import nested
 from fourfold.inputs import validation as check
 from fourfold.inputs.arrays import check_same_index, to_plain
 from fourfold.inputs.encoding import code_type, recode, union
 from fourfold.inputs.ignoring import find_ignored
-from fourfold.inputs.options import AS_GIVEN, InputOptions
+from fourfold.inputs.options import AS_GIVEN, FLAT, InputOptions, Layout
 from fourfold.inputs.table import Categorical, Column, Matrix, Values, array_of
 from fourfold.inputs.values import plain_values
 from fourfold.types import Array, Label
@@ -86,10 +87,11 @@ class Excluded:
 
 
 class Batch(NamedTuple):
-    """Checked columns of equal length, and a record of the rows that were left out."""
+    """Checked columns of equal length, a record of the rows that were left out, and the form that they came in."""
 
     columns: dict[Slot, Column]
     excluded: Excluded = Excluded()
+    layout: Layout = FLAT
 
     @property
     def rows(self) -> int:
@@ -143,12 +145,43 @@ def check_batch(given: Mapping[Slot, Column], options: InputOptions = AS_GIVEN) 
     Rows of weight 0 and ignored rows are absent, so nothing else about them is looked at. Rows with a missing
     value are refused, unless the `options` drop them.
     """
+    given, layout = _flatten(given, options)
     batch, nulls = _convert(given)
     if not _common_length(batch.columns):
         return Batch({})
     if nulls or options is not AS_GIVEN or WEIGHT in given or COUNT in given:
         batch = _without_absent_rows(_numbered(batch), nulls, options)
-    return _validate(batch) if batch.columns else batch
+    return Batch(_validate(batch.columns), batch.excluded, layout) if batch.columns else batch
+
+
+def _flatten(given: Mapping[Slot, Column], options: InputOptions) -> tuple[Mapping[Slot, Column], Layout]:
+    """The columns with a row for each position of nested labels. The first axis is the cluster unless one is given."""
+    truth = given[TRUTH]
+    if (
+        type(truth.values) is np.ndarray
+        and truth.values.ndim == 1
+        and options is AS_GIVEN
+        and not truth.values.dtype.hasobject
+    ):
+        return given, FLAT
+    nesting = nested.find_nesting(truth, [column for slot, column in given.items() if slot.scope == "model"], options)
+    if nesting is None:
+        if (axis := options.class_axis) is not None:
+            given = {slot: nested.with_classes_last(column, axis) for slot, column in given.items()}
+        return given, FLAT
+    check_same_index(given.values())
+    columns, axis = {}, None
+    for slot, column in given.items():
+        role = _ROLES[slot.role]
+        if slot != TRUTH and slot.scope != "model" and nesting.is_by_item(column):
+            columns[slot] = nested.repeated(column, nesting.sizes, as_keys=role.is_categorical)
+            continue
+        has_classes = slot.holds_scores or (role.may_be_matrix and nesting.indicators)
+        columns[slot], own = nesting.flattened(column, has_classes=has_classes)
+        axis = axis if own is None else own
+    if CLUSTER not in given:
+        columns[CLUSTER] = nested.numbered_items(nesting.sizes)
+    return columns, Layout(True, nesting.indicators, CLUSTER not in given, axis)
 
 
 def _convert(given: Mapping[Slot, Column]) -> tuple[Batch, dict[Slot, Array]]:
@@ -175,15 +208,15 @@ def _numbered(batch: Batch) -> Batch:
     return batch._replace(columns=batch.columns | {ROW_ID: Column("", np.arange(batch.rows))})
 
 
-def _validate(batch: Batch) -> Batch:
+def _validate(given: Mapping[Slot, Column]) -> dict[Slot, Column]:
     """Check each column by what its role holds."""
-    multilabel, columns = isinstance(batch.columns[TRUTH].values, Matrix), {}
-    for slot, column in batch.columns.items():
+    multilabel, columns = isinstance(given[TRUTH].values, Matrix), {}
+    for slot, column in given.items():
         content = slot.content
         columns[slot] = column = column.holding(check.CHECKS[content](column))
         if content == "probabilities" and isinstance(column.values, Matrix) and not multilabel:
             check.check_sums_to_one(column)
-    return Batch(columns, batch.excluded)
+    return columns
 
 
 def _without_absent_rows(batch: Batch, nulls: dict[Slot, Array], options: InputOptions) -> Batch:
@@ -283,18 +316,18 @@ def _join(columns: Sequence[Column]) -> Column:
         joined = Categorical(np.concatenate(codes, dtype=code_type(len(labels)), casting="unsafe"), labels)
     elif not isinstance(parts[0], Matrix):
         joined = join_numbers(parts, columns[0].name)
-    elif all(isinstance(part.data, np.ndarray) for part in parts):
-        joined = Matrix(join_numbers([part.data for part in parts], columns[0].name), parts[0].names)
     else:
-        from scipy.sparse import csr_array, vstack
-
-        joined = Matrix(vstack([csr_array(part.data) for part in parts], "csr"), parts[0].names)
+        joined = Matrix(join_numbers([part.data for part in parts], columns[0].name), parts[0].names)
     starts = [0, *accumulate(map(length, parts))]
     return Column(columns[0].name, joined, _joined_place([column.place for column in columns], starts))
 
 
 def join_numbers(parts: Sequence[Array], name: str) -> Array:
-    """Concatenate arrays of numbers, or refuse them if their common type would round any."""
+    """Concatenate numbers, or refuse them if their common type would round any. One sparse part makes all sparse."""
+    if not all(isinstance(part, np.ndarray) for part in parts):
+        from scipy.sparse import csr_array, vstack
+
+        return cast(Array, vstack([csr_array(part) for part in parts], "csr"))
     joined = np.concatenate(parts)
     if joined.dtype.kind == "f" and any(p.dtype.kind in "iu" and max(-int(p.min()), p.max()) > 2**53 for p in parts):
         raise InputError(f"{name} mixes floats with integers too large for a float to hold. Use one type.")

@@ -14,6 +14,7 @@ from fourfold.inputs.batch import CLUSTER, COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Bat
 from fourfold.inputs.classes import Classes, OneHotClasses
 from fourfold.inputs.encoding import flags_of, recode, union
 from fourfold.inputs.misreadings import BatchTallies, Tallies
+from fourfold.inputs.options import Task
 from fourfold.inputs.rows import Rows, scaled_weights
 from fourfold.inputs.table import Categorical, Column, LabelColumn, Matrix, MatrixColumn
 from fourfold.inputs.validation import all_within, first_off_one
@@ -32,6 +33,7 @@ class ClassSpec(NamedTuple):
     `symmetric` says that it does not matter which of two classes is positive.
     `strict` also refuses what in a report is most likely the wrong column or a stray spelling.
     `provisional` says that more rows may come, so the checks for misread outputs must wait.
+    `task` is the kind of job that the user named, which the rows must then be.
     """
 
     pos_label: Any = None
@@ -41,6 +43,7 @@ class ClassSpec(NamedTuple):
     symmetric: bool = False
     strict: bool = False
     provisional: bool = False
+    task: Task | None = None
 
 
 def model_names(batch: Batch) -> list[str]:
@@ -61,6 +64,11 @@ def find_classes(batch: Batch, class_spec: ClassSpec, tallies: Tallies | None = 
     truth = batch.columns[TRUTH]
     if isinstance(truth.values, Matrix):
         return _classes_of_matrix(batch, class_spec)
+    if class_spec.task == "multilabel":
+        raise InputError(
+            f"{truth.name} has one label a row, so this is not {option('task', 'multilabel')}. "
+            "Give a column of 0 and 1 for each label, or leave the task out."
+        )
     columns, scores = list(batch.label_columns.values()), batch.score_columns.values()
     for column in columns:
         if isinstance(column.values, Matrix):
@@ -127,6 +135,15 @@ def _classes_of_labels(
 ) -> Classes:
     """Decide between two classes, one of them positive, and many."""
     positive, ordered = class_spec.pos_label, class_spec.labels is not None
+    if class_spec.task == "binary" and len(labels) > 2:
+        settle.refuse_third_class(columns, labels, f"For more than two, say {option('task', 'multiclass')}.")
+    if class_spec.task == "multiclass":
+        if len(labels) <= 2 and (single_score or positive is not None or class_spec.binary):
+            raise InputError(
+                f"{option('task', 'multiclass')} singles out no class, so it takes a score for each, an average in a "
+                f"plain function, and no {option('pos_label')}. For two classes, say {option('task', 'binary')}."
+            )
+        class_spec = class_spec._replace(binary=bool(class_spec.binary), symmetric=False)
     if class_spec.symmetric and positive is None and len(labels) <= 2:
         positive = None if len(labels) == 2 and settle.has_standard_labels(labels) else labels[-1]
     two_by_default = len(labels) <= 2 and (class_spec.binary is None or class_spec.symmetric)
@@ -173,8 +190,16 @@ def _classes_of_matrix(batch: Batch, class_spec: ClassSpec) -> Classes:
 
 
 def _is_one_hot(batch: Batch, class_spec: ClassSpec) -> bool:
-    """Whether each row has one true label, and probabilities that add up to 1: then the labels are classes."""
+    """Whether the labels are classes: the task says so, or each row has one, and probabilities that add up to 1."""
     truth, scores = batch.columns[TRUTH], [column.values for column in batch.score_columns.values()]
+    if class_spec.task == "multilabel":
+        return False
+    if class_spec.task is not None:
+        for column in batch.label_columns.values():
+            if (row := _first_not_one_hot(_beside_truth(column, truth).values.data)) is not None:
+                remedy = f"Give one-hot rows or a single column of labels, or say {option('task', 'multilabel')}."
+                raise column.refuse(row, "does not mark exactly one class", remedy)
+        return True
     if not scores or not all(isinstance(each, Matrix) and each.width == truth.values.width for each in scores):
         return False
     # The first rows rule out nearly every multilabel job, without a pass over the rest.

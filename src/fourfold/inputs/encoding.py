@@ -91,7 +91,7 @@ def plain_label(value: Any) -> Any:
         return value
     if isinstance(value, np.datetime64 | np.timedelta64):
         return None if np.isnat(value) else str(value)
-    if isinstance(value, np.generic):
+    if getattr(value, "shape", None) in ((), (1,)):  # a number of NumPy, or a tensor of one
         value = value.item()
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")

@@ -2,24 +2,47 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from numbers import Integral
+from typing import Any, Literal, NamedTuple, get_args
 
-from fourfold.errors import InputError, quoted
+from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.encoding import plain_label
 from fourfold.keywords import option
 from fourfold.types import Label
+
+Task = Literal["binary", "multiclass", "multilabel"]
+
+
+class Layout(NamedTuple):
+    """The form in which a batch's tensors came, which tells an accumulator how to read the next.
+
+    `nested` labels were flattened, along with their axis of classes if they were `indicators`. `numbered` says that
+    the clusters are the positions on the first axis. `class_axis` is the axis that held the outputs' classes.
+    """
+
+    nested: bool = False
+    indicators: bool = False
+    numbered: bool = False
+    class_axis: int | None = None
+
+
+FLAT = Layout()
 
 
 @dataclass(frozen=True, kw_only=True)
 class InputOptions:
     """Checked options, each named after its keyword.
 
-    `from_text` marks labels typed on a command line, which are text whatever the data holds.
+    `from_text` marks labels typed on a command line, which are text whatever the data holds. `earlier` is the
+    layout of an accumulator's earlier batches, which settles shapes that have two readings by chance.
     """
 
     missing: str = "refuse"
     ignore: tuple[Label, ...] = ()
+    task: Task | None = None
+    class_axis: int | None = None
     from_text: bool = False
+    earlier: Layout = FLAT
 
     @property
     def drop_missing(self) -> bool:
@@ -32,7 +55,7 @@ class InputOptions:
 
 
 AS_GIVEN = InputOptions()
-INPUT_KEYWORDS = tuple(field.name for field in fields(InputOptions) if field.name != "from_text")
+INPUT_KEYWORDS = tuple(field.name for field in fields(InputOptions) if field.name not in ("from_text", "earlier"))
 
 
 def parse_input_options(given: Mapping[str, Any], *, from_text: bool = False) -> InputOptions:
@@ -43,9 +66,15 @@ def parse_input_options(given: Mapping[str, Any], *, from_text: bool = False) ->
         raise InputError(
             f"{option('missing')} is {quoted(missing)}. Give 'drop', or leave it out to refuse missing values."
         )
+    if (task := given.get("task")) not in (None, *get_args(Task)):
+        raise InputError(f"{option('task')} is {quoted(task)}. Give one of {listed(get_args(Task))}.")
+    if not isinstance(axis := given.get("class_axis"), Integral | None) or isinstance(axis, bool):
+        raise InputError(f"class_axis is {quoted(axis)}. Give the number of an axis, such as 1 or -1.")
     return InputOptions(
         missing=missing or "refuse",
         ignore=label_list("ignore", given.get("ignore")),
+        task=task,
+        class_axis=None if axis is None else int(axis),
         from_text=from_text,
     )
 

@@ -171,7 +171,11 @@ def _earlier(_: int) -> str:
 
 def _copy(column: Column) -> Array:
     array = array_of(column.values)
-    return np.array(array if isinstance(array, np.ndarray) else array.toarray(), order="C")
+    if isinstance(array, np.ndarray):
+        return np.array(array, order="C")
+    sparse = array.copy()
+    sparse.eliminate_zeros()  # a state file lists only the labels that a row has
+    return sparse
 
 
 def _names_of(column: Column) -> tuple[Hashable, ...] | None:

@@ -119,7 +119,13 @@ def _check_partition(selection: Selection, keys: Sequence[Any], index: int, *val
     def place(row: int) -> str:
         return f"partition {index}, {row_number(row)}"
 
-    return selection.check({slot: each._replace(place=place) for slot, each in columns.items()})
+    batch = selection.check({slot: each._replace(place=place) for slot, each in columns.items()})
+    if batch.layout.nested:
+        raise InputError(
+            "Nested labels are clustered by their first axis, which needs all the rows in one memory, and these are "
+            "in Dask partitions. Call .compute() on them first, or add each partition to an Accumulator."
+        )
+    return batch
 
 
 def _label_types(selection: Selection, share: "Share") -> dict[str, "LabelType"]:
