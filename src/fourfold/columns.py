@@ -8,7 +8,7 @@ from typing import Literal
 
 # What a column holds, which decides how it is read and validated. Keys are any values that can be told apart.
 # Values are anything at all, gaps included. No metric reads them, so only rows in memory carry them.
-Content = Literal["labels", "keys", "scores", "probabilities", "amounts", "counts", "values"]
+Content = Literal["labels", "keys", "scores", "probabilities", "logits", "amounts", "counts", "values"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +39,19 @@ class ColumnRole:
         return self.content == "values"
 
     @property
+    def holds_scores(self) -> bool:
+        """Whether it holds a model's scores, probabilities or logits."""
+        return self.content in ("scores", "probabilities", "logits")
+
+    @property
     def may_be_matrix(self) -> bool:
         """Whether there may be a column for each class or label."""
-        return self.content in ("labels", "scores", "probabilities")
+        return self.content == "labels" or self.holds_scores
 
     def bytes_a_row(self, width: int) -> int:
         """The memory that a row takes. Labels in several columns are booleans; numbers are copied to order them."""
+        if self.content == "logits":  # kept as probabilities and log-odds too, and ranked as both
+            return 64 * width
         return 8 + 2 * width if self.content == "labels" else 16 * width - 8
 
 
@@ -53,6 +60,9 @@ ROLES = (
     ColumnRole("pred", "y_pred", "--pred", "labels", "predicted labels", "model"),
     ColumnRole("score", "y_score", "--score", "scores", "higher means positive; or a column for each class", "model"),
     ColumnRole("proba", "y_proba", "--proba", "probabilities", "a probability for each class, as in 'p_*'", "model"),
+    ColumnRole(
+        "logits", "y_logits", "--logits", "logits", "logits or log-probabilities; or one for each class", "model"
+    ),
     ColumnRole("weight", "sample_weight", "--weight", "amounts", "sampling weights; 0 means the row is absent"),
     ColumnRole("count", "count", "--count", "counts", "how many identical rows each row stands for"),
     ColumnRole("cluster", "cluster", "--cluster", "keys", "rows that are not independent, such as one patient's"),

@@ -156,6 +156,14 @@ def dropped_rows(*, rows: int) -> str:
 
 
 @_note()
+def like_logits() -> str:
+    return (
+        "The scores look like logits, and each column is ranked as given. If they are, pass them as "
+        f"{option('y_logits')}: a softmax changes each class's ranking, and probabilities give more results."
+    )
+
+
+@_note()
 def unmatched_rows(*, rows: int) -> str:
     return f"Rows left out for having no match in the join: {rows:,}."
 

@@ -6,6 +6,7 @@ anything else, such as a new label, is left to them.
 
 from collections.abc import Callable, Mapping, Set
 from math import inf, prod
+from sys import float_info
 
 import numpy as np
 from numpy import ndarray
@@ -119,7 +120,9 @@ def _screen(slot: Slot, schema: Schema, class_spec: ClassSpec, options: InputOpt
         return types, _all_known(known | set(options.ignore) if slot == TRUTH and options.ignore else known)
     if content == "labels":
         return _INTEGERS + _FLOATS, lambda matrix: matrix.dtype.isnative and as_flags(matrix.ravel()) is not None
-    if content == "scores":
+    if content == "logits" and shape:
+        return _FLOATS, lambda matrix: all_within(matrix, -float_info.max, float_info.max)
+    if content in ("scores", "logits"):
         return _FLOATS, _has_no_nan
     if content == "probabilities" and shape and not schema.shapes[TRUTH]:
         return _FLOATS, _add_to_one(*shape)

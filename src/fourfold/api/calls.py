@@ -35,6 +35,7 @@ def evaluate(
     *,
     y_score: ArrayLike = None,
     y_proba: ArrayLike = None,
+    y_logits: ArrayLike = None,
     data: Data = None,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
@@ -86,7 +87,10 @@ def evaluate(
 
 
 @documented(
-    y_pred="Predicted labels." + _EACH_MODEL, y_score="Scores." + _EACH_MODEL, y_proba="Probabilities." + _EACH_MODEL
+    y_pred="Predicted labels." + _EACH_MODEL,
+    y_score="Scores." + _EACH_MODEL,
+    y_proba="Probabilities." + _EACH_MODEL,
+    y_logits="Logits." + _EACH_MODEL,
 )
 def compare(
     y_true: ArrayLike = None,
@@ -94,6 +98,7 @@ def compare(
     *,
     y_score: ArrayLike = None,
     y_proba: ArrayLike = None,
+    y_logits: ArrayLike = None,
     data: Data = None,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
@@ -160,6 +165,7 @@ def check(
     inconclusive: Literal["pass", "fail"] | None = None,
     y_score: ArrayLike = None,
     y_proba: ArrayLike = None,
+    y_logits: ArrayLike = None,
     data: Data = None,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
@@ -256,6 +262,7 @@ def choose_threshold(
     y_score: ArrayLike = None,
     *,
     y_proba: ArrayLike = None,
+    y_logits: ArrayLike = None,
     data: Data = None,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
@@ -369,6 +376,7 @@ class Accumulator:
         *,
         y_score: ArrayLike = None,
         y_proba: ArrayLike = None,
+        y_logits: ArrayLike = None,
         data: Data = None,
         sample_weight: ArrayLike = None,
         count: ArrayLike = None,

@@ -27,6 +27,7 @@ from fourfold.types import ArrayLike
 
 # A plain function returns one number, which could not say how many rows were dropped.
 _INPUT_KEYWORDS = tuple(keyword for keyword in INPUT_KEYWORDS if keyword != "missing")
+_LOGITS = BY_NAME["logits"]
 
 
 def export(name: str, example: float) -> Any:
@@ -69,7 +70,7 @@ def _function_of(metric: Metric) -> Any:
 
     def on_labels(
         y_true: ArrayLike,
-        y_pred: ArrayLike,
+        y_pred: ArrayLike = None,
         *,
         pos_label: Any = None,
         labels: Sequence[Any] | None = None,
@@ -111,7 +112,7 @@ def _function_of(metric: Metric) -> Any:
     function: Any = on_labels if metric.needs == "labels" else on_scores
     function.__name__ = function.__qualname__ = metric.name
     function.metric = metric
-    defaults = {**dict.fromkeys(_INPUT_KEYWORDS), **metric.arguments}
+    defaults = {**dict.fromkeys((_LOGITS.keyword, *_INPUT_KEYWORDS)), **metric.arguments}
     own = [Parameter(name, Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()]
     function.__signature__ = signature(function).replace(
         parameters=[*list(signature(function).parameters.values())[:-1], *own]
@@ -142,19 +143,23 @@ def _checked_value(
     weight: ArrayLike,
     count: ArrayLike,
 ) -> Any:
-    options = AS_GIVEN
+    options, part = AS_GIVEN, _PARTS[metric.needs]
     if parameters:
+        if (logits := parameters.pop(_LOGITS.keyword, None)) is not None:
+            if outputs is not None:
+                raise InputError("Give the model's outputs one way: as y_logits, or without it.")
+            outputs, part = logits, _LOGITS.name
         options = parse_input_options({keyword: parameters.pop(keyword, None) for keyword in _INPUT_KEYWORDS})
         metric = _given(metric, parameters)
     if average not in _AVERAGES:
         raise InputError(f"average is {quoted(average)}. Give 'macro', 'weighted', 'micro', 'samples' or None.")
-    part, averaged = _PARTS[metric.needs], average not in ("auto", "binary")
-    if pos_label is not None and part == "pred" and averaged:
+    of_labels, averaged = metric.needs == "labels", average not in ("auto", "binary")
+    if pos_label is not None and of_labels and averaged:
         raise InputError(f"average={average!r} covers every class, so pos_label has no meaning. Leave one out.")
     if averaged or metric.needs_class_scores:
         class_spec = ClassSpec(pos_label, labels, binary=False, task=options.task)
     else:
-        one_class_matters = part == "pred" and not metric.symmetric
+        one_class_matters = of_labels and not metric.symmetric
         class_spec = ClassSpec(
             pos_label,
             labels,
@@ -193,6 +198,8 @@ def paired(**columns: ArrayLike) -> Iterable[ArrayLike]:
 
 def _value(metric: Metric, rows: Rows, average: Any, ordered: bool = False) -> Any:
     summary = InMemorySummary(rows)
+    if rows.predicted is None and metric.needs == "labels":  # logits were given
+        summary = summary.decide(None if rows.task == "multiclass" else 0.5)
     if average not in ("auto", "binary"):
         metric = metric.averaged(average or "macro")
     metric = for_summary(metric, summary, ordered=ordered)

@@ -16,6 +16,7 @@ OneValue = Average | Literal["auto", "binary"]
 class OfLabels(TypedDict, total=False):
     """The keywords of every metric."""
 
+    y_logits: ArrayLike
     pos_label: Label | None
     labels: ArrayLike
     sample_weight: ArrayLike
@@ -36,11 +37,11 @@ class LabelMetric(Protocol):
 
     @overload
     def __call__(
-        self, y_true: ArrayLike, y_pred: ArrayLike, *, average: OneValue = ..., **keywords: Unpack[OfLabels]
+        self, y_true: ArrayLike, y_pred: ArrayLike = ..., *, average: OneValue = ..., **keywords: Unpack[OfLabels]
     ) -> float: ...
     @overload
     def __call__(
-        self, y_true: ArrayLike, y_pred: ArrayLike, *, average: None, **keywords: Unpack[OfLabels]
+        self, y_true: ArrayLike, y_pred: ArrayLike = ..., *, average: None, **keywords: Unpack[OfLabels]
     ) -> Array: ...
 
 
@@ -51,7 +52,7 @@ class FBetaMetric(Protocol):
     def __call__(
         self,
         y_true: ArrayLike,
-        y_pred: ArrayLike,
+        y_pred: ArrayLike = ...,
         *,
         beta: float = ...,
         average: OneValue = ...,
@@ -59,7 +60,13 @@ class FBetaMetric(Protocol):
     ) -> float: ...
     @overload
     def __call__(
-        self, y_true: ArrayLike, y_pred: ArrayLike, *, beta: float = ..., average: None, **keywords: Unpack[OfLabels]
+        self,
+        y_true: ArrayLike,
+        y_pred: ArrayLike = ...,
+        *,
+        beta: float = ...,
+        average: None,
+        **keywords: Unpack[OfLabels],
     ) -> Array: ...
 
 
@@ -70,7 +77,7 @@ class CostMetric(Protocol):
     def __call__(
         self,
         y_true: ArrayLike,
-        y_pred: ArrayLike,
+        y_pred: ArrayLike = ...,
         *,
         cost_fp: float = ...,
         cost_fn: float = ...,
@@ -81,7 +88,7 @@ class CostMetric(Protocol):
     def __call__(
         self,
         y_true: ArrayLike,
-        y_pred: ArrayLike,
+        y_pred: ArrayLike = ...,
         *,
         cost_fp: float = ...,
         cost_fn: float = ...,

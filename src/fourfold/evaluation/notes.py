@@ -90,6 +90,8 @@ def model_notes(
         yield messages.worse_than_chance()
     if summary.design.too_few_units(summary.sizes):
         yield messages.few_clusters()
+    if summary.task != "binary" and summary.has_scores and not plan.probabilities and summary.score_range[0] < 0:
+        yield messages.like_logits()
     if not summary.has_labels:
         yield messages.no_threshold()
 

@@ -222,5 +222,5 @@ def _lacking(metric: Metric, summary: Summary) -> str:
             f"Set a {option('threshold')}, or have one chosen with {option('maximize')}"
         )
     if summary.has_scores:
-        return "probabilities, and these scores are not: apply a sigmoid or softmax first"
+        return f"probabilities, and these scores are not: pass logits as {option('y_logits')}"
     return f"scores: pass {option('y_score')} or {option('y_proba')}"

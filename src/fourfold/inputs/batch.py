@@ -20,6 +20,7 @@ from fourfold.inputs import validation as check
 from fourfold.inputs.arrays import check_same_index, to_plain
 from fourfold.inputs.encoding import code_type, recode, union
 from fourfold.inputs.ignoring import find_ignored
+from fourfold.inputs.logits import check_has_softmax
 from fourfold.inputs.options import AS_GIVEN, FLAT, InputOptions, Layout
 from fourfold.inputs.table import Categorical, Column, Matrix, Values, array_of
 from fourfold.inputs.values import plain_values
@@ -58,7 +59,7 @@ TRUTH, WEIGHT, COUNT, CLUSTER = Slot("truth"), Slot("weight"), Slot("count"), Sl
 ROW_ID = Slot("row_id")
 RMS_WEIGHT = Slot("squares", "root mean")
 _LABEL_ROLES = frozenset(name for name, role in _ROLES.items() if role.content == "labels")
-_SCORE_ROLES = frozenset(name for name, role in _ROLES.items() if role.content in ("scores", "probabilities"))
+_SCORE_ROLES = frozenset(name for name, role in _ROLES.items() if role.holds_scores)
 
 # A segment's value in each `by` column.
 SegmentKey = tuple[Label, ...]
@@ -216,6 +217,8 @@ def _validate(given: Mapping[Slot, Column]) -> dict[Slot, Column]:
         columns[slot] = column = column.holding(check.CHECKS[content](column))
         if content == "probabilities" and isinstance(column.values, Matrix) and not multilabel:
             check.check_sums_to_one(column)
+        elif content == "logits" and isinstance(column.values, Matrix) and not multilabel:
+            check_has_softmax(column)
     return columns
 
 

@@ -10,13 +10,14 @@ import numpy as np
 from fourfold.errors import InputError, listed
 from fourfold.inputs import classes as settle
 from fourfold.inputs import misreadings
-from fourfold.inputs.batch import CLUSTER, COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch
+from fourfold.inputs.batch import CLUSTER, COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Slot
 from fourfold.inputs.classes import Classes, OneHotClasses
 from fourfold.inputs.encoding import flags_of, recode, union
+from fourfold.inputs.logits import are_log_probabilities, sigmoid, softmax
 from fourfold.inputs.misreadings import BatchTallies, Tallies
 from fourfold.inputs.options import Task
 from fourfold.inputs.rows import Rows, scaled_weights
-from fourfold.inputs.table import Categorical, Column, LabelColumn, Matrix, MatrixColumn
+from fourfold.inputs.table import Categorical, Column, LabelColumn, Matrix, MatrixColumn, array_of
 from fourfold.inputs.validation import all_within, first_off_one
 from fourfold.keywords import option
 from fourfold.types import Array, Label
@@ -103,6 +104,9 @@ def bind_rows(batch: Batch, classes: Classes, model: str = "", *, ordered: bool 
     if isinstance(classes, OneHotClasses):
         truth, ordered = _from_one_hot(truth, classes.labels), True
         predicted = predicted and _from_one_hot(predicted, classes.labels)
+    log_odds = None
+    if scores is not None and Slot("logits", model) in batch.columns:
+        scores, log_odds = _from_logits(scores, classes, ordered, multilabel=isinstance(truth.values, Matrix))
     if isinstance(truth.values, Matrix):
         bound = truth.values.data, predicted and predicted.values.data, scores and scores.values.data
     else:
@@ -118,7 +122,7 @@ def bind_rows(batch: Batch, classes: Classes, model: str = "", *, ordered: bool 
         for slot, column in batch.columns.items()
         if slot not in _OWN_FIELDS and slot.scope == "job" and slot.content != "values"
     }
-    return Rows(classes, *bound, weights, cluster, side)
+    return Rows(classes, *bound, weights, cluster, side, log_odds)
 
 
 def _read_typed(class_spec: ClassSpec, like: Sequence[Label]) -> ClassSpec:
@@ -202,12 +206,21 @@ def _is_one_hot(batch: Batch, class_spec: ClassSpec) -> bool:
         return True
     if not scores or not all(isinstance(each, Matrix) and each.width == truth.values.width for each in scores):
         return False
+    outputs = batch.score_columns.items()
     # The first rows rule out nearly every multilabel job, without a pass over the rest.
     for rows in (slice(64), slice(None)):
         if _first_not_one_hot(truth.values.data[rows]) is not None:
             return False
-        if not all(first_off_one(each.data[rows]) is None and all_within(each.data[rows], 0, 1) for each in scores):
+        if not all(slot.content == "logits" or _add_to_one(each.values.data[rows]) for slot, each in outputs):
             return False
+    for slot, column in outputs:
+        if slot.content == "logits" and not are_log_probabilities(column.values.data):
+            if class_spec.provisional:
+                return False
+            raise InputError(
+                f"Each row of {truth.name} has one label, so {column.name} could be for a softmax or a sigmoid. "
+                f"Say which with {option('task', 'multiclass')} or {option('task', 'multilabel')}."
+            )
     for column in batch.label_columns.values():
         if column is not truth and (row := _first_not_one_hot(_beside_truth(column, truth).values.data)) is not None:
             if class_spec.provisional:
@@ -218,6 +231,10 @@ def _is_one_hot(batch: Batch, class_spec: ClassSpec) -> bool:
             )
             raise column.refuse(row, "does not predict exactly one class", remedy)
     return True
+
+
+def _add_to_one(scores: Array) -> bool:
+    return first_off_one(scores) is None and all_within(scores, 0, 1)
 
 
 def _first_not_one_hot(indicators: Array) -> int | None:
@@ -264,13 +281,29 @@ def _bind_scores(column: Column, classes: Classes, ordered: bool) -> Array:
     """The positive class's scores, or a column for each class in the classes' order."""
     if not isinstance(column.values, Matrix):
         return np.asarray(column.values)
+    matrix: Array = column.values.data
+    wanted = _columns_of_classes(column, classes, ordered)
+    if classes.positive is not None and (row := first_off_one(matrix)) is not None:
+        remedy = f"Pass logits or log-probabilities as {option('y_logits')}, or give their softmax."
+        raise column.refuse(row, "has two columns, which do not add up to 1,", remedy)
+    return matrix[:, wanted]
+
+
+def _columns_of_classes(column: MatrixColumn, classes: Classes, ordered: bool) -> int | slice | list[int]:
+    """The index of the positive class's column, or of each class's in the classes' order."""
     bound = settle.column_classes(column, classes.labels if ordered else union([classes.labels]), named=True)
     position = {label: index for index, label in enumerate(bound)}
     order = [position[label] for label in classes.labels]
-    matrix: Array = column.values.data
     if classes.positive is not None:
-        if (row := first_off_one(matrix)) is not None:
-            remedy = f"Pass logits or log-probabilities as {option('y_logits')}, or give their softmax."
-            raise column.refuse(row, "has two columns, which do not add up to 1,", remedy)
-        return matrix[:, order[classes.positive]]
-    return matrix if order == sorted(order) else matrix[:, order]
+        return order[classes.positive]
+    return slice(None) if order == sorted(order) else order
+
+
+def _from_logits(logits: Column, classes: Classes, ordered: bool, *, multilabel: bool) -> tuple[Column, Array]:
+    """A column of probabilities in the logits' place, and the log-odds as `Rows` holds them."""
+    if multilabel or not isinstance(logits.values, Matrix):
+        probabilities, log_odds = sigmoid(array_of(logits.values))
+        return logits.holding(Matrix(probabilities) if multilabel else probabilities), log_odds
+    probabilities, log_odds = softmax(logits.values.data)
+    wanted = _columns_of_classes(logits, classes, ordered)
+    return logits.holding(Matrix(probabilities, logits.values.names)), log_odds[:, wanted]

@@ -134,7 +134,9 @@ def refuse_confidence_as_score(batch: Batch, positive: Label, tallies: Tallies) 
     """
     for slot, scores in batch.score_columns.items():
         predicted = batch.predictions_of(slot.name)
-        if predicted is None or len(predicted.values.values) != 2 or not _may_be_confidence(scores):
+        if slot.content == "logits" or predicted is None or len(predicted.values.values) != 2:
+            continue
+        if not _may_be_confidence(scores):
             continue
         ranges = dict(tallies.score_ranges(slot.name))
         (lowest, highest), (lowest_negative, highest_negative) = ranges.pop(positive), *ranges.values()

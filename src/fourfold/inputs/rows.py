@@ -81,6 +81,7 @@ class Rows:
     `truth` and `predicted` hold booleans (is it positive?) for two classes, indexes into the classes
     for many, and a boolean matrix for multilabel. `scores` has a column a class unless there are two.
     `side` holds the job's other columns by the name of their role: numbers as they are, and keys as codes.
+    Where logits were given, `scores` are probabilities, and `log_odds` has each one's, which never saturate.
     """
 
     classes: Classes
@@ -90,6 +91,7 @@ class Rows:
     weights: Weights | None = None
     cluster: Array | None = None
     side: Mapping[str, Array] | Any = field(default_factory=dict)
+    log_odds: Array | None = None
 
     def __len__(self) -> int:
         return int(self.truth.shape[0])
@@ -115,6 +117,11 @@ class Rows:
         return self.scores
 
     @property
+    def ranked_scores(self) -> Array:
+        """What orders the rows and the classes without loss: the log-odds if there are any, else the scores."""
+        return self.known_scores if self.log_odds is None else self.log_odds
+
+    @property
     def count(self) -> int:
         """How many rows these stand for."""
         return len(self) if self.weights is None or self.weights.count is None else int(self.weights.count.sum())
@@ -131,7 +138,7 @@ class Rows:
 
     def take(self, rows: Array | slice) -> "Rows":
         """The rows at these positions."""
-        if type(rows) is slice and self.weights is None and self.cluster is None and not self.side:
+        if type(rows) is slice and self.weights is None and self.cluster is self.log_odds is None and not self.side:
             predicted, scores = self.predicted, self.scores  # the usual case, met once for each segment and block
             return Rows(
                 self.classes,
@@ -147,6 +154,7 @@ class Rows:
             self.weights and self.weights.take(rows),
             _take(self.cluster, rows),
             {role: _take(values, rows) for role, values in self.side.items()},
+            _take(self.log_odds, rows),
         )
 
     def outcomes(self) -> Array:

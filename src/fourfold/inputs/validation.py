@@ -234,6 +234,7 @@ CHECKS: dict[Content, Callable[[Column[Values]], Values]] = {
     "keys": check_keys,
     "scores": check_scores,
     "probabilities": check_probabilities,
+    "logits": check_scores,
     "amounts": check_amounts,
     "counts": check_counts,
     "values": lambda column: column.values,

@@ -139,7 +139,13 @@ def fbeta(tp: Array, fp: Array, fn: Array, tn: Array, beta: float) -> Any:
     return hits / (hits + beta**2 * fn + fp)
 
 
-@counts("2 tp / (2 tp + fp + fn)", abstains=False, proportion=jaccard.proportion, link=lambda j: 2 * j / (1 + j))
+@counts(
+    "2 tp / (2 tp + fp + fn)",
+    abstains=False,
+    proportion=jaccard.proportion,
+    link=lambda j: 2 * j / (1 + j),
+    aliases=("dice",),
+)
 def f1(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The harmonic mean of precision and recall: high only if both are. Trap: It ignores true negatives."""
     return fbeta.formula(tp, fp, fn, tn, beta=1)

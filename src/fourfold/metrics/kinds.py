@@ -183,6 +183,7 @@ class RankingMetric(Metric):
         return self.formula(ranking, **self.arguments)
 
     def view(self, summary: Summary) -> Summary:
+        summary = summary.unsaturated
         return summary.flattened if self.average == "micro" and summary.task != "binary" else summary
 
     def measure(self, summary: Summary) -> Measured:
@@ -198,7 +199,7 @@ class RankingMetric(Metric):
             return super().averaged(average)
         if average != "samples":
             return replace(self, average=average)
-        return _by_sample(self, lambda rows: np.asarray(self.of(rank_each_row(rows.known_scores, rows.outcomes()))))
+        return _by_sample(self, lambda rows: np.asarray(self.of(rank_each_row(rows.ranked_scores, rows.outcomes()))))
 
 
 @dataclass(frozen=True, kw_only=True)

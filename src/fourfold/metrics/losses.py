@@ -1,6 +1,6 @@
 """Metrics that are the mean of a value that each row has."""
 
-from math import inf
+from math import inf, log
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,18 @@ from fourfold.types import Array
 SMALLEST_PROBABILITY = 2.0**-52
 
 
-def score_of_truth(rows: Rows) -> Array:
+def _of_truth(scores: Array, rows: Rows) -> Array:
     """The score of each row's true class, among many."""
-    return np.asarray(rows.known_scores[np.arange(len(rows)), rows.truth])
+    return np.asarray(scores[np.arange(len(rows)), rows.truth])
+
+
+def _log_odds_of_truth(log_odds: Array, rows: Rows) -> Array:
+    return _of_truth(log_odds, rows) if rows.task == "multiclass" else np.where(rows.outcomes(), log_odds, -log_odds)
 
 
 def probability_of_truth(rows: Rows) -> Array:
     if rows.task == "multiclass":
-        return score_of_truth(rows).astype(float, copy=False)
+        return _of_truth(rows.known_scores, rows).astype(float, copy=False)
     return np.asarray(abs(np.subtract(rows.known_scores, ~rows.outcomes(), dtype=float)))
 
 
@@ -52,6 +56,8 @@ def brier(rows: Rows) -> Any:
 
 
 def _nearly_impossible(rows: Rows) -> Array:
+    if rows.log_odds is not None:
+        return _mean_over_labels(_log_odds_of_truth(rows.log_odds, rows) == -inf)
     return _mean_over_labels(probability_of_truth(rows) < SMALLEST_PROBABILITY)
 
 
@@ -67,6 +73,9 @@ def _nearly_impossible(rows: Rows) -> Array:
 )
 def log_loss(rows: Rows) -> Any:
     """How surprised the model is by the truth, in nats. Trap: A few confident errors can rule it."""
+    if rows.log_odds is not None:  # exact, so only a probability of 0 itself is clipped
+        losses = np.logaddexp(0, -_log_odds_of_truth(rows.log_odds, rows))
+        return _mean_over_labels(np.where(losses < inf, losses, -log(SMALLEST_PROBABILITY)))
     return _mean_over_labels(0.0 - np.log(np.maximum(probability_of_truth(rows), SMALLEST_PROBABILITY)))
 
 
@@ -82,7 +91,7 @@ def top_k_accuracy(rows: Rows, k: float) -> Any:
     """Accuracy when k guesses are allowed; ties share the last places. Trap: It is 1 once k covers the classes."""
     if rows.task != "multiclass":
         raise InputError("top_k_accuracy needs one true class a row, and a column of scores for each class.")
-    scores, own = rows.known_scores, score_of_truth(rows)[:, None]
+    scores, own = rows.ranked_scores, _of_truth(rows.ranked_scores, rows)[:, None]
     higher, tied = (np.einsum("ij->i", each, dtype=np.int32) for each in (scores > own, scores == own))
     return ((k - higher) / tied).clip(0, 1)
 

@@ -24,6 +24,7 @@ _ROLES = {
     "y_pred": "predicted",
     "y_score": "score",
     "y_proba": "probabilities",
+    "y_logits": "logits",
     "sample_weight": "weight",
     "row_id": "id",
 }

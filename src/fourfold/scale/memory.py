@@ -90,7 +90,7 @@ def bytes_a_row(widths: Mapping[Slot, int], *, in_parts: bool = False) -> int:
     models = len({slot.name for slot in widths if BY_NAME[slot.role].scope == "model"})
     segmented = any(role.scope == "many" for role in roles)
     weighted = any(role.content in ("amounts", "counts") and not role.or_number for role in roles)
-    rankings = sum(width if width > 2 else 1 for role, width in columns if role.content in ("scores", "probabilities"))
+    rankings = sum(width if width > 2 else 1 for role, width in columns if role.holds_scores)
     multiclass = rankings > models
     if in_parts and not segmented:  # classes are then ranked one at a time
         rankings = min(rankings, models)

@@ -33,7 +33,7 @@ def _features_needed(widths: Mapping[Slot, int], settings: Settings) -> Iterator
             yield Feature.MULTILABEL, "A multilabel job", "evaluate one label at a time"
     if settings.confidence.interval == "bootstrap":
         yield Feature.ROW_RESAMPLING, "The bootstrap", "use the default intervals"
-    scores = [width for slot, width in widths.items() if slot.role in ("score", "proba")]
+    scores = [width for slot, width in widths.items() if slot.holds_scores]
     many, compared = max(scores, default=0) > 2, len(scores) > 1
     for metric in settings.metrics or [average_precision]:
         tested = (at_prevalence(metric, settings.prevalence) if compared else None) or metric

@@ -110,6 +110,10 @@ class PartitionedSummary(Summary):
         return self._derived(lambda part: part.both_classes)
 
     @lazy
+    def _by_log_odds(self) -> Summary:
+        return self._derived(lambda part: part.unsaturated)
+
+    @lazy
     def top_label(self) -> Summary:
         return self._derived(lambda part: part.top_label)
 

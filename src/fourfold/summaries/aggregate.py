@@ -124,7 +124,7 @@ def rows_of_levels(levels: ScoreCounts) -> Rows:
 def join_rows(parts: Sequence[Rows]) -> Rows:
     """One after another. They share their classes and their unit of weight, and have no clusters or prices."""
     first, masses = parts[0], [part.weights for part in parts if part.weights is not None]
-    columns = {name: _joined(parts, name) for name in ("truth", "predicted", "scores")}
+    columns = {name: _joined(parts, name) for name in ("truth", "predicted", "scores", "log_odds")}
     if not masses:
         return replace(first, **columns)  # type: ignore[arg-type]
     count, weight, squares = (_joined(masses, name) for name in ("count", "weight", "pooled_squares"))

@@ -57,6 +57,10 @@ class ReplicateBatch(InMemorySummary):
         return ReplicateBatch(self.original.both_classes, self.amounts)
 
     @lazy
+    def _by_log_odds(self) -> InMemorySummary:
+        return ReplicateBatch(self.original.unsaturated, self.amounts)
+
+    @lazy
     def flattened(self) -> InMemorySummary:
         return ReplicateBatch(self.original.flattened, self.amounts.repeat(len(self.classes.labels), axis=1))
 
@@ -91,7 +95,12 @@ class SegmentBatch(InMemorySummary):
         count, weight, squares = (self._lines(each) for each in (mass.count, mass.weight, mass.pooled_squares))
         count = own.astype(np.int64) if count is None else own * count
         self._mass = Weights(count, weight, None if squares is None else own * squares)
-        self.count = count.sum(1)
+        self.count, self._parts = count.sum(1), (whole, members, lengths)
+
+    @lazy
+    def _by_log_odds(self) -> InMemorySummary:
+        whole, members, lengths = self._parts
+        return SegmentBatch(whole._by_log_odds, members, lengths)
 
     @lazy
     def sizes(self) -> ClassSizes:

@@ -164,6 +164,10 @@ class InMemorySummary(Summary):
         return InMemorySummary(Rows(classes, truth, predicted, None, rows.weights, rows.cluster))
 
     @lazy
+    def _by_log_odds(self) -> "InMemorySummary":
+        return InMemorySummary(replace(self.rows, scores=self.rows.log_odds, log_odds=None))
+
+    @lazy
     def top_label(self) -> "InMemorySummary":
         rows = self.rows
         assert rows.scores is not None

@@ -31,7 +31,7 @@ class Pair:
     @lazy
     def same_scores(self) -> bool:
         """Whether the two are one model, as far as their scores can show."""
-        return self.first.reduce(lambda one, other: _same(one.rows.scores, other.rows.scores), all, self.second)
+        return self.first.reduce(lambda one, other: _same_scores(one.rows, other.rows), all, self.second)
 
     @property
     def same_labels(self) -> bool:
@@ -44,7 +44,9 @@ class Pair:
     def labels(self) -> "Pair":
         """The table of truth by model by model, as pooled rows."""
         classes = len(self.first.classes.labels)
-        pooled = self._pooled(lambda summary, _: replace(summary.rows, scores=None), "predicted", [classes] * 2)
+        pooled = self._pooled(
+            lambda summary, _: replace(summary.rows, scores=None, log_odds=None), "predicted", [classes] * 2
+        )
         pooled.same_scores = self.same_scores
         return pooled
 
@@ -52,7 +54,9 @@ class Pair:
         """Pooled rows whose scores are only how many of each model's ascending thresholds they reach."""
 
         def coded(summary: InMemorySummary, model: int) -> Rows:
-            return replace(summary.rows, predicted=None, scores=reached(summary.ordered(0), thresholds[model]))
+            return replace(
+                summary.rows, predicted=None, log_odds=None, scores=reached(summary.ordered(0), thresholds[model])
+            )
 
         return self._pooled(coded, "scores", [len(own) + 1 for own in thresholds])
 
@@ -69,6 +73,12 @@ class Pair:
 
 def _pool(output: str, sizes: Sequence[int], models: Sequence[Any]) -> list[Rows]:
     return pool_models(models, [(getattr(rows, output), size) for rows, size in zip(models, sizes, strict=True)])
+
+
+def _same_scores(first: Rows, second: Rows) -> bool:
+    return _same(first.scores, second.scores) and (
+        first.log_odds is second.log_odds or _same(first.log_odds, second.log_odds)
+    )
 
 
 def _same(first: Array | None, second: Array | None) -> bool:

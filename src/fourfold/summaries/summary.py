@@ -146,6 +146,10 @@ class Summary:
         """Of many classes, the highest score as a forecast that its class is the right one."""
         raise NotImplementedError
 
+    @lazy
+    def _by_log_odds(self) -> "Summary":
+        raise NotImplementedError
+
     def _multiclass_confusion(self) -> Confusion:
         raise NotImplementedError
 
@@ -191,6 +195,11 @@ class Summary:
     @property
     def has_scores(self) -> bool:
         return self.kind.scores is not None
+
+    @property
+    def unsaturated(self) -> "Summary":
+        """The summary to rank. Where logits were given, its scores are log-odds, which never round to 0 or 1."""
+        return self if self.kind.log_odds is None else self._by_log_odds
 
     @lazy
     def confusion(self) -> Confusion:
