@@ -123,6 +123,17 @@ class Plots:
         """
         return _plot_curves("calibration", self, ax)
 
+    def plot_decision_curve(self, ax: Axes | None = None) -> Axes:
+        """Draw the net benefit at each threshold probability, beside that of treating all and of treating none.
+
+        `ax` is the Matplotlib axes to draw on; by default, those of a new figure.
+
+        >>> import fourfold as ff
+        >>> ff.evaluate([0, 0, 1, 1], y_score=[0.1, 0.6, 0.4, 0.9]).plot_decision_curve().get_ylabel()
+        'Net benefit'
+        """
+        return _plot_curves("decision_curve", self, ax)
+
     def plot_confusion(self, ax: Axes | None = None, *, model: str | None = None) -> Axes:
         """Draw the confusion matrix as a heat map. A comparison draws that of `model`, by default its last.
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.decisions.costs import cost_curve
+from fourfold.decisions.costs import cost_curve, decision_curve, net_benefit
 from fourfold.errors import InputError
 from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.findings import Decision
@@ -163,6 +163,35 @@ def cost_chart(result: Plotted, label: Label | None = None) -> Chart:
         if report.priced_by_row
         else _in_use(series, lambda own: on_cost_chart(own, **prices_of(report.decision))),
         cursors=["stakes loss"],
+    )
+
+
+def decision_curve_chart(result: Plotted) -> Chart:
+    """Net benefit at each threshold probability (Vickers and Elkin). Like theirs, it has no band and no test."""
+    binary = all(report.task == "binary" for report in reports_of(result).values())
+    if not (series := [each for each in series_of(result) if each.report.calibration] if binary else []):
+        raise NothingToPlot("There is no decision curve to draw. It needs probabilities, and two classes.")
+    prevalence = series[0].sweep.prevalence
+    # Beyond the probability that a twentieth of the positives reach, hardly anyone would be treated.
+    reach = max(each.sweep.thresholds[each.sweep.tp.searchsorted(0.05 * each.sweep.tp[-1])] for each in series)
+    x = round_axis("Threshold probability", (0, min(max(reach, 2 * prevalence), 1)))
+    y = round_axis("Net benefit", (-0.1 * prevalence, prevalence))
+    risks = np.linspace(0, min(x.high, 0.999), 400)
+    lines = []
+    for each in series:
+        # Between the thresholds of a thinned curve, the counts are not known.
+        own = each.sweep.thresholds[:0:-1]
+        known = risks[each.curves.complete | (risks < own[0]) | (risks > own[-1])]
+        exact = known if each.curves.complete else np.union1d(own[own <= risks[-1]], known)
+        lines.append(_line(each, *decision_curve(each.sweep, exact)[:2]))
+    treat_all = net_benefit(Counts(prevalence, 1 - prevalence, 0, 0), risks)
+    lines += [Line(risks, treat_all, label="treat all", kind="guide"), Line((0, x.high), (0, 0), label="treat none")]
+    return Chart(
+        "Decision curve",
+        "The gain from treating those at or above each probability. Higher is better; the axis cuts off large losses.",
+        x,
+        y,
+        lines,
     )
 
 

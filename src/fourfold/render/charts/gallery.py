@@ -42,7 +42,7 @@ def confusion_of(result: Plotted, model: str | None) -> Heat:
 
 def figures_of(result: Plotted) -> dict[str, Figure]:
     """Every figure that the result allows, by file name. Models are numbered, since their names may not suit a file."""
-    names = ("roc", "pr", "det", "gain", "cost", "thresholds", "calibration")
+    names = ("roc", "pr", "det", "gain", "cost", "thresholds", "calibration", "decision_curve")
     makers: dict[str, Callable[[], Figure]] = {
         name: partial(getattr(curves, f"{name}_chart"), result) for name in names
     }
