@@ -12,7 +12,7 @@ from fourfold.render import frame
 def test_a_report_has_a_row_for_each_estimate(library):
     report = sample("classes")
     table = nw.from_native(report.to_frame(library))
-    assert table.columns == ["metric", "value", "low", "high", "method", "basis", "label", "segment"]
+    assert table.columns == ["metric", "value", "low", "high", "method", "basis", "label", "segment", "by"]
     assert len(table) == sum(len(part.metrics) for part in (report, *report.classes.values(), *report.groups))
     assert table.filter(metric="f1", label="dog").rows()[0][1:5] == report.classes["dog"]["f1"][:4]
     assert len(table.filter(nw.col("label").is_null(), nw.col("segment").is_null())) == len(report.metrics)
@@ -38,7 +38,7 @@ def test_comparisons_list_differences_and_checks_list_conditions():
 
 def test_frames_of_any_reports_stack():
     reports = [sample(kind) for kind in KINDS if isinstance(sample(kind), ff.Report)]
-    assert pl.concat([each.to_frame("polars") for each in reports]).schema["label"] == pl.String
+    assert pl.concat([each.to_frame("polars") for each in reports], how="diagonal_relaxed").schema["label"] == pl.String
 
 
 def test_the_default_is_pandas_where_it_is_installed(monkeypatch):

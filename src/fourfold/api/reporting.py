@@ -14,6 +14,7 @@ from fourfold.api.curves import (
     roc_curve,
     roc_hull,
 )
+from fourfold.api.opening import load
 from fourfold.api.plots import plot_f_levels
 from fourfold.decisions.calibration import Calibration
 from fourfold.evaluation.check import Check
@@ -41,6 +42,7 @@ __all__ = [
     "from_counts",
     "gain_curve",
     "lift_curve",
+    "load",
     "metric_curve",
     "plot_f_levels",
     "pr_curve",

@@ -121,15 +121,18 @@ def _run(command: str, options: dict[str, Any], words: Sequence[str]) -> int:
         print(result.to_json(curves=curves))
     else:
         show(sections_of(result))
-    return int(getattr(result, "exit_code", 0))
+    return 0 if command == "show" else int(getattr(result, "exit_code", 0))
 
 
 def _result(command: str, arguments: dict[str, Any], caller: "Caller") -> "Report | Comparison | Check":
     from fourfold.api import jobs
+    from fourfold.api.opening import load
     from fourfold.api.request import parse_request
     from fourfold.evaluation.gate import GateOptions
     from fourfold.inputs.counts import rows_of_table
 
+    if command == "show":
+        return load(arguments["data"])  # type: ignore[no-any-return]
     if command == "counts":
         cells = {name: arguments[name] for name in ("tp", "fp", "fn", "tn")}
         arguments |= rows_of_table(None, cells, arguments.get("labels"), arguments.get("pos_label"))

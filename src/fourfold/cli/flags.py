@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from fourfold.columns import ROLES
@@ -25,6 +26,7 @@ fourfold compare preds.csv --pred old new --cluster patient --by site""",
     "check": """\
 fourfold check preds.csv --score new --min recall=0.9 --max fpr=0.05
 fourfold check preds.csv --score new --baseline old --max-drop roc_auc=0.01""",
+    "show": "fourfold show report.json\nfourfold show report.json -o report.html",
     "metrics": "fourfold metrics\nfourfold metrics mcc",
 }
 _SUMMARIES = {
@@ -32,9 +34,10 @@ _SUMMARIES = {
     "counts": "evaluate a ready confusion matrix",
     "compare": "say whether models beat the first one",
     "check": "gate a model in CI",
+    "show": "print or draw a result that was saved as JSON",
     "metrics": "list the metrics, or explain one",
 }
-_OPERANDS = {"counts": "--tp N --fp N --fn N --tn N", "metrics": "[NAME]"}
+_OPERANDS = {"counts": "--tp N --fp N --fn N --tn N", "show": "FILE", "metrics": "[NAME]"}
 _CELLS = {"tp": "positives found", "fp": "false alarms", "fn": "misses", "tn": "negatives cleared"}
 _STATUS = "exit status: 0 done or passed, 1 check failed, 2 bad input or a fault, 3 inconclusive"
 
@@ -103,6 +106,10 @@ def _add_flags(command: argparse.ArgumentParser, name: str) -> None:
     if name == "metrics":
         command.add_argument("name", nargs="?", metavar="NAME", help="explain this metric")
         command.add_argument("--json", action="store_true", help="print JSON")
+        return
+    if name == "show":
+        command.add_argument("data", metavar="FILE", help="a .json result; it has curves if saved with --curves")
+        _output_flags(command.add_argument)
         return
     if name == "counts":
         add = command.add_argument_group("counts").add_argument
@@ -177,12 +184,16 @@ def _result_flags(command: argparse.ArgumentParser, *, saves: bool) -> None:
     add("--interval", metavar="NAME", help="auto, wilson, exact, delong, bootstrap or none")
     add("--resamples", type=number, metavar="N", help="bootstrap replicates (2000)")
     add("--seed", dest="random_state", type=int, metavar="N", help="the seed of all resampling (0)")
-    add("--json", action="store_true", help="print JSON")
-    add("--curves", action="store_true", help="add the curves' points to the JSON")
-    add("-o", "--output", action="append", metavar="FILE", help="also write a .html, .md, .json or .txt file")
-    add("--plots", metavar="DIR", help="also write the figures there (needs Matplotlib)")
+    _output_flags(add)
     if saves:
         add("--save-state", metavar="FILE", help="save the rows as a .ffstate file, to merge and report on later")
+
+
+def _output_flags(add: Callable[..., object]) -> None:
+    add("--json", action="store_true", help="print JSON")
+    add("--curves", action="store_true", help="add the curves' points to the JSON")
+    add("-o", "--output", action="append", metavar="FILE", help="also write a .html, .md, .json, .csv or .txt file")
+    add("--plots", metavar="DIR", help="also write the figures there (needs Matplotlib)")
 
 
 def _file_flags(command: argparse.ArgumentParser) -> None:

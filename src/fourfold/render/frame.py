@@ -1,6 +1,7 @@
 """Results as tidy data frames: one estimate, difference or condition a row."""
 
 from collections.abc import Iterator
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Literal
 
@@ -12,11 +13,12 @@ from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.findings import ByMetric
 from fourfold.evaluation.report import Report
 from fourfold.render.text import Result
+from fourfold.types import Label
 from fourfold.words import segment_name
 
 _LIBRARIES = ("pandas", "polars", "pyarrow")
-_NUMBERS = ("value", "low", "high", "p_value", "p_adjusted", "bound")
 
+# A row of the table. Its "segment" holds the segment's value by key, and is empty for all rows together.
 Record = dict[str, Any]
 
 
@@ -28,14 +30,36 @@ def as_frame(result: Result, library: Literal["pandas", "polars", "pyarrow"] | N
         raise InputError(f"library is {quoted(library)}. Give one of {listed(_LIBRARIES)}.")
     if not find_spec(library):
         raise InputError(f"{library} is not installed. Run: pip install {library}")
+    columns = columns_of(result)
+    if library == "pandas":
+        pd = import_module(library)
+
+        # Plain pandas would turn whole numbers with gaps into floats, which rounds long ids.
+        return pd.DataFrame({name: pd.array(own) if _is_whole(own) else own for name, own in columns.items()})
+    empty = {name for name, own in columns.items() if all(each is None for each in own)}
+    frame = nw.from_dict(columns, backend=library)
+    return frame.with_columns(*(nw.col(name).cast(nw.String()) for name in empty)).to_native()
+
+
+def columns_of(result: Result) -> dict[str, list[Any]]:
+    """Return a result's table. `segment` names each row's segment, and a column for each of its keys follows."""
     if isinstance(result, Report):
         records = list(_estimates(result))
     else:
         records = list(_differences(result) if isinstance(result, Comparison) else _conditions(result))
-    columns = {name: [record[name] for record in records] for name in records[0]}
-    schema = {name: nw.Float64() if name in _NUMBERS else nw.String() for name in columns}
-    # Before version 3, pandas would cast a missing text to "None".
-    return nw.from_dict(columns, None if library == "pandas" else schema, backend=library).to_native()
+    columns = {name: [record.get(name) for record in records] for name in {k: None for each in records for k in each}}
+    segments = columns["segment"]
+    columns["segment"] = [segment_name(by) if by else None for by in segments]
+    for key in {key: None for by in segments for key in by or ()}:
+        name = key
+        while name in columns:
+            name = f"by_{name}"
+        columns[name] = [by.get(key) if by else None for by in segments]
+    return columns
+
+
+def _is_whole(values: list[Any]) -> bool:
+    return isinstance(next((each for each in values if each is not None), None), int)
 
 
 def _fields(record: object, names: str) -> Record:
@@ -43,9 +67,9 @@ def _fields(record: object, names: str) -> Record:
 
 
 def _estimates(report: Report) -> Iterator[Record]:
-    parts: list[tuple[str | None, str | None, ByMetric, ByMetric]] = [(None, None, report.metrics, report.expected)]
-    parts += [(str(label), None, own.metrics, ByMetric()) for label, own in report.classes.items()]
-    parts += [(None, segment_name(segment.by), segment.metrics, segment.expected) for segment in report.groups]
+    parts: list[tuple[str | None, dict[str, Label], ByMetric, ByMetric]] = [(None, {}, report.metrics, report.expected)]
+    parts += [(str(label), {}, own.metrics, ByMetric()) for label, own in report.classes.items()]
+    parts += [(None, segment.by, segment.metrics, segment.expected) for segment in report.groups]
     for label, segment, observed, expected in parts:
         for basis, estimates in {"observed": observed, "expected": expected}.items():
             for metric, estimate in estimates.items():
@@ -57,10 +81,10 @@ def _differences(result: Comparison) -> Iterator[Record]:
     for part in (result, *result.groups):
         for each in part.differences:
             figures = _fields(each, "model baseline metric value low high p_value p_adjusted method verdict")
-            yield {**figures, "segment": segment_name(part.by) or None}
+            yield {**figures, "segment": part.by}
 
 
 def _conditions(result: Check) -> Iterator[Record]:
     for each in result.conditions:
         figures = {**_fields(each, "metric kind bound"), **_fields(each.estimate, "value low high method")}
-        yield {**figures, **_fields(each, "evidence status"), "segment": segment_name(each.by) or None}
+        yield {**figures, **_fields(each, "evidence status"), "segment": each.by}

@@ -9,7 +9,16 @@ from fourfold.output import PathName, write_whole
 if TYPE_CHECKING:
     from fourfold.render.text import Result
 
-FORMATS = {".html": "to_html", ".htm": "to_html", ".md": "to_markdown", ".json": "to_json", ".txt": "__str__"}
+FORMATS = {
+    ".html": "to_html",
+    ".htm": "to_html",
+    ".md": "to_markdown",
+    ".json": "to_json",
+    ".csv": "to_csv",
+    ".txt": "__str__",
+}
+# Indenting takes several times the time and memory, and nobody reads JSON with more classes or segments than this.
+_MOST_INDENTED = 500
 
 
 def format_of(path: PathName) -> str:
@@ -18,6 +27,13 @@ def format_of(path: PathName) -> str:
     if suffix not in FORMATS:
         raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(FORMATS)}.")
     return FORMATS[suffix]
+
+
+def _is_large(data: dict[str, Any]) -> bool:
+    """Whether a result's data, or that of any result within it, has many classes or segments."""
+    if "format" in data and any(len(data.get(key) or ()) > _MOST_INDENTED for key in ("groups", "classes")):
+        return True
+    return any(_is_large(each) for each in data.values() if isinstance(each, dict))
 
 
 class Outputs:
@@ -56,12 +72,8 @@ class Outputs:
         """
         import json
 
-        # Indenting takes several times the time and memory, and nobody reads megabytes.
         data = self.to_dict(curves=curves)
-        large = any(
-            len(part.get(key, ())) > 500 for part in (data, data.get("report", {})) for key in ("groups", "classes")
-        )
-        return json.dumps(data, indent=None if large else 1, allow_nan=False)
+        return json.dumps(data, indent=None if _is_large(data) else 1, allow_nan=False)
 
     def to_html(self) -> str:
         """Return one HTML page that needs no other file and no network.
@@ -104,10 +116,22 @@ class Outputs:
 
         return as_frame(self._result, library)
 
+    def to_csv(self) -> str:
+        """Return the table of `to_frame` as CSV text. Text that a spreadsheet would run gets an apostrophe first.
+
+        >>> import fourfold as ff
+        >>> ff.from_counts(tp=20, fp=50, fn=5, tn=1000, metrics="recall", interval="none").to_csv().split()
+        ['metric,value,low,high,method,basis,label,segment', 'recall,0.8,,,none,observed,,']
+        """
+        from fourfold.render.frame import columns_of
+        from fourfold.render.spreadsheet import as_csv
+
+        return as_csv(columns_of(self._result))
+
     def save(self, path: PathName, *, curves: bool = False) -> None:
         """Write the result to a file, whole or not at all, and never over an input.
 
-        The ending of `path` picks the format: .html, .md, .json or .txt. `curves` adds their points to the JSON.
+        The ending of `path` picks the format: .html, .md, .json, .csv or .txt. `curves` adds their points to the JSON.
 
         >>> import os, tempfile, fourfold as ff
         >>> with tempfile.TemporaryDirectory() as folder:
