@@ -1,155 +1,60 @@
-"""Populations whose true metrics are known, and samples from them.
+"""Populations to draw samples from. Each has two models, old and new, so that it serves differences too."""
 
-A row's score is minus its tail: the share of negatives that score at least as high. So negatives'
-tails are uniform, and a shape of scores is only the quantile function of the positives' tails.
-"""
-
-from dataclasses import dataclass
+import csv
+import os
+from dataclasses import dataclass, field, fields
 from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import ndtr, ndtri
+from scipy.special import expit, logit, ndtr, ndtri, softmax
 
-from fourfold.inputs.classes import Classes
-from fourfold.inputs.rows import Rows, Weights
-from fourfold.summaries.aggregate import rows_of_cells
-from fourfold.summaries.summary import Summary
+# Real predictions are not shipped. Settings that need them are skipped unless this names their folder.
+DATA = Path(os.environ.get("FOURFOLD_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
+EVERYBODY = 1_000_000
 
-TWO = Classes((0, 1), 1)
-# The positives' standard deviation, where the negatives' is 1.
-SPREADS = {"equal": 1, "wide": 2, "very wide": 3, "narrow": 1 / 2, "very narrow": 1 / 3}
-CUTS = {"5 ties": np.array([1.5, 0.5, -0.5, -1.5]), "2 ties": np.zeros(1)}
-_QUANTILES = (np.arange(50_000) + 0.5) / 50_000
+
+class Sample(NamedTuple):
+    truth: np.ndarray
+    old: np.ndarray
+    new: np.ndarray
+    weight: np.ndarray | None = None
+    cluster: np.ndarray | None = None
+    price: np.ndarray | None = None
+
+    def take(self, rows):
+        return Sample(*(None if each is None else each[rows] for each in self))
 
 
 @dataclass(frozen=True)
 class Population:
-    shape: str
-    auc: float
+    """How rows are drawn. `alike` is the correlation of scores within each of the `clusters`."""
+
+    clusters: int = field(default=0, kw_only=True)
+    alike: float = field(default=0.0, kw_only=True)
+    uneven: float = field(default=0.0, kw_only=True)
 
     def __str__(self):
-        return f"{self.shape}, AUC {self.auc}"
+        given = (f"{each.name}={own}" for each in fields(self) if (own := getattr(self, each.name)) != each.default)
+        return " ".join([type(self).__name__.lower(), *given])
 
-    def tails(self, ranks):
-        """The tails of positives with these ranks, from 0 (the best) to 1."""
-        auc = self.auc
-        if self.shape in SPREADS:
-            spread = SPREADS[self.shape]
-            return ndtr(spread * ndtri(ranks) - ndtri(auc) * np.hypot(1, spread))
-        if self.shape == "skewed right":
-            return ranks ** (auc / (1 - auc))
-        if self.shape == "skewed left":
-            return -np.expm1(np.log1p(-ranks) * (1 - auc) / auc)
-        if self.shape == "mixture":  # half of the error comes from positives that look like negatives
-            hidden = 1 - auc
-            others = Population("equal", (auc - hidden / 2) / (1 - hidden))
-            return np.where(ranks > auc, (ranks - auc) / hidden, others.tails(np.minimum(ranks / auc, 1)))
-        edges, recalls = self._ties
-        return edges[recalls.searchsorted(ranks)]
+    def draw(self, random, rows):
+        return self.rows(random, rows, self._members(rows))
 
-    def scores(self, truth, latent):
-        """From standard normal values, through which rows can be made alike."""
-        tails = ndtr(-latent)
-        own = self.tails(tails[truth])
-        if self.shape in CUTS:
-            tails = self._ties[0][self._ties[0].searchsorted(tails)]
-        tails[truth] = own
-        return -tails
+    def everybody(self, random):
+        """So many independent rows that their metrics are the true ones."""
+        return self.rows(random, EVERYBODY, None)
 
-    def cells(self, threshold, prevalence):
-        """The shares of tp, fp, fn and tn at a threshold that is a possible score, or infinite."""
-        fpr = np.maximum(-np.asarray(threshold), 0)
-        recall = self._sorted_tails.searchsorted(-np.asarray(threshold), "right") / len(_QUANTILES)
-        return np.array([recall, fpr, 1 - recall, 1 - fpr]).T * np.tile([prevalence, 1 - prevalence], 2)
-
-    def everybody(self, prevalence):
-        """The whole population, as a summary whose metrics are the true ones."""
-        return self._pooled(self._sorted_tails, prevalence / len(_QUANTILES), lambda gaps: gaps * (1 - prevalence))
-
-    def sample(self, random, positives, prevalence):
-        """Independent rows. Negatives between two positives are pooled, as no ranking metric tells them apart."""
-        rows = round(positives / prevalence)
-        positives = min(max(random.binomial(rows, prevalence), 1), rows - 1)
-        tails = np.sort(self.tails(random.random(positives)))
-        return self._pooled(tails, 1, lambda gaps: random.multinomial(rows - positives, gaps))
-
-    def _pooled(self, tails, each_positive, negatives_in):
-        edges = self._ties[0] if self.shape in CUTS else np.append(tails, 1)
-        gaps = np.diff(edges, prepend=0)
-        scores = -np.append(tails, edges if self.shape in CUTS else edges - gaps / 2)
-        mass = np.append(np.full(len(tails), each_positive), negatives_in(gaps))
-        return Summary(rows_of_cells(TWO, np.arange(len(mass)) < len(tails), mass, mass, scores=scores))
-
-    @cached_property
-    def _sorted_tails(self):
-        return np.sort(self.tails(_QUANTILES))
-
-    @cached_property
-    def _ties(self):
-        """The FPR and the recall at each tied level: normal scores, cut around the middle of the classes."""
-
-        def curve(shift):
-            return [np.append(ndtr(side * shift / 2 - CUTS[self.shape]), 1) for side in (-1, 1)]
-
-        def area(shift):
-            return np.trapezoid(*(np.append(0, each) for each in curve(shift)[::-1]))
-
-        return curve(brentq(lambda shift: area(shift) - self.auc, -1, 9))
-
-
-@dataclass(frozen=True)
-class Design:
-    """How rows are drawn. Within a cluster, `alike` is the correlation of scores and `same_class` that of classes."""
-
-    name: str
-    weights: str | None = None
-    clusters: int = 0
-    alike: float = 0.4
-    same_class: float = 0.2
-    uneven: bool = False
-    hard_and_easy: bool = False
-
-    @property
-    def family(self):
-        return {(False, False): "independent", (True, False): "weights", (False, True): "clusters"}.get(
-            (self.weights is not None, self.clusters > 0), "weights and clusters"
-        )
-
-    def true_prevalence(self, sampled):
-        return sampled / (sampled + 10 * (1 - sampled)) if self.weights == "by class" else sampled
-
-    def members(self, rows):
-        """Each row's cluster."""
+    def _members(self, rows):
         if not self.clusters:
             return None
-        sizes = np.exp(0.8 * self.uneven * ndtri((np.arange(self.clusters) + 0.5) / self.clusters))
+        sizes = np.exp(self.uneven * ndtri((np.arange(self.clusters) + 0.5) / self.clusters))
         member = (sizes.cumsum() / sizes.sum()).searchsorted((np.arange(rows) + 0.5) / rows)
         return np.unique(member, return_inverse=True)[1]
 
-    def sample(self, random, count, rows, prevalence, correlation=0.0):
-        """For `count` samples that hold both classes: their rows without outputs, and two models' latent scores."""
-        member = self.members(rows)
-        truth = normal(random, (count, rows), member, self.same_class) < ndtri(prevalence)
-        truth = truth[truth.any(1) & ~truth.all(1)]
-        first, other = (normal(random, truth.shape, member, self.alike) for _ in range(2))
-        weight = None
-        if self.weights == "by score":  # high scores are sampled more often, and the weights undo that
-            first += 0.5
-            weight = np.exp(-0.5 * first)
-        elif self.weights == "by class":
-            weight = np.where(truth, 1, 10) * np.exp(0.3 * random.standard_normal(truth.shape))
-        elif self.weights:
-            weight = np.exp((0.7 if self.clusters else 1) * normal(random, truth.shape, member, 0.5))
-        latent = np.stack([first, correlation * first + np.sqrt(1 - correlation**2) * other], 1)
-        if self.hard_and_easy:
-            latent *= np.where(truth, 1, -1)[:, None]
-        for index, flags in enumerate(truth):
-            mass = None if weight is None else Weights(weight=weight[index])
-            yield Rows(TWO, flags, weights=mass, cluster=member), latent[index]
 
-
-def normal(random, shape, member, correlation):
+def _normal(random, shape, member, correlation):
     """Standard normal values, with the rows along the last axis, that are correlated within clusters."""
     own = random.standard_normal(shape)
     if member is None:
@@ -158,19 +63,169 @@ def normal(random, shape, member, correlation):
     return np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * own
 
 
-INDEPENDENT = Design("independent rows")
-WEIGHTED = Design("lognormal weights", "random")
-CLUSTERED = Design("100 clusters, hard and easy", clusters=100, hard_and_easy=True)
-FEW_CLUSTERS = Design("30 clusters", clusters=30)
-BOTH = Design("100 weighted clusters", "random", 100)
-DESIGNS = (
-    INDEPENDENT,
-    WEIGHTED,
-    Design("weights by class", "by class"),
-    Design("weights by score", "by score"),
-    FEW_CLUSTERS,
-    Design("30 uneven clusters", clusters=30, uneven=True),
-    Design("30 clusters of one class", clusters=30, same_class=1.0),
-    CLUSTERED,
-    BOTH,
-)
+@dataclass(frozen=True)
+class Binormal(Population):
+    """Two classes with normal scores. The positives' have `spread` times the negatives' standard deviation.
+
+    The hard cases: a share of labels is `flipped`; of negatives is `on_top` of all positives; of positives is
+    `at_bottom`; of all rows is `broken` in the new model. `boldness` above 1 makes the probabilities overconfident.
+    """
+
+    auc: float
+    new_auc: float = 0.0
+    prevalence: float = 0.2
+    correlation: float = 0.8
+    spread: float = 1.0
+    levels: int = 0
+    flipped: float = 0.0
+    on_top: float = 0.0
+    at_bottom: float = 0.0
+    broken: float = 0.0
+    boldness: float = 1.0
+    weights: str = ""
+    same_class: float = 0.0
+    hard_and_easy: bool = False
+    prices: float = 0.0
+
+    def rows(self, random, rows, member):
+        if self.weights != "score":
+            return self._rows(random, rows, member)
+        # Rows with the lowest four fifths of the scores are sampled at one in eight.
+        many = self._rows(random, 4 * rows if rows < EVERYBODY else rows, None)
+        if rows == EVERYBODY:
+            return many
+        weight = np.where(many.old < self._top_fifth, 8.0, 1.0)
+        return many._replace(weight=weight).take((random.random(len(weight)) * weight < 1).nonzero()[0][:rows])
+
+    @cached_property
+    def _top_fifth(self):
+        return np.quantile(self._rows(np.random.default_rng(0), 20_000, None).old, 0.8)
+
+    def _rows(self, random, rows, member):
+        odds = self.prevalence / (1 - self.prevalence) * (10 if self.weights == "class" else 1)
+        truth = _normal(random, (rows,), member, self.same_class) < ndtri(odds / (1 + odds))
+        first, other = _normal(random, (2, rows), member, self.alike)
+        noise = np.array([first, self.correlation * first + np.sqrt(1 - self.correlation**2) * other])
+        noise *= np.where(truth, self.spread, -1 if self.hard_and_easy else 1)
+        shift = ndtri([[self.auc], [self.new_auc or self.auc]]) * np.hypot(1, self.spread)
+        scores = noise + shift * (truth - 0.5)
+        if self.levels:
+            scores = np.clip(np.floor(scores + self.levels / 2), 0, self.levels - 1) - (self.levels - 1) / 2
+        logits = (self.boldness * np.maximum(shift, 0.1) * scores / self.spread + logit(self.prevalence)).clip(-30, 30)
+        luck = random.random((3, rows))
+        logits[:, ~truth & (luck[0] < self.on_top)] = 31 if self.boldness > 1 else 16
+        logits[:, truth & (luck[0] < self.at_bottom)] = -31 if self.boldness > 1 else -16
+        logits[1, luck[1] < self.broken] = -32
+        truth ^= luck[2] < self.flipped
+        weight = None
+        if self.weights in ("random", "class") and (rows < EVERYBODY or self.weights == "class"):
+            weight = np.exp(0.8 * _normal(random, (rows,), member, 0.5))
+            weight = np.where(truth, 1.0, 10.0) if self.weights == "class" else weight
+        price = random.lognormal(0, self.prices, rows) if self.prices else None
+        return Sample(truth, *expit(logits), weight, member, price)
+
+
+@dataclass(frozen=True)
+class Softmax(Population):
+    """Many classes, the largest `ratio` times the smallest. The true class's normal logit is raised by `skill`."""
+
+    classes: int
+    skill: float
+    new_skill: float = 0.0
+    ratio: float = 1.0
+
+    def everybody(self, random):
+        return self.rows(random, 2 * EVERYBODY // self.classes, None)
+
+    def rows(self, random, rows, member):
+        shares = np.geomspace(1, self.ratio, self.classes)
+        shares /= shares.sum()
+        truth = shares.cumsum()[:-1].searchsorted(ndtr(_normal(random, (rows,), member, self.alike / 2)))
+        first, other = _normal(random, (2, self.classes, rows), member, self.alike)
+        right = np.arange(self.classes)[:, None] == truth
+        models = (
+            softmax(skill * (noise + skill * right) + np.log(shares)[:, None], 0).T
+            for skill, noise in ((self.skill, first), (self.new_skill or self.skill, 0.8 * first + 0.6 * other))
+        )
+        return Sample(truth, *models, None, member)
+
+
+@dataclass(frozen=True)
+class Patients(Population):
+    """Three classes. A share `bad` of the clusters is 80% wrong, and the others are wrong at the rate `usual`."""
+
+    bad: float = 0.05
+    usual: float = 0.005
+
+    def rows(self, random, rows, member):
+        bad = random.random(rows) < self.bad if member is None else (random.random(member[-1] + 1) < self.bad)[member]
+        truth, wrong = random.integers(3, size=rows), random.random(rows) < np.where(bad, 0.8, self.usual)
+        answer = (truth + wrong * random.integers(1, 3, rows)) % 3
+        scores = softmax(5 * np.eye(3)[answer] + 0.7 * random.standard_normal((rows, 3)), 1)
+        return Sample(truth, scores, scores, None, member)
+
+
+@dataclass(frozen=True)
+class Labels(Population):
+    """Multilabel rows whose labels are alike and independent, each as a `Binormal` population."""
+
+    labels: int
+    auc: float
+    prevalence: float
+
+    def everybody(self, random):
+        one = Binormal(self.auc, prevalence=self.prevalence).everybody(random)
+        return Sample(*(np.column_stack([each, each]) for each in one[:3]))
+
+    def rows(self, random, rows, member):
+        flat = Binormal(self.auc, prevalence=self.prevalence).rows(random, rows * self.labels, None)
+        return Sample(*(each.reshape(rows, -1) for each in flat[:3]))
+
+
+@dataclass(frozen=True)
+class Real(Population):
+    """A file of real predictions, drawn with replacement: by rows, or by the values of the column `unit`."""
+
+    file: str
+    truth: str
+    positive: str
+    old: str
+    new: str = ""
+    unit: str = ""
+
+    def __str__(self):
+        return " ".join(filter(None, ["real", self.file, self.old.replace(" ", "/"), self.new, self.unit]))
+
+    @property
+    def available(self):
+        return (DATA / self.file).exists()
+
+    @cached_property
+    def _all(self):
+        with (DATA / self.file).open() as file:
+            table = {column[0]: np.array(column[1:]) for column in zip(*csv.reader(file), strict=True)}
+        old, new = (
+            np.column_stack([table[name] for name in (names or self.old).split()]).astype(float).squeeze()
+            for names in (self.old, self.new)
+        )
+        if old.ndim == 2:
+            truth = np.array([self.positive.split().index(each) for each in table[self.truth]])
+            return Sample(truth, *(each / each.sum(1, keepdims=True) for each in (old, new)))
+        old, new = (each if each.max() <= 1 else each / (each + np.median(each)) for each in (old, new))
+        cluster = np.unique(table[self.unit], return_inverse=True)[1] if self.unit else None
+        return Sample(table[self.truth] == self.positive, old, new, None, cluster)
+
+    @cached_property
+    def _units(self):
+        return np.split(self._all.cluster.argsort(kind="stable"), np.bincount(self._all.cluster).cumsum()[:-1])
+
+    def everybody(self, random):
+        return self._all._replace(cluster=None)
+
+    def draw(self, random, rows):
+        if not self.unit:
+            return self._all.take(random.integers(len(self._all.truth), size=rows))
+        count = rows * len(self._units) // len(self._all.truth)
+        chosen = [self._units[each] for each in random.integers(len(self._units), size=count)]
+        cluster = np.arange(count).repeat(list(map(len, chosen)))
+        return self._all.take(np.concatenate(chosen))._replace(cluster=cluster)

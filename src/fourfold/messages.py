@@ -84,6 +84,11 @@ def undefined_for_a_model() -> str:
 
 
 @_message
+def too_biased() -> str:
+    return "no interval: with so few positives in each class, its bias is larger than its sampling error"
+
+
+@_message
 def no_logistic_fit() -> str:
     return "the scores do not vary, or the classes do not overlap"
 
@@ -344,18 +349,16 @@ def many_models(*, baseline: str, metric: str, models_by_verdict: Mapping[str, S
 def holm_family(*, rivals: int, segments: int) -> str:
     if rivals == 1 and not segments:
         return "Each metric is a single test, so Holm's correction changes nothing."
-    models = "1 model" if rivals == 1 else f"{rivals} models"
-    where = f", on all rows and in {segments:,} segments" if segments else ""
-    tests = rivals * (segments + 1)
-    return f"Holm's correction covers {tests:,} tests of each metric: {models} against the baseline{where}."
+    families = [f"{rivals} tests on all rows"] * (rivals > 1)
+    families += [f"{rivals * segments:,} tests in the segments"] * (rivals * segments > 1)
+    if not families:
+        return "Each metric is a single test in each part, so Holm's correction changes nothing."
+    return f"P-values and intervals have Holm's correction for each metric's {', and apart for its '.join(families)}."
 
 
 @_note()
 def chosen_thresholds() -> str:
-    return (
-        "Each model's threshold was chosen on these rows, which flatters both. The differences hold the "
-        "thresholds fixed; each model's report has what to expect on new rows."
-    )
+    return "Each model's threshold was chosen on these rows, so the comparison uses what to expect on new rows."
 
 
 @_note()

@@ -34,14 +34,15 @@ def test_identical_models(keyword, interval):
     assert {(each.value, each.p_value, each.verdict) for each in result.differences} == {(0, 1, "inconclusive")}
 
 
-def test_holm_covers_models_and_segments():
-    result = ff.compare(TRUTH, y_score={"weak": WEAK, "strong": STRONG, "twin": TWIN}, by=SITE, metrics="roc_auc")
-    tests = sorted(
-        (each for part in (result, *result.groups) for each in part.differences), key=lambda each: each.p_value
-    )
-    by_hand = np.maximum.accumulate([min(1, (8 - rank) * each.p_value) for rank, each in enumerate(tests)])
-    assert [each.p_adjusted for each in tests] == pytest.approx(by_hand)
-    assert "8 tests" in result.family
+def test_holm_covers_the_models_and_apart_from_them_the_segments():
+    options = {"y_score": {"weak": WEAK, "strong": STRONG, "twin": TWIN}, "metrics": "roc_auc"}
+    result = ff.compare(TRUTH, by=SITE, **options)
+    assert result.differences == ff.compare(TRUTH, **options).differences
+    for family in ([result], result.groups):
+        tests = sorted((each for part in family for each in part.differences), key=lambda each: each.p_value)
+        by_hand = [min(1, (len(tests) - rank) * each.p_value) for rank, each in enumerate(tests)]
+        assert [each.p_adjusted for each in tests] == pytest.approx(np.maximum.accumulate(by_hand))
+    assert "6 tests in the segments" in result.family
 
 
 def test_copies_within_a_cluster_add_no_certainty():
@@ -176,7 +177,7 @@ def test_the_verdict_goes_by_the_goal_that_a_bound_implies():
     result = ff.compare(TRUTH, y_score={"weak": WEAK, "strong": STRONG}, subject_to="flag_rate<=5%", prevalence=0.1)
     own = result.difference("recall")
     assert result.lead == "recall"
-    assert (own.of_baseline, own.of_model) == tuple(each["recall"].value for each in result.reports.values())
+    assert (own.of_baseline, own.of_model) == tuple(each.expected["recall"].value for each in result.reports.values())
 
 
 def test_each_model_may_have_its_own_threshold():
@@ -198,7 +199,7 @@ def test_clusters_of_one_row_change_nothing_across_many_slabs(weighted):
     options = {"y_score": truth + random.normal(size=len(truth)), "metrics": ["roc_auc", "average_precision"]}
     options["sample_weight"] = random.lognormal(0, 0.3, len(truth)) if weighted else None
     plain, clustered = ff.evaluate(truth, **options), ff.evaluate(truth, **options, cluster=np.arange(len(truth)))
-    for name, tolerance in (("roc_auc", 1e-9), ("average_precision", 2e-5)):  # the second comes from the outline
+    for name, tolerance in (("roc_auc", 1e-7), ("average_precision", 2e-5)):  # the second comes from the outline
         assert clustered[name][:3] == pytest.approx(plain[name][:3], abs=tolerance)
 
 

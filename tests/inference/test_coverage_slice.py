@@ -1,97 +1,70 @@
 """A seeded slice of benchmarks/coverage.py: cells where the textbook fails, and one for each other path."""
 
-from importlib import import_module
-
 import numpy as np
 import pytest
-from coverage_study import counts, designs, judging
-from coverage_study.populations import BOTH, INDEPENDENT, Population
-from coverage_study.running import run
-from coverage_study.tables import BIAS_LEFT, WIDEST, markdown
+from coverage_study.measuring import Setting, measure
+from coverage_study.populations import Binormal, Labels, Patients
 from scipy.special import expit, ndtr
+from scipy.stats import binom
 
 import fourfold as ff
+from fourfold.inference.cells import proportion_limits
 
 
-def results(part, *texts, **changes):
-    cases = import_module(f"coverage_study.{part}").cases()
-    case = next(each for each in cases if all(text in f"{each.label} {each.family}." for text in texts))
-    return run(case._replace(**{"most": 400, **changes}), seed=7)
+@pytest.fixture(autouse=True)
+def a_smaller_population(monkeypatch):
+    monkeypatch.setattr("coverage_study.populations.EVERYBODY", 200_000)
 
 
-def assert_holds(found):
-    """Allowing two standard errors, as a slice has few samples."""
-    assert found
-    for each in found:
-        allowance = 2 * np.sqrt(each.target * (1 - each.target) / each.samples) if each.samples else 0
-        assert each.held >= each.target - allowance, each
+def results(population, rows, metrics, samples, question="value"):
+    return measure(Setting("slice", population, rows, tuple(metrics.split()), samples, question), 7, [0.95])
 
 
-def test_proportions_exactly():
-    assert_holds([run(case, 0)[0] for case in counts.cases() if case.exact])
+@pytest.mark.parametrize("rows", [10, 20, 30, 50, 100, 300, 1000])
+def test_proportions_exactly(rows):
+    hits, share = np.arange(rows + 1.0), np.geomspace(0.001, 0.5, 300)[:, None]
+    low, high, _ = proportion_limits(hits, rows, 1.959964, "auto")
+    assert (binom.pmf(hits, rows, share) * ((low <= share) & (share <= high))).sum(1).min() > 0.92
 
 
 @pytest.mark.parametrize(
-    "cell",
+    "setting",
     [
-        ("counts", "10 positives, prevalence 0.01, recall 0.95, FPR 0.01"),
-        ("counts", "25 positives, prevalence 0.1, recall 0.95, FPR 0.01 against 0.807", "agreement 0.8"),
-        ("rankings", "very wide, AUC 0.99, 10 positives, prevalence 0.1"),
-        ("rankings", "2 ties, AUC 0.9, 10 positives, prevalence 0.5"),
-        ("designs", "weights by score, wide, AUC 0.98 against 0.98, 100 positives"),
-        ("designs", "30 clusters, equal, AUC 0.98 against 0.9, 30 positives"),
-        ("designs", "100 weighted clusters, wide, AUC 0.98 against 0.98, 100 positives"),
-        ("classes", "3 classes of 10 to 10, skill 2 against 2"),
-        ("others", "AUC 0.99, logits times 3, 10 positives"),
-        ("sizes", "1000 rows, prevalence 0.3, recall 0.9 independent"),
-        ("sizes", "1000 rows, prevalence 0.3, recall 0.9 clusters"),
+        (Binormal(0.995, at_bottom=0.02), 300, "roc_auc average_precision", 400),
+        (Binormal(0.98, weights="score", prevalence=0.05), 300, "roc_auc", 400),
+        (Patients(clusters=40), 800, "table_cost accuracy brier", 150),
+        (Binormal(0.98, 0.995, prevalence=0.1, correlation=0.9), 300, "roc_auc", 200, "difference"),
     ],
-    ids=" ".join,
+    ids=lambda setting: str(setting[0]),
 )
-def test_defaults_hold_where_the_textbook_does_not(cell):
-    found = results(*cell)
-    assert_holds(found)
-    assert min(each.usual_held for each in found) < 0.92
+def test_defaults_hold_where_the_textbook_does_not(setting):
+    found = results(*setting)
+    assert min(each.coverage for each in found) > 0.925 > min(each.textbook_coverage for each in found)
 
 
-def test_large_samples_are_no_wider_than_needed():
-    found = results("designs", "independent rows, wide, AUC 0.75 against 0.7, 1000 positives", batch=250, most=250)
-    assert_holds(found)
-    assert max(each.width for each in found) < WIDEST
-    assert [each.variance for each in found] == pytest.approx([1] * len(found), abs=0.25)
+def test_large_samples_are_no_wider_than_the_textbook():
+    for each in results(Binormal(0.85), 2000, "roc_auc average_precision f1 mcc brier log_loss", 50):
+        assert each.width < 1.06 * each.textbook_width, each
 
 
-def test_expected_takes_the_flattery_out():
-    found = results("thresholds", "most f1, independent rows, equal, AUC 0.9, 20 positives", batch=400)
-    assert_holds(found)
-    assert all(abs(each.bias) < BIAS_LEFT * each.usual_bias for each in found)
-    assert "| independent | expected f1 | 0 of 1 |" in markdown(found)
+def test_a_small_gain_between_alike_models_is_found():
+    models = Binormal(0.98, 0.985, correlation=0.99)
+    assert (
+        min(each.power for each in results(models, 500, "roc_auc average_precision log_loss", 80, "difference")) > 0.9
+    )
 
 
-def test_cautious_constraints_hold_on_new_rows():
-    (found,) = results("thresholds", "subject_to recall>=0.8, independent rows, wide")
-    assert found.held >= 0.95 > 0.7 > found.usual_held
+def test_a_gate_stops_a_model_that_breaks_rare_rows():
+    (found,) = results(Binormal(0.95, correlation=1, broken=0.02), 200, "roc_auc", 150, "gate")
+    assert found.power < 0.07 < 0.3 < found.textbook_power
 
 
-def test_the_precision_band_allows_for_an_unsure_prevalence():
-    cases = [each for each in import_module("coverage_study.others").cases() if "ROC band at 0.1" in each.targets]
-    assert_holds(run(next(each for each in cases if each.label.startswith("wide, AUC 0.5, 200")), seed=7))
-
-
-@pytest.mark.parametrize("design", [INDEPENDENT, BOTH], ids=lambda design: design.family)
-def test_the_study_measures_the_intervals_that_users_get(design):
-    arguments = design, [Population("wide", 0.8), Population("wide", 0.7)], 0.5, 400, 0.3
-    wanted = list(judging.questions(("roc_auc", "average_precision", "f1", "mcc"), equal=False))
-    outcomes = designs.draw(*arguments, np.random.default_rng(0), 1, wanted)
-    ((old, new),) = [[each.rows for each in both] for both in designs.sample(*arguments, np.random.default_rng(0), 1)]
-    options = {"sample_weight": old.weights and old.weights.weight, "cluster": old.cluster}
-    by_scores = ff.compare(old.truth, y_score={"old": old.scores, "new": new.scores}, **options)
-    by_labels = ff.compare(old.truth, y_pred={"old": old.predicted, "new": new.predicted}, **options)
-    for question in wanted:
-        metric, paired = judging.metric_of(question)
-        result = by_labels if metric.needs == "labels" else by_scores
-        own = result.difference(metric.name, "new") if paired else result.reports["old"][metric.name]
-        assert own.high - own.low == pytest.approx(outcomes[question].width.item()), question
+def test_no_interval_for_an_average_precision_over_many_rare_labels():
+    rare, common = (Labels(40, 0.85, each).draw(np.random.default_rng(0), 200) for each in (0.025, 0.2))
+    found = ff.evaluate(rare.truth, y_score=rare.old, metrics="average_precision")["average_precision"]
+    assert (found.value > 0, np.isnan(found.low), found.reason.code) == (True, True, "too_biased")
+    assert ff.check(rare.truth, y_score=rare.old, min={"average_precision": 0.01}).status == "inconclusive"
+    assert ff.check(common.truth, y_score=common.old, min={"average_precision": 0.01}).status == "pass"
 
 
 def test_macro_f1_of_many_small_classes():

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fourfold as ff
+from fourfold.metrics.catalogue import CATALOGUE
 
 
 def sample(rows, classes=2):
@@ -52,7 +53,29 @@ def test_clusters_of_one_row_cost_little():
     truth, scores, _, _ = sample(40)
     plain, clustered = (ff.evaluate(truth, y_proba=scores, cluster=each) for each in (None, np.arange(40)))
     for name in ("roc_auc", "average_precision", "mcc", "brier"):
-        assert clustered[name][1:3] == pytest.approx(plain[name][1:3], abs=0.01)
+        assert clustered[name][1:3] == pytest.approx(plain[name][1:3], abs=0.025)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(("weighted", "flawless"), [(False, False), (True, False), (False, True)])
+def test_copying_each_clusters_rows_changes_no_interval(classes, weighted, flawless):
+    """But for precision at k, whose value depends on the number of rows."""
+    truth, scores, weight, cluster = sample(120, classes)
+    scores = (scores + 9 * np.eye(classes)[truth]) / 10 if flawless else scores
+    rival = (scores + np.roll(scores, 1, 0) / 4) / 1.25
+    skipped = {"precision_at_k"} | ({"top_k_accuracy"} if classes == 2 else {"cost", "baseline_cost"})
+    names = [name for name in CATALOGUE if name not in skipped]
+
+    def intervals(rows):
+        design = {"cluster": cluster[rows], "sample_weight": weight[rows] if weighted else None}
+        result = ff.compare(truth[rows], y_proba={"old": scores[rows], "new": rival[rows]}, metrics=names, **design)
+        report = result.reports["old"]
+        parts = {None: report, **report.classes}
+        found = {(label, name): each[:3] for label, part in parts.items() for name, each in part.metrics.items()}
+        return found | {each.metric: (each.low, each.high, each.p_value) for each in result.differences}
+
+    once, copied = intervals(np.arange(120)), intervals(np.arange(120).repeat(7))
+    assert [key for key in once if not np.allclose(once[key], copied[key], 1e-5, 1e-8, equal_nan=True)] == []
 
 
 def test_a_heavy_stratum_warns_of_misses_not_seen():

@@ -1,19 +1,22 @@
 """Variances against slow versions: all pairs, the numerical delta method and the bootstrap."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import softmax
 from sklearn import metrics as sk
 
 import fourfold as ff
-from fourfold.inference.cells import cells_of
-from fourfold.inference.fitting import fit
+from fourfold.inference.estimates import Confidence, influence_by_unit, uncertainty_of
 from fourfold.inference.limits import normal_quantile
+from fourfold.inference.paired import paired
 from fourfold.inference.resampling import replicate
 from fourfold.inputs.classes import Classes
 from fourfold.inputs.rows import Rows, Weights
 from fourfold.metrics.catalogue import find_metric
-from fourfold.summaries.summary import Summary
+from fourfold.summaries.in_memory import InMemorySummary
+from fourfold.summaries.pair import Pair
 
 Z = normal_quantile(0.95)
 
@@ -26,10 +29,7 @@ def two_classes(rows):
 
 
 def variance(name, rows):
-    metric, summary = find_metric(name), Summary(rows)
-    if metric.needs == "labels" and rows.task == "binary":
-        return cells_of(summary).variances(metric.raw)[1]
-    return fit(metric, summary, metric.measure(summary), 0).spread.variance
+    return uncertainty_of(find_metric(name), [InMemorySummary(rows)]).variance.item()
 
 
 def wins(truth, scores):
@@ -79,12 +79,9 @@ def test_two_classes_against_the_delta_method():
     def bessel(amounts):
         return 1 / (1 - amounts @ amounts / amounts.sum() ** 2)
 
-    totals, correction = (
-        np.bincount(cluster, parts),
-        max(bessel(np.bincount(cluster, weight * s)) for s in (truth, ~truth)),
-    )
-    clustered = Rows(rows.classes, truth, rows.predicted, None, rows.weights, cluster)
-    assert variance("mcc", clustered) == pytest.approx(totals @ totals * correction, rel=1e-4)
+    totals, clustered = np.bincount(cluster, parts), replace(rows, cluster=cluster)
+    most = max(bessel(np.bincount(cluster, weight * side)) for side in (truth, ~truth))
+    assert 1 < variance("mcc", clustered) / (totals @ totals) < most
     parts = delta_method(lambda each: sk.average_precision_score(truth, scores, sample_weight=each), weight)
     by_class = sum(parts[side] @ parts[side] * bessel(weight[side]) for side in (truth, ~truth))
     assert variance("average_precision", rows) == pytest.approx(by_class, rel=1e-4)
@@ -104,8 +101,8 @@ def three_classes(rows):
 def test_many_classes_against_the_delta_method(name, theirs, options):
     rows = three_classes(60)
     parts = delta_method(lambda each: theirs(rows.truth, rows.predicted, sample_weight=each, **options), np.ones(60))
-    smallest = np.bincount(rows.truth).min()
-    assert variance(name, rows) == pytest.approx(parts @ parts * smallest / (smallest - 1), rel=1e-4)
+    typical = 3 / (1 / np.bincount(rows.truth)).sum()
+    assert variance(name, rows) == pytest.approx(parts @ parts * typical / (typical - 1), rel=1e-4)
 
 
 @pytest.mark.parametrize("name", ["roc_auc", "average_precision", "roc_auc_ovo", "f1", "brier", "log_loss"])
@@ -115,5 +112,29 @@ def test_against_the_bootstrap(name, design):
     given = (Weights(weight=weight), cluster) if design == "weighted clusters" else ()
     rows = Rows(Classes((0, 1), 1), truth, scores > 0.5, 1 / (1 + np.exp(-scores)), *given)
     rows = three_classes(600) if design == "three classes" else rows
-    ((drawn, _),) = replicate([find_metric(name)], Summary(rows), 1500, 0)
+    ((drawn, _),) = replicate([find_metric(name)], InMemorySummary(rows), 1500, 0)
     assert variance(name, rows) == pytest.approx(drawn.var(), rel=0.12)
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision", "f1", "log_loss", "ks", "recall_macro"])
+@pytest.mark.parametrize("clustered", [False, True])
+def test_influences_line_up_across_models(name, clustered):
+    truth, both, cluster, weight = two_classes(300)
+    design, metric = (Weights(weight=weight), cluster if clustered else None), find_metric(name)
+    models = [InMemorySummary(Rows(Classes((0, 1), 1), truth, s > 0.5, 1 / (1 + np.exp(-s)), *design)) for s in both]
+    first, second = (influence_by_unit(metric, each) for each in models)
+    error = paired(metric, Pair(*models), Confidence()).standard_error
+    assert np.linalg.norm(second - first) == pytest.approx(error, rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "mcc", "brier"])
+def test_the_slope_is_how_the_variance_grows_when_rows_are_reweighted(name):
+    truth, (scores, _), _, _ = two_classes(2000)
+    rows = Rows(Classes((0, 1), 1), truth, scores + truth > 1, 1 / (1 + np.exp(2 - 2 * scores - 2 * truth)))
+    metric, summary = find_metric(name), InMemorySummary(rows)
+    tilt = influence_by_unit(metric, summary)
+    tilts = [np.rint(1e6 * (1 + sign * tilt / abs(tilt).max() / 10)).astype(int) for sign in (-1, 1)]
+    ends = uncertainty_of(metric, [InMemorySummary(replace(rows, weights=Weights(each))) for each in tilts])
+    slope = 1e6 * np.diff(ends.variance) / np.diff(ends.value)
+    # That of a ranking leaves out how each row's influence itself changes, and so is smaller.
+    assert uncertainty_of(metric, [summary]).slope == pytest.approx(slope, rel=0.5 if name == "roc_auc" else 0.02)

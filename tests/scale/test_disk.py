@@ -152,7 +152,7 @@ def test_errors_name_the_file_line_and_column(line, says, at, tmp_path, shrink):
         (ff.evaluate, {"y_true": "y", "y_score": "old", "cluster": "many"}, "cluster"),
         (ff.evaluate, {"y_true": "y", "y_score": "old", "cost_fn": "w"}, "A cost_fn for each row"),
         (ff.evaluate, {"y_true": "y", "y_score": "old", "interval": "bootstrap", "resamples": 9}, "The bootstrap"),
-        (ff.evaluate, {"y_true": ["y", "shop"], "y_pred": ["y", "shop"]}, "A multilabel job"),
+        (ff.evaluate, {"y_true": ["y", "shop"], "y_pred": ["y", "shop"]}, "A truth in several columns"),
         (ff.evaluate, {**CLASSES, "metrics": "roc_auc_micro"}, "roc_auc_micro"),
         (ff.evaluate, {**CLASSES, "metrics": "ks"}, "The interval of ks over many classes"),
         (ff.compare, {**PAIR, "metrics": "ks"}, "The interval of ks in a comparison"),

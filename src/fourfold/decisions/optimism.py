@@ -41,7 +41,7 @@ class OptimismCorrection(NamedTuple):
         found = np.clip(self.recall_shift * (tp + fn), -tp, fn)
         alarms = np.clip(self.fpr_shift * (fp + tn), -fp, tn)
         mass = np.array([tp + found, fp + alarms, fn - found, tn - alarms])
-        squares = np.nan_to_num(cells.squares * mass / cells.mass, posinf=0) if cells.weighted else mass
+        squares = np.nan_to_num(cells.squares * mass / cells.mass, posinf=0) if cells.row_weight is not None else mass
         return cells._replace(mass=mass, squares=squares)
 
 

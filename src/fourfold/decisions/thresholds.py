@@ -13,6 +13,7 @@ from fourfold.decisions.costs import error_prices
 from fourfold.decisions.prevalence import count_metric_at
 from fourfold.errors import InputError
 from fourfold.inference.cells import POSITIVE_CELLS, Cells, cells_of, count_limits
+from fourfold.inference.effects import fewest_df
 from fourfold.inference.limits import normal_quantile, t_quantile
 from fourfold.inputs.rows import Weights
 from fourfold.metrics.curves import Sweep, sweep_of
@@ -63,14 +64,13 @@ class Goal:
         """The value by which a constraint is judged."""
         assert isinstance(constraint.metric, CountMetric)
         metric = count_metric_at(constraint.metric, self.prevalence)
-        values = metric.for_choosing(*counts)
         if self.caution is None:
-            return values
+            return metric.for_choosing(*counts)
         z, *units = self.caution
         mass = np.array(np.broadcast_arrays(*counts), float)
         unit = np.where(POSITIVE_CELLS, *units).reshape(-1, *[1] * (mass.ndim - 1))
-        cells = Cells(mass, mass * unit, weighted=units != [1, 1])
-        return count_limits(metric, values, cells, z, "auto")[0 if constraint.from_below else 1]
+        cells = Cells(mass, mass * unit, None if units == [1, 1] else unit)
+        return count_limits(metric, cells, z, "auto")[0 if constraint.from_below else 1]
 
     def objective_values(self, counts: Counts, priced: Counts | None = None) -> Array:
         """The objective at each threshold, signed so that higher is better, and NaN where a constraint fails.
@@ -139,8 +139,8 @@ def cautious(goal: Goal, summary: Summary, confidence_level: float) -> Goal:
         for constraint in goal.constraints:
             assert isinstance(constraint.metric, CountMetric)
             formula = count_metric_at(constraint.metric, goal.prevalence).raw
-            inflation = max(inflation, (cells.units(formula) / cells._replace(covariance=None).units(formula)).max())
-        z = float(t_quantile(z, cells.freedom))
+            inflation = max(inflation, cells.design_effect(formula))
+        z = float(t_quantile(z, max(fewest_df(summary), 1)))
     masses = sizes.mass[0], sizes.total - sizes.mass[0]
     units = (
         inflation * mass / rows[0] if summary.design.weighted else inflation

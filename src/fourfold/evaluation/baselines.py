@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.evaluation.plan import Plan
-from fourfold.inference.design import class_freedom
-from fourfold.inference.influence import squared
-from fourfold.inference.limits import t_quantile
-from fourfold.inference.testing import binomial_tail, invert, mid_p
+from fourfold.inference.effects import fewest_df
+from fourfold.inference.influence import moments
+from fourfold.inference.limits import Uncertainty
+from fourfold.inference.testing import binomial_tail, mid_p
 from fourfold.inputs.rows import Rows, Weights
 from fourfold.metrics import counting
 from fourfold.metrics.kinds import CountMetric, RowMetric
@@ -112,10 +112,7 @@ def paired_p_value(summary: Summary) -> float:
         return mid_p(*(round(table.mass[gains == side].sum()) for side in (1, -1)))
     variance = dot(abs(gains), table.squares)
     if not summary.design.rows_are_units:
-        by_cluster = summary.by_row(
-            lambda part: part.design.sum_by_unit(gain(part.rows.truth, part.rows.predicted), part.rows)
-        )
-        variance = squared(summary, by_cluster)
-    lead, error, freedom = dot(gains, table.mass), np.sqrt(variance), class_freedom(summary).min()
-    tail = invert(lambda z: (lead - t_quantile(z, freedom) * error, lead + t_quantile(z, freedom) * error)) / 2
+        variance = moments(summary, summary.by_row(lambda part: gain(part.rows.truth, part.rows.predicted))).variance
+    lead = dot(gains, table.mass)
+    tail = Uncertainty(lead, variance, df=fewest_df(summary)).p_value() / 2
     return tail if lead > 0 else 1 - tail

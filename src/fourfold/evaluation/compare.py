@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
-from math import ceil, floor, isfinite, log10
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -13,6 +12,7 @@ import fourfold.messages as messages
 from fourfold.decisions.dominance import Dominance, dominance
 from fourfold.decisions.prevalence import at_prevalence
 from fourfold.errors import InputError, listed, quoted
+from fourfold.evaluation.differences import paired_tests
 from fourfold.evaluation.findings import Source, shown_name
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.notes import segment_notes, source_notes
@@ -20,9 +20,9 @@ from fourfold.evaluation.plan import Plan, make_plan
 from fourfold.evaluation.report import Report, report_on
 from fourfold.evaluation.segments import worst_first
 from fourfold.evaluation.settings import Settings
-from fourfold.inference.estimates import Confidence
-from fourfold.inference.paired import Paired, paired
-from fourfold.inference.testing import holm
+from fourfold.inference.paired import Paired
+from fourfold.inference.power import rows_needed
+from fourfold.inference.testing import holm, holm_levels
 from fourfold.keywords import option
 from fourfold.metrics.catalogue import MetricLike
 from fourfold.metrics.kinds import CountMetric
@@ -36,13 +36,13 @@ from fourfold.summaries.summary import Summary
 from fourfold.types import Label
 
 Verdict = Literal["better", "worse", "inconclusive"]
-# The normal quantile for an 80% chance of detecting a difference.
-_POWER = 0.8416
 
 
 @dataclass(frozen=True)
 class Difference:
     """A model's value less the baseline's. `rows_needed` is roughly how many would settle an inconclusive one.
+
+    Where Holm's correction adjusts the p-value, the interval is adjusted with it, so that the two agree.
 
     >>> import fourfold as ff
     >>> truth = [0, 1] * 20
@@ -125,21 +125,33 @@ def compare_models(job: Job, settings: Settings) -> Comparison:
     """Report on each of the job's models, and test each against the first, on all rows and in each segment."""
     if len(job.models) < 2:
         raise InputError(f"A comparison needs two models or more, as in {option('y_score', ['old', 'new'])}.")
-    plans = {name: _plan(job, name, settings) for name in job.models}
+    return compare_plans(job, plan_models(job, settings), settings)
+
+
+def plan_models(job: Job, settings: Settings) -> dict[str, Plan]:
+    """Settle each model's threshold and metrics."""
+    return {name: _plan(job, name, settings) for name in job.models}
+
+
+def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Comparison:
+    """Compare the planned models. Call it with NumPy's warnings for division off."""
     reports = {name: report_on(job, plan) for name, plan in plans.items()}
     baseline, *rivals = plans
-    metrics, confidence = _shared_metrics(list(plans.values()), settings), settings.confidence
-    summaries = [plan.summary for plan in plans.values()]
+    metrics, confidence = shared_metrics(list(plans.values()), settings), settings.confidence
     with_curves = all(plan.computes(roc_auc) for plan in plans.values())
-    test_parts = partial(_test_parts, metrics, list(plans), settings, with_curves)
-    # Part 0 is all the rows; the segments follow.
-    parts = test_parts(*([summary] for summary in summaries)) + job.map_segments(test_parts, *summaries)
-    found = [PairedResults(by, own.rows, [], own.dominance) for by, own in zip([{}, *job.segments], parts, strict=True)]
-    for index, metric in enumerate(metrics):
-        tests = [part.tests[name][index] for part in parts for name in rivals]
+    parts = paired_tests(job, plans, reports, metrics)
+    found = [PairedResults(part.by, part.rows, [], []) for part in parts]
+    if with_curves:
+        of_parts, summaries = partial(_dominances, list(plans), settings), [plan.summary for plan in plans.values()]
+        curves = of_parts(*([summary] for summary in summaries)) + job.map_segments(of_parts, *summaries)
+        found = [replace(own, dominance=each) for own, each in zip(found, curves, strict=True)]
+    # The tests on all the rows are one family, and those in the segments another.
+    for (index, metric), family in product(enumerate(metrics), (slice(1), slice(1, None))):
+        tests = [part.tests[name][index] for part in parts[family] for name in rivals]
         adjusted = holm([test.p_value for test in tests])
-        for (own, name), test, p_adjusted in zip(product(found, rivals), tests, adjusted, strict=True):
-            own.differences.append(_judged(name, baseline, metric, test, p_adjusted, own.rows, confidence))
+        outcomes = zip(tests, adjusted, holm_levels(adjusted, confidence.level), strict=True)
+        for (own, name), outcome in zip(product(found[family], rivals), outcomes, strict=True):
+            own.differences.append(_judged(name, baseline, metric, own.rows, *outcome))
     whole, *segments = found
     by_name = {metric.name: metric for metric in metrics}
     lead = by_name.get(plans[baseline].lead.name) or (by_name[roc_auc.name] if with_curves else metrics[0])
@@ -167,31 +179,19 @@ def _plan(job: Job, model: str, settings: Settings) -> Plan:
     return replace(plan, metrics=metrics)
 
 
-class _Tested(NamedTuple):
-    """The tests on all the rows or on one segment: each rival's for each metric, and how its ROC curve lies."""
-
-    rows: int
-    tests: dict[str, list[Paired]]
-    dominance: list[Dominance]
-
-
-def _test_parts(
-    metrics: Sequence[Metric], names: Sequence[str], settings: Settings, with_curves: bool, *models: Sequence[Summary]
-) -> list[_Tested]:
-    """Test each rival against the baseline in each part. `models` holds each model's summary of each part."""
-    parts = []
-    for first, *rivals in zip(*models, strict=True):
-        part = _Tested(first.count, {}, [])
-        for name, rival in zip(names[1:], rivals, strict=True):
-            pair = Pair(first, rival)
-            part.tests[name] = [paired(metric, pair, settings.confidence) for metric in metrics]
-            if with_curves and first.task == "binary" and 0 < first.support[0] < first.sizes.total:
-                part.dominance.append(dominance(pair, (names[0], name), settings.prevalence, settings.confidence))
-        parts.append(part)
-    return parts
+def _dominances(names: Sequence[str], settings: Settings, *models: Sequence[Summary]) -> list[list[Dominance]]:
+    """How each rival's ROC curve lies against the baseline's. `models` holds each model's summary of each part."""
+    return [
+        [
+            dominance(Pair(first, rival), (names[0], name), settings.prevalence, settings.confidence)
+            for name, rival in zip(names[1:], rivals, strict=True)
+            if first.task == "binary" and 0 < first.support[0] < first.sizes.total
+        ]
+        for first, *rivals in zip(*models, strict=True)
+    ]
 
 
-def _shared_metrics(plans: Sequence[Plan], settings: Settings) -> list[Metric]:
+def shared_metrics(plans: Sequence[Plan], settings: Settings) -> list[Metric]:
     """The metrics that every model has, restated at the prevalence if one was given."""
     common = set.intersection(*({metric.name for metric in plan.metrics} for plan in plans))
     shared = [
@@ -207,22 +207,16 @@ def _shared_metrics(plans: Sequence[Plan], settings: Settings) -> list[Metric]:
 
 
 def _judged(
-    model: str, baseline: str, metric: Metric, test: Paired, adjusted: float, rows: int, confidence: Confidence
+    model: str, baseline: str, metric: Metric, rows: int, test: Paired, adjusted: float, level: float
 ) -> Difference:
-    """Give a test its verdict, or the number of rows that would settle it."""
-    value, low, high, method, reason = test.estimate
+    """Give a test its verdict, or the number of rows that would settle it. `level` is the interval's, once adjusted."""
+    value, low, high, method, reason = test.estimate(level)
     verdict: Verdict = "inconclusive"
     needed = None
-    if adjusted < 1 - confidence.level and (low > 0 or high < 0):
-        verdict = "better" if worst_first(value, metric) > 0 else "worse"
-    elif abs(value) > 1e-12 and isfinite(high - low):
-        # Holm's correction raises the bar, and the rows needed with it.
-        strict = confidence._replace(
-            level=1 - (1 - confidence.level) * max(test.p_value, 1e-300) / max(adjusted, 1e-300)
-        )
-        exact = max(rows * ((strict.z + _POWER) * (high - low) / (2 * confidence.z * value)) ** 2, rows + 1)
-        step = 10 ** max(floor(log10(exact)) - 1, 0)
-        needed = ceil(exact / step) * step
+    if low > 0 or high < 0:
+        verdict = "better" if value * (1 if metric.higher_is_better else -1) > 0 else "worse"
+    elif abs(value) > 1e-12 and test.sampling is not None:
+        needed = rows_needed(test.uncertainty, rows, 0.0, level)
     return Difference(
         model,
         baseline,

@@ -1,6 +1,7 @@
-"""ByMetric for new rows: corrected for a chosen threshold, and restated at the given prevalence."""
+"""Estimates for new rows: corrected for a chosen threshold, and restated at the given prevalence."""
 
 from collections.abc import Sequence
+from math import hypot, isfinite
 
 from fourfold.decisions.optimism import OptimismCorrection
 from fourfold.decisions.prevalence import at_prevalence, restate
@@ -8,15 +9,12 @@ from fourfold.evaluation.findings import CASES, ByMetric, Decision
 from fourfold.evaluation.plan import Plan
 from fourfold.inference.cells import cells_of, stack_cells
 from fourfold.inference.estimates import estimate, estimate_cells
-from fourfold.inference.testing import two_sided
 from fourfold.metrics.counting import cost
 from fourfold.metrics.kinds import CountMetric
+from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
 from fourfold.summaries.confusion import Counts
 from fourfold.summaries.summary import Summary
-
-# The correction for a chosen threshold has noise of its own, which adds about this much to a standard error.
-_WIDENING = 1.17
 
 
 def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str, Estimate]]) -> list[ByMetric]:
@@ -27,16 +25,17 @@ def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str
     optimism, confidence = plan.optimism or OptimismCorrection(), plan.settings.confidence
     if confidence.interval == "bootstrap" and plan.goal:  # replicates would not show the noise of the choice
         confidence = confidence._replace(interval="auto")
-    widening = _WIDENING if plan.goal else 1.0
-    widened = confidence._replace(level=1 - max(two_sided(widening * confidence.z), 1e-15)) if plan.goal else confidence
-    cells = optimism.shifted(stack_cells([cells_of(each) for each in summaries])) if plan.summary.has_labels else None
-    prefix = "cross-fitted " if plan.goal else ""
+    cells = stack_cells([cells_of(each) for each in summaries]) if plan.summary.has_labels else None
     for metric in plan.metrics:
         restated, own = at_prevalence(metric, plan.settings.prevalence), [each[metric.name] for each in observed]
         if isinstance(restated, CountMetric) and cells is not None and confidence.interval != "bootstrap":
-            own = [each._replace(method=prefix + each.method) for each in estimate_cells(restated, cells, widened)[0]]
+            own = estimate_cells(restated, optimism.shifted(cells), confidence)[0]
+            if plan.goal:
+                before = restated.guarded(Counts(*cells.mass))[0].tolist()
+                own = [_corrected(metric, *each, confidence.z) for each in zip(own, before, strict=True)]
         elif metric.cost_of == "model" and metric.average is None and not isinstance(restated, CountMetric):
-            own = [_moved(each, optimism.cost_shift, widening)._replace(method=prefix + each.method) for each in own]
+            if plan.goal:
+                own = [_corrected(metric, _moved(each, optimism.cost_shift), each.value, confidence.z) for each in own]
         elif restated is None and (metric.cost_of != "constant" or metric.average):
             continue
         elif restated is not None and restated is not metric:
@@ -46,11 +45,19 @@ def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str
     return expected
 
 
-def _moved(estimate: Estimate, shift: float, widening: float) -> Estimate:
-    """A cost moved by its optimism, with its interval widened."""
-    ends = estimate.value, estimate.low, estimate.high
-    value, low, high = (max(estimate.value + shift + widening * (each - estimate.value), 0.0) for each in ends)
-    return Estimate(value, low, high)
+def _moved(cost: Estimate, shift: float) -> Estimate:
+    value, low, high = (max(each + shift, 0.0) for each in (cost.value, cost.low, cost.high))
+    return cost._replace(value=value, low=low, high=high)
+
+
+def _corrected(metric: Metric, expected: Estimate, observed: float, z: float) -> Estimate:
+    """Widen an interval for the noise of the correction, whose standard error is taken to be as large as itself."""
+    value, low, high = expected.value, expected.low, expected.high
+    if isfinite(noise := z * (value - observed)):
+        low, high = value - hypot(value - low, noise), value + hypot(high - value, noise)
+    return expected._replace(
+        low=max(low, metric.low), high=min(high, metric.high), method=f"cross-fitted {expected.method}"
+    )
 
 
 def decision(plan: Plan) -> Decision:

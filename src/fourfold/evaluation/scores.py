@@ -10,8 +10,7 @@ from fourfold.decisions.calibration import Calibration, better_cut, calibrate
 from fourfold.evaluation.findings import Curves
 from fourfold.evaluation.plan import Plan
 from fourfold.inference.bands import BandInputs
-from fourfold.inference.design import class_freedom
-from fourfold.inference.influence import design_effect, residual_effect
+from fourfold.inference.effects import design_effect, fewest_df, residual_effect
 from fourfold.inference.limits import t_quantile
 from fourfold.metrics.curves import sweep_of
 from fourfold.metrics.losses import brier
@@ -33,10 +32,12 @@ def curves_of(plan: Plan, index: int = 0) -> Curves | None:
     if not (sweep.tp[-1] and sweep.fp[-1]):
         return None
     sweep = sweep._replace(tp=sweep.tp * summary.unit, fp=sweep.fp * summary.unit)
-    if confidence.interval == "none" or summary.task != "binary":
+    if confidence.interval == "none" or summary.task != "binary" or not (df := fewest_df(summary)):
         return Curves(sweep, whole)
     positives, negatives = np.array(summary.sizes.rows)[:, 0] / design_effect(summary)
-    return Curves(sweep, whole, BandInputs(positives, negatives, confidence.z, plan.settings.prevalence))
+    return Curves(
+        sweep, whole, BandInputs(positives, negatives, float(t_quantile(confidence.z, df)), plan.settings.prevalence)
+    )
 
 
 def calibration_of(summary: Summary, z: float = nan, *, every_score: bool = False) -> Calibration:
@@ -46,7 +47,7 @@ def calibration_of(summary: Summary, z: float = nan, *, every_score: bool = Fals
     grid = summary.grids[0]
     if not grid.whole and (every_score or summary.count <= _UNPOOLED_ROWS):
         grid = threshold_grid(summary.rankings()[0], whole=inf)
-    z, effect = float(t_quantile(z, class_freedom(summary)[0])), max(design_effect(summary), residual_effect(summary))
+    z, effect = float(t_quantile(z, fewest_df(summary))), max(design_effect(summary), residual_effect(summary))
     found = calibrate(grid, float(brier.measure(summary).value), z, effect)
     binned, isotonic = (each._replace(mass=each.mass * summary.unit) for each in (found.binned, found.isotonic))
     return replace(found, binned=binned, isotonic=isotonic)

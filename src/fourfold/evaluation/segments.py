@@ -15,7 +15,8 @@ from fourfold.evaluation.job import Job
 from fourfold.evaluation.plan import Plan
 from fourfold.evaluation.tables import confusion_table, prevalence_of
 from fourfold.inference.estimates import can_batch, estimate
-from fourfold.inference.testing import holm, two_sided
+from fourfold.inference.limits import two_sided
+from fourfold.inference.testing import holm
 from fourfold.metrics.kinds import RowMetric
 from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate

@@ -34,14 +34,14 @@ class BandInputs(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def roc_band(sweep: Sweep, doubt: BandInputs) -> Band:
+def roc_band(sweep: Sweep, inputs: BandInputs) -> Band:
     """Recall at each FPR."""
-    positives, negatives, z, _ = doubt
+    positives, negatives, z, _ = inputs
     fpr, recall, _ = sweep.roc()
     left, right = guarded_wilson(_GRID, negatives, z)
     height, behind, ahead = (np.interp(x, fpr, recall) for x in (_GRID, left, right))
     # A handful of negatives cannot show how far down the curve is at its very start.
-    behind = behind * (_GRID * negatives >= 3.7)
+    behind = behind * (_GRID * negatives >= z * z)
     low, high = guarded_wilson(height, positives, z)
     low, high = height - np.hypot(height - low, height - behind), height + np.hypot(high - height, ahead - height)
     # The curve never falls, so neither need its limits.
@@ -49,18 +49,18 @@ def roc_band(sweep: Sweep, doubt: BandInputs) -> Band:
 
 
 @np.errstate(all="ignore")
-def precision_band(sweep: Sweep, doubt: BandInputs) -> Band:
+def precision_band(sweep: Sweep, inputs: BandInputs) -> Band:
     """Precision at each recall, from the band for the FPR there and that for the recall reached.
 
     Unless a `prevalence` is given, it is that of the rows, and unsure too.
     """
-    positives, negatives, z, prevalence = doubt
+    positives, negatives, z, prevalence = inputs
     fpr, recall, _ = sweep.roc()
     grid = _GRID[_GRID >= 0.005]
     # The curve rises a whole positive at a time, so reach half of one further.
     fewer, more = np.array(guarded_wilson(grid, positives, z)) + np.array([[-0.5], [0.5]]) / positives
     rate, behind, ahead = (fpr[recall.searchsorted(np.clip(x, 0, 1) - 1e-12)] for x in (grid, fewer, more))
-    ahead = np.where((1 - grid) * positives >= 3.7, ahead, 1)
+    ahead = np.where((1 - grid) * positives >= z * z, ahead, 1)
     low, high = guarded_wilson(rate, negatives, z)
     rises, falls = np.hypot(high - rate, ahead - rate), np.hypot(rate - low, rate - behind)
     if prevalence is None:

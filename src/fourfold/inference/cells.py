@@ -1,163 +1,197 @@
-"""Intervals for formulas of a few cells, under any sampling design."""
+"""The uncertainty of any formula of a few cells, such as tp, fp, fn and tn, under any sampling design."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.inference import limits
-from fourfold.inference.design import class_freedom, small_sample
-from fourfold.inference.limits import FEW, Limits
+from fourfold.inference.influence import bessel
+from fourfold.inference.limits import Uncertainty, clopper_pearson, guarded_wilson, has_few, wilson
+from fourfold.inference.pseudo import row_weights, step_of, with_unseen_cluster
 from fourfold.metrics.kinds import CountMetric
 from fourfold.summaries.aggregate import tally
 from fourfold.summaries.clusters import class_products, cluster_products
 from fourfold.summaries.pair import Pair
-from fourfold.summaries.sizes import kish
+from fourfold.summaries.sizes import Numbers, kish
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
 
+Formula = Callable[..., Numbers]
 # Which of tp, fp, fn and tn hold positives.
 POSITIVE_CELLS = np.array([True, False, True, False])
 
 
-class Cells(NamedTuple):
-    """Masses along the first axis, and how they vary from sample to sample. Further axes are classes or segments.
+class ClusterTotals(NamedTuple):
+    """What clusters add to `Cells`.
 
-    With clusters, `covariance` holds the products of their totals and `clusters` the smaller class's number.
-    `freedom` is that of the design's variance.
+    `products` has the summed products of their totals in each pair of cells. `of_class` is the effective number
+    of clusters that hold positives and of those that hold negatives, and `df` the most degrees of freedom there are.
+    """
+
+    products: Array
+    of_class: Array
+    df: Numbers
+
+
+class Cells(NamedTuple):
+    """The weight in each cell along the first axis, and its sum of squared weights. Cells alternate between
+    positives and negatives. Further axes are classes, segments or thresholds.
+
+    `row_weight` is what one more row would weigh in each cell; None means 1.
     """
 
     mass: Array
     squares: Array
-    positive: Array = POSITIVE_CELLS
-    weighted: bool = False
-    covariance: Array | None = None
-    clusters: Any = np.inf
-    freedom: Any = np.inf
+    row_weight: Array | None = None
+    clusters: ClusterTotals | None = None
 
     @property
     def simple(self) -> bool:
         """Whether each cell is a plain count of independent rows."""
-        return not self.weighted and self.covariance is None
+        return self.row_weight is None and self.clusters is None
 
-    def gradient(self, formula: Callable[..., Any]) -> Array:
-        steps = 1e-6 * self.mass
-        one_at_a_time = np.eye(len(steps)).reshape(len(steps), len(steps), *[1] * (steps.ndim - 1))
-        up, down = (formula(*(self.mass[:, None] + sign * one_at_a_time * steps)) for sign in (1, -1))
-        return np.asarray(np.nan_to_num((up - down) / (2 * steps), posinf=0, neginf=0))
+    def uncertainty(self, formula: Formula, low: float = -inf, high: float = inf) -> Uncertainty:
+        """The uncertainty of a formula of these cells that has this range."""
+        value, slopes = formula(*self.mass), gradient(formula, self.mass)
+        parts = slopes * slopes * self.squares
+        variance = by_rows = parts.sum(0)
+        row, df = 1.0 if self.row_weight is None else self.row_weight, inf
 
-    def variances(self, formula: Callable[..., Any]) -> tuple[Any, Any]:
-        """The formula's variance if rows were independent, and under the design."""
-        gradient = self.gradient(formula)
-        by_rows = (gradient * gradient * self.squares).sum(0)
-        if self.covariance is None:
-            return by_rows, by_rows
-        by_clusters = np.einsum("i...,ij...,j...->...", gradient, self.covariance, gradient)
-        return by_rows, by_clusters * small_sample(self.clusters)
+        def moves(weight: Numbers) -> tuple[Numbers, Numbers]:
+            changes = formula(*_one_at_a_time(self.mass, weight)) - value
+            fall, rise = np.fmax(-np.fmin.reduce(changes), 0), np.fmax(np.fmax.reduce(changes), 0)
+            # Where no one row can move the value, as for an odds ratio without any error, nothing bounds it.
+            known = np.where((variance > 0) | (fall + rise > 0), 1, np.nan)
+            return known * step_of(fall, value - low), known * step_of(rise, high - value)
 
-    def units(self, formula: Callable[..., Any]) -> Any:
-        """What one independent observation in each cell weighs, as far as this formula goes."""
-        if self.simple:
-            return 1.0
-        units = self._row_weights() if self.weighted else 1.0
-        if self.covariance is None:
-            return units
-        by_rows, by_design = self.variances(formula)
-        # Without errors nothing shows how alike a cluster's rows are, so assume that they are all alike.
-        alike = np.einsum("ij...->...", self.covariance) / self.squares.sum(0)
-        return units * np.fmax(np.where(by_rows > 1e-18, by_design / by_rows, alike), 1)
+        if self.clusters is not None:
+            units = np.fmin(_satterthwaite(parts, self.clusters.of_class), self.clusters.df + 1)
+            products = np.einsum("i...,ij...,j...->...", slopes, self.clusters.products, slopes)
+            variance, df = np.maximum(products, 0) * bessel(units), np.clip(units - 1, 1, self.clusters.df)
+            cluster = self._cluster_weights(self.clusters)
+            row = self._in_each_cell(_by_class(self.squares) / _by_class(self.mass)) * variance / by_rows
+            # Where nothing varies, a cluster's rows are taken to be alike.
+            row = np.where(row > 1e-9 * cluster, np.minimum(row, cluster), cluster)
+        elif not self.simple:
+            df = np.maximum(_satterthwaite(parts, kish(_by_class(self.mass), _by_class(self.squares))) - 1, 1)
+        slope = variance * self._growth(formula, slopes, by_rows, variance)
+        found = Uncertainty(value, variance, slope, *moves(row), low, high, df)
+        return found if self.clusters is None else with_unseen_cluster(found, *moves(cluster))
 
-    def limits(self, formula: Callable[..., Any], value: Any, z: Any) -> Limits:
-        quantile = z if self.simple else limits.t_quantile(z, self.freedom)
-        return limits.square_and_add(formula, value, self.mass, self.units(formula), quantile)
+    def design_effect(self, formula: Formula) -> float:
+        """How many rows are worth one independent row to this formula. Without errors, those of a whole cluster."""
+        own, by_rows = (each.uncertainty(formula) for each in (self, self._replace(clusters=None)))
+        if own.variance > 0:
+            return float(own.variance / by_rows.variance)
+        return float((own.fall + own.rise) / (by_rows.fall + by_rows.rise))
 
-    def _row_weights(self) -> Array:
-        """A thin cell may have missed its heavy rows, so it is given three more, of the weight to be feared there."""
-        feared = overall = self.squares.sum(0) / self.mass.sum(0)
-        if not self.positive.all():
-            by_class = (each.reshape(-1, 2, *each.shape[1:]) for each in (self.mass, self.squares))
-            feared = _feared_weights(*by_class).reshape(self.mass.shape)
-            feared = np.where(feared > 0, feared, overall)
-        padded = (self.squares + 3 * feared * feared) / (self.mass + 3 * feared)
-        return np.asarray(np.fmax(self.squares / self.mass, padded))
+    def _growth(self, formula: Formula, slopes: Array, by_rows: Numbers, variance: Numbers) -> Numbers:
+        """The variance's relative growth with the value, from reweighting the rows to move it down and up a little."""
+        tilt = np.fmax(self.squares / self.mass, 0) * slopes
+        size = np.minimum(np.sqrt(variance) / by_rows, 1 / abs(tilt).max(0)) / 2
+        factors = 1 + np.stack([-size * tilt, size * tilt], 1)
+        tilted = gradient(formula, self.mass[:, None] * factors)
+        lower, higher = (tilted * tilted * self.squares[:, None] * factors).sum(0)
+        return _finite((higher - lower) / (2 * size * by_rows) / by_rows)
 
+    def _cluster_weights(self, clusters: ClusterTotals) -> Array:
+        """What one more cluster would weigh in each cell: as much as one holds of that cell's class."""
+        everything = np.einsum("ij...->...", clusters.products) / self.mass.sum(0)
+        of_class = _by_class(self.mass) / clusters.of_class
+        return self._in_each_cell(np.where(of_class > 0, of_class, everything))
 
-def _feared_weights(mass: Array, squares: Array) -> Array:
-    """Cells run by prediction, then by class. Rows may have been sampled by either.
-
-    A row weighs as its class does, or more if the other class's rows with its prediction say so.
-    """
-    own, usual, rows = squares / mass, squares.sum(0) / mass.sum(0), kish(mass, squares)
-    trust = 1 / (1 / rows).sum(1)
-    evidence = np.where(trust > 0, trust * np.log(own[:, 0] / own[:, 1]), 0).sum(0)
-    ratio = np.exp((evidence + np.log(usual[0] / usual[1])) / (trust.sum(0) + 1))
-    heavier = np.fmax(own[:, ::-1] * np.array([ratio, 1 / ratio]) / usual, 1)
-    return np.asarray(usual * heavier ** (rows / (rows + 1))[:, ::-1])
+    def _in_each_cell(self, of_class: Array) -> Array:
+        return np.concatenate([of_class] * (len(self.mass) // 2))
 
 
-def count_limits(metric: CountMetric, value: Any, cells: Cells, z: float, interval: str) -> tuple[Any, Any, Any]:
+def _by_class(cells: Array) -> Array:
+    return np.array([cells[0::2].sum(0), cells[1::2].sum(0)])
+
+
+def _satterthwaite(parts: Array, units: Array) -> Numbers:
+    """How many units a variance rests on, from each cell's part in it and each class's units."""
+    shares = _by_class(parts) / parts.sum(0)
+    return 1 / _finite(shares * shares / units).sum(0)
+
+
+def gradient(formula: Formula, mass: Array) -> Array:
+    """The formula's derivative by each cell, numerically. That of an empty cell is given as 0."""
+    steps = 1e-5 * mass
+    return _finite((formula(*_one_at_a_time(mass, steps)) - formula(*_one_at_a_time(mass, -steps))) / (2 * steps))
+
+
+def _one_at_a_time(mass: Array, steps: Numbers) -> Array:
+    """The cells, with a new second axis that says which of them has taken its step."""
+    return np.asarray(mass[:, None] + np.eye(len(mass)).reshape(len(mass), len(mass), *[1] * (mass.ndim - 1)) * steps)
+
+
+def _finite(values: Array) -> Array:
+    return np.where(np.isfinite(values), values, 0.0)
+
+
+def count_limits(metric: CountMetric, cells: Cells, z: float, interval: str) -> tuple[Numbers, Numbers, Numbers]:
     """The limits of a count metric, and the method's name."""
     if metric.proportion is not None and cells.simple:
         low, high, method = proportion_limits(*metric.proportion(*cells.mass), z, interval)
         return metric.link(low), metric.link(high), method
     if not metric.odds:
-        return *cells.limits(metric.raw, value, z), "cell-score"
-    shares = cells.limits(lambda *each: 1 - 1 / (1 + metric.raw(*each)), 1 - 1 / (1 + value), z)
-    low, high = (share / (1 - share) for share in np.clip(shares, 0, 1))
-    return low, high, "cell-score"
+        return *cells.uncertainty(metric.for_choosing, metric.low, metric.high).limits(z), "score"
+    as_share = cells.uncertainty(lambda *each: 1 - 1 / (1 + metric.raw(*each)), 0, 1)
+    low, high = (share / (1 - share) for share in np.clip(as_share.limits(z), 0, 1))
+    return low, high, "score"
 
 
-def proportion_limits(hits: Any, rows: Any, z: float, interval: str) -> tuple[Any, Any, Any]:
+def proportion_limits(hits: Numbers, rows: Numbers, z: float, interval: str) -> tuple[Numbers, Numbers, Numbers]:
+    """The limits of a share of independent rows, and the method's name."""
     if interval == "exact":
-        return *limits.clopper_pearson(hits, rows, z), "clopper-pearson"
-    few = np.minimum(hits, rows - hits) < FEW
-    if interval == "wilson" or not np.any(few):
-        (low, high), method = limits.wilson(hits / rows, rows, z), "wilson"
-    else:
-        low, high = limits.guarded_wilson(hits / rows, rows, z * (1 + 0.1 * few))
-        method = np.where(few, "modified-wilson", "wilson")  # type: ignore[assignment]
-    return np.fmax(low, 0), np.fmin(high, 1), method
+        return *clopper_pearson(hits, rows, z), "clopper-pearson"
+    share, method = hits / rows, "wilson"
+    few = interval != "wilson" and has_few(share, rows)
+    if not np.any(few):
+        low, high = wilson(share, rows, z)
+        return np.fmax(low, 0), np.fmin(high, 1), method
+    low, high = guarded_wilson(share, rows, z)
+    return np.fmax(low, 0), np.fmin(high, 1), np.where(few, "modified-wilson", method)
 
 
 def cells_of(summary: Summary) -> Cells:
     """The four counts: of the positive class, or of each class against the rest."""
-    cells = Cells(np.array(summary.counts), np.array(summary.squares), weighted=summary.weighted)
-    if summary.weighted or summary.clustered:
-        freedom = class_freedom(summary)
-        cells = cells._replace(freedom=freedom[summary.entries(0)] if summary.task == "binary" else freedom)
-    if not summary.clustered:
+    mass, squares = np.array(summary.counts), np.array(summary.squares)
+    cells = Cells(mass, squares, row_weights(mass, squares) if summary.design.weighted else None)
+    if summary.design.rows_are_units:
         return cells
-    rows, clusters = summary.rows, np.minimum(*summary.sizes.units)
-    if summary.task == "binary":
-        return cells._replace(
-            covariance=summary.remember(cells_of, lambda: cluster_products(summary.in_memory().cell, 4, rows)),
-            clusters=clusters[0],
-        )
-    return cells._replace(covariance=class_products(rows), clusters=clusters)
+    held = summary.in_memory()
+    if summary.task != "binary":
+        return cells._replace(clusters=_cluster_totals(summary, class_products(held.rows), slice(None)))
+    products = summary.remember(cells_of, lambda: cluster_products(held.cell, 4, held.rows))
+    return cells._replace(clusters=_cluster_totals(summary, products, 0))
 
 
-def cells_by(cell: Array, positive: Array, summary: Summary) -> Cells:
-    """From each row's cell. A second axis of length 1 lets a test try many quantiles at once."""
-    mass, squares = (each.astype(float)[:, None] for each in tally(cell, len(positive), summary.rows.weights))
-    cells = Cells(mass, squares, positive, summary.weighted, freedom=class_freedom(summary).min())
-    if not summary.clustered:
-        return cells
-    clusters = np.minimum(*summary.sizes.units)[summary.support > 0].min(initial=np.inf)
-    return cells._replace(covariance=cluster_products(cell, len(positive), summary.rows)[..., None], clusters=clusters)
+def _cluster_totals(summary: Summary, products: Array, classes: int | slice) -> ClusterTotals:
+    design, sizes = summary.design, summary.sizes
+    return ClusterTotals(products, np.array(sizes.units)[:, classes], design.df(design.units(sizes), sizes))
 
 
 def paired_cells(pair: Pair) -> Cells:
     """Eight cells: the first model's four where the second flags the row, then where it does not."""
-    assert pair.second.rows.predicted is not None
-    return cells_by(
-        pair.first.in_memory().cell + 4 * ~pair.second.rows.predicted, np.tile(POSITIVE_CELLS, 2), pair.first
-    )
+    first, flagged = pair.first.in_memory(), pair.second.in_memory().rows.predicted
+    assert flagged is not None
+    cell = first.cell + 4 * ~flagged
+    mass, squares = (each.astype(float) for each in tally(cell, 8, first.rows.weights))
+    cells = Cells(mass, squares)
+    if first.design.weighted:
+        of_first, of_second = (row_weights(np.array(each.counts), np.array(each.squares)) for each in pair.models)
+        cells = cells._replace(row_weight=np.maximum(np.tile(of_first, 2), of_second[[0, 1, 0, 1, 2, 3, 2, 3]]))
+    if first.design.rows_are_units:
+        return cells
+    return cells._replace(clusters=_cluster_totals(first, cluster_products(cell, 8, first.rows), 0))
 
 
-def difference_of(metric: CountMetric) -> Callable[..., Any]:
+def difference_of(metric: CountMetric) -> Formula:
     """The second model's value less the first's, as a formula of `paired_cells`."""
 
-    def formula(*cells: Array) -> Any:
+    def formula(*cells: Array) -> Numbers:
         flagged, cleared = cells[:4], cells[4:]
         first = [one + other for one, other in zip(flagged, cleared, strict=True)]
         second = [side[start] + side[start + 2] for side in (flagged, cleared) for start in (0, 1)]
@@ -167,14 +201,11 @@ def difference_of(metric: CountMetric) -> Callable[..., Any]:
 
 
 def stack_cells(parts: Sequence[Cells]) -> Cells:
-    """Two-class cells side by side, so that one call serves every segment."""
-    mass, squares, _, _, covariance, clusters, freedom = zip(*parts, strict=True)
-    stacked = parts[0]._replace(mass=np.column_stack(mass), squares=np.column_stack(squares))
-    if stacked.simple:
-        return stacked
-    stacked = stacked._replace(freedom=np.hstack(freedom))
-    return (
-        stacked
-        if covariance[0] is None
-        else stacked._replace(covariance=np.stack(covariance, -1), clusters=np.array(clusters))
+    """Put two-class cells side by side, so that one call serves every segment."""
+    mass, squares, row_weight, clusters = zip(*parts, strict=True)
+    return Cells(
+        np.column_stack(mass),
+        np.column_stack(squares),
+        None if row_weight[0] is None else np.column_stack(row_weight),
+        None if clusters[0] is None else ClusterTotals(*(np.stack(each, -1) for each in zip(*clusters, strict=True))),
     )

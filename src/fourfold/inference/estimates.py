@@ -8,24 +8,23 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from fourfold.inference.cells import Cells, cells_of, count_limits, proportion_limits, stack_cells
-from fourfold.inference.fitting import fit
-from fourfold.inference.limits import normal_quantile
+import fourfold.messages as messages
+from fourfold.inference.cells import Cells, cells_of, count_limits, gradient, proportion_limits, stack_cells
+from fourfold.inference.fitting import fit, has_delong
+from fourfold.inference.influence import bessel
+from fourfold.inference.limits import Uncertainty, normal_quantile, side_by_side
 from fourfold.inference.resampling import replicate, smallest_for
-from fourfold.inference.spread import Spread, side_by_side
 from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
-from fourfold.metrics.losses import subset_accuracy
 from fourfold.metrics.metric import Measured, Metric
 from fourfold.results import Estimate, Note
 from fourfold.summaries.batched import SegmentBatch
 from fourfold.summaries.confusion import Counts
-from fourfold.summaries.summary import Feature, Summary
+from fourfold.summaries.summary import Feature, PerRow, Summary
 from fourfold.threads import BLOCK, parallel_map
 from fourfold.types import Array
 
 Result = TypeVar("Result")
 INTERVALS = ("auto", "wilson", "exact", "delong", "bootstrap", "none")
-_SET_TO_ZERO = "set to 0: the predictions leave its denominator empty"
 
 
 class Confidence(NamedTuple):
@@ -52,7 +51,7 @@ class Estimated(NamedTuple):
 def estimate(
     metrics: Sequence[Metric], summaries: Sequence[Summary], confidence: Confidence, *, by_class: bool = True
 ) -> list[Estimated]:
-    """A result for each summary, or each segment stacked in it. All go through each interval formula together."""
+    """Estimate the metrics on each summary, or on each segment stacked in it, all in one call of each formula."""
     binary, cells = summaries[0].task == "binary", None
     if any(isinstance(metric, CountMetric) for metric in metrics) and (binary or by_class):
         cells = stack_cells([cells_of(summary) for summary in summaries]) if binary else cells_of(summaries[0])
@@ -65,7 +64,7 @@ def estimate(
             parts = [(0, summaries[0], together)]
         else:
             measured = _of_each(metric.measure, summaries)
-            estimates, classes = _by_spread(metric, summaries, measured, confidence)
+            estimates, classes = _by_fit(metric, summaries, measured, confidence)
             parts = list(zip(starts, summaries, measured, strict=False))
             if by_class and metric.class_values(summaries[0], measured[0].each) is not None:
                 if isinstance(metric, CountMetric) and cells is not None:
@@ -76,13 +75,39 @@ def estimate(
             for index, note in metric.explain_each(summary, own):
                 notes[start + index].append(note)
                 if note.code == "zero_division" and own.weights is None:
-                    estimates[start + index] = estimates[start + index]._replace(reason=_SET_TO_ZERO)
+                    estimates[start + index] = estimates[start + index]._replace(reason=messages.set_to_zero())
     by_entry = zip(zip(*columns.values(), strict=True), notes, strict=True)
     results = [Estimated(dict(zip(columns, own, strict=True)), of_classes, told) for own, told in by_entry]
     if confidence.interval == "bootstrap":
         for result, summary in zip(results, summaries, strict=True):
             _bootstrap(metrics, summary, result, confidence)
     return results
+
+
+def uncertainty_of(metric: Metric, summaries: Sequence[Summary], seed: int = 0) -> Uncertainty:
+    """A metric's standard error and its limits at any level, with an entry for each summary or stacked segment."""
+    if isinstance(metric, CountMetric) and metric.average is None and summaries[0].task == "binary":
+        return stack_cells([cells_of(each) for each in summaries]).uncertainty(
+            metric.for_choosing, metric.low, metric.high
+        )
+    fits = _of_each(lambda summary: fit(metric, summary, metric.measure(summary), seed), summaries)
+    return side_by_side([each.uncertainty for each in fits])
+
+
+def influence_by_unit(metric: Metric, summary: Summary, seed: int = 0) -> PerRow:
+    """Each independent unit's influence on a metric. The squares add up to its variance.
+
+    Models on the same rows have theirs in the same order, so the dot product of two is their covariance. A metric
+    without an influence function gives the deviations of its bootstrap replicates, which line up likewise.
+    """
+    if isinstance(metric, CountMetric) and metric.average is None and summary.task == "binary":
+        slopes = gradient(metric.for_choosing, np.array(summary.counts))
+        slopes *= 1 if summary.design.rows_are_units else np.sqrt(bessel(summary.design.units(summary.sizes)))
+        return summary.by_row(lambda part: part.design.sum_by_unit(slopes.take(part.cell), part.rows))
+    found = fit(metric, summary, metric.measure(summary), seed, paired=True)
+    if found.influence is None:
+        return found.replicates
+    return metric.view(summary).by_row(lambda part, own: part.design.sum_by_unit(own, part.rows), found.influence())
 
 
 def features_needed(metric: Metric, confidence: Confidence, *, binary: bool, paired: bool = False) -> set[Feature]:
@@ -119,7 +144,7 @@ def estimate_cells(metric: CountMetric, cells: Cells, confidence: Confidence) ->
     values, abstained = metric.guarded(Counts(*cells.mass))
     limits = _NO_LIMITS
     if confidence.interval != "none":
-        limits = count_limits(metric, values, cells, confidence.z, confidence.interval)
+        limits = count_limits(metric, cells, confidence.z, confidence.interval)
     return as_estimates(metric, values, *limits), Measured(values, abstained)
 
 
@@ -137,11 +162,11 @@ def as_estimates(metric: Metric, values: Array, low: Any, high: Any, method: Any
         if isnan(estimates[index].value):
             estimates[index] = Estimate(nan, reason=metric.why_undefined)
         else:
-            estimates[index] = estimates[index]._replace(reason="infinite: its denominator is 0")
+            estimates[index] = estimates[index]._replace(reason=messages.infinite())
     return estimates
 
 
-def _by_spread(
+def _by_fit(
     metric: Metric, summaries: Sequence[Summary], measured: Sequence[Measured], confidence: Confidence
 ) -> tuple[list[Estimate], list[Estimate]]:
     """Each summary's estimate, and those of the first one's classes if it is a ranking."""
@@ -155,22 +180,23 @@ def _by_spread(
         return as_estimates(metric, values, *limits), []
     fits = _of_each(partial(fit, metric, seed=confidence.seed), summaries, measured)
 
-    def of(spread: Spread) -> list[Estimate]:
-        if confidence.interval == "delong" and fits[0].method == "delong-wilson":
-            return as_estimates(metric, spread.value, *spread.wald(np.where(spread.freedom > 0, z, nan)), "delong")
-        return as_estimates(metric, spread.value, *spread.limits(z), fits[0].method)
+    def of(uncertainty: Uncertainty) -> list[Estimate]:
+        if confidence.interval == "delong" and has_delong(metric):
+            return as_estimates(metric, uncertainty.value, *uncertainty.wald(z), "delong")
+        return as_estimates(metric, uncertainty.value, *uncertainty.limits(z), fits[0].method)
 
-    classes = fits[0].classes
-    return of(side_by_side([one.spread for one in fits])), [] if classes is None else of(classes)
+    estimates, classes = of(side_by_side([one.uncertainty for one in fits])), fits[0].classes
+    for index, one in enumerate(fits):
+        if one.too_biased(one.uncertainty):
+            estimates[index] = Estimate(estimates[index].value, reason=messages.too_biased())
+    return estimates, [] if classes is None else of(classes)
 
 
 def _is_proportion(metric: Metric, summary: Summary) -> bool:
     """Whether the value is a plain share of independent rows."""
-    if summary.weighted or summary.clustered:
-        return False
     if isinstance(metric, CountMetric):
-        return metric.has_table(summary) and metric.proportion is not None
-    return metric.formula is subset_accuracy.formula
+        return summary.design.is_simple and metric.has_table(summary) and metric.proportion is not None
+    return summary.design.is_simple and metric.share_correct
 
 
 def _bootstrap(metrics: Sequence[Metric], summary: Summary, result: Estimated, confidence: Confidence) -> None:
@@ -186,15 +212,13 @@ def _bootstrap(metrics: Sequence[Metric], summary: Summary, result: Estimated, c
         for metric, (values, each) in zip(alike, replicate(alike, pooled, *confidence[2:]), strict=True):
             own = result.metrics[metric.name]
             result.metrics[metric.name] = percentile(own, values, confidence.level)
-            if own.value == own.value and (lost := np.count_nonzero(np.isnan(values))):
+            if own.value == own.value and (lost := int(np.isnan(values).sum())):
                 undefined[metric.name] = lost
             if each is not None and metric.name in result.classes:
                 by_class = zip(result.classes[metric.name], each.T, strict=True)
                 result.classes[metric.name] = [percentile(*pair, confidence.level) for pair in by_class]
     if undefined:
-        counts = ", ".join(f"{lost} for {name}" for name, lost in undefined.items())
-        message = f"Of {confidence.resamples} bootstrap replicates, some were undefined and left out: {counts}."
-        result.notes.append(Note("undefined_replicates", message))
+        result.notes.append(messages.undefined_replicates(resamples=confidence.resamples, undefined=undefined))
 
 
 def percentile(default: Estimate, replicates: Array, level: float) -> Estimate:

@@ -1,213 +1,308 @@
-"""How much a metric varies on some rows: rankings, means over rows, and averages over classes."""
+"""The uncertainty of each kind of metric: means over rows, rankings, and averages over classes.
+
+Each finds the same things: a variance from the rows' influences, and how far the pseudo-observation moves the value.
+"""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from math import inf, isfinite
-from typing import Any, NamedTuple
+from math import isfinite
+from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.inference import influence
-from fourfold.inference.design import all_units, class_freedom, overall_freedom, small_sample
-from fourfold.inference.limits import plenty
+from fourfold.inference.effects import effective_rows, unlike_rows
+from fourfold.inference.influence import Moments, bessel, moments
+from fourfold.inference.limits import FEW, Uncertainty
+from fourfold.inference.pseudo import RANK_SHARE, row_weights, step_of, unlike, with_unseen_cluster, wrong_labels
 from fourfold.inference.resampling import replicate, smallest_for
-from fourfold.inference.spread import Spread
+from fourfold.inputs.rows import Rows
 from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.metric import Measured, Metric
-from fourfold.metrics.ranked import average_precision, partial_auc, partial_auc_recall
 from fourfold.summaries.confusion import Confusion
-from fourfold.summaries.score_counts import ScoreCounts, dot
-from fourfold.summaries.sizes import ClassSizes, kish
+from fourfold.summaries.ranking import ranking_of
+from fourfold.summaries.score_counts import ScoreCounts, beside_levels, dot, stored_levels
+from fourfold.summaries.sizes import Numbers, kish
 from fourfold.summaries.summary import PerRow, Summary
 from fourfold.types import Array
 
-# Replicates behind the variance of a metric that has no formula for it.
-_DRAWS = 200
+#: The bootstrap replicates behind the variance of a metric that has no influence function.
+REPLICATES = 200
 
 
 class Fit(NamedTuple):
-    """A metric's spread and that of each class. `deviations` gives terms whose squares add up to its variance.
+    """A metric's uncertainty on some rows, and that of each class.
 
-    Two models' terms line up, so the variance of their difference is that of the terms' differences.
+    `influence` gives each row's, in the rows' order. A metric without an influence function has `replicates` instead:
+    their deviations, whose squares add up to the variance. `step` is how far one wrong row can move the value.
+    `small_classes` marks an average over many rankings, of which most have only a few positives.
     """
 
-    spread: Spread
-    method: str
-    deviations: Callable[[], PerRow]
-    classes: Spread | None = None
+    uncertainty: Uncertainty
+    influence: Callable[[], PerRow] | None = None
+    replicates: Array | None = None
+    classes: Uncertainty | None = None
+    step: float = 0.0
+    small_classes: bool = False
+
+    @property
+    def method(self) -> str:
+        return "score" if self.replicates is None else "resampled-score"
+
+    def too_biased(self, uncertainty: Uncertainty) -> bool:
+        """Whether no interval holds: the bias outweighs the noise, and the classes are too small to tell how far."""
+        return self.small_classes and bool(abs(uncertainty.bias) > uncertainty.standard_error)
 
 
 def fit(metric: Metric, summary: Summary, measured: Measured, seed: int, *, paired: bool = False) -> Fit:
-    """For any metric but a count metric of two classes. `paired` keeps the deviations on the real rows."""
-    if isinstance(metric, RankingMetric):
-        return _fit_ranking(metric, metric.view(summary), measured, seed, paired)
+    """For any metric but a count metric of two classes. `paired` draws any replicates from the real rows."""
     summary = metric.view(summary)
+    if isinstance(metric, RankingMetric):
+        return _fit_ranking(metric, summary, measured, seed, paired)
     if isinstance(metric, RowMetric):
         return _fit_mean(metric, summary, measured.value)
-    sizes = summary.sizes
-    present = sizes.mass > 0
-    everything = not isinstance(metric, CountMetric) or metric.average in ("micro", "weighted")
-    if everything or (isinstance(metric, CountMetric) and metric.has_table(summary) and metric.proportion):
-        size, units = kish(sizes.total, sizes.total_squares), all_units(summary)
-        freedom = overall_freedom(summary)
-    else:
-        rows = sizes.rows[0]
-        if isinstance(metric, CountMetric) and metric.proportion:  # a class's precision rests on its predictions
-            behind = (metric.proportion(*cells)[1] for cells in (summary.counts, summary.squares))
-            rows = np.minimum(rows, np.maximum(kish(*behind), 1))
-        size = np.count_nonzero(present) * rows[present].min(initial=summary.count)
-        units, freedom = max(sizes.units[0][present].min(initial=inf), 2), class_freedom(summary).min()
-    spread = _ranged(metric, Spread(measured.value, 0.0, size, freedom=freedom))
-    if not isinstance(metric, CountMetric):
-        size = np.fmin(size, spread.span / _worst_miss(metric, summary.confusion, measured.value))
-        return _resampled(metric, summary, spread._replace(size=size), seed, paired)
-    variance, deviations = influence.of_counts(metric, summary, measured.value, small_sample(units))
-    is_share = metric.proportion is not None and metric.link is np.positive  # which has no bias
-    biased = not (is_share or metric.average == "micro" or metric.has_table(summary))
-    bias = influence.bias_of_average(metric, summary, measured.value) if biased else 0.0
-    return Fit(spread._replace(variance=variance, bias=bias), "delta-wilson", deviations)
+    if isinstance(metric, CountMetric):
+        return _fit_counts(metric, summary, measured.value)
+    return _fit_table(metric, summary, measured.value, seed, paired)
 
 
-def _worst_miss(metric: Metric, table: Confusion, value: float) -> Any:
-    """How far one more row, with the first of ordered classes taken for the last, would move the value."""
-    added = 0, table.size - 1, *[table.squares.sum() / table.mass.sum()] * 2
-    columns = map(np.append, (table.truth, table.predicted, table.mass, table.squares), added)
-    return abs(value - metric.formula(Confusion(table.size, *columns)))
+def has_delong(metric: Metric) -> bool:
+    """Whether the metric is an AUC, whose variance is DeLong's."""
+    return isinstance(metric, RankingMetric) and metric.influence is not None and not metric.averages_precision
 
 
-def _ranged(metric: Metric, spread: Spread) -> Spread:
-    return spread._replace(low=metric.low, span=metric.high - metric.low)
+def _bounded(
+    metric: Metric, summary: Summary, value: Numbers, found: Moments, rows: Numbers, units: Numbers, ceiling: Numbers
+) -> Uncertainty:
+    """For a value that rests on so many `rows` and `units`, any one of which could be at either end of its range."""
+    rows = rows / found.design_effect(summary)
+    moves, df = ((value - metric.low) / rows, (ceiling - value) / rows), summary.design.df(units, summary.sizes)
+    uncertainty = Uncertainty(value, found.variance, found.slope, *moves, metric.low, metric.high, df)
+    if summary.design.rows_are_units:
+        return uncertainty
+    clusters = units if metric.needs == "labels" else unlike(units, rows)
+    return with_unseen_cluster(uncertainty, (value - metric.low) / clusters, (ceiling - value) / clusters)
 
 
-def _fit_mean(metric: RowMetric, summary: Summary, value: Any) -> Fit:
-    sums, units = metric.sums(summary), all_units(summary)
-    size, correction = kish(sums.mass, sums.squares), small_sample(units)
-
+def _fit_mean(metric: RowMetric, summary: Summary, value: Numbers) -> Fit:
+    sums, units = metric.sums(summary), summary.design.units(summary.sizes)
+    rows, correction = kish(sums.mass, sums.squares), bessel(units)
     of_part = partial(influence.of_mean, formula=metric.values, mean=value, scale=np.sqrt(correction) / sums.mass)
-    deviations = partial(summary.by_row, of_part)
-    variance = influence.squared(summary, deviations()) if summary.clustered else sums.variance * correction
-    # A loss without a ceiling gets one a little above the largest seen.
-    span = metric.high - metric.low if isfinite(metric.high) else sums.largest + np.log(size + 1)
-    spread = Spread(value, variance, size, freedom=overall_freedom(summary), low=metric.low, span=span)
-    return Fit(spread, "delta-wilson", deviations)
+    by_rows = partial(summary.by_row, of_part)
+    if summary.design.rows_are_units:
+        found = Moments(sums.variance * correction, sums.variance, sums.third_moment)
+    else:
+        found = moments(summary, by_rows())
+    ceiling = worst_loss(metric, summary)
+    if metric.needs == "probabilities" and not isfinite(metric.high):
+        ceiling = np.maximum(ceiling, _loss_of_wrong_label(metric, summary))
+    uncertainty = _bounded(metric, summary, value, found, rows, units, ceiling)
+    return Fit(uncertainty, by_rows, step=(ceiling - metric.low) / rows)
+
+
+def worst_loss(metric: RowMetric, summary: Summary) -> Numbers:
+    """The most that an unseen row is taken to add to a mean."""
+    if isfinite(metric.high):
+        return metric.high
+    if metric.error_prices is not None:
+        return summary.sums(metric.error_prices, metric.error_prices).largest
+    # Log loss: a miss that is less likely than the worst one seen, by as many times as there are units.
+    return metric.sums(summary).largest + np.log1p(summary.design.units(summary.sizes))
+
+
+def _loss_of_wrong_label(metric: RowMetric, summary: Summary) -> Numbers:
+    """The root mean square of the losses if every label were wrong. It is large for an overconfident model."""
+
+    def relabelled(rows: Rows) -> Array:
+        return metric.values(replace(rows, truth=wrong_labels(rows)))
+
+    sums = summary.sums((wrong_labels, metric.formula), relabelled)
+    return np.sqrt(sums.squares_xx / sums.squares)
+
+
+def _fit_counts(metric: CountMetric, summary: Summary, value: float) -> Fit:
+    sizes, present = summary.sizes, summary.support > 0
+    rows, units = kish(sizes.total, sizes.total_squares), summary.design.units(sizes)
+    correction, is_share = bessel(units), metric.proportion is not None and metric.link is np.positive
+    if not (metric.average in ("micro", "weighted") or (metric.has_table(summary) and is_share)) and present.any():
+        # Classes count alike, so one row of the smallest moves the value most.
+        each, classes = sizes.rows[0], np.count_nonzero(present)
+        if metric.proportion:  # a class's precision rests on its predictions
+            behind = (metric.proportion(*cells)[1] for cells in (summary.counts, summary.squares))
+            each = np.minimum(each, np.maximum(kish(*behind), 1))
+        typical = classes / (1 / sizes.units[0][present]).sum()
+        rows, units, correction = classes * each[present].min(), min(classes * typical, units), bessel(max(typical, 2))
+    found, by_rows = influence.of_counts(metric, summary, correction)
+    bounded = isfinite(metric.high - metric.low)
+    if bounded:
+        uncertainty = _bounded(metric, summary, value, found, rows, units, metric.high)
+    else:  # without a range, only the variance seen can bound the value
+        variance = found.variance if found.variance > influence.ROUNDING else np.nan
+        uncertainty = Uncertainty(
+            value, variance, found.slope, 0, 0, metric.low, metric.high, summary.design.df(units, sizes)
+        )
+    if not (is_share or metric.average == "micro" or metric.has_table(summary)):
+        bias = influence.bias_of_average(metric, summary, value, found.design_effect(summary))
+        uncertainty = uncertainty._replace(bias=bias)
+    return Fit(uncertainty, by_rows, step=(metric.high - max(metric.low, 0)) / rows if bounded else 0.0)
+
+
+def _fit_table(metric: Metric, summary: Summary, value: float, seed: int, paired: bool) -> Fit:
+    """The worst row for ordered classes is one of the first class that is taken for the last."""
+    table, sizes = summary.confusion, summary.sizes
+    units = summary.design.units(sizes)
+    added = 0, table.size - 1, *[sizes.total / units] * 2
+    columns = map(np.append, (table.truth, table.predicted, table.mass, table.squares), added)
+    fall = np.fmax(abs(value - metric.formula(Confusion(table.size, *columns))), 1 / units)
+    rise, df = (metric.high - value) / units, summary.design.df(units, sizes)
+    uncertainty = Uncertainty(value, 0.0, 0.0, fall, rise, metric.low, metric.high, df)
+    step = fall * units / kish(sizes.total, sizes.total_squares)
+    return _resampled(metric, summary, Fit(uncertainty, step=step), seed, paired)
+
+
+class _Ranked(NamedTuple):
+    """What a ranking metric rests on: for each class, or for their average.
+
+    `clusters` is how many the pseudo-observation is one of, and None for a design without any.
+    """
+
+    value: Numbers
+    fall: Numbers
+    rise: Numbers
+    bias: Numbers
+    units: Numbers
+    clusters: Numbers
+
+    def averaged(self, value: float, weights: Array, all_units: float) -> "_Ranked":
+        used = weights > 0
+        fall, rise = (np.fmax.reduce(weights * each) for each in (self.fall, self.rise))
+        units = np.fmin(1 / (weights**2 / self.units)[used].sum(), all_units)  # by Satterthwaite's rule
+        clusters = self.clusters
+        if clusters is not None:
+            clusters = (clusters / weights)[used].min(initial=max(all_units, RANK_SHARE))
+        return _Ranked(value, fall, rise, dot(weights[used], self.bias[used]), units, clusters)
+
+    def uncertainty(self, metric: RankingMetric, summary: Summary) -> Uncertainty:
+        """All but the variance."""
+        df, low, high = summary.design.df(self.units, summary.sizes), metric.low, metric.attainable
+        if not has_delong(metric):  # the variance rests on a few rows: those at the top, or those near one threshold
+            df = np.minimum(df, np.maximum(self.units - 1, 1) if metric.influence else np.sqrt(FEW * self.units))
+        found = Uncertainty(self.value, 0.0, 0.0, self.fall, self.rise, low, high, df, self.bias)
+        if self.clusters is None:
+            return found
+        return with_unseen_cluster(found, (self.value - low) / self.clusters, (high - self.value) / self.clusters)
+
+
+def _ranked(metric: RankingMetric, summary: Summary, index: int, value: Numbers) -> _Ranked:
+    """For one class against the rest."""
+    sizes, entries, rows = summary.sizes, summary.entries(index), effective_rows(summary, index)
+    units, bias = np.minimum(*sizes.units)[entries], 0.0
+    if metric.averages_precision and not metric.restated:
+        bias = _precision_bias(summary.grid_counts[index], np.array(sizes.rows)[:, entries] / rows)
+    clusters = None if summary.design.rows_are_units else unlike(units, unlike_rows(summary, index).min())
+    return _Ranked(value, *_moves(metric, summary, index, value, rows), bias, units, clusters)
 
 
 def _fit_ranking(metric: RankingMetric, summary: Summary, measured: Measured, seed: int, paired: bool) -> Fit:
-    binary = summary.task == "binary"
-    each = np.atleast_1d(measured.value) if measured.each is None else measured.each
-    classes = _ranking_spreads(metric, summary, each)
-    average = None if binary else _average_spread(measured, classes)
-    if metric.influence is not None and not metric.balanced:
-        tails = np.ravel([_heavy_tails(metric, summary, k, classes) for k in range(len(summary.rankings()))])
-        classes = classes._replace(freedom=1 / (1 / classes.freedom + tails))
-    spread = average or Spread._make(
-        field[summary.entries(0)] if isinstance(field, np.ndarray) else field for field in classes
-    )
+    if measured.each is None or measured.weights is None:
+        own = _ranked(metric, summary, 0, measured.value)
+        found = Fit(own.uncertainty(metric, summary), step=own.fall)
+    else:
+        each = [_ranked(metric, summary, index, value) for index, value in enumerate(measured.each)]
+        classes = _Ranked(*(None if field[0] is None else np.array(field) for field in zip(*each, strict=True)))
+        own = classes.averaged(measured.value, measured.weights, summary.design.units(summary.sizes))
+        small = np.count_nonzero(summary.sizes.rows[0] < 2 * FEW) > max(len(each) / 2, FEW)
+        of_average, of_classes = (one.uncertainty(metric, summary) for one in (own, classes))
+        found = Fit(of_average, classes=of_classes, step=own.fall, small_classes=bool(small))
     if metric.influence is None:
-        return _resampled(metric, summary, spread, seed, paired, None if binary else classes)
-    method = "delta-wilson" if metric.cumulative_influence else "delong-wilson"
-    if binary and not summary.clustered:
-        variance = influence.ranking_variance(metric, summary, measured.value)
-        return Fit(
-            spread._replace(variance=variance), method, lambda: influence.of_rankings(metric, summary, measured)[0]
+        return _resampled(metric, summary, found, seed, paired)
+    return _with_ranking_variance(metric, summary, measured, found)
+
+
+def _with_ranking_variance(metric: RankingMetric, summary: Summary, measured: Measured, found: Fit) -> Fit:
+    def settled(uncertainty: Uncertainty, own: Moments) -> Uncertainty:
+        return uncertainty._replace(variance=own.variance, slope=own.slope)
+
+    if found.classes is None and summary.design.rows_are_units:
+        own = influence.ranking_moments(metric, summary, measured.value)
+        return found._replace(
+            uncertainty=settled(found.uncertainty, own),
+            influence=partial(influence.of_rankings, metric, summary, measured),
         )
-    deviations, variances = influence.of_rankings(metric, summary, measured)
-    by_class = None if binary else classes._replace(variance=variances)
-    return Fit(spread._replace(variance=influence.squared(summary, deviations)), method, lambda: deviations, by_class)
+    by_class: dict[int, Moments] = {}
+    by_rows = influence.of_rankings(metric, summary, measured, None if found.classes is None else by_class)
+    if found.classes is not None:
+        each = [by_class.get(index, [np.nan] * 3) for index in range(len(found.classes.value))]
+        found = found._replace(classes=settled(found.classes, Moments(*np.transpose(each))))
+    return found._replace(uncertainty=settled(found.uncertainty, moments(summary, by_rows)), influence=lambda: by_rows)
 
 
-def _ranking_spreads(metric: RankingMetric, summary: Summary, each: Array) -> Spread:
-    """Everything but the variance, for each class."""
-    sizes, arguments = summary.sizes, metric.arguments
-    positives, negatives = sizes.rows
-    rows, units = np.minimum(positives, negatives), np.minimum(*sizes.units)
-    size = np.sqrt(rows * units)
-    # Metrics of one end of the curve rest on the rows there alone.
-    if arguments:
-        fpr, recall = arguments.get("max_fpr", arguments.get("fpr", 1)), arguments.get("min_recall", 0)
-        rows = np.minimum(np.minimum(positives * (1 - recall), negatives * fpr), arguments.get("k", inf)).clip(1)
-        size = np.minimum(size, rows)
-    if metric.name.startswith("average_precision"):
-        # A negative ranked first costs about log(m) / m.
-        heavier = _heavier(metric, sizes)
-        size = np.fmin(size, positives / (1 + 0.75 * each * heavier * np.log1p(positives / heavier)))
-    elif arguments.keys() & {"recall", "precision"}:
-        # What is flagged at the bound, counted in negatives; and the positives that lie beyond a bound on recall.
-        found = positives * arguments.get("recall", np.fmax(each, 0.2))
-        reach = np.fmin(
-            found / arguments.get("precision", each) / _heavier(metric, sizes),
-            3 * positives * (1 - arguments.get("recall", 0)),
-        )
-        size, rows = np.fmin(size, reach), np.fmin(rows, reach)
-    spread = _ranged(metric, Spread(each, 0.0, np.maximum(size, 0.5), rows, class_freedom(summary)))
-    if metric.formula is average_precision.formula:
-        return spread._replace(bias=np.ravel([_self_credit(levels) for levels in summary.grid_counts]))
-    if metric.formula is partial_auc.formula:
-        return spread._replace(span=arguments["max_fpr"])
-    return spread._replace(span=1 - arguments["min_recall"]) if metric.formula is partial_auc_recall.formula else spread
+def _moves(metric: RankingMetric, summary: Summary, index: int, value: Numbers, rows: Array) -> tuple[Numbers, Numbers]:
+    """How far one more row moves a ranking metric: down if it ranks at the wrong end, up if at the right one."""
+    entries, sizes = summary.entries(index), summary.sizes
+    mass = np.array([sizes.mass, sizes.total - sizes.mass])[:, entries]
+    weight = np.concatenate([mass / rows] * 2)
+    if summary.design.weighted and summary.design.rows_are_units:
+        weight = row_weights(*_halves(summary.grid_counts[index]))
+    below, above = value - metric.low, metric.attainable - value
+    if metric.influence is None:
+        moved = _with_extreme_rows(metric, summary.grid_counts[index], FEW * weight, summary.count) - value
+        return step_of(np.fmax(-moved.min(), 0), below) / FEW, step_of(np.fmax(moved.max(), 0), above) / FEW
+    top_positive, top_negative, last_positive, last_negative = weight / np.concatenate([mass] * 2)
+    if metric.averages_precision:
+        # A negative lowers the precision of every positive below it, by one over that positive's rank.
+        cost = weight[1] / mass[0] * np.log1p(np.minimum(mass[0] / (FEW * weight[1]), RANK_SHARE))
+        return np.maximum(cost, below * last_positive), above * top_positive
+    return below * np.maximum(top_negative, last_positive), above * np.maximum(top_positive, last_negative)
 
 
-def _heavier(metric: RankingMetric, sizes: ClassSizes) -> Any:
-    """How many positives one negative weighs as much as, and so how far it can move a precision."""
-    positives, negatives = sizes.rows
-    share = metric.arguments.get("prevalence", sizes.mass / sizes.total)
-    return (1 / share - 1) * positives / negatives
-
-
-def _heavy_tails(metric: RankingMetric, summary: Summary, index: int, classes: Spread) -> Any:
-    """One over Satterthwaite's degrees of freedom: a variance that rests on a few far-flung rows is unsure.
-
-    It takes over from `doubt` as rows become plenty, and is too small to matter before.
-    """
-    value, rows = classes.value[summary.entries(index)], classes.rows[summary.entries(index)]
-    matters = (rows >= 50) & (value == value)
-    if not matters.any():
-        return 0.0 * rows
-    by_class, fourth = influence.outline_moments(metric, summary, index, value)
-    second = by_class.sum(0)
-    # Satterthwaite's factor is a half. A row's pull on the AUC is bounded, and on average precision it is not.
-    tails = (0.6 if metric.cumulative_influence else 0.4) * plenty(rows) * fourth / second**2
-    return np.where(matters & (second >= 1e-24), tails, 0.0)  # any less is a perfect ranking, but for rounding
-
-
-def _average_spread(measured: Measured, classes: Spread) -> Spread:
-    assert measured.weights is not None
-    used = (measured.weights > 0).nonzero()[0]
-    if not len(used):
-        return Spread(measured.value, np.nan, 1.0)
-    weights = measured.weights[used]
-    return classes._replace(
-        value=measured.value,
-        size=(classes.size[used] / weights).min(),
-        rows=classes.rows[used].min(),
-        freedom=classes.freedom[used].min(),
-        bias=dot(weights, np.broadcast_to(classes.bias, classes.size.shape)[used]),
+def _halves(levels: ScoreCounts) -> tuple[Array, Array]:
+    """The four cells, and their squared weights, at the threshold that parts the classes best."""
+    positives, negatives = map(beside_levels, levels.totals)
+    best = np.nan_to_num(levels.tp / positives - levels.fp / negatives).argmax(-1)
+    flagged = np.arange(len(levels)) <= best[..., None]
+    mass, squares = (
+        np.array([dot(each, side) for side in (flagged, ~flagged) for each in both])
+        for both in ((levels.positives, levels.negatives), levels.squares)
     )
+    return mass, squares
 
 
-def _self_credit(levels: ScoreCounts) -> Any:
-    """Average precision runs high because each positive counts towards its own precision."""
-    return dot(levels.squares[0], levels.fp / (levels.tp + levels.fp + 0.0) ** 2) / levels.totals.positives
+def _with_extreme_rows(metric: RankingMetric, levels: ScoreCounts, weight: Array, rows: int) -> Array:
+    """The metric with each weight added in turn: as a first positive, first negative, last positive, last negative."""
+    positives, negatives = (
+        np.tile(np.pad(each, 1), (4, 1)).astype(float) for each in (levels.positives, levels.negatives)
+    )
+    positives[0, 0], negatives[1, 0], positives[2, -1], negatives[3, -1] = weight
+    return np.asarray(metric.of(ranking_of(stored_levels(np.arange(len(levels) + 2), positives, negatives), rows)))
 
 
-def _resampled(
-    metric: Metric, summary: Summary, spread: Spread, seed: int, paired: bool, classes: Spread | None = None
-) -> Fit:
+def _precision_bias(levels: ScoreCounts, design_effects: Array) -> Numbers:
+    """The bias of average precision, to second order. Most of it is that a positive counts in its own precision."""
+    flagged, own = levels.tp + levels.fp, levels.squares[0] * beside_levels(design_effects[0])
+    of_tp, of_fp = own.cumsum(-1), levels.squares[1].cumsum(-1) * beside_levels(design_effects[1])
+    each = own * levels.fp + levels.positives * (of_fp * levels.tp - of_tp * levels.fp) / flagged
+    each = np.clip(each / flagged**2, 0, levels.positives * levels.fp / flagged)
+    return np.nansum(each, -1) / levels.totals.positives
+
+
+def _resampled(metric: Metric, summary: Summary, found: Fit, seed: int, paired: bool) -> Fit:
     """Take the variance and the bias from replicates, drawn on cells where that is enough."""
     pooled = summary if paired else smallest_for(metric, summary, whole=False)
-    ((values, each),) = replicate([metric], pooled, _DRAWS, seed)
+    ((values, each),) = replicate([metric], pooled, REPLICATES, seed)
     measured = metric.measure(pooled)
 
-    def settled(spread: Spread, drawn: Array, centre: Any) -> tuple[Spread, Array]:
+    def settled(uncertainty: Uncertainty, drawn: Array, centre: Numbers) -> tuple[Uncertainty, Array]:
         defined = np.isfinite(drawn)
         mean = np.where(defined, drawn, 0).sum(0) / defined.sum(0)
         deviations = np.where(defined, drawn - mean, 0) / np.sqrt(defined.sum(0))
-        # Replicates show only about half of the bias of a maximum, and their variance is itself noisy.
-        bias, freedom = 2 * (mean - centre), np.minimum(spread.freedom, 15)
-        variance = (deviations**2).sum(0) + bias**2
-        return spread._replace(variance=variance, bias=bias, freedom=freedom, unshared=bias**2), deviations
+        variance, bias = (deviations**2).sum(0), mean - centre
+        # The variance is taken to change with the value as that of a share does.
+        below, above = uncertainty.value - uncertainty.low, uncertainty.high - uncertainty.value
+        slope = np.where(below * above > 0, variance * (above - below) / (below * above), 0.0)[()]
+        return uncertainty._replace(variance=variance, slope=slope, bias=bias), deviations
 
-    spread, deviations = settled(spread, values, measured.value)
-    if classes is not None and each is not None:
-        classes = settled(classes, each, measured.each)[0]
-    return Fit(spread, "resampled-wilson", lambda: deviations, classes)
+    uncertainty, deviations = settled(found.uncertainty, values, measured.value)
+    classes = None if found.classes is None or each is None else settled(found.classes, each, measured.each)[0]
+    return found._replace(uncertainty=uncertainty, replicates=deviations, classes=classes)

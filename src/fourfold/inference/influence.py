@@ -1,36 +1,84 @@
-"""Linearised variances: how much each row moves a metric, squared and summed by row or by cluster."""
+"""Influence functions: how much one more of each row would move a metric. This is the infinitesimal jackknife.
+
+Influences are added up within each of the design's units, squared, and added up again to give the variance.
+"""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.inference.design import all_units, small_sample, too_few_clusters
-from fourfold.inputs.rows import Rows
-from fourfold.metrics.counting import accuracy
 from fourfold.metrics.kinds import CountMetric, RankingMetric
 from fourfold.metrics.metric import Measured
-from fourfold.metrics.ranked import roc_auc
 from fourfold.summaries.aggregate import add_up
 from fourfold.summaries.confusion import Counts
-from fourfold.summaries.design import design_of
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.row_ranks import LevelFormula
-from fourfold.summaries.score_counts import ScoreCounts, dot
-from fourfold.summaries.sizes import kish
+from fourfold.summaries.score_counts import ScoreCounts, Steps, dot
+from fourfold.summaries.sizes import Numbers
 from fourfold.summaries.summary import PerRow, RowFormula, Summary
 from fourfold.threads import BLOCK, map_blocks, parallel_map
 from fourfold.types import Array
 
-
-def by_unit(influence: Array, rows: Rows) -> Array:
-    """Each independent unit's part in the error: their squares add up to the variance."""
-    return design_of(rows).sum_by_unit(influence, rows)
+# A variance below this is rounding error.
+ROUNDING = 1e-20
 
 
-def of_mean(part: Summary, formula: RowFormula, mean: float, scale: float) -> Array:
-    """The deviations of a mean over rows, times `scale`. Rows without a value have none."""
+class Moments(NamedTuple):
+    """An estimate's variance under the design; and its variance and third moment if rows were independent."""
+
+    variance: Numbers
+    by_rows: Numbers
+    third: Numbers
+
+    @property
+    def slope(self) -> Numbers:
+        """How fast the variance grows with the value, when rows are reweighted to move it."""
+        slope = np.divide(self.third, self.by_rows) * np.divide(self.variance, self.by_rows)
+        return np.where(np.isfinite(slope), slope, 0.0)[()]
+
+    def design_effect(self, summary: Summary) -> Numbers:
+        """How many rows are worth one independent row. Where nothing varies, a cluster's rows are taken to be alike."""
+        if summary.design.rows_are_units:
+            return 1.0
+        sizes = summary.sizes
+        most = sizes.total**2 / sizes.total_squares / summary.design.units(sizes)
+        return min(self.variance / self.by_rows, most) if min(self.variance, self.by_rows) > ROUNDING else most
+
+
+def bessel(units: Numbers) -> Numbers:
+    """Bessel's correction to a variance from so many units."""
+    return np.maximum(units, 1) / np.maximum(units - 1, 1)
+
+
+def moments(summary: Summary, influence: PerRow, baseline: PerRow = None) -> Moments:
+    """The moments of an estimate whose rows have this influence, less that of a `baseline` if there is one."""
+    variance, by_rows, cubes = summary.reduce(_powers, sum, influence, *([] if baseline is None else [baseline]))
+    return Moments(variance, by_rows, cubes * summary.sizes.total_squares / summary.sizes.total)
+
+
+def _powers(part: InMemorySummary, influence: Array, baseline: Array | None = None) -> Array:
+    weights = part.rows.weights
+
+    def block(rows: slice) -> Array:
+        own = influence[rows] if baseline is None else influence[rows] - baseline[rows]
+        squares = own * own if weights is None else own * own * weights.squares[rows]
+        return np.array([squares.sum(), dot(squares, own)])
+
+    by_rows, cubes = np.sum(map_blocks(block, len(influence)), 0)
+    if part.design.rows_are_units:
+        return np.array([by_rows, by_rows, cubes])
+    by_unit = part.design.sum_by_unit(influence if baseline is None else influence - baseline, part.rows)
+    return np.array([dot(by_unit, by_unit), by_rows, cubes])
+
+
+# Means over rows.
+
+
+def of_mean(part: InMemorySummary, formula: RowFormula, mean: float, scale: float) -> Array:
+    """Each row's value less the mean, times `scale`. Rows without a value have no influence."""
     each = np.empty(part.size)
 
     def fill(rows: slice) -> None:
@@ -38,153 +86,142 @@ def of_mean(part: Summary, formula: RowFormula, mean: float, scale: float) -> Ar
         each[rows][np.isnan(each[rows])] = 0
 
     map_blocks(fill, part.size, BLOCK // 2)
-    return by_unit(each, part.rows)
+    return each
 
 
-def squared(summary: Summary, deviations: PerRow) -> float:
-    return float(summary.reduce(lambda _, each: dot(each, each), sum, deviations))
+# Rankings.
 
 
-def ranking_variance(metric: RankingMetric, summary: Summary, value: Any) -> Any:
+def ranking_moments(metric: RankingMetric, summary: Summary, value: Numbers) -> Moments:
     """For independent rows of two classes, from the ranking alone. For the AUC this is DeLong's variance."""
     if not summary.stacked and value != value:
-        return value
-    ranking = summary.rankings()[0]
-    if metric.cumulative_influence or summary.grid_is_complete(0):
-        by_class = outline_moments(metric, summary, 0, value).second
-    else:
-        by_class = np.sum(ranking.map(lambda slab: _second_moments(metric, slab.runs(), ranking, value)[0]), 0)
-    return (by_class * small_sample(np.array(summary.sizes.rows)[:, summary.entries(0)])).sum(0)
+        return Moments(value, value, value)
+    ranking, levels = summary.rankings()[0], summary.grid_counts[0]
+    second, third = _level_powers(metric, levels, ranking, value, cubes=True)
+    by_class = second
+    if not (metric.cumulative_influence or summary.grid_is_complete(0)):
+        by_class = np.sum(ranking.map(lambda slab: _level_powers(metric, slab.runs(), ranking, value)[0]), 0)
+    entries, sizes = summary.entries(0), summary.sizes
+    rows, mass = np.array(sizes.rows)[:, entries], np.array([sizes.mass, sizes.total - sizes.mass])[:, entries]
+    return Moments((by_class * bessel(rows)).sum(0), second.sum(0), (third * mass / rows).sum(0))
 
 
-class Moments(NamedTuple):
-    """The rows' influences on a ranking metric: squared and added up by class, and their fourth powers in all."""
-
-    second: Array
-    fourth: Any
-
-
-def outline_moments(metric: RankingMetric, summary: Summary, index: int, value: Any) -> Moments:
-    def compute() -> Moments:
-        levels = summary.grid_counts[index]
-        second, terms = _second_moments(metric, levels, summary.rankings()[index], value)
-        fourth = 0.0
-        for (move, weighted), squares, mass in zip(
-            terms, levels.squares, (levels.positives, levels.negatives), strict=True
-        ):
-            if summary.weighted:  # the rows of a level are taken to weigh alike
-                move = move * np.fmax(squares / mass, 0)
-            fourth += dot(weighted * move, move)
-        return Moments(second, fourth)
-
-    return summary.remember((Moments, metric.influence, index), compute)
-
-
-def _second_moments(
-    metric: RankingMetric, levels: ScoreCounts, ranking: Ranking, value: Any
-) -> tuple[Array, list[tuple[Array, Array]]]:
-    """Each class's sum, and at each level its influence and its part in that sum."""
+def _level_powers(
+    metric: RankingMetric, levels: ScoreCounts, ranking: Ranking, value: Numbers, *, cubes: bool = False
+) -> Array:
+    """Each class's sum of squared influences, and perhaps of their cubes, by squared weight."""
     assert metric.influence is not None
-    moves = metric.influence(levels, ranking, value)
-    terms = [(move, move * move * squares) for move, squares in zip(moves, levels.squares, strict=True)]
-    return np.array([part.sum(-1) for _, part in terms]), terms
+    sums = []
+    for move, squares in zip(metric.influence(levels, ranking, value), levels.squares, strict=True):
+        weighted = move * squares
+        sums.append([dot(weighted, move), dot(weighted * move, move)] if cubes else [dot(weighted, move)])
+    return np.array(sums).swapaxes(0, 1)
 
 
-def of_rankings(metric: RankingMetric, summary: Summary, measured: Measured) -> tuple[PerRow, Array]:
-    """The deviations of a ranking metric or its average over classes, and each class's own variance."""
+def of_rankings(
+    metric: RankingMetric, summary: Summary, measured: Measured, by_class: dict[int, Moments] | None = None
+) -> PerRow:
+    """Each row's influence on a ranking metric or its average. `by_class` is filled with each class's moments."""
+    corrections = np.sqrt(bessel(np.array(summary.sizes.units)))
+
+    def of_class(index: int, value: float) -> PerRow:
+        own = summary.at_levels(index, _scaled(metric, value, corrections[:, index]), balanced=metric.balanced)
+        if by_class is not None:
+            by_class[index] = moments(summary, own)
+        return own
+
+    influence, support = _over_classes(summary, measured, of_class), summary.support
+    if metric.average == "weighted" and measured.each is not None:  # a row also adds to its class's share
+        gains = np.nan_to_num(measured.each - measured.value) / support[measured.each == measured.each].sum()
+        return summary.by_row(partial(_with_gains, gains), influence)
+    if metric.balanced and summary.task == "multiclass":
+        means = summary.reduce(_class_totals, sum, influence) / support
+        return summary.by_row(lambda part, own: (own - means[part.rows.truth]) / support[part.rows.truth], influence)
+    return influence
+
+
+def ranks(summary: Summary, measured: Measured, scales: Array) -> PerRow:
+    """The share of all rows that score above each row, times its ranking's scale, and averaged over the classes."""
+
+    def of_class(index: int, _: float) -> PerRow:
+        formula = LevelFormula(partial(_share_above, scales[index]), every_level=True)
+        return summary.at_levels(index, formula, balanced=False)
+
+    return _over_classes(summary, measured, of_class)
+
+
+def _share_above(scale: float, levels: ScoreCounts, ranking: Ranking) -> Array:
+    share = (levels.outranking() + levels.outranked()) * (scale / (ranking.positives + ranking.negatives))
+    return np.array([share, share])
+
+
+def _over_classes(summary: Summary, measured: Measured, of_class: Callable[[int, float], PerRow]) -> PerRow:
+    """Average something that each row has for each class, as the metric averages the classes."""
     each = np.atleast_1d(measured.value) if measured.each is None else measured.each
-    weights = np.ones(1) if measured.weights is None else measured.weights
-    corrections, variances = np.sqrt(small_sample(np.array(summary.sizes.units))), np.full(len(each), np.nan)
-
-    def of_class(index: int) -> PerRow:
-        return summary.at_levels(
-            index, _corrected(metric, each[index], corrections[:, index]), balanced=metric.balanced
-        )
+    defined, weights = (each == each).nonzero()[0], measured.weights
+    if not len(defined):
+        return summary.by_row(lambda part: np.zeros(part.size))
+    if weights is None:
+        return of_class(0, each[0])
 
     def of_classes(indexes: Array) -> PerRow:
         total: list[PerRow] = []
         for index in indexes:
-            own = of_class(index)
-            variances[index] = summary.reduce(_variance, sum, own)
-            total = [summary.by_row(partial(_added, weights[index]), own, *total)]
+            total = [summary.by_row(partial(_added, weights[index]), of_class(index, each[index]), *total)]
         return total[0]
 
-    defined, support = (each == each).nonzero()[0], summary.support
-    if not len(defined):
-        return summary.by_row(lambda part: by_unit(np.zeros(part.size), part.rows)), variances
-    if summary.task == "binary":
-
-        def deviations() -> PerRow:
-            return summary.by_row(lambda part, own: by_unit(own, part.rows), of_class(0))
-
-        # Those of clusters are small, and bands and calibration ask for them again.
-        return summary.remember(metric.influence, deviations) if summary.clustered else deviations(), variances
-    gains = np.nan_to_num(each - measured.value) / support[defined].sum() if metric.average == "weighted" else None
-
-    def averaged(part: Summary, *totals: Array) -> Array:
-        influence, truth = sum(totals[1:], totals[0]), part.rows.truth
-        if gains is None:
-            return influence
-        return np.asarray(influence + (gains[truth] if part.task == "multiclass" else truth @ gains))
-
-    shares = np.array_split(defined, min(len(defined), 8))
-    influence = summary.by_row(averaged, *parallel_map(of_classes, shares, summary.size))
-    if metric.balanced and summary.task == "multiclass":
-        means = summary.reduce(_class_totals, sum, influence) / support
-        influence = summary.by_row(
-            lambda part, own: (own - means[part.rows.truth]) / support[part.rows.truth], influence
-        )
-    return summary.by_row(lambda part, own: by_unit(own, part.rows), influence), variances
+    totals = parallel_map(of_classes, np.array_split(defined, min(len(defined), 8)), summary.size)
+    return summary.by_row(lambda _, first, *others: sum(others, first), *totals)
 
 
-def _corrected(metric: RankingMetric, value: float, corrections: Array) -> LevelFormula:
-    """The metric's influence, times each class's small-sample correction."""
-    influence, cumulative_influence = metric.influence, metric.cumulative_influence
+def _scaled(metric: RankingMetric, value: float, scales: Array) -> LevelFormula:
+    """The metric's influence for positives and for negatives, each times its scale."""
+    influence, cumulative = metric.influence, metric.cumulative_influence
     assert influence is not None
 
     def within(levels: ScoreCounts, ranking: Ranking) -> Array:
         table = np.empty((2, len(levels)))
-        for row, each, correction in zip(table, influence(levels, ranking, value), corrections, strict=True):
-            np.multiply(each, correction, row)
+        for row, each, scale in zip(table, influence(levels, ranking, value), scales, strict=True):
+            np.multiply(each, scale, row)
         return table
 
-    return LevelFormula(
-        within,
-        cumulative_influence and (lambda *slab: corrections * [each.sum() for each in cumulative_influence(*slab)]),
-    )
+    def upwards(steps: Steps, ranking: Ranking) -> Array:
+        assert cumulative is not None
+        return np.asarray(scales * [each.sum() for each in cumulative(steps, ranking)])
+
+    return LevelFormula(within, upwards if cumulative else None)
 
 
-def _variance(part: Summary, influence: Array) -> Any:
-    deviations = by_unit(influence, part.rows)
-    return dot(deviations, deviations)
-
-
-def _added(weight: float, _: Summary, own: Array, total: Any = 0.0) -> Array:
+def _added(weight: float, _: Summary, own: Array, total: Numbers = 0.0) -> Array:
     return np.asarray(total + weight * own)
 
 
-def _class_totals(part: Summary, values: Array) -> Array:
+def _with_gains(gains: Array, part: InMemorySummary, own: Array) -> Array:
+    truth = part.rows.truth
+    return np.asarray(own + (gains[truth] if part.task == "multiclass" else truth @ gains))
+
+
+def _class_totals(part: InMemorySummary, values: Array) -> Array:
     rows = part.rows
     return add_up(rows.truth, len(rows.classes.labels), values if rows.weights is None else values * rows.weights.total)
 
 
-def of_counts(
-    metric: CountMetric, summary: Summary, value: float, correction: float
-) -> tuple[float, Callable[[], Array]]:
-    """The variance and the deviations of a count metric pooled over classes or labels."""
+# Count metrics pooled over classes or labels.
+
+
+def of_counts(metric: CountMetric, summary: Summary, correction: float) -> tuple[Moments, Callable[[], Array]]:
+    """The moments of a count metric over many classes or labels, and a way to get each row's influence."""
     total = summary.sizes.total
     if summary.task == "multilabel":
-        rows = summary.rows
+        rows = summary.in_memory().rows
         tp, fp, fn, tn = _gradient(metric, summary)
-        truth, predicted = rows.truth, rows.predicted
-        each = truth @ (fn - tn) + predicted @ (fp - tn) + rows.both() @ (tp - fp - fn + tn)
+        each = rows.truth @ (fn - tn) + rows.predicted @ (fp - tn) + rows.both() @ (tp - fp - fn + tn)
         each -= (each.sum() if rows.weights is None else dot(each, rows.weights.total)) / total
-        deviations = by_unit(each * np.sqrt(correction), rows)
-        return dot(deviations, deviations), lambda: deviations
+        each *= np.sqrt(correction)
+        return moments(summary, each), lambda: each
     table = summary.confusion
     if metric.has_table(summary) and metric.proportion:
-        answer = table.predicted if metric.formula is accuracy.formula else summary.support.argmax()
-        by_cell = (table.truth == answer) / total
+        by_cell = (table.truth == (table.predicted if metric.share_correct else summary.support.argmax())) / total
     else:
         tp, fp, fn, tn = _gradient(metric, summary)
         wrong = (fn - tn)[table.truth] + (fp - tn)[table.predicted]
@@ -192,58 +229,30 @@ def of_counts(
     by_cell = (by_cell - dot(by_cell, table.mass) / total) * np.sqrt(correction)
 
     def by_rows() -> Array:
-        return by_unit(by_cell.take(summary.in_memory().cell), summary.rows)
+        return np.asarray(by_cell.take(summary.in_memory().cell))
 
-    terms = by_rows() if summary.clustered else by_cell * np.sqrt(table.squares)
-    return dot(terms, terms), by_rows
-
-
-def design_effect(summary: Summary) -> float:
-    """How much clusters add to the variance of a two-class ranking, going by its AUC. At least 1."""
-    return summary.remember(design_effect, lambda: _clusters_over_rows(summary)) if summary.clustered else 1.0
+    if not summary.design.rows_are_units:
+        return moments(summary, by_rows()), by_rows
+    squares = by_cell * by_cell * table.squares
+    return Moments(squares.sum(), squares.sum(), dot(squares, by_cell) * summary.sizes.total_squares / total), by_rows
 
 
-def _clusters_over_rows(summary: Summary) -> float:
-    measured = roc_auc.measure(summary)
-    deviations = of_rankings(roc_auc, summary, measured)[0]
-    by_rows = ranking_variance(roc_auc, summary, measured.value)
-    if by_rows > 1e-18 and not too_few_clusters(summary):
-        return max(float(dot(deviations, deviations)) / by_rows, 1.0)
-    return float(kish(summary.sizes.total, summary.sizes.total_squares) / all_units(summary))
-
-
-def residual_effect(summary: Summary) -> float:
-    """The same by outcomes less probabilities: a cluster can lift all its rows, and leave the AUC alone."""
-    if not summary.clustered:
-        return 1.0
-    sums = summary.sums(_residuals, _residuals)
-    by_cluster = of_mean(summary, _residuals, sums.mean, 1.0)
-    return float(
-        np.fmax(dot(by_cluster, by_cluster) * small_sample(all_units(summary)) / sums.mass**2 / sums.variance, 1)
-    )
-
-
-def _residuals(rows: Rows) -> Array:
-    return np.asarray(np.subtract(rows.truth, rows.known_scores, dtype=float))
+def bias_of_average(metric: CountMetric, summary: Summary, value: float, design_effect: float) -> float:
+    """The jackknife's bias of an average. Each class's own is small, but averaging shrinks only the noise."""
+    mass = np.array(summary.counts)
+    one_row = np.fmin(design_effect * np.array(summary.squares) / mass, mass)
+    each = mass / one_row * (_moved(metric, summary, -one_row) - value)
+    return float(np.sum(np.nan_to_num(each, posinf=0, neginf=0)))
 
 
 def _gradient(metric: CountMetric, summary: Summary) -> Counts:
-    """How the pooled value moves with each cell of each class."""
+    """The pooled value's derivative by each cell of each class."""
     steps = 1e-5 * np.array(summary.counts)
     up, down = _moved(metric, summary, steps), _moved(metric, summary, -steps)
     return Counts(*np.nan_to_num((up - down) / (2 * steps), posinf=0, neginf=0))
 
 
-def bias_of_average(metric: CountMetric, summary: Summary, value: float) -> float:
-    """By the jackknife. Each class's own is small, but averaging many shrinks the noise and leaves it."""
-    mass = np.array(summary.counts)
-    one_row = np.fmin(np.array(summary.squares) / mass, mass)
-    return float(
-        np.sum(np.nan_to_num(mass / one_row * (_moved(metric, summary, -one_row) - value), posinf=0, neginf=0))
-    )
-
-
-def _moved(metric: CountMetric, summary: Summary, steps: Array) -> Any:
+def _moved(metric: CountMetric, summary: Summary, steps: Array) -> Numbers:
     """The pooled value with each cell of each class moved in turn, in time that follows the classes."""
     pooled, cells = metric.pooled(summary), np.array(summary.counts)
     own, terms = pooled.terms(*cells), pooled.terms(*(cells[:, None] + np.eye(4)[:, :, None] * steps))

@@ -1,68 +1,184 @@
-"""The few formulas behind every default interval. All broadcast, and take z, the normal quantile."""
+"""The interval behind every default estimate and test. docs/methods.md explains it.
 
-from collections.abc import Callable
-from typing import Any
+A value is ruled out only if two things speak against it:
+
+1. It lies more than z standard errors from the estimate, with the standard error that the estimate would have *if
+   that value were true*. This is Wilson's score interval.
+2. The sample could not have missed the rows that would make it true. At 95% it may have missed three,
+   which is the rule of three.
+
+Everything here broadcasts over classes and segments.
+"""
+
+from collections.abc import Sequence
+from math import erfc, inf, log, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
+from fourfold.summaries.sizes import Numbers
 from fourfold.types import Array
 
-Limits = tuple[Any, Any]
+Limits = tuple[Numbers, Numbers]
 
-# With fewer events than this, a score interval reaches too little towards zero (Brown, Cai and DasGupta, 2001).
-FEW = 4.5
+#: Fewer errors than this are too few for the normal approximation, by the textbook's rule of five.
+FEW = 5
+#: The standard errors that are taken off the allowance for unseen rows. Noise alone carries half of the samples
+#: that lack those rows towards the truth, so a noisy estimate needs less of it.
+NOISE_CREDIT = 0.5
+#: The true bias is taken to lie between none and this many times its estimate.
+BIAS_MARGIN = 2
 
 
 def normal_quantile(confidence_level: float) -> float:
+    """The z of a two-sided interval."""
     from statistics import NormalDist
 
     return -NormalDist().inv_cdf((1 - confidence_level) / 2)
 
 
-def t_quantile(z: Any, freedom: Any) -> Any:
-    """Student's quantile from the normal one, by the Cornish-Fisher series; z itself for infinite freedom.
+def two_sided(z: float) -> float:
+    """The p-value of a normal deviate."""
+    return erfc(abs(z) / sqrt(2))
 
-    With none, it is so large that any interval spans its metric's range.
+
+def t_quantile(z: Numbers, df: Numbers) -> Numbers:
+    """Student's quantile at the level of the normal quantile z, by Wallace's formula. Without any df it is NaN."""
+    df = np.minimum(df, 1e18)
+    return np.sqrt(df * np.expm1((z * (8 * df + 3) / (8 * df + 1)) ** 2 / df))
+
+
+def normal_deviate(t: Numbers, df: Numbers) -> Numbers:
+    """The inverse of `t_quantile`."""
+    df = np.minimum(df, 1e18)
+    return (8 * df + 1) / (8 * df + 3) * np.sqrt(df * np.log1p(t * t / df))
+
+
+class Uncertainty(NamedTuple):
+    """How an estimate varies from sample to sample: all that its intervals and tests need, at any level.
+
+    `slope` is how fast the variance grows as the true value rises. `fall` and `rise` are how far one
+    pseudo-observation would move the value down and up. `low` and `high` are the ends of its range.
+
+    >>> hits, rows = 20, 25
+    >>> p = hits / rows
+    >>> share = Uncertainty(p, p * (1 - p) / rows, (1 - 2 * p) / rows, p / rows, (1 - p) / rows, 0.0, 1.0)
+    >>> np.allclose(share.limits(1.96), wilson(p, rows, 1.96))
+    True
     """
-    step, zz = 1 / np.maximum(freedom, 2), z * z
-    third = (((3 * zz + 19) * zz + 17) * zz - 15) / 384
-    return z * (
-        1 + step * ((zz + 1) / 4 + step * (((5 * zz + 16) * zz + 3) / 96 + step * third)) + 1e9 * (freedom == 0)
-    )
+
+    value: Numbers
+    variance: Numbers
+    slope: Numbers = 0.0
+    fall: Numbers = 0.0
+    rise: Numbers = 0.0
+    low: Numbers = -inf
+    high: Numbers = inf
+    df: Numbers = inf
+    bias: Numbers = 0.0
+
+    @property
+    def standard_error(self) -> Numbers:
+        return np.sqrt(self.variance)
+
+    def limits(self, z: float) -> Limits:
+        """The interval at the normal quantile z. It always holds the value."""
+        down, up = self._side(-1), self._side(1)
+        return down.centre - down.reach(z), up.centre + up.reach(z)
+
+    def p_value(self, null: float = 0.0) -> float:
+        """One less the confidence level at which the interval of a single estimate just reaches `null`."""
+        sign = 1 if null > self.value else -1
+        side = self._side(sign)
+        return side.p_value(sign * (null - side.centre))
+
+    def wald(self, z: Numbers) -> Limits:
+        """The textbook interval: the value plus and minus z standard errors."""
+        reach = np.where(self.df > 0, z * self.standard_error, inf)
+        return self.value - reach, self.value + reach
+
+    def with_more_rows(self, factor: Numbers) -> "Uncertainty":
+        """What to expect of a sample `factor` times as large that gives the same value."""
+        scaled = {name: getattr(self, name) / factor for name in ("variance", "slope", "fall", "rise", "bias")}
+        return self._replace(df=(self.df + 1) * factor - 1, **scaled)
+
+    def _side(self, sign: int) -> "_Side":
+        centre = self.value + sign * np.fmax(-sign * BIAS_MARGIN * self.bias, 0)
+        centre = np.minimum(np.maximum(centre, self.low), self.high)
+        room, pseudo = (self.high - centre, self.rise) if sign > 0 else (centre - self.low, self.fall)
+        per_error = np.divide(self.variance, room)
+        # With few errors between the value and the end of its range, go half of one further.
+        start = np.where(room < FEW * per_error, np.minimum(per_error / 2, room), 0.0)
+        step = np.maximum(sign * self.slope + per_error, 0)
+        return _Side(centre, room, self.variance, step, start, self.df, pseudo)
 
 
-def _few(events: Any, z: Any) -> Any:
-    """A one-sided Poisson lower limit, by Wilson and Hilferty's cube."""
-    events = np.maximum(events, 1e-12)
-    return events * np.maximum(1 - 1 / (9 * events) - 0.84 * z / (3 * np.sqrt(events)), 0) ** 3
+class _Side(NamedTuple):
+    """One side of an interval, with `room` from its `centre` to the end of the range.
+
+    At a distance d, the variance is (variance + step d)(1 - d / room): the parabola that has the sample's own variance
+    and slope, and vanishes at the end of the range. `start` is a continuity correction.
+    """
+
+    centre: Numbers
+    room: Numbers
+    variance: Numbers
+    step: Numbers
+    start: Numbers
+    df: Numbers
+    pseudo: Numbers
+
+    def reach(self, z: float) -> Numbers:
+        """How far the limit lies. Where nothing can be said, it is the end of the range."""
+        square, left = t_quantile(z, self.df) ** 2, self.room - self.start
+        variance, kept = self.variance + self.step * self.start, 1 - self.start / self.room
+        a, b = 1 + square * self.step / self.room, square * (self.step * kept - variance / self.room) / 2
+        by_score = self.start + np.minimum((b + np.sqrt(b * b + a * square * variance * kept)) / a, left)
+        unseen = -log(max(two_sided(z), 1e-300)) * self.pseudo
+        unseen = np.where(self.room < inf, -self.room * np.expm1(-unseen / self.room), unseen)
+        return np.fmin(np.maximum(by_score, unseen - NOISE_CREDIT * np.sqrt(self.variance)), self.room)
+
+    def p_value(self, distance: float) -> float:
+        """The inverse of `reach`."""
+        if not distance > self.start:
+            return 1.0
+        variance = (self.variance + self.step * distance) * np.maximum(1 - distance / self.room, 0)
+        by_score = two_sided(normal_deviate((distance - self.start) / np.sqrt(variance), self.df))
+        unseen = np.minimum(distance + NOISE_CREDIT * np.sqrt(self.variance), self.room)
+        unseen = -self.room * np.log1p(-unseen / self.room) if self.room < inf else unseen
+        return float(np.fmin(np.maximum(by_score, np.exp(-unseen / self.pseudo)), 1))
 
 
-def poisson(events: Array, z: Any) -> Limits:
-    """Score limits for a count."""
-    centre, half = events + z * z / 2, z * np.sqrt(events + z * z / 4)
-    return np.where(events < FEW, _few(events, z), centre - half), centre + half
+def side_by_side(parts: Sequence[Uncertainty]) -> Uncertainty:
+    """Join them into one, with an entry for each, or for each of their own entries."""
+    tables = [np.broadcast_arrays(*each) if isinstance(each.value, np.ndarray) else each for each in parts]
+    return Uncertainty._make(np.column_stack(tables).astype(float, copy=False))
 
 
-def wilson(share: Any, rows: Any, z: Any) -> Limits:
-    """Wilson's score interval."""
+def wilson(share: Numbers, rows: Numbers, z: Numbers) -> Limits:
+    """Wilson's interval: what the score interval comes to for a share of independent rows."""
     pull = z * z / rows
     centre, half = share + pull / 2, np.sqrt(pull * (share * (1 - share) + pull / 4))
     return (centre - half) / (1 + pull), (centre + half) / (1 + pull)
 
 
-def guarded_wilson(share: Any, rows: Any, z: Any) -> Limits:
-    """Wilson's interval, reaching further out where hits or misses are few."""
-    low, high = wilson(share, rows, z)
-    hits, misses = share * rows, (1 - share) * rows
-    if not np.any((hits < FEW) | (misses < FEW)):
-        return low, high
-    return (
-        np.where(hits < FEW, np.minimum(low, _few(hits, z) / rows), low),
-        np.where(misses < FEW, np.maximum(high, 1 - _few(misses, z) / rows), high),
-    )
+def has_few(share: Numbers, rows: Numbers) -> Numbers:
+    """Whether there are some hits and some misses, and too few of either for Wilson's interval as it stands."""
+    fewer = np.minimum(share, 1 - share) * rows
+    return (fewer > 0) & (fewer < FEW - 1e-9)
 
 
-def clopper_pearson(hits: Any, rows: Any, z: float) -> Limits:
+def guarded_wilson(share: Numbers, rows: Numbers, z: Numbers) -> Limits:
+    """Wilson's interval, with a continuity correction of half a row where hits or misses are few."""
+    few = has_few(share, rows)
+    if not np.any(few):
+        return wilson(share, rows, z)
+    half = few * 0.5 / rows
+    return wilson(np.maximum(share - half, 0), rows, z)[0], wilson(np.minimum(share + half, 1), rows, z)[1]
+
+
+def clopper_pearson(hits: Array, rows: Array, z: float) -> Limits:
+    """The exact interval for a share."""
     from scipy.special import betaincinv, ndtr
 
     tail, misses = ndtr(-z), rows - hits
@@ -70,37 +186,3 @@ def clopper_pearson(hits: Any, rows: Any, z: float) -> Limits:
         np.where(hits > 0, betaincinv(hits, misses + 1, tail), 0.0),
         np.where(misses > 0, 1 - betaincinv(misses, hits + 1, tail), 1.0),
     )
-
-
-def plenty(rows: Any) -> Any:
-    """From 0 to 1: how far a ranking's smaller class is large enough to show its own tails."""
-    return 1 - 1 / (1 + (rows / 250) ** 3)
-
-
-def doubt(share: Any, size: Any, rows: Any) -> Any:
-    """How little an observed variance can be trusted: 1 when no error was seen, falling as errors add up."""
-    scarce = np.maximum(1 - plenty(rows), 1e-15)
-    return scarce / (scarce + 2 * size * share * (1 - share))
-
-
-def bounded(share: Any, variance: Any, size: Any, rows: Any, z: Any) -> Limits:
-    """For a statistic from 0 to 1 that one row can move by about 1 / size.
-
-    This is Wilson's interval on the number of rows that would give the variance, once the observed
-    variance has been blended with the largest possible, by `doubt`.
-    """
-    weight = doubt(share, size, rows)
-    per_row = (1 - weight) * variance / np.maximum(share * (1 - share), 1e-12) + weight / size
-    return guarded_wilson(share, 1 / per_row, z)
-
-
-def square_and_add(formula: Callable[..., Any], value: Any, cells: Array, units: Any, z: Any) -> Limits:
-    """For any formula of a few cells, along the first axis. `units` is what one row of each cell weighs.
-
-    Move each cell in turn to its Poisson limits, then add the formula's rises, and its falls, in quadrature.
-    """
-    moved = units * np.stack(poisson(cells / units, z))
-    one_at_a_time = np.eye(len(cells), dtype=bool).reshape(len(cells), 1, len(cells), *[1] * (cells.ndim - 1))
-    changes = formula(*(np.where(which, moved, cell) for which, cell in zip(one_at_a_time, cells, strict=True))) - value
-    fall, rise = np.fmin(np.fmin(*changes), 0), np.fmax(np.fmax(*changes), 0)
-    return value - np.sqrt((fall * fall).sum(0)), value + np.sqrt((rise * rise).sum(0))

@@ -1,116 +1,226 @@
-"""The difference between two models on the same rows, with its interval and p-value."""
+"""The difference between two models on the same rows: its intervals at any level, and a p-value that agrees with them.
 
-from math import nan, sqrt
-from typing import Any, NamedTuple
+The pseudo-observation of a difference depends on what the metric reads. For decisions, it is a row that only one of
+the models gets wrong. For scores, it is a copy of one of the rows with a wrong label.
+"""
+
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from math import inf, isnan, nan
+from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.inference.cells import Cells, cells_by, difference_of, paired_cells
+import fourfold.messages as messages
+from fourfold.inference import influence
+from fourfold.inference.cells import difference_of, paired_cells
+from fourfold.inference.effects import effective_rows
 from fourfold.inference.estimates import Confidence, percentile
-from fourfold.inference.fitting import fit
+from fourfold.inference.fitting import Fit, fit, has_delong, worst_loss
+from fourfold.inference.influence import moments
+from fourfold.inference.limits import Uncertainty, normal_quantile
+from fourfold.inference.pseudo import wrong_labels
 from fourfold.inference.resampling import replicate
-from fourfold.inference.spread import Spread, difference_limits
-from fourfold.inference.testing import invert, mcnemar, two_sided
-from fourfold.metrics.counting import accuracy
-from fourfold.metrics.kinds import CountMetric
+from fourfold.inference.testing import mcnemar
+from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.losses import subset_accuracy
 from fourfold.metrics.metric import Measured, Metric
 from fourfold.results import Estimate
+from fourfold.summaries.aggregate import add_up
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.pair import Pair
 from fourfold.summaries.score_counts import dot
-from fourfold.summaries.summary import Summary
-from fourfold.threads import map_blocks
+from fourfold.summaries.summary import PerRow, Summary
+from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
 
 
 class Paired(NamedTuple):
-    """The second model's value less the first's, and those two values."""
+    """The second model's value less the first's. `values` has those two, and `span` is the most it can be.
 
-    estimate: Estimate
-    p_value: float
+    `sampling` is its uncertainty, and `unseen` the variance that a gate adds for the row that moved most.
+    """
+
+    value: float
     values: tuple[float, float] = (nan, nan)
+    method: str = "none"
+    sampling: Uncertainty | None = None
+    unseen: float = 0.0
+    p_value: float = nan
+    span: float = inf
+    replicates: Array | None = None
+    reason: str | None = None
+
+    @property
+    def standard_error(self) -> float:
+        """The jackknife's standard error, with no allowance for unseen rows."""
+        return nan if self.sampling is None else float(self.sampling.standard_error)
+
+    def uncertainty(self, factor: float | Array = 1.0) -> Uncertainty:
+        """The uncertainty on these rows, or on `factor` times as many."""
+        assert self.sampling is not None
+        scaled = self.sampling.with_more_rows(factor)
+        return scaled._replace(variance=scaled.variance + self.unseen / factor**2)
+
+    def estimate(self, level: float) -> Estimate:
+        """The difference with its interval at any level. It excludes 0 just when the p-value is below 1 - level."""
+        if self.sampling is None:
+            return Estimate(self.value, reason=self.reason)
+        value, z = self.value, normal_quantile(level)
+        low, high = map(float, self.uncertainty().limits(z))
+        if self.replicates is not None:
+            _, low, high, *_ = percentile(Estimate(value, low, high), self.replicates, level)
+        if (low > 0 or high < 0) != (self.p_value < 1 - level):
+            # McNemar's and the bootstrap's tests can just disagree with the limit next to 0: take it from the test.
+            limit = value * (1 - z / max(normal_quantile(1 - max(self.p_value, 1e-15)), z / 2))
+            low, high = (limit, high) if value > 0 else (low, limit)
+        return Estimate(value, max(low, -self.span), min(high, self.span), self.method)
+
+    def corrected(self, values: tuple[float, float]) -> "Paired":
+        """The difference between these values, which are the two models' less the optimism of a chosen threshold."""
+        if self.method == "identical" or values == self.values or isnan(self.value):
+            return self
+        found = self._replace(value=values[1] - values[0], values=values)
+        if self.sampling is None:
+            return found
+        noise = sum((new - old) ** 2 for new, old in zip(values, self.values, strict=True))
+        sampling = self.sampling._replace(value=found.value, variance=self.sampling.variance + noise)
+        found = found._replace(method="cross-fitted score", sampling=sampling, replicates=None)
+        return found._replace(p_value=found.uncertainty().p_value())
 
 
-def paired(metric: Metric, pair: Pair, confidence: Confidence) -> Paired:
+def paired(metric: Metric, pair: Pair, confidence: Confidence, *, gate: bool = False) -> Paired:
+    """Compare two models on one metric.
+
+    A `gate` also fears a wrong label on the row that moved most, and sees no difference where nothing changed.
+    """
     if metric.needs == "labels" and pair.first.task != "multilabel" and not pair.first.priced_by_row:
         pair = pair.labels
     measured = [metric.measure(summary) for summary in pair.models]
     values = float(measured[0].value), float(measured[1].value)
-    return _tested(metric, pair, measured, confidence)._replace(values=values)
-
-
-def _tested(metric: Metric, pair: Pair, measured: list[Measured], confidence: Confidence) -> Paired:
-    value = float(measured[1].value - measured[0].value)
-    if not np.isfinite(value):
-        return Paired(Estimate(nan, reason="it is undefined or infinite for one of the models"), nan)
-    if pair.same_scores and (metric.needs != "labels" or pair.same_labels):
-        return Paired(Estimate(0.0, 0.0, 0.0, "identical"), 1.0)
+    found = Paired(values[1] - values[0], values, span=metric.high - metric.low)
+    if not np.isfinite(found.value):
+        return Paired(nan, values, reason=messages.undefined_for_a_model())
+    if _identical(metric, pair, gate):
+        return found._replace(value=0.0, method="identical", sampling=Uncertainty(0.0, 0.0), p_value=1.0)
     if confidence.interval == "none":
-        return Paired(Estimate(value), nan)
-    if _is_accuracy(metric, pair):
-        result = _accuracy(value, pair, confidence)
-    elif isinstance(metric, CountMetric) and metric.average is None and pair.first.task == "binary":
-        result = _by_cells(difference_of(metric), value, paired_cells(pair), confidence.z, "cell-score")
+        return found
+    if isinstance(metric, CountMetric) and metric.average is None and pair.first.task == "binary":
+        sampling = paired_cells(pair).uncertainty(difference_of(metric))
+        found = found._replace(method="score", sampling=sampling._replace(value=found.value))
     else:
-        fits = [
-            fit(metric, each, one, confidence.seed, paired=True)
-            for each, one in zip(pair.models, measured, strict=True)
-        ]
-        terms = pair.each(lambda index: fits[index].deviations())
-        variance = pair.first.reduce(_squared_apart, sum, *terms)
-        result = _spreads(value, fits[0].spread, fits[1].spread, variance, fits[0].method, confidence)
+        found = _by_fits(metric, pair, measured, found, confidence, gate)
+    if found.sampling is None:
+        return found
+    found = found._replace(p_value=found.uncertainty().p_value())
     if confidence.interval == "bootstrap":
-        result = _bootstrap(metric, pair, result, confidence)
-    span, (_, low, high, method, _) = metric.high - metric.low, result.estimate
-    estimate = Estimate(value, max(min(low, value), -span), min(max(high, value), span), method)
-    return Paired(estimate, result.p_value if value else 1.0)
+        return _bootstrap(metric, pair, found, confidence)
+    if metric.share_correct and pair.first.design.is_simple:
+        return _mcnemar(pair, found, exact=confidence.interval == "exact")
+    return found
 
 
-def _squared_apart(_: Summary, first: Array, second: Array) -> Any:
-    return sum(map_blocks(lambda rows: dot(apart := second[rows] - first[rows], apart), len(first)))
-
-
-def _is_accuracy(metric: Metric, pair: Pair) -> bool:
-    return metric.formula is subset_accuracy.formula or (metric.formula is accuracy.formula and metric.average is None)
-
-
-def _by_cells(formula: Any, value: float, cells: Cells, z: float, method: str) -> Paired:
-    low, high = cells.limits(formula, value, z)
-    return Paired(Estimate(value, low.item(), high.item(), method), invert(lambda z: cells.limits(formula, value, z)))
-
-
-def _accuracy(value: float, pair: Pair, confidence: Confidence) -> Paired:
-    first, second = (subset_accuracy.values(summary.rows).astype(np.intp) for summary in pair.models)
-    cells = cells_by(1 + second - first, np.ones(3, bool), pair.first)
-    result = _by_cells(
-        lambda lost, same, won: (won - lost) / (lost + same + won), value, cells, confidence.z, "cell-score"
+def _identical(metric: Metric, pair: Pair, gate: bool) -> bool:
+    """Whether the two are one model, as far as this metric can tell."""
+    if metric.needs == "labels":
+        return pair.same_labels and (gate or pair.same_scores)
+    if pair.same_scores:
+        return True
+    if isinstance(metric, RankingMetric):  # with an influence function, equal ranks give a variance of 0 anyway
+        return metric.influence is None and Pair(*map(metric.view, pair.models)).same_ranks
+    if not (gate and isinstance(metric, RowMetric) and metric.needs == "scores"):
+        return False
+    return pair.first.reduce(
+        lambda one, other: np.array_equal(metric.values(one.rows), metric.values(other.rows), True), all, pair.second
     )
-    if not cells.simple:
-        return result
-    exact = confidence.interval == "exact"
-    p_value = mcnemar(int(cells.mass[0, 0]), int(cells.mass[2, 0]), exact=exact)
-    return Paired(result.estimate._replace(method="mcnemar-exact" if exact else "mcnemar-mid-p"), p_value)
 
 
-def _spreads(
-    value: float, first: Spread, second: Spread, variance: float, method: str, confidence: Confidence
+def _by_fits(
+    metric: Metric, pair: Pair, measured: list[Measured], found: Paired, confidence: Confidence, gate: bool
 ) -> Paired:
-    z = confidence.z
-    if confidence.interval == "delong" and method == "delong-wilson" and first.freedom > 0:
-        error = sqrt(variance)
-        p_value = two_sided(value / error) if error else 0.0
-        return Paired(Estimate(value, value - z * error, value + z * error, "delong"), p_value)
-    limits = difference_limits(first, second, variance)
-    low, high = limits(z)
-    return Paired(Estimate(value, float(low), float(high), method), invert(limits))
+    pair = Pair(*map(metric.view, pair.models))
+    fits = [fit(metric, *each, confidence.seed, paired=True) for each in zip(pair.models, measured, strict=True)]
+    first, second = (each.uncertainty for each in fits)
+    step, summary = max(each.step for each in fits), pair.first
+    sampling = Uncertainty(found.value, 0.0, df=inf if summary.design.rows_are_units else min(first.df, second.df))
+    found = found._replace(method=fits[0].method)
+    if fits[0].replicates is not None and fits[1].replicates is not None:
+        apart = fits[1].replicates - fits[0].replicates
+        step = step if summary.design.rows_are_units else max(first.fall, second.fall)
+        sampling = sampling._replace(variance=dot(apart, apart), fall=step, rise=step)
+        return found._replace(sampling=sampling)
+    of_first, of_second = pair.each(lambda index: _influence(fits[index]))
+    own = moments(summary, of_second, of_first)
+    del of_first, of_second
+    if confidence.interval == "delong" and has_delong(metric) and sampling.df > 0:
+        return found._replace(method="delong", sampling=Uncertainty(found.value, own.variance))
+    sampling = sampling._replace(variance=own.variance, slope=own.slope, bias=second.bias - first.bias)
+    if fits[0].too_biased(sampling):
+        return found._replace(method="none", reason=messages.too_biased())
+    if isinstance(metric, RankingMetric):
+        typical, worst = _sizes_of(summary, _rank_changes(metric, pair, measured[0]))
+    elif isinstance(metric, RowMetric) and metric.needs == "probabilities":
+        scale = own.design_effect(summary) * summary.sizes.total_squares / summary.sizes.total**2
+        ceiling = max(worst_loss(metric, each) for each in pair.models)
+        typical, worst = _sizes_of(summary, summary.by_row(partial(_loss_changes, metric, ceiling, scale), pair.second))
+    else:
+        typical, worst = step * own.design_effect(summary), 0.0
+    return found._replace(sampling=sampling._replace(fall=typical, rise=typical), unseen=gate * worst**2)
+
+
+def _influence(found: Fit) -> PerRow:
+    assert found.influence is not None
+    return found.influence()
+
+
+def _rank_changes(metric: RankingMetric, pair: Pair, measured: Measured) -> PerRow:
+    """What a wrong label on each row would do to the difference: how far it moved, over the smaller class's size."""
+    classes = range(len(pair.first.rankings()))
+    smaller = np.min([[effective_rows(each, index).min() for index in classes] for each in pair.models], 0)
+    scales = (metric.high - metric.low) / (smaller + 1)
+    first, second = pair.each(lambda index: influence.ranks(pair.models[index], measured, scales))
+    return pair.first.by_row(lambda _, one, other: other - one, first, second)
+
+
+def _loss_changes(
+    metric: RowMetric, ceiling: float, scale: float, first: InMemorySummary, second: InMemorySummary
+) -> Array:
+    """The same for a mean loss. The `ceiling` keeps a probability that was rounded to 0 from ruling it."""
+
+    def block(rows: slice) -> Array:
+        models = first.rows.take(rows), second.rows.take(rows)
+        truth = wrong_labels(*models)
+        one, other = (np.minimum(metric.values(replace(each, truth=truth)), ceiling) for each in models)
+        return np.asarray((other - one) * scale)
+
+    return np.concatenate(map_blocks(block, first.size, BLOCK // 2))
+
+
+def _sizes_of(summary: Summary, changes: PerRow) -> tuple[float, float]:
+    """The root mean square of a change that each row has, and the largest."""
+
+    def of_part(part: InMemorySummary, change: Array) -> list[tuple[float, float]]:
+        weights = part.rows.weights
+        return [(dot(change, change if weights is None else change * weights.total), abs(change).max(initial=0))]
+
+    squares, largest = zip(*summary.reduce(of_part, lambda parts: list(chain(*parts)), changes), strict=True)
+    return float(np.sqrt(sum(squares) / summary.sizes.total)), float(max(largest))
+
+
+def _mcnemar(pair: Pair, found: Paired, *, exact: bool) -> Paired:
+    first, second = (summary.in_memory().rows for summary in pair.models)
+    gains = (1 + subset_accuracy.values(second) - subset_accuracy.values(first)).astype(np.intp)
+    lost, _, won = add_up(gains, 3, None if first.weights is None else first.weights.total).tolist()
+    return found._replace(method="mcnemar-exact" if exact else "mcnemar-mid-p", p_value=mcnemar(lost, won, exact=exact))
 
 
 def _bootstrap(metric: Metric, pair: Pair, default: Paired, confidence: Confidence) -> Paired:
-    """The same seed draws the same rows for both models."""
-    first, second = (replicate([metric], summary, *confidence[2:])[0][0] for summary in pair.models)
+    """Percentile limits and their test. The same seed draws the same rows for both models."""
+    first, second = (replicate([metric], each, confidence.resamples, confidence.seed)[0][0] for each in pair.models)
     differences = second - first
-    estimate = percentile(default.estimate, differences, confidence.level)
-    if estimate.method != "bootstrap":
+    if isnan(percentile(Estimate(default.value), differences, confidence.level).low):
         return default
-    beyond = min(np.count_nonzero(differences <= 0), np.count_nonzero(differences >= 0))
-    return Paired(estimate, min(1.0, 2 * (int(beyond) + 1) / (int(np.count_nonzero(~np.isnan(differences))) + 1)))
+    beyond = np.count_nonzero(differences * default.value <= 0)
+    p_value = min(1.0, 2 * (int(beyond) + 1) / (int(np.count_nonzero(~np.isnan(differences))) + 1))
+    return default._replace(method="bootstrap", replicates=differences, p_value=p_value)

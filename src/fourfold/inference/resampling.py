@@ -13,6 +13,7 @@ from fourfold.summaries.aggregate import rows_of_cells, rows_of_levels
 from fourfold.summaries.batched import ReplicateBatch
 from fourfold.summaries.design import design_of
 from fourfold.summaries.grid import threshold_grid
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.summary import Summary
 from fourfold.threads import BLOCK, parallel_map
 from fourfold.types import Array
@@ -21,11 +22,11 @@ _TABLED_MEANS = 16
 
 
 def resample(rows: Rows, statistic: Callable[[Array], Array], resamples: int, seed: int) -> Array:
-    """The statistic of each replicate, along the first axis. It is given each replicate's amount of each row.
+    """Compute a statistic of each replicate, along the first axis. It is given each replicate's amount of each row.
 
-    This is the Poisson bootstrap: each row, or each cluster, is drawn a Poisson(1) number of times. A
-    pooled row is drawn as often as the rows behind it would be together. Batches have their own seeds,
-    so threads change nothing, and a fixed size, so memory does not follow `resamples`.
+    This is the Poisson bootstrap: each of the design's units is drawn a Poisson(1) number of times. Each replicate
+    has its own place in one random stream, so threads change nothing. Batches have a fixed size, so memory does not
+    follow `resamples`.
     """
     means, member, scale = design_of(rows).resampling(rows)
     tabled = (means < _TABLED_MEANS) & (means == np.floor(means))
@@ -33,10 +34,10 @@ def resample(rows: Rows, statistic: Callable[[Array], Array], resamples: int, se
     size = max(1, BLOCK // len(rows))
 
     def batch(start: int) -> Array:
-        random, shape = np.random.default_rng([seed, start]), (min(size, resamples - start), len(means))
-        bits = random.bit_generator.random_raw(-(-shape[0] * shape[1] // 4)).view(np.uint16)
-        drawn = _poisson_table().take(bits[: shape[0] * shape[1]].reshape(shape) + offsets).astype(np.int64)
-        drawn[:, others] = random.poisson(means[others], (shape[0], len(others)))
+        count, words = min(size, resamples - start), -(-len(means) // 4)
+        bits = np.random.PCG64(seed).advance(start * words).random_raw((count, words)).view(np.uint16)
+        drawn = _poisson_table().take(bits[:, : len(means)] + offsets).astype(np.int64)
+        drawn[:, others] = np.random.default_rng([seed, start]).poisson(means[others], (count, len(others)))
         amounts = drawn if member is None else drawn.take(member, 1)
         return statistic(amounts if scale is None else amounts * scale)
 
@@ -65,7 +66,7 @@ def replicate(
         widths[:] = [column.shape[1] for column in columns]
         return np.hstack(columns)
 
-    drawn = resample(summary.rows, statistic, resamples, seed)
+    drawn = resample(summary.in_memory().rows, statistic, resamples, seed)
     return [
         (part[:, 0], part[:, 1:] if part.shape[1] > 1 else None)
         for part in np.hsplit(drawn, np.cumsum(widths[:-1], dtype=int))
@@ -81,19 +82,19 @@ def _columns(metric: Metric, replicates: Summary) -> Array:
 def smallest_for(metric: Metric, summary: Summary, *, whole: bool) -> Summary:
     """The fewest rows whose resampling is the same as that of the real ones, as far as this metric can tell.
 
-    Without `whole`, a ranking's outline stands in for it.
+    Without `whole`, a ranking's threshold grid stands in for it.
     """
-    if summary.clustered or summary.task == "multilabel" or isinstance(metric, RowMetric):
+    if not summary.design.rows_are_units or summary.task == "multilabel" or isinstance(metric, RowMetric):
         return summary
     if not isinstance(metric, RankingMetric):
         table = summary.confusion
         truth, predicted = (
             each.astype(bool if summary.task == "binary" else int) for each in (table.truth, table.predicted)
         )
-        return Summary(rows_of_cells(summary.classes, truth, table.mass, table.squares, predicted=predicted))
+        return InMemorySummary(rows_of_cells(summary.classes, truth, table.mass, table.squares, predicted=predicted))
     if summary.task != "binary":
         return summary
     grid = threshold_grid(summary.rankings()[0], whole=np.inf) if whole else summary.grids[0]
-    pooled = Summary(replace(rows_of_levels(grid.levels()), classes=summary.classes))
+    pooled = InMemorySummary(replace(rows_of_levels(grid.levels()), classes=summary.classes))
     pooled.count = summary.count
     return pooled

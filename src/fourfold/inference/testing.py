@@ -1,18 +1,9 @@
-"""P-values: exact binomial tails, tests that agree with an interval, and Holm's correction."""
+"""P-values: exact binomial tails, McNemar's test and Holm's correction."""
 
-from collections.abc import Callable, Sequence
-from math import erfc, exp, lgamma, log, log1p, sqrt
+from collections.abc import Sequence
+from math import exp, lgamma, log, log1p, sqrt
 
 import numpy as np
-
-from fourfold.inference.limits import Limits
-from fourfold.types import Array
-
-_STEPS = np.linspace(0, 1, 65)
-
-
-def two_sided(z: float) -> float:
-    return erfc(abs(z) / sqrt(2))
 
 
 def binomial_tail(hits: int, rows: int, chance: float) -> float:
@@ -46,24 +37,19 @@ def mcnemar(only_first: int, only_second: int, *, exact: bool) -> float:
     return 1.0 if fewer == more else min(1.0, 2 * tail)
 
 
-def invert(limits: Callable[[Array], Limits]) -> float:
-    """The p-value at which an interval just reaches zero. `limits` takes an array of quantiles."""
-    outside, inside = 0.0, 38.0
-    for _ in range(2):
-        z = outside + (inside - outside) * _STEPS
-        low, high = limits(z)
-        gap = np.maximum(low, -high)
-        first = max(int((gap <= 0).argmax()), 1) if gap[-1] <= 0 else len(z) - 1
-        outside, inside = z[first - 1], z[first]
-    if not outside:  # limits may jump at 0
-        return 1.0
-    before, after = gap[first - 1], gap[first]
-    return two_sided(outside + (inside - outside) * (before / (before - after) if before > 0 >= after else 0.0))
-
-
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's adjustment. A NaN is no test: it stays NaN and does not count."""
     raw = np.array(p_values, float)
     order = raw.argsort()[: np.count_nonzero(raw == raw)]
     raw[order] = np.minimum(np.maximum.accumulate(raw[order] * np.arange(len(order), 0, -1)), 1)
     return list(raw.tolist())
+
+
+def holm_levels(p_adjusted: Sequence[float], level: float) -> list[float]:
+    """For each test, the confidence level at which its interval excludes 0 just when Holm's procedure rejects.
+
+    That is Bonferroni's level at the step where the procedure stopped, or at the one before for those it rejected.
+    """
+    left = sum(each >= 1 - level for each in p_adjusted)
+    tests = [left + (each < 1 - level) for each in p_adjusted]
+    return [level if count <= 1 else 1 - (1 - level) / count for count in tests]

@@ -21,6 +21,7 @@ from fourfold.scale.census import Census
 from fourfold.scale.executor import Executor, Parts, Result
 from fourfold.scale.summary import PartitionedSummary, View
 from fourfold.summaries.aggregate import join_rows, split_rows
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array, Label
 
@@ -91,7 +92,7 @@ def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: C
     models: dict[str, Summary] = {}
     for name in model_names(miniature):
         # The miniature has the least and the greatest weight, so it tells whether all are alike.
-        example = Summary(bind_rows(miniature, classes, name, ordered=ordered).evened().take(np.empty(0, int)))
+        example = InMemorySummary(bind_rows(miniature, classes, name, ordered=ordered).evened().take(np.empty(0, int)))
         view = partial(_bind, example, name, ordered)
         models[name] = PartitionedSummary(executor, parts, view, example, sum(census.part_rows))
     segments = _in_order(census)
@@ -100,17 +101,17 @@ def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: C
     return PartitionedJob(models, source, segments, segment_rows=rows, excluded=census.excluded)
 
 
-def _bind(example: Summary, model: str, ordered: bool, batch: Batch) -> Summary:
+def _bind(example: InMemorySummary, model: str, ordered: bool, batch: Batch) -> Summary:
     """Summarise one part, in the whole job's type of score and unit of weight, which the part cannot tell."""
     rows = bind_rows(batch, example.classes, model, ordered=ordered)
     if rows.scores is not None and example.rows.scores is not None:
         rows = replace(rows, scores=rows.scores.astype(example.rows.scores.dtype, copy=False))
-    if rows.weights is not None and not example.weighted:
+    if rows.weights is not None and not example.design.weighted:
         rows = replace(rows, weights=rows.weights.unweighted(example.unit))
     elif rows.weights is not None and rows.weights.unit != example.unit:
         weight = batch.columns[WEIGHT].values / example.unit
         rows = replace(rows, weights=replace(rows.weights, weight=weight, unit=example.unit))
-    return Summary(rows)
+    return InMemorySummary(rows)
 
 
 def _in_order(census: Census) -> list[dict[str, Label]]:
@@ -140,7 +141,7 @@ def _partition(
     codes = look_up(np.array([numbers[tuple(key.values())] for key in own.keys], code_type(len(numbers))), own.codes)
     order, starts = split_rows(codes, len(numbers))
     # The list of classes can be long, and would go with every piece.
-    rows = replace(view(batch).rows, classes=Classes(()))
+    rows = replace(view(batch).in_memory().rows, classes=Classes(()))
     for taken in np.split(order, np.rint(np.interp(cuts[1:], np.arange(len(starts)), starts)).astype(int)):
         yield rows.take(taken), codes[taken]
 
@@ -150,14 +151,14 @@ def _gather(classes: Classes, pieces: list[tuple[Rows, Array]]) -> tuple[Rows, A
     return replace(join_rows(rows), classes=classes), np.concatenate(codes)
 
 
-def _view(example: Summary, part: tuple[Rows, Array]) -> Summary:
+def _view(example: InMemorySummary, part: tuple[Rows, Array]) -> Summary:
     return example.like(part[0])
 
 
 def _of_small_segments(
     function: Callable[..., list[Result]],
     stacked: bool,
-    examples: Sequence[Summary],
+    examples: Sequence[InMemorySummary],
     segments: range,
     *parts: tuple[Rows, Array],
 ) -> dict[int, Result]:

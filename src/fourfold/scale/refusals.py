@@ -30,7 +30,7 @@ def _features_needed(widths: Mapping[Slot, int], settings: Settings) -> Iterator
         elif slot.role in ("cost_fp", "cost_fn"):
             yield Feature.ROW_PRICES, f"A {option(slot.role)} for each row", "give one price for all rows"
         elif slot.role in ("truth", "pred") and width > 1:
-            yield Feature.MULTILABEL, "A multilabel job", "evaluate one label at a time"
+            yield Feature.MULTILABEL, "A truth in several columns", "evaluate one label at a time"
     if settings.confidence.interval == "bootstrap":
         yield Feature.ROW_RESAMPLING, "The bootstrap", "use the default intervals"
     scores = [width for slot, width in widths.items() if slot.holds_scores]

@@ -3,13 +3,14 @@
 A design's *unit* is what was sampled independently: a row, or a cluster of rows.
 """
 
-from typing import Any, NamedTuple
+from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.inputs.rows import Rows, amounts_of
 from fourfold.summaries.aggregate import add_up, factorize
-from fourfold.summaries.sizes import ClassSizes, kish
+from fourfold.summaries.sizes import ClassSizes, Numbers, kish
 from fourfold.types import Array
 
 
@@ -38,7 +39,7 @@ class Design:
         """Turn each row's influence into each unit's. The squares of the result add up to the variance."""
         return influence if rows.weights is None else np.asarray(influence * np.sqrt(rows.weights.squares))
 
-    def units(self, sizes: ClassSizes) -> Any:
+    def units(self, sizes: ClassSizes) -> Numbers:
         """Kish's effective number of units."""
         return kish(sizes.total, sizes.total_squares)
 
@@ -46,16 +47,9 @@ class Design:
         """Whether the units are too few to show how they differ."""
         return False
 
-    def df(self, sizes: ClassSizes, count: Any) -> Any:
-        """The degrees of freedom of a variance over all `count` rows."""
-        return 0.0 if self.too_few_units(sizes) else _df(self.units(sizes), count)
-
-    def class_df(self, sizes: ClassSizes, count: Any) -> Array:
-        """The same for each class against the rest, going by the side that has fewer."""
-        if self.is_simple or self.too_few_units(sizes):
-            return np.full(len(sizes.mass), np.inf if self.is_simple else 0.0)
-        rows = np.array(sizes.rows) * (count / kish(sizes.total, sizes.total_squares))
-        return np.asarray(_df(np.array(sizes.units), rows).min(0))
+    def df(self, units: Numbers, sizes: ClassSizes) -> Numbers:
+        """The degrees of freedom of a variance that rests on so many units. Plain counts need no such allowance."""
+        return inf
 
     def resampling(self, rows: Rows) -> Resampling:
         """A pooled row is drawn as often as the rows behind it would be together."""
@@ -66,6 +60,9 @@ class Weighted(Design):
     """Independent rows with sampling weights."""
 
     terms, weighted = ("weights",), True
+
+    def df(self, units: Numbers, sizes: ClassSizes) -> Numbers:
+        return np.maximum(units - 1, 1)
 
     def resampling(self, rows: Rows) -> Resampling:
         assert rows.weights is not None
@@ -87,11 +84,14 @@ class Clustered(Design):
             rows.cluster, rows.clusters, influence if rows.weights is None else influence * rows.weights.total
         )
 
-    def units(self, sizes: ClassSizes) -> Any:
+    def units(self, sizes: ClassSizes) -> Numbers:
         return kish(sizes.total, sizes.cluster_total_squares)
 
     def too_few_units(self, sizes: ClassSizes) -> bool:
         return bool(self.units(sizes) < 2 + 1e-9)
+
+    def df(self, units: Numbers, sizes: ClassSizes) -> Numbers:
+        return np.maximum(units - 1, 1) * (not self.too_few_units(sizes))
 
     def resampling(self, rows: Rows) -> Resampling:
         assert rows.cluster is not None
@@ -108,8 +108,3 @@ def design_of(rows: Rows) -> Design:
     if rows.cluster is not None:
         return Clustered(weighted=weighted)
     return _WEIGHTED if weighted else _INDEPENDENT
-
-
-def _df(units: Any, rows: Any) -> Any:
-    """A third of the usual number, because errors gather in a few units; infinite if each row is a whole unit."""
-    return np.maximum(units - 1, 1) / (3 * np.fmax(1 - np.divide(units, rows), 0))

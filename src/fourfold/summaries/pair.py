@@ -33,12 +33,16 @@ class Pair:
         """Whether the two are one model, as far as their scores can show."""
         return self.first.reduce(lambda one, other: _same_scores(one.rows, other.rows), all, self.second)
 
-    @property
+    @lazy
     def same_labels(self) -> bool:
-        return self.first.threshold == self.second.threshold and (
-            self.first.task == "multilabel"
-            or self.first.reduce(lambda one, other: _same(one.rows.predicted, other.rows.predicted), all, self.second)
-        )
+        """Whether the two give every row the same answer."""
+        return self.first.reduce(lambda one, other: _same(one.rows.predicted, other.rows.predicted), all, self.second)
+
+    @lazy
+    def same_ranks(self) -> bool:
+        """Whether the two put the rows in the same order, ties included. It needs the rows in one memory."""
+        first, second = self.first.in_memory(), self.second.in_memory()
+        return all(_same(first.row_ranks(k).cell, second.row_ranks(k).cell) for k in range(len(first.rankings())))
 
     @lazy
     def labels(self) -> "Pair":
@@ -82,6 +86,10 @@ def _same_scores(first: Rows, second: Rows) -> bool:
 
 
 def _same(first: Array | None, second: Array | None) -> bool:
-    if first is None or second is None or not np.array_equal(first[:64], second[:64]):
+    if first is None or second is None:
+        return False
+    if not (isinstance(first, np.ndarray) and isinstance(second, np.ndarray)):  # sparse labels
+        return not (first != second).sum()
+    if not np.array_equal(first[:64], second[:64]):
         return False
     return all(map_blocks(lambda rows: np.array_equal(first[rows], second[rows]), len(first)))

@@ -64,11 +64,12 @@ class LevelFormula(NamedTuple):
     """A value for the positives and one for the negatives at each level, as two rows.
 
     `within` gives them from one slab alone. Where a slab adds to every level above it too, `upwards`
-    gives those two amounts.
+    gives those two amounts. `every_level` says that it tells apart negatives with no positive between them.
     """
 
     within: Callable[[ScoreCounts, Ranking], Array]
     upwards: Callable[[Steps, Ranking], Array] | None = None
+    every_level: bool = False
 
     def from_below(self, ranking: Ranking, slabs: int) -> Array:
         """What the slabs under each add to it."""
@@ -88,10 +89,11 @@ def at_each_row(formula: LevelFormula, orders: Sequence[Ordered], ranking: Ranki
     from_below = formula.from_below(ranking, len(slabs))
 
     def fill(index: int) -> None:
-        order, table = orders[index], formula.within(slabs[index].runs(), ranking)
+        order, by_run = orders[index], orders[index].starts is None and not formula.every_level
+        table = formula.within(slabs[index].runs() if by_run else slabs[index].levels(), ranking)
         if formula.upwards is not None:
             table += from_below[index]
-        cell = runs_of(order.flags) if order.starts is None else order.levels()
+        cell = runs_of(order.flags) if by_run else order.levels()
         cell += table.shape[1] * ~order.flags
         values[order.rows] = table.take(cell)
 

@@ -1,6 +1,6 @@
 """How large each class is, and how many independent rows or clusters it is worth."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -9,6 +9,9 @@ from fourfold.summaries.aggregate import tally
 from fourfold.summaries.clusters import cluster_squares
 from fourfold.summaries.confusion import count_indicators
 from fourfold.types import Array
+
+# A number, or an array of them with an entry for each class, segment or replicate.
+Numbers: TypeAlias = Any
 
 
 class ClassSizes(NamedTuple):
@@ -42,7 +45,8 @@ class ClassSizes(NamedTuple):
         return kish(self.mass, self.cluster_squares), kish(self.total - self.mass, self.cluster_rest_squares)
 
 
-def kish(mass: Any, squares: Any) -> Any:
+def kish(mass: Numbers, squares: Numbers) -> Numbers:
+    """Kish's effective sample size, from the sum of the weights and that of their squares."""
     return mass * mass / np.maximum(squares, 1e-300 + 1e-17 * mass * mass)
 
 

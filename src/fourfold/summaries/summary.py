@@ -50,32 +50,6 @@ class Summary:
     # How many segments lie along the leading axis of every value. Only a `SegmentBatch` has any.
     stacked = 0
 
-    # BEGIN OLD NAMES
-    rows: Rows
-
-    def __new__(cls, *_: Any) -> Any:
-        if cls is Summary:
-            from fourfold.summaries.in_memory import InMemorySummary
-
-            return object.__new__(InMemorySummary)
-        return object.__new__(cls)
-
-    @property
-    def weighted(self) -> bool:
-        return self.design.weighted
-
-    @property
-    def clustered(self) -> bool:
-        return not self.design.rows_are_units
-
-    if TYPE_CHECKING:
-
-        def like(self, rows: Rows) -> "InMemorySummary": ...
-        def ordered(self, index: int) -> Any: ...
-        def row_ranks(self, index: int) -> Any: ...
-
-    # END OLD NAMES
-
     def __init__(self, kind: Rows) -> None:
         self.kind, self.classes, self.task, self.design = kind, kind.classes, kind.task, design_of(kind)
         self.threshold: float | None = None

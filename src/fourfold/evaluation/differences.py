@@ -1,0 +1,64 @@
+"""Paired tests of each model against the first, on all rows and in each segment. Comparisons and gates share them."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from fourfold.evaluation.findings import Segment
+from fourfold.evaluation.job import Job
+from fourfold.evaluation.plan import Plan
+from fourfold.evaluation.report import Report
+from fourfold.inference.estimates import Confidence
+from fourfold.inference.paired import Paired, paired
+from fourfold.metrics.metric import Metric
+from fourfold.summaries.pair import Pair
+from fourfold.summaries.summary import Summary
+from fourfold.types import Label
+
+
+class Tested(NamedTuple):
+    """The tests on all the rows, or on the segment `by`: for each rival, one for each metric."""
+
+    by: dict[str, Label]
+    rows: int
+    tests: dict[str, list[Paired]]
+
+
+def paired_tests(
+    job: Job, plans: Mapping[str, Plan], reports: Mapping[str, Report], metrics: Sequence[Metric], *, gate: bool = False
+) -> list[Tested]:
+    """Test all the rows, and then each segment. A chosen threshold is judged by what to expect on new rows."""
+    (baseline, *rivals), summaries = plans, [plan.summary for plan in plans.values()]
+    of_parts = partial(_of_parts, metrics, rivals, plans[baseline].settings.confidence, gate)
+    found = of_parts(*([summary] for summary in summaries)) + job.map_segments(of_parts, *summaries)
+    parts = [part._replace(by=by) for part, by in zip(found, [{}, *job.segments], strict=True)]
+    chosen = {name: _by_segment(reports[name]) for name, plan in plans.items() if plan.goal}
+
+    def on_new_rows(model: str, part: Tested, metric: Metric, observed: float) -> float:
+        if model not in chosen or metric.needs != "labels":
+            return observed
+        return float(chosen[model][tuple(part.by.values())].expected.get(metric.name, observed))
+
+    for part in parts if chosen else ():
+        for rival, tests in part.tests.items():
+            for index, (metric, test) in enumerate(zip(metrics, tests, strict=True)):
+                old, new = test.values
+                values = on_new_rows(baseline, part, metric, old), on_new_rows(rival, part, metric, new)
+                tests[index] = test.corrected(values)
+    return parts
+
+
+def _by_segment(report: Report) -> dict[tuple[Label, ...], Report | Segment]:
+    return {(): report, **{tuple(segment.by.values()): segment for segment in report.groups}}
+
+
+def _of_parts(
+    metrics: Sequence[Metric], rivals: Sequence[str], confidence: Confidence, gate: bool, *models: Sequence[Summary]
+) -> list[Tested]:
+    """`models` holds each model's summary of each part."""
+    parts = []
+    for first, *others in zip(*models, strict=True):
+        pairs = {name: Pair(first, other) for name, other in zip(rivals, others, strict=True)}
+        tests = {name: [paired(each, pair, confidence, gate=gate) for each in metrics] for name, pair in pairs.items()}
+        parts.append(Tested({}, first.count, tests))
+    return parts
