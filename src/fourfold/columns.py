@@ -36,7 +36,7 @@ class ColumnRole:
     @property
     def allows_missing(self) -> bool:
         """Whether a missing value is a value like any other, which is neither refused nor dropped."""
-        return self.content == "values"
+        return self.content == "values" or self.scope == "many"
 
     @property
     def holds_scores(self) -> bool:

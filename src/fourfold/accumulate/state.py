@@ -15,6 +15,7 @@ from fourfold.evaluation.options import Options
 from fourfold.evaluation.settings import Settings, normalized
 from fourfold.inputs.batch import CLUSTER, TRUTH, Batch, Excluded, Slot
 from fourfold.inputs.binding import ClassSpec
+from fourfold.inputs.bins import parse_bins, refuse_quantiles
 from fourfold.inputs.options import FLAT
 from fourfold.inputs.table import Categorical, Column, Matrix
 from fourfold.keywords import option
@@ -30,6 +31,7 @@ class AccumulatorState:
         self.clear()
 
     def set_options(self, options: Options) -> None:
+        refuse_quantiles(parse_bins(options.bins), "a state is built a batch at a time")
         self.options = normalized(options)
 
     def clear(self) -> None:

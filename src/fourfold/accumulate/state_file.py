@@ -60,6 +60,7 @@ SETTINGS_SCHEMA: dict[str, type | UnionType] = {
     "random_state": int,
     "missing": str,
     "ignore": list,
+    "bins": dict,
     "task": str,
     "class_axis": int,
 }

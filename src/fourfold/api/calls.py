@@ -15,6 +15,7 @@ from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.gate import Bounds, GateOptions
 from fourfold.evaluation.options import Constraints, Interval, Labels, Metrics, OnMissing, Options, Threshold
 from fourfold.evaluation.report import Report
+from fourfold.inputs.bins import BinsLike
 from fourfold.inputs.counts import rows_of_table
 from fourfold.inputs.options import Task
 from fourfold.metrics.catalogue import MetricLike
@@ -41,6 +42,7 @@ def evaluate(
     count: ArrayLike = None,
     cluster: ArrayLike = None,
     by: ArrayLike = None,
+    bins: BinsLike | None = None,
     row_id: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
@@ -104,6 +106,7 @@ def compare(
     count: ArrayLike = None,
     cluster: ArrayLike = None,
     by: ArrayLike = None,
+    bins: BinsLike | None = None,
     row_id: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
@@ -171,6 +174,7 @@ def check(
     count: ArrayLike = None,
     cluster: ArrayLike = None,
     by: ArrayLike = None,
+    bins: BinsLike | None = None,
     row_id: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
@@ -351,6 +355,7 @@ class Accumulator:
         random_state: int | None = None,
         task: Task | None = None,
         class_axis: int | None = None,
+        bins: BinsLike | None = None,
         ignore: Labels | None = None,
         missing: OnMissing | None = None,
     ) -> None:

@@ -19,6 +19,8 @@ _OF_ROLES = {
 DESCRIPTIONS = _OF_ROLES | {
     "data": "A data frame, a dict of columns, or the path or pattern of files. With it, a string in place of an "
     "array names a column, and conventional names such as y_true and y_score need not be given.",
+    "bins": "How to cut `by` columns of numbers or dates, as in {'age': 4, 'day': 'week'}: a number of quantile bins, "
+    "a list of edges, or 'day', 'week', 'month', 'quarter' or 'year'. A bin holds its lower edge.",
     "pos_label": "The positive class. Needed unless the labels are 0 and 1, -1 and 1, or booleans.",
     "labels": "All the classes, in order. Unnamed columns of scores follow this order.",
     "ignore": "Leave out the rows whose truth is this label, or one of these, such as -100 or 255.",

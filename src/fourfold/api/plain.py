@@ -26,7 +26,7 @@ from fourfold.summaries.ranking import rank
 from fourfold.types import ArrayLike
 
 # A plain function returns one number, which could not say how many rows were dropped.
-_INPUT_KEYWORDS = tuple(keyword for keyword in INPUT_KEYWORDS if keyword != "missing")
+_INPUT_KEYWORDS = tuple(keyword for keyword in INPUT_KEYWORDS if keyword not in ("missing", "bins"))
 _LOGITS = BY_NAME["logits"]
 
 

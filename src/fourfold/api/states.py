@@ -20,6 +20,7 @@ from fourfold.errors import InputError
 from fourfold.evaluation.options import Options
 from fourfold.evaluation.settings import parse_settings
 from fourfold.inputs.batch import TRUTH, Batch
+from fourfold.inputs.bins import NO_VALUE
 from fourfold.inputs.table import Categorical
 from fourfold.keywords import option
 from fourfold.output import PathName
@@ -164,13 +165,14 @@ def _with_keys_alike(snapshots: list[Snapshot]) -> list[Snapshot]:
         if isinstance(column.values, Categorical)
         and BY_NAME[slot.role].content == "keys"
         and all(isinstance(key, str) for key in column.values.values)
+        and list(column.values.values) != [NO_VALUE]
     }
 
     def as_text(snapshot: Snapshot) -> Snapshot:
         columns = dict(snapshot.batch.columns)
         for slot in text & columns.keys():
             codes, keys = columns[slot].values
-            if not any(isinstance(key, str) for key in keys):
+            if not any(isinstance(key, str) and key != NO_VALUE for key in keys):
                 columns[slot] = columns[slot]._replace(values=Categorical(codes, list(map(str, keys))))
         return snapshot._replace(batch=snapshot.batch._replace(columns=columns))
 

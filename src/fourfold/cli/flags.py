@@ -142,6 +142,8 @@ def _column_flags(command: argparse.ArgumentParser, name: str) -> None:
         elif role.may_be_matrix or role.scope == "many":
             shape = _many("COL")
         add(role.flag, dest=role.keyword, help=role.summary + note, **shape)
+    if name != "diagnose":
+        add("--bins", **_many("COL=HOW"), help="cut a --by column: age=4 (quantiles), age=18,40,65 or day=week")
 
 
 def _condition_flags(command: argparse.ArgumentParser) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from fourfold.errors import InputError, quoted
 from fourfold.inputs.arrays import library_of
+from fourfold.inputs.bins import BinsLike, parse_bins
 from fourfold.inputs.classes import check_named_labels, read_label
 from fourfold.inputs.encoding import plain_label
 from fourfold.inputs.options import InputOptions, Task, label_list, parse_input_options
@@ -62,6 +63,7 @@ class Options:
     random_state: int | None = None
     task: Task | None = None
     class_axis: int | None = None
+    bins: BinsLike | None = None
     ignore: Labels | None = None
     missing: OnMissing | None = None
 
@@ -91,6 +93,7 @@ class Options:
         if self.labels is not None:
             plain["labels"] = check_named_labels(self.labels)
         plain["ignore"] = list(label_list("ignore", self.ignore)) or None
+        plain["bins"] = parse_bins(self.bins) or None
         if isinstance(self.metrics, Iterator):
             plain["metrics"] = list(self.metrics)
         if self.costs is not None:

@@ -12,6 +12,7 @@ from fourfold.errors import InputError, listed, nearest, quoted
 from fourfold.evaluation.options import ConstraintLike, Constraints, Options
 from fourfold.inference.estimates import INTERVALS, Confidence
 from fourfold.inputs.binding import ClassSpec
+from fourfold.inputs.bins import Bins
 from fourfold.keywords import option
 from fourfold.metrics.catalogue import CATALOGUE, MetricLike, MetricSet
 from fourfold.metrics.counting import BETA, PRICE
@@ -46,6 +47,7 @@ class Settings:
     cautious: bool = False
     prevalence: float | None = None
     thresholds: dict[str, float] | list[float] | None = None
+    bins: Bins = field(default_factory=dict)
 
     def for_model(self, model: str, models: list[str]) -> "Settings":
         """These settings with that model's threshold, if each has its own: by name, or in order."""
@@ -74,7 +76,7 @@ class Settings:
 def parse_settings(options: Options, *, from_text: bool = False, known: MetricSet | None = None) -> Settings:
     """Check the options, before any row is read. `known` collects the metrics that they name."""
     known = known or MetricSet()
-    options.for_inputs()
+    inputs = options.for_inputs()
     named = {metric.name: metric for metric in map(known.find, several(options.metrics))}
     if not named and options.metrics is not None:
         raise InputError(f"{option('metrics')} is empty. Name at least one, or leave it out for the usual ones.")
@@ -88,6 +90,7 @@ def parse_settings(options: Options, *, from_text: bool = False, known: MetricSe
             name: rule.check(option(name), given) for name, (rule, given) in numbers.items() if given is not None
         },
         costs=options.costs,
+        bins=inputs.bins,
         threshold=None if isinstance(threshold, dict | list) else threshold,
         thresholds=threshold if isinstance(threshold, dict | list) else None,
         maximize=None if options.maximize is None else known.find(options.maximize),

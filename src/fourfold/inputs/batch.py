@@ -18,6 +18,7 @@ from fourfold.errors import InputError
 from fourfold.inputs import nested
 from fourfold.inputs import validation as check
 from fourfold.inputs.arrays import check_same_index, to_plain
+from fourfold.inputs.bins import NO_VALUE, Bins, cut, rule_for
 from fourfold.inputs.encoding import code_type, recode, union
 from fourfold.inputs.ignoring import find_ignored
 from fourfold.inputs.logits import check_has_softmax
@@ -152,6 +153,8 @@ def check_batch(given: Mapping[Slot, Column], options: InputOptions = AS_GIVEN) 
         return Batch({})
     if nulls or options is not AS_GIVEN or WEIGHT in given or COUNT in given:
         batch = _without_absent_rows(_numbered(batch), nulls, options)
+    if options.bins and batch.columns:
+        batch = _binned(batch, options.bins, batch)
     return Batch(_validate(batch.columns), batch.excluded, layout) if batch.columns else batch
 
 
@@ -190,7 +193,7 @@ def _convert(given: Mapping[Slot, Column]) -> tuple[Batch, dict[Slot, Array]]:
     check_same_index(given.values())
     columns, nulls = {}, {}
     for slot, column in given.items():
-        if slot.content == "values":
+        if _ROLES[slot.role].allows_missing:
             columns[slot] = column.holding(plain_values(column))
             continue
         values, null_mask = to_plain(column.values, column.name)
@@ -209,12 +212,24 @@ def _numbered(batch: Batch) -> Batch:
     return batch._replace(columns=batch.columns | {ROW_ID: Column("", np.arange(batch.rows))})
 
 
+def _binned(batch: Batch, bins: Bins, among: Batch) -> Batch:
+    """The batch with its `by` columns cut into bins. Quantiles are those of the rows `among`."""
+    counts = check.check_counts(among.columns[COUNT]) if COUNT in among.columns and among.rows else None
+    binned = {
+        slot: column.holding(cut(column, rule, among.columns[slot], counts))
+        for slot, column in batch.segment_columns.items()
+        if (rule := rule_for(bins, slot.name))
+    }
+    return batch._replace(columns=batch.columns | binned)
+
+
 def _validate(given: Mapping[Slot, Column]) -> dict[Slot, Column]:
     """Check each column by what its role holds."""
     multilabel, columns = isinstance(given[TRUTH].values, Matrix), {}
     for slot, column in given.items():
         content = slot.content
-        columns[slot] = column = column.holding(check.CHECKS[content](column))
+        values = check.check_keys(column, NO_VALUE) if slot.role == "by" else check.CHECKS[content](column)
+        columns[slot] = column = column.holding(values)
         if content == "probabilities" and isinstance(column.values, Matrix) and not multilabel:
             check.check_sums_to_one(column)
         elif content == "logits" and isinstance(column.values, Matrix) and not multilabel:
@@ -241,7 +256,7 @@ def _without_absent_rows(batch: Batch, nulls: dict[Slot, Array], options: InputO
                 nulls[slot] = missing | nulls[slot] if slot in nulls else missing
         if nulls:
             dropped = reduce(or_, nulls.values()) & ~ignored
-            batch = Batch(columns, batch.excluded + _excluded(batch, nulls, dropped, absent))
+            batch = Batch(columns, batch.excluded + _excluded(batch, nulls, dropped, absent, options.bins))
             absent |= dropped
     for slot, missing in nulls.items():
         if (missing := missing & ~absent).any():
@@ -258,22 +273,24 @@ def _rows_among(batch: Batch, chosen: Array) -> int:
     return int(check.check_counts(_take(batch.columns[COUNT], chosen.nonzero()[0])).sum())
 
 
-def _excluded(batch: Batch, nulls: Mapping[Slot, Array], dropped: Array, weightless: Array) -> Excluded:
+def _excluded(batch: Batch, nulls: Mapping[Slot, Array], dropped: Array, weightless: Array, bins: Bins) -> Excluded:
     """Describe the dropped rows. Those of weight 0 would not have counted, so no model or segment loses them."""
     lost = dropped & ~weightless
     unanswered = reduce(and_, (~missing for slot, missing in nulls.items() if slot.scope != "model"), lost)
-    return Excluded(int(np.count_nonzero(dropped)), int(np.count_nonzero(unanswered)), _segments_of(batch, nulls, lost))
+    segments = _segments_of(batch, lost, ~(dropped | weightless), bins)
+    return Excluded(int(np.count_nonzero(dropped)), int(np.count_nonzero(unanswered)), segments)
 
 
-def _segments_of(batch: Batch, nulls: Mapping[Slot, Array], chosen: Array) -> frozenset[SegmentKey]:
-    """The segments of the chosen rows. A row with a missing `by` value is in none."""
-    slots = list(batch.segment_columns)
-    for slot in nulls.keys() & slots:
-        chosen = chosen & ~nulls[slot]
-    if not slots or not chosen.any():
+def _segments_of(batch: Batch, chosen: Array, kept: Array, bins: Bins) -> frozenset[SegmentKey]:
+    """The segments of the chosen rows that have every `by` value, in the bins that the kept rows decide."""
+    if not batch.segment_columns or not chosen.any():
         return frozenset()
-    keys = [check.check_keys(_take(batch.columns[slot], chosen.nonzero()[0])) for slot in slots]
-    return frozenset(zip(*(map(each.values.__getitem__, each.codes.tolist()) for each in keys), strict=True))
+    own = batch.take(chosen.nonzero()[0])
+    if bins:
+        own = _binned(own, bins, batch.take(kept.nonzero()[0]))
+    keys = [check.check_keys(column, NO_VALUE) for column in own.segment_columns.values()]
+    found = set(zip(*(map(each.values.__getitem__, each.codes.tolist()) for each in keys), strict=True))
+    return frozenset(key for key in found if NO_VALUE not in key)
 
 
 def join_batches(batches: Sequence[Batch]) -> Batch:

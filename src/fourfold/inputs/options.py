@@ -1,11 +1,12 @@
 """The options that say how to read the values of a job's columns. `check_batch` applies them to every batch."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, get_args
 
 from fourfold.errors import InputError, listed, quoted
+from fourfold.inputs.bins import Bins, parse_bins
 from fourfold.inputs.encoding import plain_label
 from fourfold.keywords import option
 from fourfold.types import Label
@@ -41,6 +42,7 @@ class InputOptions:
     ignore: tuple[Label, ...] = ()
     task: Task | None = None
     class_axis: int | None = None
+    bins: Bins = field(default_factory=dict)
     from_text: bool = False
     earlier: Layout = FLAT
 
@@ -55,7 +57,7 @@ class InputOptions:
 
 
 AS_GIVEN = InputOptions()
-INPUT_KEYWORDS = tuple(field.name for field in fields(InputOptions) if field.name not in ("from_text", "earlier"))
+INPUT_KEYWORDS = tuple(each.name for each in fields(InputOptions) if each.name not in ("from_text", "earlier"))
 
 
 def parse_input_options(given: Mapping[str, Any], *, from_text: bool = False) -> InputOptions:
@@ -75,6 +77,7 @@ def parse_input_options(given: Mapping[str, Any], *, from_text: bool = False) ->
         ignore=label_list("ignore", given.get("ignore")),
         task=task,
         class_axis=None if axis is None else int(axis),
+        bins=parse_bins(given.get("bins")),
         from_text=from_text,
     )
 

@@ -21,10 +21,11 @@ def sorted_present(values: Array) -> Array:
     return ordered[: len(ordered) - np.count_nonzero(is_missing(ordered))]
 
 
-def quantile_edges(values: Array, count: int, *, slack: float = 0.0) -> Array:
+def quantile_edges(values: Array, count: int, *, slack: float = 0.0, repeats: Array | None = None) -> Array:
     """The inner edges of `count` bins with equally many rows, or of fewer where values are tied.
 
     Each edge is the roundest number or date that cuts the same rows, give or take `slack` of a bin.
+    `repeats` says how many rows each value stands for.
 
     >>> quantile_edges(np.array([0.12, 0.31, 0.48, 0.73, np.nan]), 2).tolist()
     [0.4]
@@ -33,6 +34,9 @@ def quantile_edges(values: Array, count: int, *, slack: float = 0.0) -> Array:
     if len(ordered) < 2:
         return ordered[:0]
     at, play = np.arange(1, count) * len(ordered) // count, int(slack * len(ordered) / count)
+    if repeats is not None:
+        rows = repeats[values.argsort()[: len(ordered)]].cumsum()
+        at = rows.searchsorted(np.arange(1, count, dtype=object) * int(rows[-1]) // count, "right")
     # An edge that falls on the lowest value would leave its bin empty, so it goes to the next value.
     at = np.maximum(at, ordered.searchsorted(ordered[0], "right"))
     at = at[at < len(ordered)]

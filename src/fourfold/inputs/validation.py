@@ -66,14 +66,16 @@ def first_row(coded: Categorical, wrong: Callable[[Label], bool]) -> tuple[int, 
     return row, coded.values[coded.codes[row]]
 
 
-def check_keys(column: Column[Values]) -> Categorical:
-    """Encode any values that can be told apart, such as segments or cluster ids."""
+def check_keys(column: Column[Values], no_value: str | None = None) -> Categorical:
+    """Encode values that can be told apart, such as segments or ids. A missing one is refused, or named `no_value`."""
     if isinstance(column.values, Matrix):
         raise InputError(f"{column.name} has {column.values.width} columns. Give one value for each row.")
     try:
         coded = encode(column.values)
     except TypeError:
         raise InputError(f"{column.name} holds lists or other containers. Give one label for each row.") from None
+    if no_value is not None and None in coded.values:
+        return encode(Categorical(coded.codes, [no_value if each is None else each for each in coded.values]))
     if None in coded.values and (found := first_row(coded, lambda value: value is None)):
         raise missing_value(column, found[0])
     return coded

@@ -7,6 +7,7 @@ from fourfold.errors import InputError
 from fourfold.evaluation.settings import Settings
 from fourfold.inference.estimates import features_needed
 from fourfold.inputs.batch import Slot
+from fourfold.inputs.bins import refuse_quantiles
 from fourfold.keywords import option
 from fourfold.metrics.ranked import average_precision
 from fourfold.scale.summary import PartitionedSummary
@@ -15,6 +16,7 @@ from fourfold.summaries.summary import Feature
 
 def refuse_in_parts(widths: Mapping[Slot, int], settings: Settings, why: str, remedy: str) -> None:
     """Raise if the job needs one memory. `widths` has each role's number of columns, and `why` what parts the rows."""
+    refuse_quantiles(settings.bins, why)
     for feature, what, otherwise in _features_needed(widths, settings):
         if feature not in PartitionedSummary.supports:
             raise InputError(f"{what} needs all the rows in one memory, and {why}. {remedy}, or {otherwise}.")

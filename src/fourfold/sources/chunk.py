@@ -63,13 +63,13 @@ class Chunk:
     def label_types(self) -> dict[str, LabelType]:
         return {name: labels.natural_type() for name, labels in self._labels.items()}
 
-    def refuse_missing(self, label_types: Mapping[str, LabelType]) -> None:
-        """Refuse the first missing value, if there is one."""
+    def refuse_missing(self, label_types: Mapping[str, LabelType], optional: Collection[str]) -> None:
+        """Refuse the first missing value outside the `optional` columns, if there is one."""
         masks: list[tuple[str, pl.Series | None]] = [
             *((name, labels.null_mask(label_types[name])) for name, labels in self._labels.items()),
             *((name, numbers.null_mask()) for name, numbers in self._numbers.items()),
         ]
-        if firsts := [(mask.arg_true()[0], name) for name, mask in masks if mask is not None]:
+        if firsts := [(mask.arg_true()[0], name) for name, mask in masks if mask is not None and name not in optional]:
             row, name = min(firsts, key=lambda first: first[0])
             raise InputError(
                 f"{self._cell(name, row)}: the value is missing (empty, NaN or NA). "

@@ -9,6 +9,7 @@ from fourfold.columns import BY_NAME, OUTPUT_ROLES, ColumnRole
 from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.arrays import frame_columns, is_frame
 from fourfold.inputs.batch import TRUTH, Batch, Excluded, Slot, check_batch
+from fourfold.inputs.bins import check_binned_columns, rule_for
 from fourfold.inputs.options import AS_GIVEN, InputOptions
 from fourfold.inputs.table import Column, Kind, Wanted
 from fourfold.keywords import option
@@ -42,6 +43,15 @@ class Selection:
     options: InputOptions = AS_GIVEN
     declared_labels: Collection[str] = ()
 
+    def __post_init__(self) -> None:
+        if self.options.bins:
+            check_binned_columns(self.options.bins, [slot.name for slot in self.inputs if slot.role == "by"])
+
+    def _kind(self, slot: Slot) -> Kind:
+        if slot.role == "by" and rule_for(self.options.bins, slot.name):
+            return "value"
+        return "value" if slot.content == "values" else "label" if BY_NAME[slot.role].is_categorical else "number"
+
     @property
     def drop_missing(self) -> bool:
         return self.options.drop_missing
@@ -59,7 +69,7 @@ class Selection:
     @property
     def wanted(self) -> list[Wanted]:
         """The columns to read, each once."""
-        return list(dict.fromkeys((name, _kind(slot)) for slot, names in self.named.items() for name in names))
+        return list(dict.fromkeys((name, self._kind(slot)) for slot, names in self.named.items() for name in names))
 
     @property
     def widths(self) -> dict[Slot, int]:
@@ -90,7 +100,7 @@ class Selection:
             if not isinstance(given, Named):
                 columns[slot] = Column(array_name(slot), given)
                 continue
-            own = {name: chunk[name, _kind(slot)] for name in given.names}
+            own = {name: chunk[name, self._kind(slot)] for name in given.names}
             first = own[given.names[0]]
             if len(own) == 1:
                 columns[slot] = first._replace(name=f"Column {quoted(first.name)}")
@@ -108,9 +118,11 @@ class Selection:
     ) -> Iterator[Batch]:
         """The table as checked batches of at most so many rows."""
         labelled = (names for slot, names in self.named.items() if BY_NAME[slot.role].content == "labels")
+        required = {name for slot, own in self.named.items() if not BY_NAME[slot.role].allows_missing for name in own}
         chunks = table.chunks(
             self.wanted,
             drop_missing=self.drop_missing,
+            optional=[name for name, _ in self.wanted if name not in required],
             rows=rows,
             alike=[name for names in labelled for name in names],
             share_of=share_of,
@@ -204,10 +216,6 @@ def column_names_in(given: ArrayLike) -> Sequence[str] | None:
 def _output_options() -> str:
     *others, last = (option(role.keyword) for role in OUTPUT_ROLES)
     return f"{', '.join(others)} or {last}"
-
-
-def _kind(slot: Slot) -> Kind:
-    return "value" if slot.content == "values" else "label" if BY_NAME[slot.role].is_categorical else "number"
 
 
 def _width(given: Named | ArrayLike) -> int:

@@ -63,6 +63,7 @@ class FileTable:
         wanted: Sequence[Wanted],
         *,
         drop_missing: bool = False,
+        optional: Collection[str] = (),
         rows: int | None = None,
         alike: Collection[str] = (),
         labels: Collection[str] = (),
@@ -71,7 +72,7 @@ class FileTable:
         """The wanted columns, `rows` rows at a time, or all in one chunk.
 
         A missing value is refused, unless `drop_missing` says that the caller will drop its row: it is then masked,
-        or None in a `Categorical`.
+        or None in a `Categorical`. So is one in a label column that is `optional`.
         The label columns named in `alike` are compared with each other, as truth and predictions are:
         if one holds text, all are given as text. `labels` are labels even if they look like missing values.
         `share_of` has the label types of a larger table of which this is one share; a share may have no rows.
@@ -100,7 +101,7 @@ class FileTable:
         types |= dict.fromkeys(made_text + unknown, max(map(types.__getitem__, compared), default=LabelType.TEXT))
         for chunk in chain([first], chunks):
             if not drop_missing:
-                chunk.refuse_missing(types)
+                chunk.refuse_missing(types, set(map(self.resolve, optional)))
             content = chunk.columns(types)
             if made_text:
                 _refuse_two_spellings(*([content[name, "label"] for name in side] for side in (made_text, text)))
