@@ -272,12 +272,13 @@ def goal(*, metric: str, highest: bool, constraints: Sequence[str], assured: boo
 
 
 @_message
-def outcomes(*, cases: int, found: float, missed: float, false_alarms: float, prevalence: float | None) -> str:
+def outcomes(*, cases: int, found: Estimate, missed: Estimate, false_alarms: Estimate, prevalence: float | None) -> str:
     at = "" if prevalence is None else f" at {percent(prevalence)} prevalence"
-    return (
-        f"Of {cases:,} new cases{at}: {people(found)} found, {people(missed)} missed, "
-        f"{people(false_alarms)} false alarms."
+    counts = (
+        f"{people(each.value)} {what}" + f" ({people(each.low)} to {people(each.high)})" * (each.low <= each.high)
+        for what, each in {"found": found, "missed": missed, "false alarms": false_alarms}.items()
     )
+    return f"Of {cases:,} new cases{at}: {', '.join(counts)}."
 
 
 @_message
@@ -369,6 +370,13 @@ def restated(*, prevalence: float) -> str:
 @_message
 def of_model(*, model: str, message: str) -> str:
     return f"{model}: {message}"
+
+
+@_message
+def shortfall(*, certified: str, segment: Mapping[str, Label], wanted: float, rows: int | None) -> str:
+    subject = f"The rows of {segment_name(segment)}" if segment else "These rows"
+    more = "" if rows is None else f" About {rows:,} rows would settle the bound of {wanted:g}."
+    return f"{subject} can certify {certified}.{more}"
 
 
 @_message

@@ -1,23 +1,30 @@
 """A gate for a model: each condition is decided on the whole interval, not on the value."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from math import isinf, isnan
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from fourfold.decisions.constraints import Constraint
 from fourfold.errors import InputError
-from fourfold.evaluation.compare import Comparison, compare_models
+from fourfold.evaluation.compare import Comparison, compare_plans, plan_models, shared_metrics
+from fourfold.evaluation.differences import paired_tests
 from fourfold.evaluation.findings import Segment
 from fourfold.evaluation.gate import Gate, Status
 from fourfold.evaluation.job import Job
-from fourfold.evaluation.report import Report, assess
+from fourfold.evaluation.plan import Plan, make_plan
+from fourfold.evaluation.report import Report, report_on
 from fourfold.evaluation.settings import Settings
+from fourfold.evaluation.shortfall import uncertainties
+from fourfold.inference.limits import Uncertainty
+from fourfold.inference.power import rows_needed
 from fourfold.output import PathName
 from fourfold.render.outputs import Outputs
 from fourfold.results import Estimate
-from fourfold.types import Label
+from fourfold.types import Array, Label
 
 Kind = Literal["min", "max", "max_drop"]
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -27,7 +34,8 @@ EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 class Condition:
     """One bound, on all rows or on the segment `by`. With kind `max_drop`, `estimate` is model less baseline.
 
-    `evidence` is what the interval says, and `status` what came of it.
+    `evidence` is what the interval says, and `status` what came of it. Where the interval cannot tell, `certified` is
+    the strictest bound that these rows would pass, and `rows_needed` roughly how many would settle this one.
     """
 
     kind: Kind
@@ -37,6 +45,8 @@ class Condition:
     estimate: Estimate
     evidence: Status
     status: Status
+    certified: float | None = None
+    rows_needed: int | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,30 +95,69 @@ def failures_first(conditions: Sequence[Condition]) -> list[Condition]:
     return sorted(conditions, key=lambda each: ("fail", "inconclusive", "pass").index(each.status))
 
 
+@np.errstate(all="ignore")
 def run_check(job: Job, settings: Settings, gate: Gate) -> Check:
     """Decide each condition, on all rows and in each segment. The job's last model is gated against its first."""
-    model, conditions = list(job.models)[-1], []
-    comparison = compare_models(job, settings) if gate.changes else None
-    report = comparison.reports[model] if comparison else assess(job, model, settings)
+    model = list(job.models)[-1]
+    if gate.changes:
+        plans = plan_models(job, settings)
+        comparison = compare_plans(job, plans, settings)
+        report = comparison.reports[model]
+        conditions = [*_bounds(job, plans[model], report, gate), *_changes(job, plans, comparison, gate)]
+    else:
+        plan = make_plan(job.models[model], settings.for_model(model, list(job.models)))
+        comparison, report = None, report_on(job, plan)
+        conditions = list(_bounds(job, plan, report, gate))
+    statuses = {condition.status for condition in conditions}
+    status: Status = "fail" if "fail" in statuses else "inconclusive" if "inconclusive" in statuses else "pass"
+    return Check(status, conditions, report, comparison)
+
+
+def _bounds(job: Job, plan: Plan, report: Report, gate: Gate) -> Iterator[Condition]:
+    """Judge the bounds on the model's own metrics."""
     parts: list[tuple[dict[str, Label], Report | Segment]] = [
         ({}, report),
         *((each.by, each) for each in report.groups),
     ]
     for bound in gate.bounds:
-        name = bound.metric.name
+        name, behind = bound.metric.name, None
         if report.decision.prevalence is not None and name not in report.expected:
             raise InputError(f"{name} cannot be restated at another prevalence. Check it in a call without one.")
         for by, part in parts:
-            conditions.append(_decided("min" if bound.from_below else "max", bound, by, part.on_new_rows(name), gate))
-    for change in gate.changes:
-        assert comparison is not None
-        for segment in (comparison, *comparison.groups):
-            found = segment.difference(change.metric.name, model)
-            own = Estimate(found.value, found.low, found.high, found.method, found.reason)
-            conditions.append(_decided("max_drop", change, segment.by, own, gate))
-    statuses = {condition.status for condition in conditions}
-    status: Status = "fail" if "fail" in statuses else "inconclusive" if "inconclusive" in statuses else "pass"
-    return Check(status, conditions, report, comparison)
+            found = _decided("min" if bound.from_below else "max", bound, by, part.on_new_rows(name), gate)
+            if _is_open(found):
+                behind = behind or uncertainties(job, plan, name)
+                own = behind[tuple(by.values())]._replace(value=found.estimate.value)
+                found = _with_shortfall(found, bound, own.with_more_rows, part.rows, report.confidence_level)
+            yield found
+
+
+def _changes(job: Job, plans: Mapping[str, Plan], comparison: Comparison, gate: Gate) -> Iterator[Condition]:
+    """Judge the bounds on its change from the baseline. Each must hold, so no interval is adjusted for their number."""
+    model, level = list(plans)[-1], comparison.confidence_level
+    shared = {metric.name: metric for metric in shared_metrics(list(plans.values()), plans[model].settings)}
+    metrics = [shared[comparison.difference(change.metric.name, model).metric] for change in gate.changes]
+    tested = paired_tests(job, plans, comparison.reports, metrics, gate=True)
+    by_segment = {tuple(part.by.values()): part for part in tested}
+    for index, change in enumerate(gate.changes):
+        for part in (by_segment[tuple(each.by.values())] for each in (comparison, *comparison.groups)):
+            test = part.tests[model][index]
+            found = _decided("max_drop", change, part.by, test.estimate(level), gate)
+            yield _with_shortfall(found, change, test.uncertainty, part.rows, level) if _is_open(found) else found
+
+
+def _is_open(condition: Condition) -> bool:
+    """Whether it has an interval, which straddles the bound."""
+    return condition.evidence == "inconclusive" and condition.estimate.reason is None
+
+
+def _with_shortfall(
+    condition: Condition, bound: Constraint, with_more_rows: Callable[[Array], Uncertainty], rows: int, level: float
+) -> Condition:
+    """Add what these rows can certify, and how many would settle the bound."""
+    limit = condition.estimate.low if bound.from_below else condition.estimate.high
+    certified = None if isinf(limit) else abs(limit) if condition.kind == "max_drop" else limit
+    return replace(condition, certified=certified, rows_needed=rows_needed(with_more_rows, rows, bound.bound, level))
 
 
 def _decided(kind: Kind, bound: Constraint, by: dict[str, Label], estimate: Estimate, gate: Gate) -> Condition:

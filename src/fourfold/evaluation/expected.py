@@ -1,15 +1,16 @@
 """Estimates for new rows: corrected for a chosen threshold, and restated at the given prevalence."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import hypot, isfinite
 
 from fourfold.decisions.optimism import OptimismCorrection
 from fourfold.decisions.prevalence import at_prevalence, restate
 from fourfold.evaluation.findings import CASES, ByMetric, Decision
 from fourfold.evaluation.plan import Plan
-from fourfold.inference.cells import cells_of, stack_cells
+from fourfold.inference.cells import Cells, cells_of, stack_cells
 from fourfold.inference.estimates import estimate, estimate_cells
-from fourfold.metrics.counting import cost
+from fourfold.metrics.counting import cost, fnr, fpr, recall, specificity
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
@@ -29,10 +30,7 @@ def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str
     for metric in plan.metrics:
         restated, own = at_prevalence(metric, plan.settings.prevalence), [each[metric.name] for each in observed]
         if isinstance(restated, CountMetric) and cells is not None and confidence.interval != "bootstrap":
-            own = estimate_cells(restated, optimism.shifted(cells), confidence)[0]
-            if plan.goal:
-                before = restated.guarded(Counts(*cells.mass))[0].tolist()
-                own = [_corrected(metric, *each, confidence.z) for each in zip(own, before, strict=True)]
+            own = _of_cells(plan, restated, cells)
         elif metric.cost_of == "model" and metric.average is None and not isinstance(restated, CountMetric):
             if plan.goal:
                 own = [_corrected(metric, _moved(each, optimism.cost_shift), each.value, confidence.z) for each in own]
@@ -43,6 +41,16 @@ def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str
         for estimates, each in zip(expected, own, strict=True):
             estimates[metric.name] = each
     return expected
+
+
+def _of_cells(plan: Plan, metric: CountMetric, cells: Cells) -> list[Estimate]:
+    """A count metric on new rows, for each entry of the cells."""
+    confidence = plan.settings.confidence
+    found = estimate_cells(metric, (plan.optimism or OptimismCorrection()).shifted(cells), confidence)[0]
+    if not plan.goal:
+        return found
+    observed = metric.guarded(Counts(*cells.mass))[0].tolist()
+    return [_corrected(metric, *each, confidence.z) for each in zip(found, observed, strict=True)]
 
 
 def _moved(cost: Estimate, shift: float) -> Estimate:
@@ -70,6 +78,31 @@ def decision(plan: Plan) -> Decision:
         if (total := sum(counts)) == total:
             outcomes = Counts(*(float(cell * CASES / total) for cell in counts))
     goal = None if plan.goal is None else str(plan.goal)
-    return Decision(
-        goal, optimism.threshold_low, optimism.threshold_high, settings.prevalence, outcomes=outcomes, **prices
+    found = Decision(
+        goal,
+        optimism.threshold_low,
+        optimism.threshold_high,
+        settings.prevalence,
+        prices.get("cost_fp"),
+        prices.get("cost_fn"),
+        outcomes,
     )
+    if outcomes is None or not plan.has_expected or settings.confidence.interval == "none":
+        return found
+    low, high = zip(*(_outcome_limits(plan, index) for index in range(len(outcomes))), strict=True)
+    return replace(found, outcomes_low=Counts(*low), outcomes_high=Counts(*high))
+
+
+def _outcome_limits(plan: Plan, cell: int) -> tuple[float, float]:
+    """The limits of one count among the new cases. At a given prevalence, only its share of its class is unsure."""
+    if (prevalence := plan.settings.prevalence) is None:
+        share = CountMetric(
+            name=Counts._fields[cell],
+            formula=lambda *cells: cells[cell] / sum(cells),
+            proportion=lambda *cells: (cells[cell], sum(cells)),
+        )
+        cases = float(CASES)
+    else:
+        share, cases = (recall, fpr, fnr, specificity)[cell], CASES * (1 - prevalence if cell % 2 else prevalence)
+    (found,) = _of_cells(plan, share, stack_cells([cells_of(plan.summary)]))
+    return cases * found.low, cases * found.high

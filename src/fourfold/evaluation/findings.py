@@ -142,7 +142,8 @@ class Decision:
     """The threshold's purpose, and what it will do on new rows.
 
     `goal` is None unless the threshold was chosen; then `threshold_low` to `threshold_high` is how far it
-    moves under resampling. `outcomes` are for 10,000 new cases, at `prevalence` if one was given.
+    moves under resampling. `outcomes` are for 10,000 new cases, at `prevalence` if one was given. With that
+    or a chosen threshold, `outcomes_low` and `outcomes_high` are the limits of each count.
     """
 
     goal: str | None = None
@@ -152,6 +153,8 @@ class Decision:
     cost_fp: float | None = None
     cost_fn: float | None = None
     outcomes: Counts | None = None
+    outcomes_low: Counts | None = None
+    outcomes_high: Counts | None = None
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,8 @@ def verdict(plan: Plan, metrics: Mapping[str, Estimate], decision: Decision, tes
     """The sentences that sum a model up, the most telling first."""
     sentences = []
     if plan.has_expected and decision.outcomes is not None:
-        tp, fp, fn, _ = decision.outcomes
+        limits = filter(None, (decision.outcomes_low, decision.outcomes_high))
+        tp, fp, fn, _ = map(Estimate, decision.outcomes, *limits)
         sentences.append(
             messages.outcomes(cases=CASES, found=tp, missed=fn, false_alarms=fp, prevalence=decision.prevalence)
         )

@@ -94,6 +94,7 @@ def smallest_for(metric: Metric, summary: Summary, *, whole: bool) -> Summary:
         return InMemorySummary(rows_of_cells(summary.classes, truth, table.mass, table.squares, predicted=predicted))
     if summary.task != "binary":
         return summary
+    summary = summary.unsaturated
     grid = threshold_grid(summary.rankings()[0], whole=np.inf) if whole else summary.grids[0]
     pooled = InMemorySummary(replace(rows_of_levels(grid.levels()), classes=summary.classes))
     pooled.count = summary.count

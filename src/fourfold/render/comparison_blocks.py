@@ -1,7 +1,8 @@
 """A comparison or a check, with the verdict first."""
 
 from collections import Counter
-from math import inf, isnan
+from dataclasses import replace
+from math import ceil, floor, inf, isnan
 
 import fourfold.messages as messages
 from fourfold.decisions.dominance import Cheaper, Dominance
@@ -16,6 +17,7 @@ from fourfold.words import between, digits_for, number, p_figure, percent, price
 _HEADLINES = (
     "cost roc_auc average_precision accuracy precision recall specificity f1 fbeta mcc log_loss subset_accuracy"
 )
+_MOST_SHORTFALLS = 5
 _MOST_CONDITIONS = 60
 
 
@@ -109,8 +111,21 @@ def condition_cells(condition: Condition) -> list[str]:
 
 
 def value_heading(result: Check) -> str:
-    """The heading of the values: for new rows, unless there is a drop, which holds the thresholds fixed."""
-    return "new rows" if result.report.expected and result.comparison is None else "value"
+    """The heading of the values, which are for new rows if a threshold was chosen or a prevalence given."""
+    return "new rows" if result.report.expected else "value"
+
+
+def _shortfall(result: Check, condition: Condition) -> str:
+    """What the rows can certify of an undecided condition. The bound is rounded so that it would pass."""
+    assert condition.certified is not None
+    scale = 10 ** digits_for(condition.estimate.low, condition.estimate.high)
+    bound = (floor if condition.kind == "min" else ceil)(condition.certified * scale) / scale
+    return messages.shortfall(
+        certified=condition_text(result, replace(condition, bound=bound)),
+        segment=condition.by,
+        wanted=condition.bound,
+        rows=condition.rows_needed,
+    )
 
 
 def check_verdict(result: Check) -> str:
@@ -132,6 +147,7 @@ def check_sections(result: Check) -> list[Section]:
         value_heading(result),
         interval_heading(report.confidence_level),
     ]
+    undecided = [each for each in shown if each.certified is not None][:_MOST_SHORTFALLS]
     settled = any(each.status != each.evidence for each in shown)
     return [
         [Paragraph(what_was_read(report.source, report.rows), "faint"), Paragraph(setting(report), "faint")],
@@ -140,6 +156,7 @@ def check_sections(result: Check) -> list[Section]:
             *left_out(len(shown), len(result.conditions), "conditions"),
             *[Paragraph(f"* The interval cannot tell; settled by {option('inconclusive')}.", "faint")] * settled,
         ],
+        [Paragraph(_shortfall(result, each)) for each in undecided],
         note_blocks(result.comparison.notes if result.comparison else report.notes),
         [Paragraph(check_verdict(result), "strong")],
     ]

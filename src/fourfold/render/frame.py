@@ -87,4 +87,4 @@ def _differences(result: Comparison) -> Iterator[Record]:
 def _conditions(result: Check) -> Iterator[Record]:
     for each in result.conditions:
         figures = {**_fields(each, "metric kind bound"), **_fields(each.estimate, "value low high method")}
-        yield {**figures, **_fields(each, "evidence status"), "segment": each.by}
+        yield {**figures, **_fields(each, "evidence status certified rows_needed"), "segment": each.by}
