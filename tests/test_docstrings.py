@@ -7,6 +7,7 @@ import pytest
 import fourfold as ff
 
 MODULES = ["fourfold", *(module.name for module in pkgutil.walk_packages(ff.__path__, "fourfold."))]
+MODULES.remove("fourfold.torch")  # it needs PyTorch, and its examples are in the recipes
 
 
 @pytest.mark.filterwarnings("ignore::fourfold.UndefinedMetricWarning")

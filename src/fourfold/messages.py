@@ -161,11 +161,21 @@ def dropped_rows(*, rows: int) -> str:
 
 
 @_note()
+def background_left_out(*, labels: Sequence[Label]) -> str:
+    return f"Averages over classes leave out the background: {listed(labels)}."
+
+
+@_note()
 def like_logits() -> str:
     return (
         "The scores look like logits, and each column is ranked as given. If they are, pass them as "
         f"{option('y_logits')}: a softmax changes each class's ranking, and probabilities give more results."
     )
+
+
+@_note()
+def ignored_rows(*, rows: int) -> str:
+    return f"Rows left out for a truth that is ignored: {rows:,}."
 
 
 @_note()

@@ -44,7 +44,7 @@ def test_logits_give_what_their_probabilities_give(truth, logits, proba):
 
 
 @pytest.mark.parametrize("shift", [40, 1000, -1000])
-@pytest.mark.parametrize("interval", ["auto"])
+@pytest.mark.parametrize("interval", ["auto", "bootstrap"])
 def test_saturated_logits_rank_like_any_scores(shift, interval):
     options = {"metrics": ["roc_auc", "ks"], "interval": interval, "by": np.arange(90) % 2}
     options |= {"resamples": 50} if interval == "bootstrap" else {}

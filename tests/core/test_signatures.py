@@ -20,7 +20,7 @@ from fourfold.scale.spilling import Resources
 OF_ROWS = (
     {role.keyword for role in ROLES if not role.only_for} | {"data"} | {field.name for field in fields(FileOptions)}
 )
-EVERY = OF_ROWS | OPTION_NAMES | {field.name for field in fields(Resources)}
+EVERY = OF_ROWS | (OPTION_NAMES - {"keep"}) | {field.name for field in fields(Resources)}
 FUNCTIONS = [each for name in ff.__all__ if inspect.isfunction(each := getattr(ff, name))]
 METHODS = [ff.Accumulator.__init__, ff.Accumulator.update, ff.Accumulator.report]
 

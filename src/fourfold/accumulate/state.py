@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from fourfold.accumulate.buffer import BatchBuffer
+from fourfold.accumulate.reducing import check_keep, with_predictions
 from fourfold.accumulate.state_file import Snapshot
 from fourfold.accumulate.store import State
 from fourfold.errors import InputError, quoted
@@ -32,7 +33,8 @@ class AccumulatorState:
 
     def set_options(self, options: Options) -> None:
         refuse_quantiles(parse_bins(options.bins), "a state is built a batch at a time")
-        self.options = normalized(options)
+        check_keep(options := normalized(options))
+        self.options = options
 
     def clear(self) -> None:
         with self._lock:
@@ -51,6 +53,8 @@ class AccumulatorState:
             return True
 
     def add(self, batch: Batch, source: Source | None = None) -> None:
+        if self.options.keep and batch.columns and batch.layout.classes is None:
+            batch = with_predictions(batch, self.options)
         with self._lock:
             self._add(batch, source, self.options)
 
@@ -93,6 +97,8 @@ class AccumulatorState:
         self._flush()
         class_spec, is_first = _class_spec(options), not self._store.rows
         if batch.columns:
+            if (now := batch.layout.classes) and (before := self.layout.classes) and now != before:
+                raise InputError(f"These scores are for {now} classes, and earlier ones for {before}. Give as many.")
             self._store.add(self._numbered_on(batch.without_carried(), is_first), class_spec)
             self.layout = batch.layout if is_first else self.layout
         self.options = options
@@ -131,7 +137,10 @@ def job_of_snapshot(snapshot: Snapshot, settings: Settings) -> Job:
     columns = dict(snapshot.batch.columns)
     if snapshot.options.labels is not None:
         columns |= _named_by_class(columns, snapshot.options.labels)
-    return job_in_memory(snapshot.batch._replace(columns=columns), settings.class_spec, snapshot.source)
+    class_spec, width = settings.class_spec, snapshot.batch.layout.classes or 0
+    if width > 2 and class_spec.labels is None:  # a class had a column, though no row may have it
+        class_spec = class_spec._replace(labels=range(width))
+    return job_in_memory(snapshot.batch._replace(columns=columns), class_spec, snapshot.source)
 
 
 def _class_spec(options: Options) -> ClassSpec:

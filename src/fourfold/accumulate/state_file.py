@@ -62,6 +62,8 @@ SETTINGS_SCHEMA: dict[str, type | UnionType] = {
     "ignore": list,
     "bins": dict,
     "task": str,
+    "background": list,
+    "keep": str,
     "class_axis": int,
 }
 _SOURCE_SCHEMA = {
@@ -89,6 +91,11 @@ class Snapshot(NamedTuple):
     source: Source
     merged_from: frozenset[str] = frozenset()
     fingerprint: str | None = None
+
+    @property
+    def report_options(self) -> Options:
+        """The options that are left for a report. If only labels were kept, the threshold has been applied."""
+        return self.options.without("threshold") if self.options.keep else self.options
 
     @property
     def origins(self) -> frozenset[str]:

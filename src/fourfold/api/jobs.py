@@ -31,7 +31,7 @@ def run_report(request: Request) -> Report:
 
 
 def report_on_snapshot(snapshot: Snapshot, overrides: Options, unset: Sequence[str] = ()) -> Report:
-    settings = parse_settings(snapshot.options.without(*unset).overridden_by(overrides))
+    settings = parse_settings(snapshot.report_options.without(*unset).overridden_by(overrides))
     return assess(job_of_snapshot(snapshot, settings), "", settings)
 
 
@@ -45,7 +45,7 @@ def run_comparison(request: Request) -> Comparison:
 def run_gate(request: Request, conditions: GateOptions) -> Check:
     if conditions.baseline is None and (paths := state_paths(request.data)):
         snapshot, overrides = merge_states(paths, request)
-        settings, gate = parse_gate(conditions, snapshot.options.overridden_by(overrides))
+        settings, gate = parse_gate(conditions, snapshot.report_options.overridden_by(overrides))
         job = job_of_snapshot(snapshot, settings)
         refuse_chosen_rows(job)
         return run_check(job, settings, gate)

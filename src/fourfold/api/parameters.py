@@ -24,6 +24,9 @@ DESCRIPTIONS = _OF_ROLES | {
     "pos_label": "The positive class. Needed unless the labels are 0 and 1, -1 and 1, or booleans.",
     "labels": "All the classes, in order. Unnamed columns of scores follow this order.",
     "ignore": "Leave out the rows whose truth is this label, or one of these, such as -100 or 255.",
+    "background": "A class, or several, that averages over classes leave out, such as a mask's background or the O "
+    "tag. Its rows still count against the other classes.",
+    "keep": "'labels' reduces scores to predictions at once, so that memory does not grow with the rows.",
     "task": "'binary', 'multiclass' or 'multilabel', where the shapes allow more than one. With the first two, "
     "nested labels such as tokens and masks are flattened.",
     "class_axis": "The axis of the outputs that holds the classes, where the shapes do not tell.",

@@ -14,7 +14,7 @@ from fourfold.columns import BY_NAME
 from fourfold.errors import InputError, UndefinedMetricWarning, quoted, warn
 from fourfold.inputs.binding import ClassSpec
 from fourfold.inputs.fast_path import as_vectors, plain_rows, ready_truth
-from fourfold.inputs.options import AS_GIVEN, INPUT_KEYWORDS, InputOptions, parse_input_options
+from fourfold.inputs.options import AS_GIVEN, INPUT_KEYWORDS, InputOptions, label_list, parse_input_options
 from fourfold.inputs.rows import Rows, Weights
 from fourfold.metrics.applying import for_summary
 from fourfold.metrics.catalogue import CATALOGUE, check_free_name
@@ -23,7 +23,7 @@ from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Average, Metric
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.ranking import rank
-from fourfold.types import ArrayLike
+from fourfold.types import ArrayLike, Label
 
 # A plain function returns one number, which could not say how many rows were dropped.
 _INPUT_KEYWORDS = tuple(keyword for keyword in INPUT_KEYWORDS if keyword not in ("missing", "bins"))
@@ -112,7 +112,7 @@ def _function_of(metric: Metric) -> Any:
     function: Any = on_labels if metric.needs == "labels" else on_scores
     function.__name__ = function.__qualname__ = metric.name
     function.metric = metric
-    defaults = {**dict.fromkeys((_LOGITS.keyword, *_INPUT_KEYWORDS)), **metric.arguments}
+    defaults = {**dict.fromkeys((_LOGITS.keyword, "background", *_INPUT_KEYWORDS)), **metric.arguments}
     own = [Parameter(name, Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()]
     function.__signature__ = signature(function).replace(
         parameters=[*list(signature(function).parameters.values())[:-1], *own]
@@ -144,7 +144,9 @@ def _checked_value(
     count: ArrayLike,
 ) -> Any:
     options, part = AS_GIVEN, _PARTS[metric.needs]
+    background: Sequence[Label] = ()
     if parameters:
+        background = label_list("background", parameters.pop("background", None))
         if (logits := parameters.pop(_LOGITS.keyword, None)) is not None:
             if outputs is not None:
                 raise InputError("Give the model's outputs one way: as y_logits, or without it.")
@@ -168,7 +170,7 @@ def _checked_value(
             task=options.task,
         )
     rows = checked_rows(y_true, outputs, part, class_spec, weight, count, options)
-    return _value(metric, rows, average, ordered=labels is not None)
+    return _value(metric, rows, average, ordered=labels is not None, background=background)
 
 
 def checked_rows(
@@ -196,13 +198,13 @@ def paired(**columns: ArrayLike) -> Iterable[ArrayLike]:
     return columns.values()
 
 
-def _value(metric: Metric, rows: Rows, average: Any, ordered: bool = False) -> Any:
+def _value(metric: Metric, rows: Rows, average: Any, ordered: bool = False, background: Sequence[Label] = ()) -> Any:
     summary = InMemorySummary(rows)
     if rows.predicted is None and metric.needs == "labels":  # logits were given
         summary = summary.decide(None if rows.task == "multiclass" else 0.5)
     if average not in ("auto", "binary"):
         metric = metric.averaged(average or "macro")
-    metric = for_summary(metric, summary, ordered=ordered)
+    metric = for_summary(metric, summary, ordered=ordered, background=background)
     with np.errstate(all="ignore"):
         measured = metric.measure(summary)
         notes = metric.explain(summary, measured)

@@ -21,6 +21,7 @@ class OfLabels(TypedDict, total=False):
     labels: ArrayLike
     sample_weight: ArrayLike
     count: ArrayLike
+    background: Labels | None
     ignore: Labels | None
     task: Task | None
     class_axis: int | None

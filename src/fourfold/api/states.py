@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
+from fourfold.accumulate.reducing import check_by_argmax
 from fourfold.accumulate.state import AccumulatorState
 from fourfold.accumulate.state_file import Snapshot, damaged, is_state, read_state, write_state
 from fourfold.api.loading import (
@@ -59,7 +60,9 @@ def add_rows(state: AccumulatorState, request: Request) -> None:
         selection, source, chunk = select_in_memory(_computed(request) if "dask" in sys.modules else request, one_model)
         if state.layout != selection.options.earlier:
             selection = replace(selection, options=replace(selection.options, earlier=state.layout))
-        state.add(selection.check(selection.columns(chunk)), source if chunk else None)
+        columns = selection.columns(chunk)
+        reduced = check_by_argmax(columns, selection.options, state.options) if state.options.keep else None
+        state.add(reduced or selection.check(columns), source if chunk else None)
     elif paths := state_paths(request.data):
         raise InputError(f"{paths[0]} is a saved state. Add it with merge(Accumulator.load(path)).")
     else:

@@ -164,6 +164,7 @@ def _decision_flags(command: argparse.ArgumentParser, name: str) -> None:
         add(role.flag, dest=role.keyword, type=number, metavar="X", help=role.summary)
     add("--prevalence", type=number, metavar="X", help="the share of positives where the model will run")
     if with_rows:
+        add("--background", **_many("LABEL"), help="classes that averages leave out, such as the O tag")
         add("--costs", metavar="FILE", help="a table of prices: true classes down, decisions across")
         several: dict[str, Any] = {"action": "append"} if each else {}
         add(

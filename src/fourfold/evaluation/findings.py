@@ -133,6 +133,7 @@ class Source:
     guessed: tuple[str, ...] = ()
     dropped: int = 0
     unmatched: int = 0
+    ignored: int = 0
     paths: tuple[str, ...] = ()
     command: str = ""
 

@@ -66,11 +66,18 @@ class Job:
         return split_rows(self.segment_of_row, len(self.segments))
 
 
+def with_excluded(source: Source, excluded: Excluded) -> Source:
+    """The source with the numbers of rows that were left out."""
+    return replace(source, dropped=source.dropped + excluded.dropped, ignored=excluded.ignored)
+
+
 def job_in_memory(batch: Batch, class_spec: ClassSpec, source: Source) -> Job:
     classes = find_classes(batch, class_spec)
     ordered = class_spec.labels is not None
     models: dict[str, Summary] = {
         name: InMemorySummary(bind_rows(batch, classes, name, ordered=ordered).evened()) for name in model_names(batch)
     }
-    source = replace(source, dropped=source.dropped + batch.excluded.dropped)
+    source = with_excluded(source, batch.excluded)
+    if batch.layout.numbered:
+        source = replace(source, columns=source.columns | {"cluster": "the first axis"})
     return Job(models, source, *(find_segments(batch) or ([], None)), excluded=batch.excluded, carried=batch.carried)

@@ -61,6 +61,8 @@ def source_notes(source: Source) -> Iterator[Note]:
     """Notes on the rows that were left out, which every model of a job shares."""
     if source.dropped:
         yield messages.dropped_rows(rows=source.dropped)
+    if source.ignored:
+        yield messages.ignored_rows(rows=source.ignored)
     if source.unmatched:
         yield messages.unmatched_rows(rows=source.unmatched)
 
@@ -74,6 +76,8 @@ def model_notes(
 ) -> Iterator[Note]:
     """Notes on the labels, and on what could make the model useless or its figures misleading."""
     summary = plan.summary
+    if any(metric.counted for metric in plan.metrics):
+        yield messages.background_left_out(labels=list(plan.settings.background))
     if summary.task == "multiclass":
         yield from _similar_labels(summary.classes.labels)
     for column in segments[0].by if segments else ():

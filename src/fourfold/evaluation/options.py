@@ -61,6 +61,8 @@ class Options:
     interval: Interval | None = None
     resamples: int | None = None
     random_state: int | None = None
+    background: Labels | None = None
+    keep: Literal["labels"] | None = None
     task: Task | None = None
     class_axis: int | None = None
     bins: BinsLike | None = None
@@ -92,6 +94,7 @@ class Options:
             plain["pos_label"] = plain_label(self.pos_label)
         if self.labels is not None:
             plain["labels"] = check_named_labels(self.labels)
+        plain["background"] = list(label_list("background", self.background)) or None
         plain["ignore"] = list(label_list("ignore", self.ignore)) or None
         plain["bins"] = parse_bins(self.bins) or None
         if isinstance(self.metrics, Iterator):
@@ -108,6 +111,7 @@ class Options:
             self,
             pos_label=self.pos_label and read_label(str(self.pos_label), labels),
             labels=self.labels and [read_label(str(each), labels) for each in self.labels],
+            background=[read_label(str(each), labels) for each in label_list("background", self.background)] or None,
             ignore=[read_label(str(each), labels) for each in label_list("ignore", self.ignore)] or None,
         )
 

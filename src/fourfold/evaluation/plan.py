@@ -9,6 +9,7 @@ from fourfold.decisions.optimism import OptimismCorrection, estimate_optimism
 from fourfold.decisions.thresholds import Goal, cautious, choose
 from fourfold.errors import InputError
 from fourfold.evaluation.settings import Settings
+from fourfold.inputs.classes import read_label
 from fourfold.inputs.prices import check_price_table
 from fourfold.keywords import option
 from fourfold.metrics import counting
@@ -156,6 +157,9 @@ def suited(summary: Summary, settings: Settings) -> Settings:
             f"The {settings.confidence.interval} interval is for independent rows without weights. "
             f"Leave {option('interval')} out: the default respects weights and clusters."
         )
+    if settings.class_spec.from_text:
+        labels = summary.classes.labels
+        settings = replace(settings, background=tuple(read_label(str(each), labels) for each in settings.background))
     if settings.costs is None:
         return settings
     if summary.task == "multilabel" or summary.priced_by_row:
@@ -200,7 +204,7 @@ def _metrics(summary: Summary, settings: Settings, probabilities: bool) -> list[
         if metric.average and metric.cost_of in by_role:
             raise InputError(f"{metric.name} cannot use a price for each row or class. Leave its average out.")
         own = by_role.get(metric.cost_of) or settings.completed(metric)
-        metrics[metric.name] = for_summary(own, summary, ordered=settings.ordered)
+        metrics[metric.name] = for_summary(own, summary, ordered=settings.ordered, background=settings.background)
     return list(metrics.values())
 
 

@@ -13,11 +13,13 @@ from fourfold.evaluation.options import ConstraintLike, Constraints, Options
 from fourfold.inference.estimates import INTERVALS, Confidence
 from fourfold.inputs.binding import ClassSpec
 from fourfold.inputs.bins import Bins
+from fourfold.inputs.options import label_list
 from fourfold.keywords import option
 from fourfold.metrics.catalogue import CATALOGUE, MetricLike, MetricSet
 from fourfold.metrics.counting import BETA, PRICE
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Metric, Parameter
+from fourfold.types import Label
 
 MAX_RESAMPLES = 1_000_000
 PREVALENCE = Parameter(0.01, lambda value: 0 < value < 1, "a share between 0 and 1")
@@ -47,6 +49,7 @@ class Settings:
     cautious: bool = False
     prevalence: float | None = None
     thresholds: dict[str, float] | list[float] | None = None
+    background: tuple[Label, ...] = ()
     bins: Bins = field(default_factory=dict)
 
     def for_model(self, model: str, models: list[str]) -> "Settings":
@@ -96,6 +99,7 @@ def parse_settings(options: Options, *, from_text: bool = False, known: MetricSe
         maximize=None if options.maximize is None else known.find(options.maximize),
         constraints=tuple(parse_constraint(each, known) for each in _each_constraint(options.subject_to)),
         cautious=bool(options.cautious),
+        background=label_list("background", options.background),
         prevalence=None if options.prevalence is None else PREVALENCE.check(option("prevalence"), options.prevalence),
     )
     _check_together(settings)

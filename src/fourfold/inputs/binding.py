@@ -178,7 +178,7 @@ def _classes_of_matrix(batch: Batch, class_spec: ClassSpec) -> Classes:
     labels = settle.check_named_labels(class_spec.labels if class_spec.labels is not None else names or range(width))
     if len(labels) != width or (truth.values.is_named and list(names) != labels):
         raise InputError(f"{option('labels')} must name the {width} columns of {truth.name}, in order.")
-    if class_spec.labels is None and not class_spec.provisional:
+    if class_spec.labels is None and class_spec.task is None and not class_spec.provisional:
         misreadings.refuse_one_row_matrix(truth, batch.values_of(COUNT))
     if _is_one_hot(batch, class_spec):
         if class_spec.from_text:

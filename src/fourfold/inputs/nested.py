@@ -117,7 +117,7 @@ def find_nesting(truth: Column, outputs: Sequence[Column], options: InputOptions
     if len(blocks) == 1 and blocks[0].shape[1:] == (1,) and not deeper:  # a column of labels
         return None
     axis = None
-    if not settled and all(_squeezed(shape_of(each.values)) == _squeezed(shape) for each in outputs):
+    if not settled and all(shape_of(each.values) == shape for each in outputs):
         axis = _axis_of_indicators(truth.name, blocks, options)
     if axis is None:
         return Nesting(truth, blocks, [block.shape for block in blocks], options)

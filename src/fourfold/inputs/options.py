@@ -1,7 +1,7 @@
 """The options that say how to read the values of a job's columns. `check_batch` applies them to every batch."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -18,13 +18,15 @@ class Layout(NamedTuple):
     """The form in which a batch's tensors came, which tells an accumulator how to read the next.
 
     `nested` labels were flattened, along with their axis of classes if they were `indicators`. `numbered` says that
-    the clusters are the positions on the first axis. `class_axis` is the axis that held the outputs' classes.
+    the clusters are the positions on the first axis. `class_axis` is the axis that held the outputs' classes, and
+    `classes` how many it had, if they were reduced to predictions.
     """
 
     nested: bool = False
     indicators: bool = False
     numbered: bool = False
     class_axis: int | None = None
+    classes: int | None = None
 
 
 FLAT = Layout()
@@ -49,6 +51,11 @@ class InputOptions:
     @property
     def drop_missing(self) -> bool:
         return self.missing == "drop"
+
+    @property
+    def keeps_outputs(self) -> bool:
+        """Whether these options only shape and choose the rows, and leave the meaning of the outputs as it is."""
+        return replace(self, missing="refuse", ignore=(), task=None, class_axis=None, bins={}, earlier=FLAT) == AS_GIVEN
 
     @property
     def labels(self) -> tuple[Label, ...]:

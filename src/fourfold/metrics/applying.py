@@ -1,16 +1,18 @@
 """Whether a metric suits some rows, and the form it takes on them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from fourfold.errors import InputError, listed
+from fourfold.errors import InputError, listed, quoted
 from fourfold.keywords import command, option
 from fourfold.metrics.kinds import ConfusionMetric, CountMetric, RankingMetric
 from fourfold.metrics.losses import subset_accuracy
 from fourfold.metrics.metric import Metric
 from fourfold.summaries.summary import Summary
+from fourfold.types import Label
 
 
-def for_summary(metric: Metric, summary: Summary, *, ordered: bool) -> Metric:
+def for_summary(metric: Metric, summary: Summary, *, ordered: bool, background: Sequence[Label] = ()) -> Metric:
     """The metric as it applies to these rows, or a refusal. `ordered` says the user gave the classes' order."""
     labels, task = summary.classes.labels, summary.task
     if isinstance(metric, ConfusionMetric) and len(labels) > 2 and isinstance(labels[0], str) and not ordered:
@@ -25,8 +27,27 @@ def for_summary(metric: Metric, summary: Summary, *, ordered: bool) -> Metric:
             f"With many classes, {metric.name} needs a table of prices: "
             f"pass {option('costs')} to {command('evaluate')}."
         )
+    if background:
+        metric = _without_background(metric, summary, background)
     if metric.share_correct and task == "multilabel":
         return replace(subset_accuracy, name=metric.name)
     if metric.binary_high is not None and task != "multiclass":
         return replace(metric, high=metric.binary_high)
     return metric
+
+
+def _without_background(metric: Metric, summary: Summary, background: Sequence[Label]) -> Metric:
+    """The metric with these classes left out of its average, if it is an average over classes."""
+    name, (labels, positive) = option("background"), summary.classes
+    if summary.task == "multilabel":
+        raise InputError(f"{name} needs one class a row, and these rows are multilabel. Leave that label's column out.")
+    for label in set(background) - set(labels):
+        raise InputError(f"{name} is {quoted(label)}, which is not among the classes: {listed(labels)}.")
+    if set(background) == set(labels) or (positive is not None and labels[positive] in background):
+        raise InputError(f"{name} leaves no class to evaluate. It cannot be the positive class, nor every class.")
+    if isinstance(metric, RankingMetric) and positive is None and not metric.balanced:
+        if metric.average == "micro":
+            raise InputError(f"The micro average of {metric.name} cannot leave out a {name}. Use its macro average.")
+    elif not isinstance(metric, CountMetric) or metric.has_table(summary) or not (metric.average or positive is None):
+        return metric
+    return replace(metric, counted=tuple(label not in background for label in metric.view(summary).classes.labels))

@@ -85,7 +85,7 @@ class CountMetric(Metric):
         if self.table is not None and self.has_table(summary):
             return self.table
         if self.average == "micro":
-            return Pooled(Counts, lambda *sums: self.guarded(Counts(*sums))[0])
+            return Pooled(self._of_counted, lambda *sums: self.guarded(Counts(*sums))[0])
         return Pooled(lambda *counts: average_terms(*self._for_average(Counts(*counts))[:2]), np.divide)
 
     def measure(self, summary: Summary) -> Measured:
@@ -94,7 +94,7 @@ class CountMetric(Metric):
         if summary.task == "binary":
             return Measured(*self.guarded(counts))
         if self.average == "micro":
-            return Measured(*self.guarded(Counts(*(cell.sum(-1) for cell in counts))))
+            return Measured(*self.guarded(Counts(*(cell.sum(-1) for cell in self._of_counted(*counts)))))
         if not self.has_table(summary):
             return average_of(*self._for_average(counts))
         value = self.pooled(summary)(counts)
@@ -123,12 +123,17 @@ class CountMetric(Metric):
                 return messages.one_class()
         return messages.no_positives()
 
+    def _of_counted(self, *cells: Array) -> tuple[Array, ...]:
+        """The cells, with 0 for the classes that the average leaves out."""
+        return tuple(cell * self.counted for cell in cells) if self.counted else cells
+
     def _for_average(self, counts: Counts) -> tuple[Array, Array | None, Any]:
         """Each class's value, weight and abstention. A class that is neither present nor predicted has no value."""
         values, abstained = self.guarded(counts)
         seen = counts.tp + counts.fn + (0 if self.true_classes_only else counts.fp) > 0
-        support = counts.tp + counts.fn if self.average == "weighted" else None
-        return np.where(seen, values, np.nan), support, abstained & seen
+        if self.counted:
+            abstained = abstained & np.array(self.counted)
+        return np.where(seen, values, np.nan), self.class_weights(counts.tp + counts.fn), abstained & seen
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,7 +197,7 @@ class RankingMetric(Metric):
         if summary.task == "binary":
             return Measured(self.of(rankings[0]))
         each = np.stack(parallel_map(self.of, rankings, summary.size), -1)
-        return average_of(each, summary.support if self.average == "weighted" else None)
+        return average_of(each, self.class_weights(summary.support))
 
     def averaged(self, average: Average) -> Metric:
         if self.balanced and average != "macro":

@@ -80,6 +80,8 @@ class Metric:
     average: Average | None = None
     #: Average over the classes in the truth, whatever else is predicted, so that models can be compared.
     true_classes_only: bool = False
+    #: For each class, whether the average counts it; empty if it counts them all.
+    counted: tuple[bool, ...] = ()
 
     #: The user's function or text that defines it; None for a metric of the catalogue.
     source: Callable[..., object] | str | None = None
@@ -136,6 +138,12 @@ class Metric:
         """The form of the rows that this metric reads."""
         return summary
 
+    def class_weights(self, support: Array) -> Array | None:
+        """What each class weighs in the average, or None if they all weigh the same."""
+        if not self.counted:
+            return support if self.average == "weighted" else None
+        return np.multiply(self.counted, support if self.average == "weighted" else 1.0)
+
     def given(self, **arguments: Any) -> Self:
         """This metric with some of its parameters set."""
         checked = {name: self.parameters[name].check(name, value) for name, value in arguments.items()}
@@ -175,7 +183,9 @@ class Metric:
         if measured.value != measured.value:
             notes.append(messages.undefined(metrics=[self.name], reason=self.why_undefined))
         elif measured.weights is not None and self.average != "weighted" and not measured.weights.all():
-            left_out = (measured.weights == 0).nonzero()[0]
+            left_out = ((measured.weights == 0) & (self.counted or True)).nonzero()[0]
+            if not len(left_out):
+                return notes
             named = [labels[k] for k in left_out]
             if self.true_classes_only and not self.view(summary).support[left_out].any():
                 notes.append(messages.absent_classes_left_out(labels=named))

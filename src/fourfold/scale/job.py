@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.evaluation.findings import Source
-from fourfold.evaluation.job import Job
+from fourfold.evaluation.job import Job, with_excluded
 from fourfold.inputs.batch import WEIGHT, Batch, SegmentKey, Slot
 from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes, model_names
 from fourfold.inputs.classes import Classes
@@ -97,7 +97,7 @@ def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: C
         models[name] = PartitionedSummary(executor, parts, view, example, sum(census.part_rows))
     segments = _in_order(census)
     rows = [census.segments[tuple(key.values())] for key in segments]
-    source = replace(source, dropped=source.dropped + census.excluded.dropped)
+    source = with_excluded(source, census.excluded)
     return PartitionedJob(models, source, segments, segment_rows=rows, excluded=census.excluded)
 
 
