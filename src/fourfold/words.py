@@ -1,6 +1,7 @@
 """How numbers and users' labels are written in sentences and tables."""
 
 from collections.abc import Mapping
+from decimal import ROUND_FLOOR, Decimal
 from math import floor, inf, isfinite, isnan, log10
 
 from fourfold.types import Label
@@ -13,7 +14,7 @@ def number(value: float, digits: int = 3) -> str:
     if not isfinite(value):
         return "undefined" if isnan(value) else str(value)
     if abs(value) >= 1000:
-        return f"{value:,.0f}" if abs(value) < 1e12 else f"{value:.3g}"
+        return f"{value:,.{max(digits - 3, 0)}f}" if abs(value) < 1e12 else f"{value:.3g}"
     gap = min(abs(value), abs(1 - value))
     if 1e-12 < gap < 0.5 * 10**-digits:
         if gap < 1e-6 and abs(value) < 0.5:
@@ -25,6 +26,33 @@ def number(value: float, digits: int = 3) -> str:
 def digits_for(low: float, high: float) -> int:
     """Return enough decimals to tell the ends of an interval apart."""
     return min(max(3, 1 - floor(log10(high - low) + 0.7)), 6) if 0 < high - low < 1 else 3
+
+
+def digits_apart(value: float, other: float, least: int = 3) -> int:
+    """Return enough decimals for two values to look different, unless they differ by rounding alone."""
+    differing = (digits for digits in range(least, 10) if number(value, digits) != number(other, digits))
+    return next(differing, least)
+
+
+def apart(value: float, other: float) -> tuple[str, str]:
+    """Write two values that a sentence compares, down to the digit that differs."""
+    digits = digits_apart(value, other)
+    return number(value, digits), number(other, digits)
+
+
+def shortest_between(below: float, score: float) -> float:
+    """Return the decimal of fewest digits that flags `score` and not the next score `below` it."""
+    if not isfinite(score) or score == 0 or (isinstance(score, int) and abs(score) > 2**53):
+        return score
+    exact = Decimal(repr(score))
+    gap = score - below
+    # A gap of several units in one place holds a multiple of it, and at most one of the place before.
+    place = min(floor(log10(gap)) + 1, exact.adjusted()) if 0 < gap < inf else exact.adjusted()
+    for step in (Decimal(1).scaleb(each) for each in range(place, max(place - 3, exact.adjusted() - 17), -1)):
+        short = float(exact.quantize(step, ROUND_FLOOR))
+        if below < short <= score and isfinite(short):
+            return int(short) if isinstance(score, int) else short
+    return score
 
 
 def between(low: float, high: float, digits: int = 0) -> str:

@@ -9,10 +9,10 @@ import numpy as np
 import fourfold.messages as messages
 from fourfold.inference.limits import guarded_wilson
 from fourfold.metrics.curves import sweep_of
-from fourfold.metrics.hull import upper_hull
 from fourfold.metrics.losses import SMALLEST_PROBABILITY
 from fourfold.results import Estimate
 from fourfold.summaries.grid import ThresholdGrid
+from fourfold.summaries.hull import upper_hull
 from fourfold.summaries.score_counts import dot, reaching
 from fourfold.summaries.sizes import kish
 from fourfold.threads import BLOCK, map_blocks

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.metrics import counting
-from fourfold.metrics.hull import upper_hull
 from fourfold.metrics.kinds import CountMetric
 from fourfold.summaries.confusion import Counts
+from fourfold.summaries.hull import upper_hull
 from fourfold.summaries.ranking import Ranking, ranking_of
 from fourfold.summaries.score_counts import ScoreCounts
 from fourfold.threads import BLOCK, map_blocks, parallel_map

@@ -10,9 +10,9 @@ import numpy as np
 
 from fourfold.evaluation.report import Report
 from fourfold.metrics.curves import Sweep
-from fourfold.metrics.hull import upper_hull
 from fourfold.render.charts.axes import Axis, ScoreScale, score_scale
 from fourfold.render.charts.curves import prices_of
+from fourfold.summaries.hull import upper_hull
 from fourfold.types import Array
 
 # What the stops may take of a page's 200 KB, what they give up for each segment, and what they always keep.
