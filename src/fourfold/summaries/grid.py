@@ -109,7 +109,7 @@ def _possible_corners(levels: ScoreCounts) -> Array:
         height = partial(np.interp, xp=fp[rough], fp=tp[rough] * (1 - 1e-12))
         turns = turns[np.append(tp[1:] >= height(fp[:-1]), True).repeat(_STRIDE)[: len(turns)]]
         turns = turns[levels.tp[turns] >= height(levels.fp[turns])]
-    return turns
+    return np.asarray(turns)
 
 
 def _starts(ends: Array) -> Array:
