@@ -118,7 +118,8 @@ def _satterthwaite(parts: Array, units: Array) -> Numbers:
 def gradient(formula: Formula, mass: Array) -> Array:
     """The formula's derivative by each cell, numerically. That of an empty cell is given as 0."""
     steps = 1e-5 * mass
-    return _finite((formula(*_one_at_a_time(mass, steps)) - formula(*_one_at_a_time(mass, -steps))) / (2 * steps))
+    up, down = formula(*np.stack([_one_at_a_time(mass, steps), _one_at_a_time(mass, -steps)], 1))
+    return _finite((up - down) / (2 * steps))
 
 
 def _one_at_a_time(mass: Array, steps: Numbers) -> Array:

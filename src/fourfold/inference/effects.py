@@ -1,60 +1,54 @@
 """Design effects of a ranking: how many of its rows are worth one independent row, when units hold several."""
 
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.inference.influence import bessel, moments, of_mean
+from fourfold.inference.influence import bessel, by_rows, moments, of_mean
+from fourfold.inference.pseudo import RANK_SHARE
 from fourfold.inputs.rows import Rows
-from fourfold.summaries.score_counts import dot
+from fourfold.metrics.ranked import roc_auc
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
 
 
-class _Effects(NamedTuple):
-    """The design effect on the AUC, and those on the mean rank within the positives and within the negatives."""
-
-    of_auc: float
-    of_ranks: Array
-
-
-def _effects(summary: Summary, index: int) -> _Effects:
-    def compute() -> _Effects:
-        held = summary.in_memory()
-        places = held.row_ranks(index)
-        levels = places.levels(held.rows.weights)
-        mass = np.array([levels.positives, levels.negatives])
-        total = mass.sum(1, keepdims=True)
-        rank = np.nan_to_num((mass.cumsum(1) - mass / 2) / total - 0.5)
-        placement = (rank[::-1] - dot(mass, rank[::-1])[:, None] / total) * [[-1], [1]]
-
-        def effect(table: Array) -> float:
-            return float(moments(summary, np.nan_to_num(table).take(places.cell)).design_effect(summary))
-
-        within = np.array([effect(rank * side) for side in np.eye(2)[:, :, None]])
-        return _Effects(effect(placement / total), within * bessel(np.array(summary.sizes.units)[:, index]))
-
-    return summary.remember((_Effects, index), compute)
+def effective_rows(summary: Summary) -> Array:
+    """How many independent rows the positives of each ranking are worth, and under them the same of its negatives."""
+    rows = np.array(summary.sizes.rows)
+    return rows if summary.design.rows_are_units else np.maximum(rows / _auc_effects(summary), unlike_rows(summary))
 
 
-def effective_rows(summary: Summary, index: int) -> Array:
-    """How many independent rows the positives and the negatives of one ranking are worth."""
-    rows = np.array(summary.sizes.rows)[:, summary.entries(index)]
-    if summary.design.rows_are_units:
-        return rows
-    return np.asarray(np.maximum(rows / _effects(summary, index).of_auc, unlike_rows(summary, index)))
+def unlike_rows(summary: Summary) -> Array:
+    """The same for a few clusters, going by how alike their ranks are within a class. That shows without any error."""
+
+    def compute() -> Array:
+        rows, units = np.array(summary.sizes.rows), np.array(summary.sizes.units)
+        worth = units.copy()
+        for index in (units.min(0) < RANK_SHARE).nonzero()[0]:
+            worth[:, index] = rows[:, index] / _rank_effects(summary, index) / bessel(units[:, index])
+        return np.asarray(np.maximum(worth, units))
+
+    return summary.remember(unlike_rows, compute)
 
 
-def unlike_rows(summary: Summary, index: int) -> Array:
-    """The same, going by how alike a cluster's ranks are within their class. That shows even if no row is wrong."""
-    rows, units = (np.array(each)[:, index] for each in (summary.sizes.rows, summary.sizes.units))
-    return np.asarray(np.maximum(rows / _effects(summary, index).of_ranks, units))
+def _auc_effects(summary: Summary) -> Array:
+    return np.asarray(by_rows(roc_auc, summary, roc_auc.measure(summary))[2].design_effect(summary))
+
+
+def _rank_effects(summary: Summary, index: int) -> Array:
+    """The design effects on the mean rank within the positives, and within the negatives."""
+    held = summary.in_memory()
+    places = held.row_ranks(index)
+    levels = places.levels(held.rows.weights)
+    mass = np.array([levels.positives, levels.negatives])
+    rank = np.nan_to_num((mass.cumsum(1) - mass / 2) / mass.sum(1, keepdims=True) - 0.5)
+    sides = (moments(summary, (rank * side).take(places.cell)) for side in np.eye(2)[:, :, None])
+    return np.array([each.design_effect(summary) for each in sides])
 
 
 def design_effect(summary: Summary) -> float:
     """How many times the variance of a two-class ranking is that of independent rows, going by its AUC."""
-    return 1.0 if summary.design.rows_are_units else _effects(summary, 0).of_auc
+    return 1.0 if summary.design.rows_are_units else float(_auc_effects(summary.unsaturated)[0])
 
 
 def residual_effect(summary: Summary) -> float:

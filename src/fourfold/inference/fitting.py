@@ -6,7 +6,7 @@ Each finds the same things: a variance from the rows' influences, and how far th
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from math import isfinite
+from math import isfinite, log
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from fourfold.inference.pseudo import RANK_SHARE, row_weights, step_of, unlike, 
 from fourfold.inference.resampling import replicate, smallest_for
 from fourfold.inputs.rows import Rows
 from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
+from fourfold.metrics.losses import SMALLEST_PROBABILITY
 from fourfold.metrics.metric import Measured, Metric
 from fourfold.summaries.confusion import Confusion
 from fourfold.summaries.ranking import ranking_of
@@ -29,6 +30,7 @@ from fourfold.types import Array
 
 #: The bootstrap replicates behind the variance of a metric that has no influence function.
 REPLICATES = 200
+_LARGEST_LOG_LOSS = -log(SMALLEST_PROBABILITY)
 
 
 class Fit(NamedTuple):
@@ -95,7 +97,9 @@ def _fit_mean(metric: RowMetric, summary: Summary, value: Numbers) -> Fit:
     else:
         found = moments(summary, by_rows())
     ceiling = worst_loss(metric, summary)
-    if metric.needs == "probabilities" and not isfinite(metric.high):
+    # The second pass is spared where a few of the largest losses there can be are less than the standard error.
+    matters = np.any(FEW * _LARGEST_LOG_LOSS * found.design_effect(summary) > rows * np.sqrt(found.variance))
+    if metric.needs == "probabilities" and not isfinite(metric.high) and matters:
         ceiling = np.maximum(ceiling, _loss_of_wrong_label(metric, summary))
     uncertainty = _bounded(metric, summary, value, found, rows, units, ceiling)
     return Fit(uncertainty, by_rows, step=(ceiling - metric.low) / rows)
@@ -194,26 +198,26 @@ class _Ranked(NamedTuple):
         return with_unseen_cluster(found, (self.value - low) / self.clusters, (high - self.value) / self.clusters)
 
 
-def _ranked(metric: RankingMetric, summary: Summary, index: int, value: Numbers) -> _Ranked:
-    """For one class against the rest."""
-    sizes, entries, rows = summary.sizes, summary.entries(index), effective_rows(summary, index)
-    units, bias = np.minimum(*sizes.units)[entries], 0.0
+def _ranked(metric: RankingMetric, summary: Summary, values: Array) -> _Ranked:
+    """With an entry for each class against the rest, or for each stacked segment."""
+    sizes, rows = summary.sizes, effective_rows(summary)
+    units, bias = np.minimum(*sizes.units), np.zeros(len(values))
     if metric.averages_precision and not metric.restated:
-        bias = _precision_bias(summary.grid_counts[index], np.array(sizes.rows)[:, entries] / rows)
-    clusters = None if summary.design.rows_are_units else unlike(units, unlike_rows(summary, index).min())
-    return _Ranked(value, *_moves(metric, summary, index, value, rows), bias, units, clusters)
+        effects, entries = np.array(sizes.rows) / rows, summary.entries
+        bias = np.hstack([_precision_bias(own, effects[:, entries(k)]) for k, own in enumerate(summary.grid_counts)])
+    clusters = None if summary.design.rows_are_units else unlike(units, unlike_rows(summary).min(0))
+    return _Ranked(values, *_moves(metric, summary, values, rows), bias, units, clusters)
 
 
 def _fit_ranking(metric: RankingMetric, summary: Summary, measured: Measured, seed: int, paired: bool) -> Fit:
-    if measured.each is None or measured.weights is None:
-        own = _ranked(metric, summary, 0, measured.value)
+    each = _ranked(metric, summary, np.atleast_1d(measured.value) if measured.each is None else measured.each)
+    if measured.weights is None:
+        own = _Ranked._make(None if field is None else field[summary.entries(0)] for field in each)
         found = Fit(own.uncertainty(metric, summary), step=own.fall)
     else:
-        each = [_ranked(metric, summary, index, value) for index, value in enumerate(measured.each)]
-        classes = _Ranked(*(None if field[0] is None else np.array(field) for field in zip(*each, strict=True)))
-        own = classes.averaged(measured.value, measured.weights, summary.design.units(summary.sizes))
-        small = np.count_nonzero(summary.sizes.rows[0] < 2 * FEW) > max(len(each) / 2, FEW)
-        of_average, of_classes = (one.uncertainty(metric, summary) for one in (own, classes))
+        own = each.averaged(measured.value, measured.weights, summary.design.units(summary.sizes))
+        small = np.count_nonzero(summary.sizes.rows[0] < 2 * FEW) > max(len(each.value) / 2, FEW)
+        of_average, of_classes = (one.uncertainty(metric, summary) for one in (own, each))
         found = Fit(of_average, classes=of_classes, step=own.fall, small_classes=bool(small))
     if metric.influence is None:
         return _resampled(metric, summary, found, seed, paired)
@@ -230,25 +234,23 @@ def _with_ranking_variance(metric: RankingMetric, summary: Summary, measured: Me
             uncertainty=settled(found.uncertainty, own),
             influence=partial(influence.of_rankings, metric, summary, measured),
         )
-    by_class: dict[int, Moments] = {}
-    by_rows = influence.of_rankings(metric, summary, measured, None if found.classes is None else by_class)
-    if found.classes is not None:
-        each = [by_class.get(index, [np.nan] * 3) for index in range(len(found.classes.value))]
-        found = found._replace(classes=settled(found.classes, Moments(*np.transpose(each))))
-    return found._replace(uncertainty=settled(found.uncertainty, moments(summary, by_rows)), influence=lambda: by_rows)
+    by_rows, own, of_classes = influence.by_rows(metric, summary, measured)
+    classes = None if found.classes is None else settled(found.classes, of_classes)
+    return found._replace(uncertainty=settled(found.uncertainty, own), influence=lambda: by_rows, classes=classes)
 
 
-def _moves(metric: RankingMetric, summary: Summary, index: int, value: Numbers, rows: Array) -> tuple[Numbers, Numbers]:
+def _moves(metric: RankingMetric, summary: Summary, values: Array, rows: Array) -> tuple[Array, Array]:
     """How far one more row moves a ranking metric: down if it ranks at the wrong end, up if at the right one."""
-    entries, sizes = summary.entries(index), summary.sizes
-    mass = np.array([sizes.mass, sizes.total - sizes.mass])[:, entries]
+    sizes = summary.sizes
+    mass = np.array([sizes.mass, sizes.total - sizes.mass])
     weight = np.concatenate([mass / rows] * 2)
     if summary.design.weighted and summary.design.rows_are_units:
-        weight = row_weights(*_halves(summary.grid_counts[index]))
-    below, above = value - metric.low, metric.attainable - value
+        weight = row_weights(*map(np.column_stack, zip(*map(_halves, summary.grid_counts), strict=True)))
+    below, above = values - metric.low, metric.attainable - values
     if metric.influence is None:
-        moved = _with_extreme_rows(metric, summary.grid_counts[index], FEW * weight, summary.count) - value
-        return step_of(np.fmax(-moved.min(), 0), below) / FEW, step_of(np.fmax(moved.max(), 0), above) / FEW
+        each = zip(summary.grid_counts, FEW * weight.T, strict=True)
+        moved = np.transpose([_with_extreme_rows(metric, *own, summary.count) for own in each]) - values
+        return step_of(np.fmax(-moved.min(0), 0), below) / FEW, step_of(np.fmax(moved.max(0), 0), above) / FEW
     top_positive, top_negative, last_positive, last_negative = weight / np.concatenate([mass] * 2)
     if metric.averages_precision:
         # A negative lowers the precision of every positive below it, by one over that positive's rank.

@@ -11,6 +11,7 @@ import numpy as np
 
 from fourfold.metrics.kinds import CountMetric, RankingMetric
 from fourfold.metrics.metric import Measured
+from fourfold.metrics.ranked import roc_auc
 from fourfold.summaries.aggregate import add_up
 from fourfold.summaries.confusion import Counts
 from fourfold.summaries.in_memory import InMemorySummary
@@ -45,7 +46,8 @@ class Moments(NamedTuple):
             return 1.0
         sizes = summary.sizes
         most = sizes.total**2 / sizes.total_squares / summary.design.units(sizes)
-        return min(self.variance / self.by_rows, most) if min(self.variance, self.by_rows) > ROUNDING else most
+        varies = np.minimum(self.variance, self.by_rows) > ROUNDING
+        return np.where(varies, np.minimum(np.divide(self.variance, self.by_rows), most), most)[()]
 
 
 def bessel(units: Numbers) -> Numbers:
@@ -140,6 +142,21 @@ def of_rankings(
     return influence
 
 
+def by_rows(metric: RankingMetric, summary: Summary, measured: Measured) -> tuple[PerRow, Moments, Moments]:
+    """Each row's influence on a ranking metric, the moments that follow, and those of each class."""
+
+    def compute() -> tuple[PerRow, Moments, Moments]:
+        by_class: dict[int, Moments] = {}
+        influence = of_rankings(metric, summary, measured, by_class)
+        own = by_class[0] if measured.each is None and by_class else moments(summary, influence)
+        each = [by_class.get(index, [np.nan] * 3) for index in range(len(summary.support))]
+        return influence, own, Moments(*np.transpose(each))
+
+    # With clusters, those of the AUC also give the design effect of every other ranking metric.
+    shared = metric == roc_auc and not summary.design.rows_are_units
+    return summary.remember(by_rows, compute) if shared else compute()
+
+
 def ranks(summary: Summary, measured: Measured, scales: Array) -> PerRow:
     """The share of all rows that score above each row, times its ranking's scale, and averaged over the classes."""
 
@@ -228,13 +245,13 @@ def of_counts(metric: CountMetric, summary: Summary, correction: float) -> tuple
         by_cell = np.where(table.truth == table.predicted, (tp - tn)[table.truth], wrong)
     by_cell = (by_cell - dot(by_cell, table.mass) / total) * np.sqrt(correction)
 
-    def by_rows() -> Array:
+    def of_rows() -> Array:
         return np.asarray(by_cell.take(summary.in_memory().cell))
 
     if not summary.design.rows_are_units:
-        return moments(summary, by_rows()), by_rows
+        return moments(summary, of_rows()), of_rows
     squares = by_cell * by_cell * table.squares
-    return Moments(squares.sum(), squares.sum(), dot(squares, by_cell) * summary.sizes.total_squares / total), by_rows
+    return Moments(squares.sum(), squares.sum(), dot(squares, by_cell) * summary.sizes.total_squares / total), of_rows
 
 
 def bias_of_average(metric: CountMetric, summary: Summary, value: float, design_effect: float) -> float:

@@ -176,8 +176,7 @@ def _influence(found: Fit) -> PerRow:
 
 def _rank_changes(metric: RankingMetric, pair: Pair, measured: Measured) -> PerRow:
     """What a wrong label on each row would do to the difference: how far it moved, over the smaller class's size."""
-    classes = range(len(pair.first.rankings()))
-    smaller = np.min([[effective_rows(each, index).min() for index in classes] for each in pair.models], 0)
+    smaller = np.min([effective_rows(each) for each in pair.models], (0, 1))
     scales = (metric.high - metric.low) / (smaller + 1)
     first, second = pair.each(lambda index: influence.ranks(pair.models[index], measured, scales))
     return pair.first.by_row(lambda _, one, other: other - one, first, second)
