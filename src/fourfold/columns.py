@@ -63,6 +63,10 @@ ROLES = (
     ColumnRole(
         "logits", "y_logits", "--logits", "logits", "logits or log-probabilities; or one for each class", "model"
     ),
+    ColumnRole(
+        "confidence", "y_confidence", "--pred-confidence", "probabilities", "the predicted label's probability", "model"
+    ),
+    ColumnRole("correct", "correct", "--correct", "labels", "whether each answer was right; needs no truth", "model"),
     ColumnRole("weight", "sample_weight", "--weight", "amounts", "sampling weights; 0 means the row is absent"),
     ColumnRole("count", "count", "--count", "counts", "how many identical rows each row stands for"),
     ColumnRole("cluster", "cluster", "--cluster", "keys", "rows that are not independent, such as one patient's"),

@@ -34,7 +34,10 @@ def option(keyword: str, value: object = None) -> str:
         return f"--no-{flag_of(keyword)[2:]}"
     if isinstance(value, dict):
         value = [f"{name}={each}" for name, each in value.items()]
-    return shlex.join([flag_of(keyword), *map(str, value if isinstance(value, list) else [value])])
+    flag, words = flag_of(keyword), list(map(str, value if isinstance(value, list) else [value]))
+    if any(word.startswith("-") for word in words):  # on its own, such a word would be taken for a flag
+        return " ".join(f"{flag}={shlex.quote(word)}" for word in words)
+    return shlex.join([flag, *words])
 
 
 def command(function: str) -> str:

@@ -101,8 +101,8 @@ def test_a_model_that_answers_0_for_unsure_and_misses_a_rare_class_passes(way):
     assert way({"y_true": truth, "y_pred": predicted})["accuracy"].value == np.mean(truth == predicted)
 
 
-def test_tuples_and_sets_in_cells_are_refused():
-    for kind in (tuple, frozenset, set, list):
+def test_tuples_and_lists_that_could_be_sequences_are_refused():
+    for kind in (tuple, list):
         cells = pd.Series([kind("a"), kind("ab"), kind("b")])
         with pytest.raises(ff.InputError, match=r"list|differ in length"):
             ff.accuracy(cells, cells)

@@ -249,7 +249,7 @@ def test_columnar_formats_with_a_time_zone_that_polars_lacks(write, save, read):
 
 
 def test_lists_and_structs_are_columns(save, read):
-    cells = {"p": [[0.1, 0.9], [0.7, 0.3]], "out": [{"y": "a", "in": {"s": 1}}] * 2, "ragged": [[1, 2], [1, 2, 3]]}
+    cells = {"p": [[0.1, 0.9], [0.7, 0.3]], "out": [{"y": "a", "in": {"s": 1}}] * 2, "ragged": [[1.0, 2], [1.0, 2, 3]]}
     pl.DataFrame(cells).write_parquet("p.parquet")
     assert read("p.parquet", "out.y", "p[0] p[1] out.in.s") == [["a", "a"], [0.1, 0.7], [0.9, 0.3], [1, 1]]
     with pytest.raises(InputError, match="row 2, column 'ragged': the list has 3 values"):

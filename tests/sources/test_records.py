@@ -38,7 +38,7 @@ def test_dotted_paths_reach_into_objects(write, save, read):
     ]
     name = save(write(records), "p.json")
     assert read(name, "doc.gold", "out.top.p", drop_missing=True) == [["a", "b"], [0.5, 0.25]]
-    with pytest.raises(InputError, match=r"an object of several values.*'out.top.p'"):
+    with pytest.raises(InputError, match=r"no column 'out'.*'out.top.p'"):
         read(name, "out", "")
 
 
@@ -46,7 +46,7 @@ def test_an_object_with_endless_keys_stays_one_column(save, read, monkeypatch, s
     monkeypatch.setattr("fourfold.sources.records.MOST_COLUMNS", 20)
     records = [{"doc": {"y": row % 2}, "words": {f"w{row}": 1}} for row in range(100)]
     with open_table(save(lines(*records), "p.jsonl")) as table:
-        assert list(table.columns) == ["doc", "words", "doc.y"]
+        assert list(table.columns) == ["words", "doc.y"]
 
 
 def test_a_list_is_not_a_class(save, read):

@@ -11,13 +11,14 @@ from sys import float_info
 import numpy as np
 from numpy import ndarray
 
+from fourfold.errors import InputError
 from fourfold.inputs.arrays import to_plain
 from fourfold.inputs.batch import TRUTH, Batch, Slot, check_batch
 from fourfold.inputs.binding import ClassSpec
 from fourfold.inputs.encoding import as_flags
 from fourfold.inputs.options import InputOptions
 from fourfold.inputs.schema import Schema
-from fourfold.inputs.table import Column, Matrix
+from fourfold.inputs.table import Column, Matrix, Tags
 from fourfold.inputs.validation import BOUNDS, all_within
 from fourfold.types import Array, ArrayLike, Label
 
@@ -100,7 +101,10 @@ def _as_array(values: ArrayLike, name: str) -> ArrayLike:
             pass
     elif type(values) is not list or len(values) > _MOST_ROWS:
         return None
-    plain = to_plain(values, name).values
+    try:
+        plain = to_plain(values, name).values
+    except InputError:  # the full checks may make sense of it
+        return None
     return plain.data if isinstance(plain, Matrix) else plain
 
 
@@ -108,13 +112,15 @@ def _screen(slot: Slot, schema: Schema, class_spec: ClassSpec, options: InputOpt
     """The type codes of the arrays that may be buffered in this slot, and the test that each must pass."""
     shape, content = schema.shapes[slot], slot.content
     named = schema.names.get(slot) not in (None, tuple(range(*shape or [0]))) or slot.name not in ("", slot.keyword)
-    if named or (slot in schema.extremes and schema.extremes[slot].dtype.kind != "f"):
+    if named or options.relabels or (slot in schema.extremes and schema.extremes[slot].dtype.kind != "f"):
         return "", bool
     if shape and (options.class_axis is not None or (slot == TRUTH and options.task not in (None, "multilabel"))):
         return "", bool  # how such a matrix is read depends on more than its width
     if content == "keys" and slot.scope == "job":  # unlike segments, there may be any number of them
         return _INTEGERS + "U", len
     if slot in schema.codes:
+        if isinstance(next(iter(schema.codes[slot])), Tags):
+            return "", bool
         known = schema.foreseen(slot, class_spec)
         types = "UO" if isinstance(next(iter(known)), str) else _INTEGERS + _FLOATS
         return types, _all_known(known | set(options.ignore) if slot == TRUTH and options.ignore else known)

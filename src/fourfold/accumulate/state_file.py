@@ -18,7 +18,7 @@ from fourfold.evaluation.options import Options
 from fourfold.evaluation.settings import normalized
 from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Excluded, Slot, check_batch
 from fourfold.inputs.options import FLAT, Layout
-from fourfold.inputs.table import Categorical, Column, Matrix
+from fourfold.inputs.table import Categorical, Column, Matrix, Tags
 from fourfold.keywords import option
 from fourfold.output import PathName, writing_whole
 from fourfold.sources.text import ZIP_MARK
@@ -61,6 +61,8 @@ SETTINGS_SCHEMA: dict[str, type | UnionType] = {
     "missing": str,
     "ignore": list,
     "bins": dict,
+    "recode": list,
+    "label_separator": str,
     "task": str,
     "background": list,
     "keep": str,
@@ -123,7 +125,8 @@ def write_state(path: PathName, snapshot: Snapshot) -> None:
         if slot.scope == "many":
             entry["name"] = slot.name
         if isinstance(values, Categorical):
-            values, entry["values"] = values
+            values, labels = values
+            entry["values"] = [sorted(each, key=repr) if isinstance(each, Tags) else each for each in labels]
         elif isinstance(values, Matrix):
             values, entry["names"] = values
         if not isinstance(values, np.ndarray):
@@ -282,9 +285,13 @@ def _sparse(labels: Array, starts: Array, width: int) -> Any:
     return matrix
 
 
+def _label(value: object) -> Any:
+    return Tags(_typed(tag, str | int) for tag in value) if isinstance(value, list) else _typed(value, _LABEL)
+
+
 def _values(array: Array, entry: dict[str, Any]) -> Array | Categorical | Matrix:
     if "values" in entry:
-        values = [_typed(value, _LABEL) for value in _typed(entry["values"], list)]
+        values = list(map(_label, _typed(entry["values"], list)))
         if array.ndim != 1 or array.dtype.kind not in "iu" or not 0 <= array.min() <= array.max() < len(values):
             raise ValueError("a code has no label")
         return Categorical(array, values)

@@ -13,7 +13,7 @@ from fourfold.errors import InputError
 from fourfold.evaluation.check import Check
 from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.gate import Bounds, GateOptions
-from fourfold.evaluation.options import Constraints, Interval, Labels, Metrics, OnMissing, Options, Threshold
+from fourfold.evaluation.options import Constraints, Interval, Labels, Metrics, OnMissing, Options, Renames, Threshold
 from fourfold.evaluation.report import Report
 from fourfold.inputs.bins import BinsLike
 from fourfold.inputs.counts import rows_of_table
@@ -37,6 +37,8 @@ def evaluate(
     y_score: ArrayLike = None,
     y_proba: ArrayLike = None,
     y_logits: ArrayLike = None,
+    y_confidence: ArrayLike = None,
+    correct: ArrayLike = None,
     data: Data = None,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
@@ -64,6 +66,8 @@ def evaluate(
     task: Task | None = None,
     class_axis: int | None = None,
     ignore: Labels | None = None,
+    recode: Renames | None = None,
+    label_separator: str | None = None,
     missing: OnMissing | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -94,6 +98,7 @@ def evaluate(
     y_score="Scores." + _EACH_MODEL,
     y_proba="Probabilities." + _EACH_MODEL,
     y_logits="Logits." + _EACH_MODEL,
+    correct="Whether each answer was right." + _EACH_MODEL,
 )
 def compare(
     y_true: ArrayLike = None,
@@ -102,6 +107,8 @@ def compare(
     y_score: ArrayLike = None,
     y_proba: ArrayLike = None,
     y_logits: ArrayLike = None,
+    y_confidence: ArrayLike = None,
+    correct: ArrayLike = None,
     data: Data = None,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
@@ -129,6 +136,8 @@ def compare(
     task: Task | None = None,
     class_axis: int | None = None,
     ignore: Labels | None = None,
+    recode: Renames | None = None,
+    label_separator: str | None = None,
     missing: OnMissing | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -171,6 +180,8 @@ def check(
     y_score: ArrayLike = None,
     y_proba: ArrayLike = None,
     y_logits: ArrayLike = None,
+    y_confidence: ArrayLike = None,
+    correct: ArrayLike = None,
     data: Data = None,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
@@ -198,6 +209,8 @@ def check(
     task: Task | None = None,
     class_axis: int | None = None,
     ignore: Labels | None = None,
+    recode: Renames | None = None,
+    label_separator: str | None = None,
     missing: OnMissing | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -289,6 +302,7 @@ def choose_threshold(
     task: Task | None = None,
     class_axis: int | None = None,
     ignore: Labels | None = None,
+    recode: Renames | None = None,
     missing: OnMissing | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -363,6 +377,8 @@ class Accumulator:
         class_axis: int | None = None,
         bins: BinsLike | None = None,
         ignore: Labels | None = None,
+        recode: Renames | None = None,
+        label_separator: str | None = None,
         missing: OnMissing | None = None,
     ) -> None:
         """Start with no rows, and with the options of the reports to come.
@@ -388,6 +404,8 @@ class Accumulator:
         y_score: ArrayLike = None,
         y_proba: ArrayLike = None,
         y_logits: ArrayLike = None,
+        y_confidence: ArrayLike = None,
+        correct: ArrayLike = None,
         data: Data = None,
         sample_weight: ArrayLike = None,
         count: ArrayLike = None,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fourfold.api.request import Request, given_fields
-from fourfold.columns import BY_KEYWORD, ROLES
+from fourfold.columns import BY_KEYWORD, OUTPUT_ROLES, ROLES
 from fourfold.errors import InputError
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job
@@ -23,9 +23,10 @@ from fourfold.inputs.table import Categorical, Column, Kind, Wanted
 from fourfold.keywords import option
 from fourfold.scale.memory import check_room_for_report, threads_within
 from fourfold.scale.spilling import Loader
-from fourfold.sources.conventions import Peek, guess_columns
+from fourfold.sources.conventions import Peek, UnclearColumns, guess_columns, guess_grades
 from fourfold.sources.names import resolve
-from fourfold.sources.selection import Given, Models, Selection, column_names_in, fill_slots
+from fourfold.sources.nesting import Records, is_records, with_paths
+from fourfold.sources.selection import Given, Models, Selection, column_names_in, fill_slots, many_models
 from fourfold.sources.streams import is_stream, open_stream
 from fourfold.threads import at_most_threads, get_threads
 from fourfold.types import ArrayLike
@@ -102,7 +103,7 @@ def select_in_memory(request: Request, models_of: ModelFinder) -> tuple[Selectio
     if request.data is None:
         slots = fill_slots(request.columns, models_of(request.columns))
         return _selection(request, slots), with_origin(Source(), request), {}
-    frame = _frame(request.data)
+    frame = with_paths(_frame(request.data), _names_given(request))
     by_text = {str(column): column for column in frame}
 
     def peek(name: str) -> Categorical | None:
@@ -170,11 +171,13 @@ def _frame(data: Any) -> Mapping[Any, Any]:
     """The columns of a table in memory, or of a Dask frame, by name."""
     if isinstance(data, Mapping):
         return data
+    if is_records(data):
+        return Records(data)
     if library_of(data) == "dask" and getattr(data, "ndim", 0) == 2 and hasattr(data, "columns"):
         return {name: data[name] for name in data.columns}
     if not is_frame(data):
         raise InputError(
-            f"data is a {type(data).__name__}. Give a data frame, a dict of columns or the path of a file."
+            f"data is a {type(data).__name__}. Give a data frame, a dict of columns, a list of records or a path."
         )
     return frame_columns(data)
 
@@ -190,11 +193,26 @@ def _select(
     named = {role.keyword: None for role in ROLES} | {
         role.keyword: column_names_in(given) or "(an array)" for role, given in request.columns.items()
     }
-    guessed = guess_columns(list(map(str, columns)), named, peek)
+    guessed: dict[str, str | list[str]] = {}
+    try:
+        guessed |= guess_columns(list(map(str, columns)), named, peek)
+    except UnclearColumns:
+        unnamed = request.columns.keys().isdisjoint([BY_KEYWORD["y_true"], *OUTPUT_ROLES])
+        grades = guess_grades(list(map(str, columns)), peek) if unnamed else []
+        if not grades or (len(grades) > 1) != (models_of is many_models):
+            raise
+        guessed["correct"] = grades if grades[1:] else grades[0]
     given = {**request.columns, **{BY_KEYWORD[keyword]: name for keyword, name in guessed.items()}}
     given = {role: given[role] for role in ROLES if role in given}
     selection = _selection(request, fill_slots(given, models_of(given), columns, find))
     return selection, Source("", selection.description, tuple(guessed))
+
+
+def _names_given(request: Request) -> Iterator[str]:
+    """Every text that may name a column."""
+    for given in request.columns.values():
+        for each in _each_model(given):
+            yield from column_names_in(each) or ()
 
 
 def _each_model(given: ArrayLike) -> Iterable[ArrayLike]:

@@ -17,10 +17,10 @@ _OF_ROLES = {
     for role in ROLES
 }
 DESCRIPTIONS = _OF_ROLES | {
-    "data": "A data frame, a dict of columns, or the path or pattern of files. With it, a string in place of an "
-    "array names a column, and conventional names such as y_true and y_score need not be given.",
     "bins": "How to cut `by` columns of numbers or dates, as in {'age': 4, 'day': 'week'}: a number of quantile bins, "
     "a list of edges, or 'day', 'week', 'month', 'quarter' or 'year'. A bin holds its lower edge.",
+    "data": "A data frame, a dict of columns, a list of records, or the path or pattern of files. With it, a string "
+    "in place of an array names a column, and conventional names such as y_true and y_score need not be given.",
     "pos_label": "The positive class. Needed unless the labels are 0 and 1, -1 and 1, or booleans.",
     "labels": "All the classes, in order. Unnamed columns of scores follow this order.",
     "ignore": "Leave out the rows whose truth is this label, or one of these, such as -100 or 255.",
@@ -30,6 +30,8 @@ DESCRIPTIONS = _OF_ROLES | {
     "task": "'binary', 'multiclass' or 'multilabel', where the shapes allow more than one. With the first two, "
     "nested labels such as tokens and masks are flattened.",
     "class_axis": "The axis of the outputs that holds the classes, where the shapes do not tell.",
+    "recode": "Rename labels in the truth and the predictions before anything else, as in {-1: 0}.",
+    "label_separator": "The text between the labels in a cell, such as '|', for a multilabel job.",
     "threshold": "Positive means score >= threshold; 0.5 if all scores lie in [0, 1]. Several models may each have "
     "their own, by name or in order.",
     "metrics": "Compute only these: names such as 'f1_macro' or 'partial_auc@0.2', formulas such as "

@@ -3,7 +3,8 @@
 With `average=None` a function gives an array of each class's value, and otherwise a float.
 """
 
-from typing import Literal, Protocol, TypedDict, Unpack, overload
+from collections.abc import Mapping
+from typing import Any, Literal, Protocol, TypedDict, Unpack, overload
 
 from fourfold.evaluation.options import Labels
 from fourfold.inputs.options import Task
@@ -22,6 +23,8 @@ class OfLabels(TypedDict, total=False):
     sample_weight: ArrayLike
     count: ArrayLike
     background: Labels | None
+    recode: Mapping[Any, Label] | None
+    label_separator: str | None
     ignore: Labels | None
     task: Task | None
     class_axis: int | None

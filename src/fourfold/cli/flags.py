@@ -75,6 +75,14 @@ def price(text: str) -> float | str:
         return text
 
 
+def renaming(text: str) -> tuple[str, str | int]:
+    """Read OLD=NEW. The old label may hold = itself, as <=50K does."""
+    old, sign, new = text.rpartition("=")
+    if not (sign and old and new):
+        raise argparse.ArgumentTypeError(f"write OLD=NEW, not {quoted(text)}")
+    return old, int(new) if re.fullmatch(r"0|-?[1-9]\d*", new) else new
+
+
 def parse(words: list[str]) -> dict[str, Any]:
     """The command, and the value of each flag given, by keyword."""
     examples = "\n".join(text.splitlines()[0] for text in _EXAMPLES.values())
@@ -203,6 +211,8 @@ def _file_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("reading").add_argument
     add("--task", choices=("binary", "multiclass", "multilabel"), help="where the columns allow more than one")
     add("--ignore", **_many("LABEL"), help="leave out the rows with this truth, such as -100, and count them")
+    add("--recode", **_many("OLD=NEW"), type=renaming, help="rename labels in the truth and the predictions first")
+    add("--label-separator", metavar="TEXT", help="a cell holds several labels, with this between them")
     add("--missing", choices=("refuse", "drop"), help="drop leaves out rows with missing values, and counts them")
     add("--join", action="append", metavar="FILE", help="pair the rows with those of this file")
     add("--on", metavar="ID", help="the join's id column, or left=right")

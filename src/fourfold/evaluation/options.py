@@ -13,7 +13,7 @@ from fourfold.inputs.arrays import library_of
 from fourfold.inputs.bins import BinsLike, parse_bins
 from fourfold.inputs.classes import check_named_labels, read_label
 from fourfold.inputs.encoding import plain_label
-from fourfold.inputs.options import InputOptions, Task, label_list, parse_input_options
+from fourfold.inputs.options import InputOptions, Task, label_list, label_pairs, parse_input_options
 from fourfold.keywords import option
 from fourfold.metrics.catalogue import MetricLike
 from fourfold.types import ArrayLike, Label
@@ -22,6 +22,7 @@ Interval = Literal["auto", "wilson", "exact", "delong", "bootstrap", "none"]
 OnMissing = Literal["refuse", "drop"]
 Threshold: TypeAlias = float | Mapping[str, float] | Sequence[float]
 Labels: TypeAlias = Label | Collection[Label]
+Renames: TypeAlias = Mapping[Any, Label] | Sequence[Sequence[Label]]
 Metrics: TypeAlias = MetricLike | Sequence[MetricLike]
 ConstraintLike: TypeAlias = str | tuple[MetricLike, str, float]
 Constraints: TypeAlias = ConstraintLike | Sequence[ConstraintLike]
@@ -67,6 +68,8 @@ class Options:
     class_axis: int | None = None
     bins: BinsLike | None = None
     ignore: Labels | None = None
+    recode: Renames | None = None
+    label_separator: str | None = None
     missing: OnMissing | None = None
 
     def for_inputs(self, *, from_text: bool = False) -> InputOptions:
@@ -97,6 +100,7 @@ class Options:
         plain["background"] = list(label_list("background", self.background)) or None
         plain["ignore"] = list(label_list("ignore", self.ignore)) or None
         plain["bins"] = parse_bins(self.bins) or None
+        plain["recode"] = list(map(list, label_pairs(self.recode))) or None
         if isinstance(self.metrics, Iterator):
             plain["metrics"] = list(self.metrics)
         if self.costs is not None:

@@ -133,6 +133,8 @@ def find_goal(summary: Summary, settings: Settings) -> Goal | None:
 def suited(summary: Summary, settings: Settings) -> Settings:
     """Refuse the options that these rows cannot honour, and read the table of costs."""
     choosing = settings.maximize is not None or bool(settings.constraints)
+    if summary.is_graded and (settings.arguments or settings.costs is not None or settings.prevalence is not None):
+        raise InputError(f"Rows of {option('correct')} have no classes, so they take no prices, beta or prevalence.")
     two_class_options = {
         ("maximize", "subject_to"): choosing,
         ("prevalence",): settings.prevalence is not None,
@@ -210,6 +212,8 @@ def _metrics(summary: Summary, settings: Settings, probabilities: bool) -> list[
 
 def _usual(summary: Summary, settings: Settings, priced: Sequence[Metric]) -> list[Metric]:
     """The task's usual metrics, and those that other options bring in."""
+    if summary.is_graded:
+        return [counting.accuracy]
     usual = list(_USUAL_METRICS[summary.task])
     if summary.task == "multiclass" and len(summary.classes.labels) > 10:
         usual[usual.index(_TOP_2)] = _TOP_5

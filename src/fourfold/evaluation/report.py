@@ -107,6 +107,11 @@ class Report(Scored, Outputs, Plots):
         return Counts(table[yes][yes], table[1 - yes][yes], table[yes][1 - yes], table[1 - yes][1 - yes])
 
     @property
+    def is_graded(self) -> bool:
+        """Whether the rows said only if each answer was right. Then there are no `labels`."""
+        return not self.labels
+
+    @property
     def verdict(self) -> str:
         """The summary in words."""
         return " ".join(self.sentences)
@@ -141,14 +146,14 @@ def report_on(job: Job, plan: Plan) -> Report:
     notes = [*source_notes(job.source), *model_notes(plan, metrics, expected, decided, segments)]
     notes += [*segment_notes(plan.lead.name, segments), *dict.fromkeys(metric_notes)]
     calibration = None
-    if plan.probabilities and settings.metrics is None and summary.task != "multilabel":
+    if (plan.probabilities or summary.has_confidences) and settings.metrics is None and summary.task != "multilabel":
         calibration = calibration_of(summary, nan if confidence.interval == "none" else confidence.z)
         if summary.threshold == 0.5 and settings.threshold is None and plan.goal is None:
             notes += miscalibration_notes(summary)
     return Report(
         task=summary.task,
         rows=summary.count,
-        labels=summary.classes.labels,
+        labels=() if summary.is_graded else summary.classes.labels,
         positive=summary.classes.positive_label,
         prevalence=prevalence_of(summary),
         threshold=summary.threshold,
@@ -179,7 +184,7 @@ def report_on(job: Job, plan: Plan) -> Report:
 
 def _class_results(plan: Plan, by_metric: dict[str, list[Estimate]]) -> dict[Label, ClassResult]:
     summary = plan.summary
-    if summary.task == "binary":
+    if summary.task == "binary" or summary.is_graded:
         return {}
     columns = as_given(summary.support, summary).tolist(), *by_metric.values()
     return {

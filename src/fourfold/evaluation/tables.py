@@ -34,6 +34,8 @@ def confusion_table(summary: Summary) -> Array | None:
     """The confusion matrix with the truth in rows, if there is one and it is small enough to hold."""
     if not summary.has_labels or summary.task == "multilabel" or len(summary.classes.labels) > MOST_CLASSES_IN_A_MATRIX:
         return None
+    if summary.is_graded:
+        return None
     if summary.task == "multiclass":
         return as_given(summary.confusion.dense(), summary)
     tp, fp, fn, tn = summary.counts
@@ -43,7 +45,7 @@ def confusion_table(summary: Summary) -> Array | None:
 
 def commonest_mistakes(summary: Summary) -> list[Mistake]:
     """The largest cells off the diagonal, for many classes."""
-    if not summary.has_labels or summary.task != "multiclass":
+    if not summary.has_labels or summary.task != "multiclass" or summary.is_graded:
         return []
     table, labels = summary.confusion, summary.classes.labels
     wrong = (table.truth != table.predicted).nonzero()[0]

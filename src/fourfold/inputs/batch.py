@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import accumulate
-from operator import and_, or_
+from operator import and_, itemgetter, or_
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -24,7 +24,10 @@ from fourfold.inputs.ignoring import find_ignored
 from fourfold.inputs.logits import check_has_softmax
 from fourfold.inputs.options import AS_GIVEN, FLAT, InputOptions, Layout
 from fourfold.inputs.table import Categorical, Column, Matrix, Values, array_of
+from fourfold.inputs.tags import holds_tags
+from fourfold.inputs.unpacking import relabel, unpack, with_truth
 from fourfold.inputs.values import plain_values
+from fourfold.keywords import option
 from fourfold.types import Array, Label
 
 # Only pooled rows have this role, so no user gives it: the root mean square of the weights behind each row.
@@ -123,7 +126,12 @@ class Batch(NamedTuple):
         return self._replace(columns={slot: each for slot, each in self.columns.items() if slot.content != "values"})
 
     def predictions_of(self, model: str) -> Column | None:
-        return self.columns.get(Slot("pred", model))
+        return self.columns.get(Slot("pred", model)) or self.columns.get(Slot("correct", model))
+
+    @property
+    def is_graded(self) -> bool:
+        """Whether the rows say only if each answer was right."""
+        return "correct" in map(itemgetter(0), self.columns)
 
     def scores_of(self, model: str) -> Column | None:
         for slot, column in self.columns.items():
@@ -147,10 +155,14 @@ def check_batch(given: Mapping[Slot, Column], options: InputOptions = AS_GIVEN) 
     Rows of weight 0 and ignored rows are absent, so nothing else about them is looked at. Rows with a missing
     value are refused, unless the `options` drop them.
     """
-    given, layout = _flatten(given, options)
+    if is_graded := TRUTH not in given:
+        given = with_truth(given, TRUTH, options)
+    given, layout = _flatten(unpack(given, options), options)
     batch, nulls = _convert(given)
     if not _common_length(batch.columns):
         return Batch({})
+    if is_graded or (options is not AS_GIVEN and options.relabels):
+        relabel(batch.columns, nulls, options)
     if nulls or options is not AS_GIVEN or WEIGHT in given or COUNT in given:
         batch = _without_absent_rows(_numbered(batch), nulls, options)
     if options.bins and batch.columns:
@@ -225,11 +237,14 @@ def _binned(batch: Batch, bins: Bins, among: Batch) -> Batch:
 
 def _validate(given: Mapping[Slot, Column]) -> dict[Slot, Column]:
     """Check each column by what its role holds."""
-    multilabel, columns = isinstance(given[TRUTH].values, Matrix), {}
+    multilabel, columns = isinstance(given[TRUTH].values, Matrix) or holds_tags(given[TRUTH]), {}
     for slot, column in given.items():
         content = slot.content
         values = check.check_keys(column, NO_VALUE) if slot.role == "by" else check.CHECKS[content](column)
         columns[slot] = column = column.holding(values)
+        if slot.role == "confidence" and (multilabel or isinstance(column.values, Matrix)):
+            remedy = f"Pass a probability for each class or label as {option('y_proba')}."
+            raise InputError(f"{column.name} must be one number for the one predicted label of each row. {remedy}")
         if content == "probabilities" and isinstance(column.values, Matrix) and not multilabel:
             check.check_sums_to_one(column)
         elif content == "logits" and isinstance(column.values, Matrix) and not multilabel:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from operator import lt
 from typing import Any, NamedTuple
 
@@ -9,9 +10,9 @@ import numpy as np
 
 from fourfold.errors import InputError, listed
 from fourfold.inputs import classes as settle
-from fourfold.inputs import misreadings
+from fourfold.inputs import misreadings, tags
 from fourfold.inputs.batch import CLUSTER, COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Slot
-from fourfold.inputs.classes import Classes, OneHotClasses
+from fourfold.inputs.classes import GRADES, Classes, Grades, OneHotClasses
 from fourfold.inputs.encoding import flags_of, recode, union
 from fourfold.inputs.logits import are_log_probabilities, sigmoid, softmax
 from fourfold.inputs.misreadings import BatchTallies, Tallies
@@ -65,12 +66,18 @@ def find_classes(batch: Batch, class_spec: ClassSpec, tallies: Tallies | None = 
     truth = batch.columns[TRUTH]
     if isinstance(truth.values, Matrix):
         return _classes_of_matrix(batch, class_spec)
+    columns = list(batch.label_columns.values())
+    scores = [column for slot, column in batch.score_columns.items() if slot.role != "confidence"]
+    if batch.is_graded:
+        return _classes_of_grades(class_spec)
+    if tags.holds_tags(truth):
+        _refuse_positive_class(truth, class_spec)
+        return Classes(tuple(tags.find_tags(columns, scores, class_spec.labels)))
     if class_spec.task == "multilabel":
         raise InputError(
             f"{truth.name} has one label a row, so this is not {option('task', 'multilabel')}. "
-            "Give a column of 0 and 1 for each label, or leave the task out."
+            f"Give a column of 0 and 1 for each label, lists of tags or a {option('label_separator')}."
         )
-    columns, scores = list(batch.label_columns.values()), batch.score_columns.values()
     for column in columns:
         if isinstance(column.values, Matrix):
             raise InputError(f"{column.name} has several columns but {truth.name} has one. Give both the same form.")
@@ -99,6 +106,18 @@ def find_classes(batch: Batch, class_spec: ClassSpec, tallies: Tallies | None = 
 def bind_rows(batch: Batch, classes: Classes, model: str = "", *, ordered: bool = False) -> Rows:
     """One model's rows. Unnamed score columns follow the classes: as `ordered` by the user, else sorted."""
     truth, predicted, scores = batch.columns[TRUTH], batch.predictions_of(model), batch.scores_of(model)
+    confidence = batch.values_of(Slot("confidence", model))
+    if confidence is not None:
+        scores = None
+    if tags.holds_tags(truth):
+        truth, predicted = (
+            tags.indicators(truth, classes.labels),
+            predicted and tags.indicators(predicted, classes.labels),
+        )
+        if scores is not None and isinstance(scores.values, Matrix):
+            scores = scores.holding(Matrix(_bind_scores(scores, classes, ordered)))
+    elif isinstance(classes, Grades):
+        truth, predicted = _as_grades(truth), predicted and _as_grades(predicted)
     if isinstance(truth.values, Matrix):
         predicted, scores = predicted and _beside_truth(predicted, truth), scores and _beside_truth(scores, truth)
     if isinstance(classes, OneHotClasses):
@@ -122,7 +141,36 @@ def bind_rows(batch: Batch, classes: Classes, model: str = "", *, ordered: bool 
         for slot, column in batch.columns.items()
         if slot not in _OWN_FIELDS and slot.scope == "job" and slot.content != "values"
     }
-    return Rows(classes, *bound, weights, cluster, side, log_odds)
+    rows = Rows(classes, *bound, weights, cluster, side, log_odds)
+    return rows if confidence is None else _with_confidence(rows, confidence)
+
+
+def _with_confidence(rows: Rows, confidence: Array) -> Rows:
+    """Of two classes, a confidence gives the positive one's probability. Of more, it is kept for the calibration."""
+    assert rows.predicted is not None
+    if rows.task != "binary":
+        return replace(rows, side={**rows.side, "confidence": confidence})
+    return replace(rows, scores=np.where(rows.predicted, confidence, np.subtract(1, confidence, dtype=float)))
+
+
+def _classes_of_grades(class_spec: ClassSpec) -> Classes:
+    for keyword in ("pos_label", "labels", "task"):
+        if getattr(class_spec, keyword) is not None:
+            raise InputError(f"Rows of {option('correct')} have no classes. Leave out {option(keyword)}.")
+    return GRADES
+
+
+def _as_grades(column: LabelColumn) -> LabelColumn:
+    codes, flags = column.values
+    return column.holding(Categorical(codes, [GRADES.labels[int(flag)] for flag in flags]))
+
+
+def _refuse_positive_class(truth: Column, class_spec: ClassSpec) -> None:
+    if class_spec.pos_label is not None or class_spec.binary:
+        raise InputError(
+            f"{truth.name} has several columns, or tags, so this is a multilabel job, in which 1 is positive. "
+            "Leave out the positive class, and in a plain function name an average such as 'macro'."
+        )
 
 
 def _read_typed(class_spec: ClassSpec, like: Sequence[Label]) -> ClassSpec:
@@ -185,11 +233,7 @@ def _classes_of_matrix(batch: Batch, class_spec: ClassSpec) -> Classes:
             class_spec = _read_typed(class_spec, labels)
         columns = [_from_one_hot(truth, labels)]
         return OneHotClasses(*_classes_of_labels(columns, labels, class_spec._replace(labels=labels)))
-    if class_spec.pos_label is not None or class_spec.binary:
-        raise InputError(
-            f"{truth.name} has several columns, so this is a multilabel job, in which 1 is positive. "
-            "Leave out the positive class, and in a plain function name an average such as 'macro'."
-        )
+    _refuse_positive_class(truth, class_spec)
     return Classes(tuple(labels))
 
 

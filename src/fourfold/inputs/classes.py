@@ -34,6 +34,11 @@ class OneHotClasses(Classes):
     """Classes of a truth that came with a column for each, in this order."""
 
 
+class Grades(Classes):
+    """The stand-in classes of rows that say only whether each answer was right. The truth is always "right"."""
+
+
+GRADES = Grades(("wrong", "right"))
 ZERO_AND_ONE = Classes((0, 1), 1)
 
 
@@ -63,7 +68,7 @@ def find_labels(columns: Sequence[LabelColumn], named: Sequence[Label] | None = 
                 found[0],
                 f"holds {'the number' if text else 'the text'} {quoted(found[1])}",
                 f"{truth.name} holds {'text' if text else 'numbers'} ({listed(truth.values.values, 3)}), "
-                "and numbers never match text. Convert one side.",
+                f"and numbers never match text. Convert one side, or rename its labels with {option('recode')}.",
             )
         if len(column.values.values) > MAX_CLASSES:
             raise InputError(

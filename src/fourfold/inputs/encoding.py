@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.inputs.table import Categorical
+from fourfold.inputs.table import Categorical, Tags
 from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array, Label
 
@@ -87,7 +87,7 @@ def number_objects(labels: Array | list[Any]) -> Categorical:
 
 def plain_label(value: Any) -> Any:
     """A label as a built-in type, whole floats as integers, and every kind of missing value as None."""
-    if type(value) in (str, int, bool):
+    if type(value) in (str, int, bool, Tags):
         return value
     if isinstance(value, np.datetime64 | np.timedelta64):
         return None if np.isnat(value) else str(value)

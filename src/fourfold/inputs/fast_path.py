@@ -7,6 +7,7 @@ anything else, including all that must be refused, gets the full checks.
 import numpy as np
 
 from fourfold.columns import BY_NAME
+from fourfold.errors import InputError
 from fourfold.inputs.arrays import check_same_index, library_of, to_plain
 from fourfold.inputs.batch import COUNT, TRUTH, WEIGHT, Slot, check_batch
 from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes
@@ -103,7 +104,10 @@ def as_vectors(y_true: ArrayLike, outputs: ArrayLike, role: str) -> tuple[ArrayL
         columns = Column(TRUTH.keyword, y_true), Column(_argument_name(role), outputs)
         if all(each.values.dtype.kind in "biuf" for each in columns if library_of(each.values) == "pandas"):
             check_same_index(columns)
-            (truth, null_mask), (values, more_nulls) = (to_plain(each.values, each.name) for each in columns)
+            try:
+                (truth, null_mask), (values, more_nulls) = (to_plain(each.values, each.name) for each in columns)
+            except InputError:  # nested lists, which the full checks may unpack
+                return y_true, outputs
             if null_mask is more_nulls is None:
                 return truth, values
     return y_true, outputs

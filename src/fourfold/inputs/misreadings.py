@@ -136,7 +136,7 @@ def refuse_confidence_as_score(batch: Batch, positive: Label, tallies: Tallies) 
         predicted = batch.predictions_of(slot.name)
         if slot.content == "logits" or predicted is None or len(predicted.values.values) != 2:
             continue
-        if not _may_be_confidence(scores):
+        if slot.role == "confidence" or not _may_be_confidence(scores):
             continue
         ranges = dict(tallies.score_ranges(slot.name))
         (lowest, highest), (lowest_negative, highest_negative) = ranges.pop(positive), *ranges.values()
@@ -187,7 +187,7 @@ def _refuse_lists(columns: Sequence[LabelColumn]) -> None:
         labels = column.values.values
         if str(labels[0]).endswith(("]", ")", "}")) and all(re.fullmatch(_LIST, str(label)) for label in labels):
             remedy = (
-                f"For several labels a row, give a column of 0 and 1 for each, or join them and pass "
+                f"For several labels a row, pass {option('task', 'multilabel')}, or join them and pass "
                 f"{option('label_separator')}. {_unless_named()}"
             )
             refuse_first([column], _holds_several, "which is a list and not a label,", remedy)

@@ -38,6 +38,7 @@ class InputOptions:
 
     `from_text` marks labels typed on a command line, which are text whatever the data holds. `earlier` is the
     layout of an accumulator's earlier batches, which settles shapes that have two readings by chance.
+    `from_file` marks label columns that a file reader typed apart, which are to be given one type after relabelling.
     """
 
     missing: str = "refuse"
@@ -45,8 +46,16 @@ class InputOptions:
     task: Task | None = None
     class_axis: int | None = None
     bins: Bins = field(default_factory=dict)
+    recode: tuple[tuple[Label, Label], ...] = ()
+    label_separator: str | None = None
     from_text: bool = False
+    from_file: bool = False
     earlier: Layout = FLAT
+
+    @property
+    def relabels(self) -> bool:
+        """Whether labels are changed as they are read."""
+        return bool(self.recode or self.label_separator)
 
     @property
     def drop_missing(self) -> bool:
@@ -60,11 +69,13 @@ class InputOptions:
     @property
     def labels(self) -> tuple[Label, ...]:
         """The labels that these options name, which a file reader must not take for missing values."""
-        return self.ignore
+        return (*self.ignore, *dict(self.recode))
 
 
 AS_GIVEN = InputOptions()
-INPUT_KEYWORDS = tuple(each.name for each in fields(InputOptions) if each.name not in ("from_text", "earlier"))
+INPUT_KEYWORDS = tuple(
+    each.name for each in fields(InputOptions) if each.name not in ("from_text", "from_file", "earlier")
+)
 
 
 def parse_input_options(given: Mapping[str, Any], *, from_text: bool = False) -> InputOptions:
@@ -85,6 +96,8 @@ def parse_input_options(given: Mapping[str, Any], *, from_text: bool = False) ->
         task=task,
         class_axis=None if axis is None else int(axis),
         bins=parse_bins(given.get("bins")),
+        recode=label_pairs(given.get("recode")),
+        label_separator=_separator(given.get("label_separator")),
         from_text=from_text,
     )
 
@@ -99,3 +112,22 @@ def label_list(keyword: str, given: Any) -> tuple[Label, ...]:
         remedy = f"Give labels; {option('missing', 'drop')} leaves out rows with a missing value."
         raise InputError(f"{option(keyword)} is {quoted(given)}. {remedy}")
     return tuple(sorted(set(labels), key=repr))
+
+
+def label_pairs(given: Any) -> tuple[tuple[Label, Label], ...]:
+    """The old and the new label of each renaming, as built-in types and in a fixed order."""
+    if given is None:
+        return ()
+    pairs = list(given.items()) if hasattr(given, "items") else given
+    if isinstance(pairs, list | tuple) and all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
+        renames = {plain_label(old): plain_label(new) for old, new in pairs}
+        if len(renames) == len(pairs) and None not in (*renames, *renames.values()):
+            return tuple(sorted(renames.items(), key=repr))
+    example = option("recode", {"Yes": "yes"})
+    raise InputError(f"{option('recode')} is {quoted(given)}. Give each old label one new label, as in {example}.")
+
+
+def _separator(given: object) -> str | None:
+    if given is None or (isinstance(given, str) and given):
+        return given
+    raise InputError(f"{option('label_separator')} is {quoted(given)}. Give the text between labels, such as '|'.")

@@ -11,7 +11,9 @@ from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes
 from fourfold.inputs.classes import MAX_CLASSES, find_labels
 from fourfold.inputs.encoding import code_type, look_up, plain_label, union
 from fourfold.inputs.segments import check_segment_count
-from fourfold.inputs.table import Categorical, Column, LabelColumn, Matrix, Values, array_of
+from fourfold.inputs.table import Categorical, Column, LabelColumn, Matrix, Tags, Values, array_of
+from fourfold.inputs.tags import find_tags, holds_tags
+from fourfold.keywords import option
 from fourfold.types import Array, Label
 
 # Some rows as bare arrays, which only their schema can read.
@@ -130,6 +132,8 @@ class Schema:
     def _check_classes(self, batch: Batch, class_spec: ClassSpec) -> None:
         """Refuse what no later batch could put right. Which class is positive can wait for the report."""
         probe = batch.label_columns | batch.score_columns
+        if self._holds_tags(batch, class_spec):
+            return
         labelled = [slot for slot, column in probe.items() if isinstance(column.values, Categorical)]
         matrices = [slot for slot, column in batch.score_columns.items() if isinstance(column.values, Matrix)]
         if TRUTH in self.codes:
@@ -143,6 +147,18 @@ class Schema:
                 del probe[slot]  # its other classes may yet come
         classes = find_classes(Batch(probe), class_spec._replace(binary=False, symmetric=True, provisional=True))
         bind_rows(Batch(probe).take(np.arange(1)), classes, ordered=class_spec.labels is not None)
+
+    def _holds_tags(self, batch: Batch, class_spec: ClassSpec) -> bool:
+        """Whether the rows are sets of tags, as the earlier ones must then be. Any tag may yet come, unless named."""
+        truth = batch.columns[TRUTH]
+        if TRUTH in self.codes and holds_tags(truth) != isinstance(next(iter(self.codes[TRUTH])), Tags):
+            raise InputError(
+                "Some batches hold sets of tags and others single labels. Give every row a set, or pass "
+                f"{option('task', 'multilabel')}."
+            )
+        if holds_tags(truth) and class_spec.labels is not None:
+            find_tags(list(batch.label_columns.values()), [], class_spec.labels)
+        return holds_tags(truth)
 
     def _earlier_labels(self, slot: Slot, now: LabelColumn, *, every: bool) -> LabelColumn:
         """Stand-ins for the earlier rows. Three labels tell that there are many, unless each needs a column."""

@@ -31,6 +31,10 @@ class Categorical(NamedTuple):
         return np.array(self.values, None if numeric else object)[self.codes]
 
 
+class Tags(frozenset[Label]):
+    """The labels of one multilabel row, as a single value of a `Categorical`."""
+
+
 class Matrix(NamedTuple):
     """Several values a row, dense or SciPy sparse, with the columns' names if they have any."""
 

@@ -223,7 +223,8 @@ def _check_indicators(column: MatrixColumn) -> Matrix:
 def _remedy_for_indicators() -> str:
     return (
         f"Several columns of labels mean a multilabel job, with 0 or 1 for each label. Pass class probabilities as "
-        f"{option('y_proba')}; flatten batches or sequences of labels, or pass {option('task', 'multiclass')}."
+        f"{option('y_proba')}; flatten batches or sequences of labels, or pass {option('task', 'multiclass')}. "
+        f"For lists of tags, pass {option('task', 'multilabel')}."
     )
 
 

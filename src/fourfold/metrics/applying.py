@@ -15,6 +15,11 @@ from fourfold.types import Label
 def for_summary(metric: Metric, summary: Summary, *, ordered: bool, background: Sequence[Label] = ()) -> Metric:
     """The metric as it applies to these rows, or a refusal. `ordered` says the user gave the classes' order."""
     labels, task = summary.classes.labels, summary.task
+    if summary.is_graded and not metric.share_correct:
+        raise InputError(
+            f"{metric.name} needs the classes, and {option('correct')} says only whether each answer was right. "
+            f"Use accuracy, or give {option('y_true')} and {option('y_pred')}."
+        )
     if isinstance(metric, ConfusionMetric) and len(labels) > 2 and isinstance(labels[0], str) and not ordered:
         raise InputError(
             f"{metric.name} depends on the order of the classes, and text has none of its own. "

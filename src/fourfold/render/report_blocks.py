@@ -25,6 +25,8 @@ _ROLES = {
     "y_score": "score",
     "y_proba": "probabilities",
     "y_logits": "logits",
+    "y_confidence": "confidence",
+    "correct": "right or wrong",
     "sample_weight": "weight",
     "row_id": "id",
 }
@@ -58,7 +60,9 @@ def what_was_read(source: Source, rows: int) -> str:
 
 def setting(report: Report, *, threshold: bool = True) -> str:
     """The line that states the positive class or the classes, the threshold and the design."""
-    if report.task == "binary":
+    if report.is_graded:
+        text = "Each row says only whether its answer was right"
+    elif report.task == "binary":
         text = f"Positive class {report.positive}, prevalence {percent(report.prevalence or 0)}"
     else:
         things = "classes" if report.task == "multiclass" else "labels"
@@ -139,7 +143,7 @@ def _metrics(report: Report) -> Section:
         }
         rows = [[name, *expected[name], number(report[name].value)] for name in listed]
     else:
-        header = ["" if report.task == "binary" else "over all classes", "value", interval, "constant answer"]
+        header = ["over all classes" if report.classes else "", "value", interval, "constant answer"]
         baselines = {name: number(value) for name, value in report.baselines.items()}
         rows = [[name, *estimate_cells(report[name]), baselines.get(name, "")] for name in listed]
     shown: Mapping[str, Estimate] = report.expected or report.metrics

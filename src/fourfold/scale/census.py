@@ -6,13 +6,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from fourfold.errors import InputError
 from fourfold.inputs.batch import COUNT, TRUTH, Batch, Excluded, SegmentKey, Slot, join_batches
 from fourfold.inputs.binding import model_names
 from fourfold.inputs.classes import MAX_CLASSES, count_labels, find_labels
 from fourfold.inputs.misreadings import BatchTallies, ScoreRanges
 from fourfold.inputs.segments import check_segment_count, find_segments
 from fourfold.inputs.table import Categorical, Column, LabelColumn, Matrix
+from fourfold.inputs.tags import holds_tags
 from fourfold.inputs.validation import first_off_one
+from fourfold.keywords import option
 from fourfold.summaries.aggregate import add_up
 from fourfold.types import Array, Label
 
@@ -79,6 +82,11 @@ def take_in(batch: Batch) -> tuple[Batch, Census]:
     census = Census([batch.rows], batch.excluded, slots=tuple(batch.columns))
     for slot, column in batch.columns.items():
         if slot.content == "labels":
+            if holds_tags(column):
+                raise InputError(
+                    f"A multilabel job needs all the rows in one memory. Raise {option('memory_limit')}, or give the "
+                    "rows without Dask."
+                )
             if len(column.values.values) > MAX_CLASSES:
                 find_labels([batch.columns[TRUTH], column])  # refuses them
             census.labels[slot] = _labels_of(column, batch.values_of(COUNT))

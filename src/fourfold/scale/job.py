@@ -90,9 +90,10 @@ def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: C
     classes, ordered = find_classes(miniature, class_spec, census), class_spec.labels is not None
     parts = [part for part, rows in zip(parts, census.part_rows, strict=True) if rows]
     models: dict[str, Summary] = {}
+    ends = miniature.take(np.array([0, -1]))  # columns of one length
     for name in model_names(miniature):
         # The miniature has the least and the greatest weight, so it tells whether all are alike.
-        example = InMemorySummary(bind_rows(miniature, classes, name, ordered=ordered).evened().take(np.empty(0, int)))
+        example = InMemorySummary(bind_rows(ends, classes, name, ordered=ordered).evened().take(np.empty(0, int)))
         view = partial(_bind, example, name, ordered)
         models[name] = PartitionedSummary(executor, parts, view, example, sum(census.part_rows))
     segments = _in_order(census)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from fourfold.errors import InputError, quoted
+from fourfold.inputs.containers import ANSWER_KEYS, stored_list
 from fourfold.inputs.table import Wanted
 from fourfold.sources.conventions import element_names, may_be_wanted
 from fourfold.sources.environment import environment_default
@@ -106,7 +107,7 @@ class Columnar:
     def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
         fields = {name: self._fields[name] for name, _ in wanted if name not in self._partitions}
         for name, field in fields.items():
-            if field.dtype.is_nested():
+            if field.dtype.is_nested() and not (_holds_labels(field.dtype) and (name, "number") not in wanted):
                 raise InputError(
                     f"{self.name}, column {quoted(name)}: each cell holds several values "
                     f"({field.dtype}). Give each its own column."
@@ -123,7 +124,7 @@ class Columnar:
                 series = selection.slice(rows.start, len(rows)).collect().get_columns()
             for each, lengths in zip(lists.values(), series[len(fields) :], strict=True):
                 self._refuse_ragged(each, lengths, rows)
-            cells = dict(zip(fields, series, strict=False))
+            cells = {name: _flat(own) for name, own in zip(fields, series, strict=False)}
             for name in self._partitions.keys() & {name for name, _ in wanted}:
                 cells[name] = pl.repeat(self._partitions[name], len(rows), dtype=pl.String, eager=True)
             yield RawRows({column: cells[column[0]] for column in wanted}, range(rows.start + 1, rows.stop + 1))
@@ -139,16 +140,37 @@ class Columnar:
             # Polars cannot show a time in such a zone, so it is given as the local time.
             offset = datetime.strptime(dtype.time_zone or "", "%z").utcoffset()
             field = field._replace(values=values.to_physical().cast(pl.Datetime(dtype.time_unit)) + offset)
+        if isinstance(dtype, pl.List) and _holds_answers(dtype) and may_be_wanted(name, self._named):
+            yield from self._answers(field)
+            return
         has_numbers = isinstance(dtype, pl.List | pl.Array) and (dtype.inner.is_numeric() or dtype.inner == pl.Boolean)
         if has_numbers and may_be_wanted(name, self._named):
             lists = values if isinstance(dtype, pl.List) else values.arr.to_list()
             width = self._scan.head(_SAMPLE_ROWS).select(lists.list.len().drop_nulls().first()).collect().item()
-            if width and width <= _LONGEST_LIST:
+            if width and width <= _LONGEST_LIST and not self._are_tags(lists, dtype):
                 within, numeric = _List(name, lists.list.len(), width), pl.Float64()
                 for at, element in enumerate(element_names(name, width)):
                     yield _Field(element, root, lists, numeric, within, at)
                 return
         yield field
+
+    def _are_tags(self, lists: pl.Expr, dtype: pl.DataType) -> bool:
+        """Whether these are lists of whole numbers that differ in length."""
+        if not (isinstance(dtype, pl.List) and dtype.inner.is_integer()):
+            return False
+        return bool(self._scan.select(lists.list.len().drop_nulls().n_unique()).collect().item() > 1)
+
+    def _answers(self, field: _Field) -> Iterator[_Field]:
+        """A pipeline's lists of labels with their scores, as a column for each label. Each row must have them all."""
+        name, root, lists, _ = field[:4]
+        first = self._scan.head(_SAMPLE_ROWS).select(lists.drop_nulls().head(1)).collect().to_series().to_list()
+        answers = first[0] if first else []
+        if len(answers) < 2:
+            yield from self._flattened(_Field(name, root, lists.list.first(), field.dtype.inner))  # type: ignore[attr-defined]
+            return
+        for label in (each["label"] for each in answers):
+            own = pl.element().filter(pl.element().struct.field("label") == label).struct.field("score")
+            yield _Field(f"{name}.{label}", root, lists.list.eval(own).list.first(), pl.Float64())
 
     def _refuse_ragged(self, column: _List, lengths: pl.Series, rows: range) -> None:
         if len(ragged := (lengths != column.width).arg_true()):
@@ -197,6 +219,21 @@ class ArrowIpc(Columnar):
             with open(self._path, "rb") as stream:
                 return pl.read_ipc_stream(stream).lazy()
         return pl.scan_ipc(self._path, glob=False, hive_partitioning=False)
+
+
+def _holds_labels(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.List | pl.Array) and not (dtype.inner.is_nested() or dtype.inner.is_float())
+
+
+def _holds_answers(dtype: pl.List) -> bool:
+    return isinstance(dtype.inner, pl.Struct) and {field.name for field in dtype.inner.fields} == ANSWER_KEYS
+
+
+def _flat(series: pl.Series) -> pl.Series:
+    """The series, with any lists of labels as text."""
+    if not series.dtype.is_nested():
+        return series
+    return pl.Series([each if each is None else stored_list(each) for each in series.to_list()], dtype=pl.String)
 
 
 def scan_parquet(path: str) -> pl.LazyFrame:

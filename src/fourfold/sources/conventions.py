@@ -9,6 +9,7 @@ from fourfold.columns import OUTPUT_ROLES
 from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.table import Categorical
 from fourfold.keywords import flag_of, option
+from fourfold.types import Label
 
 _CONVENTIONAL = {
     "y_true": "y_true label labels target truth actual true_label ground_truth y_test y",
@@ -21,6 +22,7 @@ _TRUTH_LIKE = re.compile(
     r"annotat(ed|ion)|target)(labels?|class|answer|category|value)?|answer|correct(answer|label|class)|labels?(gold|true|gt|ref|human)"
 )
 _PLACEHOLDER = "COLUMN"
+_GRADE_NAMES = ("correct", "iscorrect", "exactmatch", "acc", "passed")
 
 # Returns the values of a column, or None if they cannot be read.
 Peek = Callable[[str], Categorical | None]
@@ -60,6 +62,36 @@ def elements_of(name: str, columns: Sequence[str]) -> list[str]:
     return [column for column in columns if column != _whole(column) and _whole(column).casefold() == name.casefold()]
 
 
+def members_of(name: str, columns: Sequence[str]) -> list[str]:
+    """Return the columns that hold the values of the object `name`, if it has several.
+
+    >>> members_of("p", ["y", "p.cat", "p.dog"])
+    ['p.cat', 'p.dog']
+    """
+    members = [column for column in columns if column.startswith(f"{name}.")]
+    return members if len(members) > 1 else []
+
+
+def guess_grades(columns: Sequence[str], peek: Peek) -> list[str]:
+    """Return the columns of a log that say whether each answer was right: one, or one for each joined file.
+
+    A column named "correct" may be the truth instead, so no other may look like a prediction of it.
+    """
+
+    def shares(name: str) -> set[Label] | None:
+        own = peek(name)
+        fits = own is not None and all(not isinstance(value, str) and 0 <= value <= 1 for value in own.values)
+        return set(own.values) if own and fits else None
+
+    found = [name for name in columns if _plain(name.rpartition(".")[2]) in _GRADE_NAMES]
+    if len({_plain(name.rpartition(".")[2]) for name in found}) != 1 or _conventional("y_pred", columns):
+        return []
+    if not all((own := shares(name)) and own <= {0, 1} for name in found):
+        return []
+    may_be_truth = _plain(found[0].rpartition(".")[2]) == "correct"
+    return [] if may_be_truth and any(len(shares(name) or ()) > 1 for name in columns if name not in found) else found
+
+
 def may_be_wanted(name: str, named: Collection[str] | None) -> bool:
     """Return whether a list could be found by convention, or by one of these names and patterns (None for any)."""
     if named is None or any(_conventional(keyword, [name]) for keyword in _CONVENTIONAL):
@@ -94,7 +126,7 @@ def guess_columns(columns: Sequence[str], given: Mapping[str, object], peek: Pee
         for keyword, value in given.items()
         if value is not None
     }
-    needs_truth = not named.get("y_true")
+    needs_truth = not (named.get("y_true") or named.get("correct"))
     needs_output = not any(named.get(role.keyword) for role in OUTPUT_ROLES)
     if not needs_truth and not needs_output:
         return {}
@@ -124,6 +156,8 @@ def guess_columns(columns: Sequence[str], given: Mapping[str, object], peek: Pee
     if "y_pred" not in found and any(_is_label([name]) for name in found.get("y_true", ())):
         chosen = dict.fromkeys(chosen, _PLACEHOLDER)
     message = f"Say which columns to use: {'; '.join(doubts)}. The columns are {listed(wholes, 30)}."
+    if any(_plain(column.rpartition(".")[2]) in _GRADE_NAMES for column in columns):
+        message += f" A column that says whether each answer was right goes alone, as {option('correct')}."
     if any(re.fullmatch(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", column, re.IGNORECASE) for column in columns):
         message += (
             f" These look like data. If there is no header, add {option('header', False)}: "

@@ -15,7 +15,8 @@ import numpy as np
 import polars as pl
 
 from fourfold.errors import InputError, listed, quoted
-from fourfold.inputs.table import Wanted
+from fourfold.inputs.containers import as_mapping, stored_list
+from fourfold.inputs.table import Kind, Wanted
 from fourfold.sources.conventions import element_names
 from fourfold.sources.limits import LARGEST_JSON_DOCUMENT, MOST_COLUMNS
 from fourfold.sources.names import column_names
@@ -87,18 +88,21 @@ class _Schema:
     def fields(self) -> dict[str, _Field]:
         """The flat columns by name. Lists of numbers that all have one length give a column for each element."""
         fields: dict[str, _Field] = {}
+        parents = {path[:-1] for path in self.types}
         for path in sorted(self.types, key=len):  # A key that holds a dot itself comes before a nested one.
             name, types = ".".join(path), self.types[path] - {type(None)}
             lengths = self._lengths[path] if types == {list} else set()
             if len(lengths) == 1 and 0 < (length := min(lengths)) <= _LONGEST_LIST:
                 for at, element in enumerate(element_names(name, length)):
                     fields.setdefault(element, _Field(path, {object}, at))
-            else:
+            elif types != {dict} or path not in parents:
                 fields.setdefault(name, _Field(path, types))
         return fields
 
     def _add_level(self, records: Sequence[Record], parent: Path) -> None:
         keys, values = list(chain.from_iterable(records)), list(chain.from_iterable(map(dict.values, records)))
+        if {list, dict} & set(map(type, values)):
+            values = list(map(as_mapping, values))
         for key, kind in dict.fromkeys(zip(keys, map(type, values), strict=True)):
             self.types[*parent, key].add(kind)
         children = defaultdict(list)
@@ -163,21 +167,20 @@ class _JsonReader(ABC):
 
     def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
         for records, lines in self._records(_DECODER):
-            cells = {name: self._cells(name, records, lines) for name in dict.fromkeys(name for name, _ in wanted)}
-            yield RawRows({column: cells[column[0]] for column in wanted}, lines)
+            yield RawRows({column: self._cells(*column, records, lines) for column in wanted}, lines)
 
-    def _cells(self, column: str, records: Sequence[Record], lines: Positions) -> pl.Series:
+    def _cells(self, column: str, kind: Kind, records: Sequence[Record], lines: Positions) -> pl.Series:
         (first, *inner), types, element = self._fields[column]
         values = [record.get(first) for record in records]
         for key in inner:
-            values = [value.get(key) if type(value) is dict else None for value in values]
+            values = [value.get(key) if type(value) is dict else None for value in map(as_mapping, values)]
         if element is not None:
             values = [value and value[element] for value in values]
         if (dtype := self._number_type(column)) is not None:
             return pl.Series(values, dtype=dtype)
         if not types.isdisjoint([list, dict, object]):
             for line, value in zip(lines, values, strict=True):
-                if isinstance(value, list | dict):
+                if isinstance(value, dict) or (isinstance(value, list) and (kind != "label" or types != {list})):
                     raise self._several_values(column, value, int(line))
         return pl.Series(list(map(_as_text, values)), dtype=pl.String)
 
@@ -281,7 +284,7 @@ def _plain_line(schema: _Schema) -> str | None:
 def _as_text(value: object) -> str | None:
     if isinstance(value, str):  # JSON can spell half a character, which UTF-8 cannot hold
         return value if value.isascii() else value.encode(errors="backslashreplace").decode()
-    return None if value is None else str(value).lower()
+    return None if value is None else stored_list(value) if isinstance(value, list) else str(value).lower()
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> Record:

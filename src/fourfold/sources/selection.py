@@ -10,10 +10,11 @@ from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.arrays import frame_columns, is_frame
 from fourfold.inputs.batch import TRUTH, Batch, Excluded, Slot, check_batch
 from fourfold.inputs.bins import check_binned_columns, rule_for
+from fourfold.inputs.containers import ANSWER_KEYS
 from fourfold.inputs.options import AS_GIVEN, InputOptions
 from fourfold.inputs.table import Column, Kind, Wanted
 from fourfold.keywords import option
-from fourfold.sources.conventions import elements_of
+from fourfold.sources.conventions import elements_of, members_of
 from fourfold.types import ArrayLike
 
 if TYPE_CHECKING:
@@ -27,9 +28,10 @@ Models = dict[str, dict[ColumnRole, ArrayLike]]
 
 
 class Named(NamedTuple):
-    """Columns of the table. Several make a matrix."""
+    """Columns of the table. Several make a matrix, whose columns are named by the `keys` if there are any."""
 
     names: tuple[Any, ...]
+    keys: tuple[int | str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,8 @@ class Selection:
                 columns[slot] = first._replace(name=f"Column {quoted(first.name)}")
             else:
                 name = f"{option(BY_NAME[slot.role].keyword)} ({listed(given.names, 3)})"
-                columns[slot] = Column(name, {name: each.values for name, each in own.items()}, first.place)
+                values = dict(zip(given.keys or own, (each.values for each in own.values()), strict=True))
+                columns[slot] = Column(name, values, first.place)
         return columns
 
     def check(self, columns: Mapping[Slot, Column]) -> Batch:
@@ -117,18 +120,21 @@ class Selection:
         self, table: "FileTable", rows: int | None = None, share_of: "Mapping[str, LabelType] | None" = None
     ) -> Iterator[Batch]:
         """The table as checked batches of at most so many rows."""
-        labelled = (names for slot, names in self.named.items() if BY_NAME[slot.role].content == "labels")
         required = {name for slot, own in self.named.items() if not BY_NAME[slot.role].allows_missing for name in own}
+        options, labelled = self.options, [slot for slot in self.named if slot.content == "labels"]
+        if options.relabels:  # which may remove the words that make a column text, or give an empty cell a meaning
+            required -= {name for slot in labelled for name in self.named[slot]}
+            options, labelled = replace(options, from_file=True), [slot for slot in labelled if slot == TRUTH]
         chunks = table.chunks(
             self.wanted,
             drop_missing=self.drop_missing,
             optional=[name for name, _ in self.wanted if name not in required],
             rows=rows,
-            alike=[name for names in labelled for name in names],
+            alike=[name for slot in labelled if slot.role != "correct" for name in self.named[slot]],
             share_of=share_of,
             labels=self.declared_labels,
         )
-        return (self.check(self.columns(chunk)) for chunk in chunks)
+        return (replace(self, options=options).check(self.columns(chunk)) for chunk in chunks)
 
     def unmatched_in(self, table: "FileTable") -> Excluded:
         """After reading a join: its rows that have a truth and no match, which the model left unanswered."""
@@ -157,6 +163,8 @@ def many_models(given: Given) -> Models:
     for role, outputs in one_model(given)[""].items():
         if is_frame(outputs):
             outputs = frame_columns(outputs)
+        if role.name == "confidence" and isinstance(outputs, list | tuple) and len(outputs) == len(models):
+            outputs = dict(zip(models, outputs, strict=True))  # in the order of the predictions
         if isinstance(outputs, list | tuple) and all(map(is_per_row, outputs)):
             names = [each if isinstance(each, str) else f"model {index}" for index, each in enumerate(outputs, 1)]
             outputs = {name + " (again)" * names[:at].count(name): outputs[at] for at, name in enumerate(names)}
@@ -190,21 +198,51 @@ def fill_slots(
         found = tuple(column for name in names for column in _matching(name, columns) or [resolve(name)])
         if len(set(found)) < len(found):
             raise InputError(f"A column is named twice in {listed(names)}. Name each once.")
-        return Named(found)
+        return Named(found, _inner_keys(names[0], found) if len(names) == 1 else ())
 
-    if BY_NAME["truth"] not in given:
-        raise InputError(f"The right answers are missing. Pass them as {option('y_true')}.")
+    _check_truth(given)
     if not models or not all(models.values()):
         raise InputError(f"The model's outputs are missing. Pass {_output_options()}.")
     slots = {Slot(role.name): located(values) for role, values in given.items() if role.scope == "job"}
     for name, outputs in models.items():
         if len(numeric := [option(role.keyword) for role in outputs if not role.is_categorical]) > 1:
             raise InputError(f"Give either {numeric[0]} or {numeric[1]}, not both.")
-        slots |= {Slot(role.name, name): located(values) for role, values in outputs.items()}
+        if BY_NAME["confidence"] in outputs and BY_NAME["pred"] not in outputs:
+            raise InputError(f"{option('y_confidence')} goes with predicted labels. Add {option('y_pred')}.")
+        for role, values in outputs.items():
+            slots |= _output_slots(Slot(role.name, name), located(values), alone=len(outputs) == 1)
     for role, values in given.items():
         if role.scope == "many":
             slots |= {Slot(role.name, name): each for name, each in _by_name(role, located(values)).items()}
     return slots
+
+
+def _check_truth(given: Given) -> None:
+    """There must be a truth, or else only whether each answer was right."""
+    if BY_NAME["correct"] in given:
+        for role in (role for role in (BY_NAME["truth"], *OUTPUT_ROLES) if role in given and role.name != "correct"):
+            raise InputError(f"{option('correct')} replaces the truth and outputs. Leave out {option(role.keyword)}.")
+    elif BY_NAME["truth"] not in given:
+        raise InputError(
+            f"The right answers are missing. Pass them as {option('y_true')}, or whether each answer was right as "
+            f"{option('correct')}."
+        )
+
+
+def _output_slots(slot: Slot, given: Named | ArrayLike, *, alone: bool) -> dict[Slot, Named | ArrayLike]:
+    """The slot of one output, or two for the label and the score that a file holds of a pipeline's answer."""
+    if not (alone and isinstance(given, Named) and set(given.keys) == ANSWER_KEYS):
+        return {slot: given}
+    roles = {"label": "pred", "score": "confidence"}
+    return {Slot(roles[str(key)], slot.name): Named((name,)) for name, key in zip(*given, strict=True)}
+
+
+def _inner_keys(whole: str, found: Sequence[Any]) -> tuple[int | str, ...]:
+    """If the columns are the parts of one list or object, their positions or their keys in it."""
+    if list(found) == elements_of(whole, list(map(str, found))):
+        return tuple(range(len(found)))
+    members = members_of(whole, list(map(str, found)))
+    return tuple(name[len(whole) + 1 :] for name in members) if list(found) == members else ()
 
 
 def column_names_in(given: ArrayLike) -> Sequence[str] | None:
@@ -214,7 +252,7 @@ def column_names_in(given: ArrayLike) -> Sequence[str] | None:
 
 
 def _output_options() -> str:
-    *others, last = (option(role.keyword) for role in OUTPUT_ROLES)
+    *others, last = (option(role.keyword) for role in OUTPUT_ROLES if role.name not in ("confidence", "correct"))
     return f"{', '.join(others)} or {last}"
 
 
@@ -225,11 +263,12 @@ def _width(given: Named | ArrayLike) -> int:
 
 
 def _matching(pattern: str, columns: Sequence[Any]) -> list[Any]:
-    """The columns that a pattern such as p_*, or a list's name, stands for, unless one has that very name."""
+    """The columns that a pattern such as p_*, or the name of a list or object, stands for, unless it names one."""
     if pattern in columns:
         return []
     if not {"*", "?"} & set(pattern):
-        return elements_of(pattern, [column for column in columns if isinstance(column, str)])
+        names = [column for column in columns if isinstance(column, str)]
+        return elements_of(pattern, names) or members_of(pattern, names)
     return [column for column in columns if fnmatchcase(str(column).casefold(), pattern.casefold().replace("[", "[[]"))]
 
 

@@ -170,9 +170,12 @@ class InMemorySummary(Summary):
     @lazy
     def top_label(self) -> "InMemorySummary":
         rows = self.rows
-        assert rows.scores is not None
-        top = rows.scores.argmax(1)
-        highest = rows.scores[np.arange(len(rows)), top]
+        if rows.scores is None:
+            assert rows.predicted is not None
+            top, highest = rows.predicted, rows.side["confidence"]
+        else:
+            top = rows.scores.argmax(1)
+            highest = rows.scores[np.arange(len(rows)), top]
         return InMemorySummary(Rows(ZERO_AND_ONE, top == rows.truth, None, highest, rows.weights, rows.cluster))
 
     @lazy

@@ -9,6 +9,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar, cast
 
 from fourfold.errors import InputError
+from fourfold.inputs.classes import Grades
 from fourfold.inputs.rows import Rows
 from fourfold.summaries.confusion import Confusion, Counts, binary_confusion
 from fourfold.summaries.design import design_of
@@ -174,6 +175,16 @@ class Summary:
     def unsaturated(self) -> "Summary":
         """The summary to rank. Where logits were given, its scores are log-odds, which never round to 0 or 1."""
         return self if self.kind.log_odds is None else self._by_log_odds
+
+    @property
+    def has_confidences(self) -> bool:
+        """Whether, of many classes, only the predicted one's probability is known. It gives `top_label`."""
+        return "confidence" in self.kind.side
+
+    @property
+    def is_graded(self) -> bool:
+        """Whether the rows say only if each answer was right, so that the classes are stand-ins."""
+        return isinstance(self.classes, Grades)
 
     @lazy
     def confusion(self) -> Confusion:

@@ -77,9 +77,9 @@ def series_of(result: Plotted, label: Label | None = None) -> list[PlottedModel]
         elif label is not None:
             if curves := report.classes[label].curves:
                 found.append(PlottedModel(name or str(label), index, curves, report.classes[label].metrics, report))
-        elif isinstance(result, Comparison):
+        elif isinstance(result, Comparison) and report.classes:
             raise NothingToPlot(f"Models are overlaid for one class at a time. Give label: {listed(report.classes)}.")
-        else:
+        elif report.classes:
             found += _classes(report)
     if not found:
         raise NothingToPlot(

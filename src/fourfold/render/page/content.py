@@ -55,7 +55,7 @@ def assumptions(result: Plotted) -> Iterator[Fact]:
         seen = percent(report.prevalence or 0)
         stated = decision.prevalence and f"{percent(decision.prevalence)} assumed; {seen} in these rows"
         yield Fact("Prevalence", stated or seen)
-    else:
+    elif not report.is_graded:
         yield Fact("Classes" if report.task == "multiclass" else "Labels", f"{len(report.labels):,}")
     rules = {name: _rule(each) for name, each in reports.items() if each.threshold is not None}
     if len(rules) == len(reports) and len(set(rules.values())) == 1:

@@ -1,0 +1,174 @@
+"""Outputs with a container in each cell: probabilities by class, and the results of Hugging Face pipelines."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from itertools import chain, islice
+from math import nan
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from fourfold.errors import InputError, listed, quoted
+from fourfold.inputs.arrays import is_frame, library_of
+from fourfold.inputs.encoding import plain_label
+from fourfold.inputs.table import Categorical, Column, Matrix
+from fourfold.keywords import option
+from fourfold.types import Array, ArrayLike
+
+# File readers hand over flat columns, so a stored list of labels travels as this private character and its JSON.
+_STORED_LIST = "\ue000"
+SEQUENCES = (list, tuple, np.ndarray)
+_CONTAINERS = (*SEQUENCES, Set, Mapping)
+# The keys of one answer of a text or image pipeline, and those of a zero-shot pipeline's.
+ANSWER_KEYS, _ZERO_SHOT_KEYS = frozenset({"label", "score"}), frozenset({"sequence", "labels", "scores"})
+
+Cells = Sequence[Any]
+
+
+def stored_list(labels: Sequence[object]) -> str:
+    """A file's list of labels as the text that `container_cells` reads back."""
+    return _STORED_LIST + json.dumps(labels, default=str)
+
+
+def container_cells(values: ArrayLike) -> Cells | None:
+    """The cells of a column whose first value is a list, set or mapping; None for any other column."""
+    kind = type(values)
+    if kind is Categorical:
+        first = next(filter(None, values.values), None)
+        if not (isinstance(first, str) and first.startswith(_STORED_LIST)):
+            return None
+        lists = [json.loads(each[1:]) if str(each).startswith(_STORED_LIST) else each for each in values.values]
+        return list(map(lists.__getitem__, values.codes.tolist()))
+    if kind is not list and kind is not tuple:
+        if not _may_hold_containers(values):
+            return None
+        values = getattr(values, {"pyarrow": "to_pylist", "polars": "to_list"}.get(library_of(values), "tolist"))()
+    first = first_cell(values)
+    return values if isinstance(first, _CONTAINERS) and getattr(first, "ndim", None) != 0 else None
+
+
+def first_cell(cells: Iterable[Any]) -> Any:
+    """The first cell that is not missing, or None."""
+    return next((cell for cell in cells if not is_missing(cell)), None)
+
+
+def is_missing(cell: object) -> bool:
+    """Whether a cell is None, NaN or a library's null."""
+    if isinstance(cell, float | np.floating):
+        return bool(cell != cell)
+    return cell is None or type(cell).__name__ == "NAType"
+
+
+def _may_hold_containers(values: ArrayLike) -> bool:
+    """Whether this is a vector or a series of a nested type, or of objects that start with a container."""
+    library = library_of(values)
+    if library not in ("numpy", "pandas", "polars", "pyarrow") or is_frame(values):
+        return False
+    dtype = getattr(values, "type" if library == "pyarrow" else "dtype", None)
+    if library in ("polars", "pyarrow"):
+        return str(dtype).lower().startswith(("list", "large_list", "fixed_size_list", "array", "struct", "object"))
+    if getattr(dtype, "kind", "") != "O" or values.ndim != 1:
+        return False
+    return isinstance(first_cell(values), _CONTAINERS)
+
+
+def as_mapping(cell: Any) -> Any:
+    """A pipeline's scores for several classes as a mapping by class, and its one answer without a list around it.
+
+    Any other cell comes back as it is.
+    """
+    if isinstance(cell, dict) and cell.keys() == _ZERO_SHOT_KEYS:
+        labels, scores = cell["labels"], cell["scores"]
+        if isinstance(labels, SEQUENCES) and isinstance(scores, SEQUENCES) and len(labels) == len(scores):
+            return dict(zip(map(str, labels), scores, strict=True))
+    if isinstance(cell, SEQUENCES) and len(cell) and all(map(is_answer, cell)):
+        return cell[0] if len(cell) == 1 else {str(each["label"]): each["score"] for each in cell}
+    return cell
+
+
+def is_answer(cell: object) -> bool:
+    """Whether this is a pipeline's predicted label with its confidence."""
+    return isinstance(cell, Mapping) and cell.keys() == ANSWER_KEYS and isinstance(cell["label"], str | Integral)
+
+
+def holds_mappings(cells: Cells) -> bool:
+    """Whether the first cell is a mapping, or a list of a pipeline's answers."""
+    first = first_cell(cells)
+    return isinstance(first, Mapping) or (isinstance(first, SEQUENCES) and any(map(is_answer, islice(first, 1))))
+
+
+def split_answers(column: Column[Cells]) -> tuple[Column, Column]:
+    """The predicted labels and their confidences, from a pipeline's one answer for each row."""
+    _refuse_odd_cell(column, is_answer, "a label with its score")
+    labels, scores = ([cell[key] if is_answer(cell) else None for cell in column.values] for key in ("label", "score"))
+    return column.holding(np.fromiter(labels, object, len(labels))), column.holding(scores)
+
+
+def matrix_of_mappings(column: Column[Cells]) -> Matrix:
+    """A column for each key. A row may leave a class out only if its other probabilities add up to 1."""
+    _refuse_odd_cell(column, lambda cell: isinstance(cell, Mapping), "a mapping by class")
+    present = [cell for cell in column.values if isinstance(cell, Mapping)]
+    keys = list(dict.fromkeys(chain.from_iterable(present)))
+    if any(len(cell) < len(keys) for cell in present):
+        _refuse_partial_rows(column, keys)
+    rows = [
+        [cell.get(key, 0.0) for key in keys] if isinstance(cell, Mapping) else [nan] * len(keys)
+        for cell in column.values
+    ]
+    return Matrix(_as_array(rows), tuple(map(plain_label, keys)))
+
+
+def with_missing_rows(cells: Cells) -> Cells:
+    """Lists of numbers, with a list of NaN in place of each that is missing."""
+    if set(map(type, cells)) <= set(SEQUENCES):
+        return cells
+    width = len(first_cell(cells))
+    return [[nan] * width if is_missing(cell) else cell for cell in cells]
+
+
+def positive_columns(column: Column[Cells], truth_shape: tuple[int, ...], task: str | None) -> Array | None:
+    """The matrix behind scikit-learn's list with an array of shape (rows, 2) for each label; None if it is no such."""
+    parts = column.values
+    if len(truth_shape) != 2 or len(parts) != truth_shape[1] or task not in (None, "multilabel"):
+        return None
+    if not all(getattr(part, "ndim", 0) == 2 and len(part) == truth_shape[0] for part in parts):
+        return None
+    if truth_shape[0] == truth_shape[1] and task is None:
+        raise InputError(
+            f"{column.name} could hold an array for each label, or for each sequence. Say which with "
+            f"{option('task', 'multilabel')} or {option('task', 'binary')}."
+        )
+    for index, part in enumerate(parts):
+        if part.shape[1] != 2:
+            raise InputError(
+                f"{column.name} has an array for each label, and that of label {index} has shape {part.shape}. "
+                "Give each a column for absent and one for present, or evaluate that output alone."
+            )
+    return np.column_stack([np.asarray(part)[:, 1] for part in parts])
+
+
+def _as_array(rows: list[list[Any]]) -> Array:
+    """Numbers if all are; otherwise the objects themselves, which validation will point at."""
+    kinds = set(map(type, chain.from_iterable(rows)))
+    if all(issubclass(kind, Real | np.bool_) for kind in kinds):
+        return np.array(rows)
+    return np.fromiter(chain.from_iterable(rows), object).reshape(len(rows), -1)
+
+
+def _refuse_odd_cell(column: Column[Cells], is_usual: Callable[[object], bool], usual: str) -> None:
+    for row, cell in enumerate(column.values):
+        if not is_usual(cell) and not is_missing(cell):
+            raise column.refuse(row, f"holds {quoted(cell)}", f"Give every row {usual}, as the first has.")
+
+
+def _refuse_partial_rows(column: Column[Cells], keys: Sequence[object]) -> None:
+    for row, cell in enumerate(column.values):
+        if isinstance(cell, Mapping) and len(cell) < len(keys):
+            total = sum(float(value) for value in cell.values() if isinstance(value, Real))
+            if not abs(total - 1) < 1e-6:
+                raise column.refuse(
+                    row,
+                    f"has no value for {listed([key for key in keys if key not in cell], 4)}",
+                    "Give every row a value for every class; a pipeline does so with top_k=None.",
+                )
