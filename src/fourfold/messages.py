@@ -113,7 +113,9 @@ def _subject(metrics: Sequence[str]) -> str:
 
 def merge_alike(notes: Iterable[Note]) -> list[Note]:
     """Drop repeated notes, and make one of those that say the same of several metrics."""
-    wordings: dict[str, Callable[..., Note]] = {"undefined": undefined, "zero_division": zero_division}
+    wordings: dict[str, Callable[..., Note]] = {
+        each.__name__: each for each in (undefined, zero_division, pooled_folds, zero_in_groups, groups_left_out)
+    }
     merged: dict[object, Note] = {}
     for note in notes:
         facts: dict[str, Any] = dict(note.arguments)
@@ -152,7 +154,50 @@ def undefined_replicates(*, resamples: int, undefined: Mapping[str, int]) -> str
     return f"Of {resamples} bootstrap replicates, some were undefined and left out: {counts}."
 
 
+@_note()
+def pooled_folds(*, metrics: Sequence[str]) -> str:
+    return f"{_subject(metrics)} computed on the pooled rows, since some folds are too small or lack a class."
+
+
+@_note()
+def zero_in_groups(*, metrics: Sequence[str], count: int, groups: int, over: str) -> str:
+    return f"{_subject(metrics)} set to 0 in {count:,} of {groups:,} {over}: the predictions leave a denominator empty."
+
+
+@_note()
+def groups_left_out(*, metrics: Sequence[str], count: int, groups: int, reason: str) -> str:
+    return f"{_subject(metrics)} undefined in {count:,} of {groups:,} groups, which are left out: {reason}."
+
+
 # Notes on the rows.
+
+
+@_note("repeated_rows")
+def truth_repeats(*, copies: int, rows: int) -> str:
+    return f"The truth repeats itself: {copies} times the same {rows:,} answers. {_if_repeated()}"
+
+
+@_note("repeated_rows")
+def ids_recur(*, column: str, ids: int, rows: int) -> str:
+    return (
+        f"{column} has only {ids:,} ids in {rows:,} rows. {_if_repeated()} For related rows, use {option('cluster')}."
+    )
+
+
+@_note("repeated_rows")
+def unused_fold_columns(*, columns: Mapping[str, str]) -> str:
+    options = " and ".join(option(keyword, name) for keyword, name in columns.items())
+    return (
+        f"The rows look like those of cross-validation, and the intervals do not allow for that, so they may be far "
+        f"too narrow. Add {options}."
+    )
+
+
+def _if_repeated() -> str:
+    return (
+        "If these are the same rows again, the intervals are too narrow: "
+        f"say which repetition or seed each is from with {option('repeat')}, and its fold with {option('fold')}."
+    )
 
 
 @_note()

@@ -3,17 +3,20 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate, groupby
-from math import isnan, nan
+from math import isfinite, isnan, nan
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 import fourfold.messages as messages
+from fourfold.inference import grouped
 from fourfold.inference.cells import Cells, cells_of, count_limits, gradient, proportion_limits, stack_cells
 from fourfold.inference.fitting import fit, has_delong
 from fourfold.inference.influence import bessel
 from fourfold.inference.limits import Uncertainty, normal_quantile, side_by_side
 from fourfold.inference.resampling import replicate, smallest_for
+from fourfold.inputs.rows import Grouping
+from fourfold.metrics.grouped import group_values
 from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.metric import Measured, Metric
 from fourfold.results import Estimate, Note
@@ -39,6 +42,10 @@ class Confidence(NamedTuple):
     def z(self) -> float:
         return normal_quantile(self.level)
 
+    def for_pooled(self, grouping: Grouping) -> "Confidence":
+        """How to treat all rows together. A mean within groups makes no use of their interval."""
+        return self._replace(interval="none") if grouping.over == "groups" else self
+
 
 class Estimated(NamedTuple):
     """One summary's estimates by metric, each class's by metric, and what a reader must be told."""
@@ -52,6 +59,47 @@ def estimate(
     metrics: Sequence[Metric], summaries: Sequence[Summary], confidence: Confidence, *, by_class: bool = True
 ) -> list[Estimated]:
     """Estimate the metrics on each summary, or on each segment stacked in it, all in one call of each formula."""
+    if (grouping := summaries[0].design.grouping) is None:
+        return _of_rows(metrics, summaries, confidence, by_class)
+    pooled = _of_rows(metrics, summaries, confidence.for_pooled(grouping), by_class)
+    return [_averaged(metrics, *each, confidence) for each in zip(summaries, pooled, strict=True)]
+
+
+def _averaged(metrics: Sequence[Metric], summary: Summary, pooled: Estimated, confidence: Confidence) -> Estimated:
+    """Turn the estimates on all of a summary's rows together into means over its groups."""
+    result = Estimated({}, {}, list(pooled.notes))
+    for metric in metrics:
+        found, own = group_values(metric, summary), pooled.metrics[metric.name]
+        result.notes.extend(found.notes(metric) if own.value == own.value else ())
+        (mean,) = _means(metric, summary, found.usable[0], [own], confidence)
+        result.metrics[metric.name] = mean
+        if metric.name in pooled.classes and (found.too_small or found.classes is not None):
+            classes = pooled.classes[metric.name]
+            result.classes[metric.name] = _means(metric, summary, found.usable[1], classes, confidence)
+    return result
+
+
+def _means(
+    metric: Metric, summary: Summary, values: Array | None, pooled: Sequence[Estimate], confidence: Confidence
+) -> list[Estimate]:
+    """The mean of each column of the groups' values, given the estimate of each on the rows together."""
+    value, low, high = np.array([(each.value, each.low, each.high) for each in pooled]).T
+    mean, *limits = grouped.mean_with_limits(metric, summary, values, (value, low, high), confidence.z)
+    means = as_estimates(metric, mean, *(_NO_LIMITS if confidence.interval == "none" else limits))
+    # A reason why the rows give no interval, or a value of 0, holds for the groups too.
+    return [
+        own
+        if not (rows.reason and isfinite(rows.value) and isfinite(own.value))
+        else Estimate(own.value, reason=rows.reason)
+        if isnan(rows.low)
+        else own._replace(reason=rows.reason)
+        for own, rows in zip(means, pooled, strict=True)
+    ]
+
+
+def _of_rows(
+    metrics: Sequence[Metric], summaries: Sequence[Summary], confidence: Confidence, by_class: bool
+) -> list[Estimated]:
     binary, cells = summaries[0].task == "binary", None
     if any(isinstance(metric, CountMetric) for metric in metrics) and (binary or by_class):
         cells = stack_cells([cells_of(summary) for summary in summaries]) if binary else cells_of(summaries[0])
@@ -86,6 +134,23 @@ def estimate(
 
 def uncertainty_of(metric: Metric, summaries: Sequence[Summary], seed: int = 0) -> Uncertainty:
     """A metric's standard error and its limits at any level, with an entry for each summary or stacked segment."""
+    if summaries[0].design.grouping is None:
+        return _uncertainty_of_rows(metric, summaries, seed)
+    return side_by_side(
+        [
+            grouped.of_mean(
+                metric,
+                each,
+                group_values(metric, each).usable[0],
+                _uncertainty_of_rows(metric, [each], seed),
+                Confidence().z,
+            )._replace(low=metric.low, high=metric.high)
+            for each in summaries
+        ]
+    )
+
+
+def _uncertainty_of_rows(metric: Metric, summaries: Sequence[Summary], seed: int) -> Uncertainty:
     if isinstance(metric, CountMetric) and metric.average is None and summaries[0].task == "binary":
         return stack_cells([cells_of(each) for each in summaries]).uncertainty(
             metric.for_choosing, metric.low, metric.high
@@ -125,7 +190,7 @@ def features_needed(metric: Metric, confidence: Confidence, *, binary: bool, pai
 
 def can_batch(metrics: Sequence[Metric], summary: Summary, confidence: Confidence) -> bool:
     """Whether a `SegmentBatch` of this summary's segments can give all these estimates."""
-    if summary.task != "binary" or not summary.design.rows_are_units:
+    if summary.task != "binary" or not summary.design.rows_are_units or summary.design.grouping is not None:
         return False
     strictest = confidence._replace(interval="auto") if confidence.interval == "none" else confidence
     return all(features_needed(metric, strictest, binary=True) <= SegmentBatch.supports for metric in metrics)

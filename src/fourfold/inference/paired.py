@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 import fourfold.messages as messages
-from fourfold.inference import influence
+from fourfold.inference import grouped, influence
 from fourfold.inference.cells import difference_of, paired_cells
 from fourfold.inference.effects import effective_rows
 from fourfold.inference.estimates import Confidence, percentile
@@ -23,6 +23,7 @@ from fourfold.inference.limits import Uncertainty, normal_quantile
 from fourfold.inference.pseudo import wrong_labels
 from fourfold.inference.resampling import replicate
 from fourfold.inference.testing import mcnemar
+from fourfold.metrics.grouped import group_values, mean_of
 from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.losses import subset_accuracy
 from fourfold.metrics.metric import Measured, Metric
@@ -95,6 +96,36 @@ def paired(metric: Metric, pair: Pair, confidence: Confidence, *, gate: bool = F
 
     A `gate` also fears a wrong label on the row that moved most, and sees no difference where nothing changed.
     """
+    if (grouping := pair.first.design.grouping) is None:
+        return _of_rows(metric, pair, confidence, gate)
+    return _averaged(metric, pair, _of_rows(metric, pair, confidence.for_pooled(grouping), gate), confidence)
+
+
+def _averaged(metric: Metric, pair: Pair, pooled: Paired, confidence: Confidence) -> Paired:
+    """The mean difference over the groups where both models have a value, given that on all rows together."""
+    first, second = (group_values(metric, each).usable[0] for each in pair.models)
+    found, changes = Paired(pooled.value, pooled.values, span=pooled.span, reason=pooled.reason), None
+    if first is not None and second is not None:
+        changes = second - first
+        old, new = (mean_of(each[~np.isnan(first + second)]).item() for each in (first, second))
+        found = Paired(new - old, (old, new), span=metric.high - metric.low)
+    if not np.isfinite(found.value):
+        return Paired(nan, found.values, reason=messages.undefined_for_a_model())
+    if pooled.method == "identical":
+        return pooled._replace(values=found.values)
+    if confidence.interval == "none" or (pooled.reason and pooled.value == pooled.value):
+        return found._replace(reason=pooled.reason)
+    of_rows = pooled.estimate(confidence.level)
+    variance = ((of_rows.high - of_rows.low) / (2 * confidence.z)) ** 2
+    sampling = grouped.of_mean(
+        metric, pair.first, changes, Uncertainty(pooled.value, variance), confidence.z, change=True
+    )
+    sampling = Uncertainty._make(np.asarray(each, float).ravel()[0] for each in sampling)
+    found = found._replace(method=grouped.method_of(pair.first, changes), sampling=sampling._replace(value=found.value))
+    return found._replace(p_value=found.uncertainty().p_value())
+
+
+def _of_rows(metric: Metric, pair: Pair, confidence: Confidence, gate: bool) -> Paired:
     if metric.needs == "labels" and pair.first.task != "multilabel" and not pair.first.priced_by_row:
         pair = pair.labels
     measured = [metric.measure(summary) for summary in pair.models]

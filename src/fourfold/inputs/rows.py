@@ -1,6 +1,6 @@
 """Rows: one model's outputs beside the truth, with the classes settled. The upper layers see nothing else."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import frexp, ulp
 from typing import Any, Literal, overload
@@ -10,7 +10,7 @@ import numpy as np
 from fourfold.inputs.classes import Classes
 from fourfold.inputs.encoding import look_up
 from fourfold.threads import lazy
-from fourfold.types import Array
+from fourfold.types import Array, Label
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,24 @@ def amounts_of(weights: Weights | None) -> Array | None:
     return None if weights is None else weights.total
 
 
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The groups that every metric is averaged over. It describes the whole job, even on the rows of one segment.
+
+    `size` is how many rows the job holds, and `weighted` whether the user gave them weights. `copies` is how often
+    a row occurs, on average. Folds and repeats have their values in `keys`, and their repeat's number in `repeat_of`.
+    """
+
+    over: Literal["folds", "repeats", "groups"]
+    groups: int
+    size: int
+    weighted: bool
+    repeats: int = 1
+    copies: float = 1
+    keys: Sequence[dict[str, Label]] = ()
+    repeat_of: Sequence[int] = ()
+
+
 @dataclass(frozen=True)
 class Rows:
     """Checked rows.
@@ -92,6 +110,7 @@ class Rows:
     cluster: Array | None = None
     side: Mapping[str, Array] | Any = field(default_factory=dict)
     log_odds: Array | None = None
+    grouping: Grouping | None = None
 
     def __len__(self) -> int:
         return int(self.truth.shape[0])
@@ -155,6 +174,7 @@ class Rows:
             _take(self.cluster, rows),
             {role: _take(values, rows) for role, values in self.side.items()},
             _take(self.log_odds, rows),
+            grouping=self.grouping,
         )
 
     def outcomes(self) -> Array:

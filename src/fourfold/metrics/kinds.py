@@ -185,7 +185,7 @@ class RankingMetric(Metric):
 
     def of(self, ranking: Ranking) -> Any:
         """The value on one ranking."""
-        return self.formula(ranking, **self.arguments)
+        return ranking.apply(self.formula, self.arguments)
 
     def view(self, summary: Summary) -> Summary:
         summary = summary.unsaturated

@@ -232,7 +232,7 @@ def precision_at_recall(ranking: Ranking, recall: float) -> Any:
 @ranked("positives among the k highest / k", parameters={"k": whole_number(100)}, prevalence_free=False)
 def precision_at_k(ranking: Ranking, k: float) -> Any:
     """The yield of reviewing the k highest scores; ties share the last places. Trap: It depends on the rows' number."""
-    budget = (ranking.positives + ranking.negatives) * min(k / ranking.rows, 1)
+    budget = (ranking.positives + ranking.negatives) * np.minimum(k / ranking.rows, 1)
 
     def found(steps: Steps) -> Any:
         end = steps.tp + steps.fp

@@ -106,7 +106,8 @@ def rows_of_cells(classes: Classes, truth: Array, mass: Array, squares: Array, *
     kept = mass > 0
     mass, squares = mass[kept], squares[kept]
     behind = Weights(mass) if np.array_equal(mass, squares) else Weights(None, mass, squares)
-    return Rows(classes, truth[kept], weights=behind, **{name: values[kept] for name, values in outputs.items()})
+    kept_outputs: dict[str, Any] = {name: values[kept] for name, values in outputs.items()}
+    return Rows(classes, truth[kept], weights=behind, **kept_outputs)
 
 
 def rows_of_levels(levels: ScoreCounts) -> Rows:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.inputs.rows import Rows, amounts_of
+from fourfold.inputs.rows import Grouping, Rows, amounts_of
 from fourfold.summaries.aggregate import add_up, factorize
 from fourfold.summaries.sizes import ClassSizes, Numbers, kish
 from fourfold.types import Array
@@ -29,6 +29,7 @@ class Design:
     terms: tuple[str, ...] = ()
     weighted = False
     rows_are_units = True
+    grouping: Grouping | None = None
 
     @property
     def is_simple(self) -> bool:
@@ -99,12 +100,41 @@ class Clustered(Design):
         return Resampling(np.ones(len(clusters)), member, amounts_of(rows.weights))
 
 
+class Grouped(Design):
+    """Folds, repeats or groups. Every metric is a mean over them, whose interval `inference.grouped` makes.
+
+    What needs all rows together, such as a curve's band, goes by the design `of_rows`. There the copies of a row are
+    together worth one row, and the groups of `within` are clusters.
+    """
+
+    def __init__(self, grouping: Grouping, of_rows: Design) -> None:
+        self.grouping, self._of_rows = grouping, of_rows
+        self.weighted, self.rows_are_units = of_rows.weighted, of_rows.rows_are_units
+        clustered = not of_rows.rows_are_units and grouping.over != "groups"
+        self.terms = ("weights",) * grouping.weighted + ("clusters",) * clustered + (grouping.over,)
+        self.terms += ("repeats",) * (grouping.over == "folds" and grouping.copies > 1)
+
+    def sum_by_unit(self, influence: Array, rows: Rows) -> Array:
+        return self._of_rows.sum_by_unit(influence, rows)
+
+    def units(self, sizes: ClassSizes) -> Numbers:
+        return self._of_rows.units(sizes)
+
+    def too_few_units(self, sizes: ClassSizes) -> bool:
+        return self._of_rows.too_few_units(sizes)
+
+    def df(self, units: Numbers, sizes: ClassSizes) -> Numbers:
+        return self._of_rows.df(units, sizes)
+
+    def resampling(self, rows: Rows) -> Resampling:
+        return self._of_rows.resampling(rows)
+
+
 _INDEPENDENT, _WEIGHTED = Design(), Weighted()
 
 
 def design_of(rows: Rows) -> Design:
     """The design that the rows' columns describe."""
     weighted = rows.weights is not None and rows.weights.weight is not None
-    if rows.cluster is not None:
-        return Clustered(weighted=weighted)
-    return _WEIGHTED if weighted else _INDEPENDENT
+    of_rows = Clustered(weighted=weighted) if rows.cluster is not None else _WEIGHTED if weighted else _INDEPENDENT
+    return of_rows if rows.grouping is None else Grouped(rows.grouping, of_rows)

@@ -4,7 +4,7 @@ Each slab knows the mass above it, so a ranking metric is a sum or a maximum ove
 they live: in memory, on disk or on other machines.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -41,9 +41,13 @@ class Ranking:
 
     __slots__ = ("negatives", "positives", "rows", "slabs")
 
-    def __init__(self, slabs: Sequence[Slab], totals: Totals, rows: int) -> None:
+    def __init__(self, slabs: Sequence[Slab], totals: Totals, rows: int | Array) -> None:
         self.slabs, self.rows = slabs, rows
         self.positives, self.negatives = totals
+
+    def apply(self, formula: Callable[..., Any], arguments: Mapping[str, float]) -> Any:
+        """The value of a metric's formula on this ranking."""
+        return formula(self, **arguments)
 
     def map(self, function: Callable[[Slab], Result]) -> list[Result]:
         return parallel_map(function, self.slabs)

@@ -17,8 +17,9 @@ def runs_of(flags: Array) -> Array:
     return runs.cumsum(out=runs)
 
 
-def _no_scores(_: Array) -> Array:
-    raise TypeError("A run has no single score.")
+def no_scores(_: Array) -> Array:
+    """Stands in for the scores of counts that do not keep them."""
+    raise TypeError("These counts have no single score.")
 
 
 class UnweightedSlab:
@@ -57,7 +58,7 @@ class UnweightedSlab:
         tp, positives = np.arange(1.0, len(ends) + 1), np.ones(len(ends))
         fp = ends + 1 - tp
         tp[-1], positives[-1] = tp[-1] - 1, 0
-        return Runs(_no_scores, positives, np.diff(fp, prepend=0.0), self.above, running=(tp, fp))
+        return Runs(no_scores, positives, np.diff(fp, prepend=0.0), self.above, running=(tp, fp))
 
     def _levels(self, last: Array | None) -> ScoreCounts:
         if last is None:
@@ -113,7 +114,7 @@ class WeightedSlab:
         if self.order.starts is not None:
             return self.levels()
         squares = None if self.mass.weight is None else lambda: self._by_run(*self._squares())
-        return Runs(_no_scores, *self._by_run(self.positives, self.negatives), self.above, squares)
+        return Runs(no_scores, *self._by_run(self.positives, self.negatives), self.above, squares)
 
     def _squares(self) -> tuple[Array, Array]:
         if self.mass.count is self.mass.pooled_squares is None:  # no need to fetch them row by row

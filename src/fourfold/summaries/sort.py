@@ -231,7 +231,7 @@ def sort_with_rows(scores: Array, flags: Array | None = None) -> list[Ordered]:
         highest, spare_bits = _span(scores)
 
     def pack(rows: slice) -> None:
-        top = _descending_bits(scores[rows])
+        top = descending_bits(scores[rows])
         if spare_bits:
             top -= highest
             top <<= spare_bits
@@ -249,7 +249,7 @@ def sort_with_rows(scores: Array, flags: Array | None = None) -> list[Ordered]:
         if low_bits > spare_bits and len(unsure := (~(first[1:] & first[:-1])).nonzero()[0]):
             exact = scores[rows[unsure] >> 1]
             if (exact[1:] > exact[:-1]).any():
-                order = _descending_bits(exact).argsort(kind="stable")
+                order = descending_bits(exact).argsort(kind="stable")
                 rows[unsure], exact = rows[unsure[order]], exact[order]
             first[unsure[1:]] = exact[1:] != exact[:-1]
         own_flags = lowest_bits(own)
@@ -263,11 +263,11 @@ def sort_with_rows(scores: Array, flags: Array | None = None) -> list[Ordered]:
 
 def _span(scores: Array) -> tuple[np.uint64, int]:
     """The highest score's bits, and how many of the top ones a distance from it leaves unused."""
-    highest, lowest = _descending_bits(np.array([scores.max(), scores.min()]))
+    highest, lowest = descending_bits(np.array([scores.max(), scores.min()]))
     return highest, 64 - max(int(lowest - highest).bit_length(), 1)
 
 
-def _descending_bits(scores: Array) -> Array:
+def descending_bits(scores: Array) -> Array:
     """Unsigned 64-bit integers that fall as the scores rise."""
     unsigned, top_bit, _ = WIDTHS[scores.itemsize]
     if scores.dtype.kind == "f":

@@ -1,0 +1,123 @@
+"""A metric's value in each group. The mean over folds and the mean within groups both come from here."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+import fourfold.messages as messages
+from fourfold.inputs.grouping import GROUP
+from fourfold.inputs.rows import Weights
+from fourfold.metrics.kinds import ConfusionMetric, CountMetric, RankingMetric, RowMetric
+from fourfold.metrics.metric import Measured, Metric
+from fourfold.results import Note
+from fourfold.summaries.aggregate import factorize
+from fourfold.summaries.groups import GroupBatch, group_batches
+from fourfold.summaries.in_memory import InMemorySummary
+from fourfold.summaries.summary import Summary
+from fourfold.types import Array
+
+# Beyond so many values of groups by classes, only the averages over classes are kept.
+MOST_CLASS_VALUES = 1 << 24
+
+
+class GroupValues(NamedTuple):
+    """A value for each group that has rows, and with many classes a line of theirs; NaN where it is undefined.
+
+    `abstained` counts the groups where a value was set to 0. `too_small` says that folds cannot show this metric.
+    """
+
+    values: Array
+    classes: Array | None
+    abstained: int
+    too_small: bool
+    over: str
+
+    @property
+    def left_out(self) -> int:
+        return 0 if self.too_small else int(np.count_nonzero(np.isnan(self.values)))
+
+    @property
+    def usable(self) -> tuple[Array | None, Array | None]:
+        """The values as one column, and the classes'. None if the folds are too small, and so must be pooled."""
+        return (None, None) if self.too_small else (self.values[:, None], self.classes)
+
+    def notes(self, metric: Metric) -> Iterator[Note]:
+        """The notes on the groups that were pooled, set to 0 or left out."""
+        names, groups = [metric.name], len(self.values)
+        if self.too_small:
+            yield messages.pooled_folds(metrics=names)
+        elif self.abstained:
+            yield messages.zero_in_groups(metrics=names, count=self.abstained, groups=groups, over=self.over)
+        if left_out := self.left_out:
+            yield messages.groups_left_out(metrics=names, count=left_out, groups=groups, reason=metric.why_undefined)
+
+
+def mean_of(values: Array) -> Array:
+    """The mean along the first axis, without the undefined values."""
+    defined = values == values
+    return np.asarray(np.add.reduce(values, where=defined) / np.count_nonzero(defined, axis=0))
+
+
+def group_values(metric: Metric, summary: Summary) -> GroupValues:
+    """Compute a metric in each of the summary's groups, once. Call it with NumPy's warnings for division off."""
+    key = group_values, metric.name, metric.formula, metric.average, metric.true_classes_only, *metric.arguments.items()
+    return summary.remember(key, lambda: _measure(metric, summary.in_memory()))
+
+
+def groups_of(summary: InMemorySummary) -> tuple[Array, int]:
+    """Each row's group, numbered among those that have rows here, and how many there are."""
+    grouping, group = summary.rows.grouping, summary.rows.side[GROUP]
+    assert grouping is not None
+    if summary.size == grouping.size:
+        return group, grouping.groups
+    present, own = summary.remember(groups_of, lambda: factorize(group, grouping.groups))
+    return own, len(present)
+
+
+def _measure(metric: Metric, summary: InMemorySummary) -> GroupValues:
+    grouping, (group, groups) = summary.rows.grouping, groups_of(summary)
+    assert grouping is not None
+    # A mean over rows needs no class to be present. Anything else would change its meaning in a fold that lacks one.
+    needs_classes = grouping.over != "groups" and not (isinstance(metric, RowMetric) or metric.share_correct)
+    width = len(summary.classes.labels) ** (2 if isinstance(metric, ConfusionMetric) else 1)
+    batches = group_batches(summary.remember(_bare, lambda: _bare(summary)), group, groups, width)
+    if groups * width <= MOST_CLASS_VALUES:  # then they are kept for the other metrics, with their rankings
+        batches = iter(summary.remember((group_batches, width), lambda: list(batches)))
+    values, classes, abstained, seen = [], [], 0, []
+    for batch in batches:
+        measured = _in_each(metric, batch)
+        values.append(np.broadcast_to(measured.value, batch.stacked))
+        if np.any(measured.abstained):
+            abstained += int(np.count_nonzero(measured.abstained.reshape(batch.stacked, -1).any(1)))
+        if groups * width <= MOST_CLASS_VALUES and measured.each is not None:
+            classes.append(_of_each_class(metric, batch, measured.each))
+        if needs_classes:
+            seen.append(batch.classes_seen)
+    joined = np.concatenate(values, dtype=float)
+    lacking = needs_classes and np.ptp(np.concatenate(seen).view(np.uint8), axis=0).any()
+    too_small = grouping.over != "groups" and bool(lacking or groups < 2 or not np.isfinite(joined).all())
+    return GroupValues(joined, np.concatenate(classes) if classes else None, abstained, too_small, grouping.over)
+
+
+def _in_each(metric: Metric, batch: GroupBatch) -> Measured:
+    """All at once if the formula broadcasts over groups, and otherwise one group at a time."""
+    if isinstance(metric, CountMetric | ConfusionMetric | RankingMetric | RowMetric):
+        return metric.measure(batch)
+    return Measured(np.array([metric.measure(each).value for each in batch.each_alone()], float))
+
+
+def _of_each_class(metric: Metric, batch: GroupBatch, averaged: Array) -> Array:
+    """Each class's own value. Unlike those that are `averaged`, it is kept where a class does not occur."""
+    return metric.guarded(metric.view(batch).counts)[0] if isinstance(metric, CountMetric) else averaged
+
+
+def _bare(summary: InMemorySummary) -> InMemorySummary:
+    """The summary without its clusters and the weights that mark copies, which only intervals need."""
+    rows = summary.rows
+    assert rows.grouping is not None
+    weights = rows.weights
+    if weights is not None and not rows.grouping.weighted:
+        weights = None if weights.count is None else Weights(weights.count)
+    return summary.like(replace(rows, weights=weights, cluster=None, grouping=None))
