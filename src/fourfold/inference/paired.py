@@ -144,12 +144,23 @@ def _of_rows(metric: Metric, pair: Pair, confidence: Confidence, gate: bool) -> 
         found = _by_fits(metric, pair, measured, found, confidence, gate)
     if found.sampling is None:
         return found
+    if pair.first.design.rows_are_units and found.method != "delong":
+        found = found._replace(sampling=_no_surer_than_signs(metric, pair.first, found.sampling))
     found = found._replace(p_value=found.uncertainty().p_value())
     if confidence.interval == "bootstrap":
         return _bootstrap(metric, pair, found, confidence)
     if metric.share_correct and pair.first.design.is_simple:
         return _mcnemar(pair, found, exact=confidence.interval == "exact")
     return found
+
+
+def _no_surer_than_signs(metric: Metric, summary: Summary, sampling: Uncertainty) -> Uncertainty:
+    """Let an unseen row favour one model as much as the average row favours the other. That tells on tiny samples."""
+    rows = summary.design.units(summary.sizes)
+    if isinstance(metric, RankingMetric):
+        rows = np.minimum(*summary.sizes.rows).sum()
+    step = 2 * abs(sampling.value) / rows
+    return sampling._replace(fall=np.maximum(sampling.fall, step), rise=np.maximum(sampling.rise, step))
 
 
 def _identical(metric: Metric, pair: Pair, gate: bool) -> bool:
@@ -196,7 +207,8 @@ def _by_fits(
         ceiling = max(worst_loss(metric, each) for each in pair.models)
         typical, worst = _sizes_of(summary, summary.by_row(partial(_loss_changes, metric, ceiling, scale), pair.second))
     else:
-        typical, worst = step * own.design_effect(summary), 0.0
+        # A formula without a range has no step, so only a variance can bound it.
+        typical, worst = step * own.design_effect(summary) if step or own.variance > influence.ROUNDING else nan, 0.0
     return found._replace(sampling=sampling._replace(fall=typical, rise=typical), unseen=gate * worst**2)
 
 
