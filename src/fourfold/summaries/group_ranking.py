@@ -178,4 +178,4 @@ def _falsely_tied(tied_keys: Array, scores: Array, group: Array, groups: int, sh
 def _distinct(values: Array) -> Array:
     """The distinct values in order, by sorting: `np.unique` hashes, which is slower when they are many."""
     ordered = np.sort(values)
-    return np.concatenate((ordered[:1], ordered[1:].compress(ordered[1:] != ordered[:-1])))
+    return np.asarray(np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]))
