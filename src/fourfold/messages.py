@@ -16,6 +16,8 @@ from fourfold.types import Label
 from fourfold.words import between, number, p_value, people, percent, price, segment_name, signed
 
 Facts = ParamSpec("Facts")
+# The notes on how one model's segments differ, which a comparison of models leaves out.
+ON_SEGMENTS = ("segment_differs", "segment_gap")
 
 
 def _message(wording: Callable[Facts, str]) -> Callable[Facts, Message]:
@@ -91,6 +93,21 @@ def too_biased() -> str:
 @_message
 def no_logistic_fit() -> str:
     return "the scores do not vary, or the classes do not overlap"
+
+
+@_message
+def too_few_rows(*, rows: int) -> str:
+    return f"a gap is tested only between segments of {rows} rows or more"
+
+
+@_message
+def no_ratio() -> str:
+    return "the metric can be negative, so a ratio means nothing"
+
+
+@_message
+def undefined_in_a_segment() -> str:
+    return "it is undefined in a segment"
 
 
 # Notes on one metric.
@@ -243,6 +260,34 @@ def few_clusters() -> str:
 @_note()
 def segment_differs(*, metric: str, side: str, segments: Sequence[Mapping[str, Label]]) -> str:
     return f"{metric} is {side} than in the rest, beyond chance, for {listed(map(segment_name, segments), 4)}."
+
+
+@_note()
+def segment_gap(*, metrics: Sequence[str], reference: str, names: Sequence[str]) -> str:
+    return f"The gap to {reference} is beyond chance in {', '.join(metrics)}, for {listed(names, 4)}."
+
+
+@_note()
+def tiny_segments(*, column: str, values: int) -> str:
+    return (
+        f"{column} has {values:,} values, and most segments are too small to judge. If it holds numbers or dates, "
+        f"cut it, as in {option('bins', {column: 5})} or {option('bins', {column: 'month'})}."
+    )
+
+
+@_message
+def gaps_tested(
+    *, reference: Mapping[str, Label], metrics: Sequence[str], tested: int, clear: int, untested: int
+) -> str:
+    subject = f"to {segment_name(reference)}, the reference, in {', '.join(metrics)}"
+    if tested == 1:
+        found = f"The gap {subject} is {'beyond' if clear else 'within'} chance."
+    elif clear in (0, tested):
+        found = f"All {tested:,} gaps {subject} are {'beyond' if clear else 'within'} chance."
+    else:
+        found = f"Of {tested:,} gaps {subject}, {clear:,} {'is' if clear == 1 else 'are'} beyond chance."
+        found += " The rest are within chance."
+    return found + f" {untested:,} more could not be tested." * bool(untested)
 
 
 # Notes on one model. `prices` are those of a miss, in false alarms, between which it beats both constant answers.

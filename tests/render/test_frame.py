@@ -12,7 +12,8 @@ from fourfold.render import frame
 def test_a_report_has_a_row_for_each_estimate(library):
     report = sample("classes")
     table = nw.from_native(report.to_frame(library))
-    assert table.columns == ["metric", "value", "low", "high", "method", "basis", "label", "segment", "by"]
+    of_gaps = ["gap", "gap_low", "gap_high", "ratio", "ratio_low", "ratio_high", "p_adjusted", "verdict"]
+    assert table.columns == ["metric", "value", "low", "high", "method", "basis", "label", "segment", *of_gaps, "by"]
     assert len(table) == sum(len(part.metrics) for part in (report, *report.classes.values(), *report.groups))
     assert table.filter(metric="f1", label="dog").rows()[0][1:5] == report.classes["dog"]["f1"][:4]
     assert len(table.filter(nw.col("label").is_null(), nw.col("segment").is_null())) == len(report.metrics)

@@ -170,6 +170,7 @@ def _check_same_columns(mine: Source, theirs: Source) -> None:
 def _together(first: Source, second: Source) -> Source:
     return Source(
         columns=first.columns | second.columns,
+        categories=second.categories | first.categories,
         guessed=tuple(dict.fromkeys(first.guessed + second.guessed)),
         unmatched=first.unmatched + second.unmatched,
         paths=tuple(dict.fromkeys(first.paths + second.paths)),

@@ -61,6 +61,7 @@ SETTINGS_SCHEMA: dict[str, type | UnionType] = {
     "missing": str,
     "ignore": list,
     "bins": dict,
+    "reference": str,
     "recode": list,
     "label_separator": str,
     "task": str,
@@ -71,6 +72,7 @@ SETTINGS_SCHEMA: dict[str, type | UnionType] = {
 _SOURCE_SCHEMA = {
     "columns": dict,
     "guessed": list,
+    "categories": dict,
     "dropped": int,
     "unmatched": int,
     "unanswered": int,
@@ -145,6 +147,7 @@ def write_state(path: PathName, snapshot: Snapshot) -> None:
         "source": {
             "columns": source.columns,
             "guessed": source.guessed,
+            "categories": source.categories,
             "dropped": excluded.dropped,
             "unmatched": source.unmatched,
             "unanswered": excluded.unanswered,
@@ -239,11 +242,13 @@ def _content(archive: "ZipFile", header: dict[str, Any]) -> Snapshot:
 def _source(entries: dict[str, Any]) -> tuple[Source, Excluded]:
     # 0.1.0 did not record why rows were left out, so any of them may have been the model's choice.
     entries = {"unanswered": entries["dropped"] + entries["unmatched"], "dropped_segments": [], "ignored": 0} | entries
+    entries.setdefault("categories", {})
     read = {name: _typed(entries[name], kind) for name, kind in _SOURCE_SCHEMA.items()}
     names = {keyword: _typed(name, str) for keyword, name in read["columns"].items()}
     guessed = tuple(_typed(each, str) for each in read["guessed"])
     segments = frozenset(tuple(_typed(value, _LABEL) for value in key) for key in read["dropped_segments"])
-    source = Source(columns=names, guessed=guessed, unmatched=read["unmatched"])
+    categories = {name: [_typed(each, _LABEL) for each in own] for name, own in read["categories"].items()}
+    source = Source(columns=names, guessed=guessed, categories=categories, unmatched=read["unmatched"])
     return source, Excluded(read["dropped"], read["unanswered"], segments, read["ignored"])
 
 

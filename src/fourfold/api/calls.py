@@ -13,6 +13,7 @@ from fourfold.errors import InputError
 from fourfold.evaluation.check import Check
 from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.gate import Bounds, GateOptions
+from fourfold.evaluation.naming import SegmentLike
 from fourfold.evaluation.options import Constraints, Interval, Labels, Metrics, OnMissing, Options, Renames, Threshold
 from fourfold.evaluation.report import Report
 from fourfold.inputs.bins import BinsLike
@@ -45,6 +46,7 @@ def evaluate(
     cluster: ArrayLike = None,
     by: ArrayLike = None,
     bins: BinsLike | None = None,
+    reference: SegmentLike | None = None,
     row_id: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
@@ -115,6 +117,7 @@ def compare(
     cluster: ArrayLike = None,
     by: ArrayLike = None,
     bins: BinsLike | None = None,
+    reference: SegmentLike | None = None,
     row_id: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
@@ -188,6 +191,7 @@ def check(
     cluster: ArrayLike = None,
     by: ArrayLike = None,
     bins: BinsLike | None = None,
+    reference: SegmentLike | None = None,
     row_id: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
@@ -376,6 +380,7 @@ class Accumulator:
         task: Task | None = None,
         class_axis: int | None = None,
         bins: BinsLike | None = None,
+        reference: SegmentLike | None = None,
         ignore: Labels | None = None,
         recode: Renames | None = None,
         label_separator: str | None = None,
@@ -455,6 +460,7 @@ class Accumulator:
         interval: Interval | None = _KEEP,
         resamples: int | None = _KEEP,
         random_state: int | None = _KEEP,
+        reference: SegmentLike | None = _KEEP,
     ) -> Report:
         """Report on the rows so far. Options given here replace the constructor's for this report; None unsets one.
 

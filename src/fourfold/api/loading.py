@@ -17,8 +17,9 @@ from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.settings import Settings, several
 from fourfold.inputs.arrays import frame_columns, is_frame, library_of, to_plain
-from fourfold.inputs.batch import CLUSTER, TRUTH, check_batch, length
+from fourfold.inputs.batch import CLUSTER, TRUTH, Slot, check_batch, length
 from fourfold.inputs.options import InputOptions
+from fourfold.inputs.segments import ordered_categories
 from fourfold.inputs.table import Categorical, Column, Kind, Wanted
 from fourfold.keywords import option
 from fourfold.scale.memory import check_room_for_report, threads_within
@@ -29,7 +30,7 @@ from fourfold.sources.nesting import Records, is_records, with_paths
 from fourfold.sources.selection import Given, Models, Selection, column_names_in, fill_slots, many_models
 from fourfold.sources.streams import is_stream, open_stream
 from fourfold.threads import at_most_threads, get_threads
-from fourfold.types import ArrayLike
+from fourfold.types import ArrayLike, Label
 
 if TYPE_CHECKING:
     from fourfold.sources.table import FileTable
@@ -102,7 +103,7 @@ def select_in_memory(request: Request, models_of: ModelFinder) -> tuple[Selectio
     _refuse_file_options(request)
     if request.data is None:
         slots = fill_slots(request.columns, models_of(request.columns))
-        return _selection(request, slots), with_origin(Source(), request), {}
+        return _selection(request, slots), with_origin(Source(categories=_categories(slots)), request), {}
     frame = with_paths(_frame(request.data), _names_given(request))
     by_text = {str(column): column for column in frame}
 
@@ -116,7 +117,13 @@ def select_in_memory(request: Request, models_of: ModelFinder) -> tuple[Selectio
         request, models_of, list(frame), lambda name: by_text[resolve(name, list(by_text), "data")], peek
     )
     chunk = {(name, kind): Column(str(name), frame[name]) for name, kind in selection.wanted}
-    return selection, with_origin(source, request), chunk
+    by_slot = selection.arrays | {slot: frame[names[0]] for slot, names in selection.named.items()}
+    return selection, with_origin(replace(source, categories=_categories(by_slot)), request), chunk
+
+
+def _categories(columns: Mapping[Slot, Any]) -> dict[str, list[Label]]:
+    """The values, in order, of each `by` column that is an ordered categorical."""
+    return {slot.name: own for slot, each in columns.items() if slot.role == "by" and (own := ordered_categories(each))}
 
 
 def with_origin(source: Source, request: Request, paths: Sequence[str] = ()) -> Source:

@@ -21,6 +21,8 @@ DESCRIPTIONS = _OF_ROLES | {
     "a list of edges, or 'day', 'week', 'month', 'quarter' or 'year'. A bin holds its lower edge.",
     "data": "A data frame, a dict of columns, a list of records, or the path or pattern of files. With it, a string "
     "in place of an array names a column, and conventional names such as y_true and y_score need not be given.",
+    "reference": "The segment that the others are set against; by default the largest. With several `by` columns, "
+    "give their values in order or by column.",
     "pos_label": "The positive class. Needed unless the labels are 0 and 1, -1 and 1, or booleans.",
     "labels": "All the classes, in order. Unnamed columns of scores follow this order.",
     "ignore": "Leave out the rows whose truth is this label, or one of these, such as -100 or 255.",

@@ -19,6 +19,7 @@ from fourfold.api.plots import plot_f_levels
 from fourfold.decisions.calibration import Calibration
 from fourfold.evaluation.check import Check
 from fourfold.evaluation.compare import Comparison, Difference
+from fourfold.evaluation.gaps import Gap
 from fourfold.evaluation.report import Report
 from fourfold.metrics.curves import Curve
 
@@ -29,6 +30,7 @@ __all__ = [
     "Comparison",
     "Curve",
     "Difference",
+    "Gap",
     "Report",
     "calibration",
     "check",

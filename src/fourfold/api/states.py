@@ -62,7 +62,7 @@ def add_rows(state: AccumulatorState, request: Request) -> None:
             selection = replace(selection, options=replace(selection.options, earlier=state.layout))
         columns = selection.columns(chunk)
         reduced = check_by_argmax(columns, selection.options, state.options) if state.options.keep else None
-        state.add(reduced or selection.check(columns), source if chunk else None)
+        state.add(reduced or selection.check(columns), source if chunk or source.categories else None)
     elif paths := state_paths(request.data):
         raise InputError(f"{paths[0]} is a saved state. Add it with merge(Accumulator.load(path)).")
     else:

@@ -152,6 +152,7 @@ def _column_flags(command: argparse.ArgumentParser, name: str) -> None:
         add(role.flag, dest=role.keyword, help=role.summary + note, **shape)
     if name != "diagnose":
         add("--bins", **_many("COL=HOW"), help="cut a --by column: age=4 (quantiles), age=18,40,65 or day=week")
+        add("--reference", metavar="VALUE", help="the segment that the others are set against (the largest)")
 
 
 def _condition_flags(command: argparse.ArgumentParser) -> None:

@@ -15,7 +15,8 @@ from fourfold.errors import InputError, listed, quoted
 from fourfold.evaluation.differences import paired_tests
 from fourfold.evaluation.findings import Source, shown_name
 from fourfold.evaluation.job import Job
-from fourfold.evaluation.notes import segment_notes, source_notes
+from fourfold.evaluation.naming import ordering
+from fourfold.evaluation.notes import source_notes
 from fourfold.evaluation.plan import Plan, make_plan
 from fourfold.evaluation.report import Report, report_on
 from fourfold.evaluation.segments import worst_first
@@ -156,6 +157,8 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
     by_name = {metric.name: metric for metric in metrics}
     lead = by_name.get(plans[baseline].lead.name) or (by_name[roc_auc.name] if with_curves else metrics[0])
     segments.sort(key=lambda segment: worst_first(segment.difference(lead.name, rivals[0]).value, lead))
+    _, place = ordering(job.segments, settings.bins, job.source.categories)
+    segments.sort(key=lambda segment: place(segment.by))
     return Comparison(
         **vars(whole),
         baseline=baseline,
@@ -256,7 +259,6 @@ def _notes(reports: Mapping[str, Report], source: Source, settings: Settings) ->
     if settings.prevalence is not None:
         yield messages.restated(prevalence=settings.prevalence)
     for name, report in reports.items():
-        skipped = {*shared, *segment_notes(report.lead, report.groups)}
         for note in report.notes:
-            if note not in skipped:
+            if note not in shared and note.code not in messages.ON_SEGMENTS:
                 yield Note(note.code, messages.of_model(model=name, message=note.message))

@@ -107,6 +107,9 @@ class MetricInfo(NamedTuple):
     chance: float | Literal["prevalence"] | None = None
     baseline: str | None = None
     asked_as: str | None = None
+    describes_data: bool = False
+    share_flagged: bool = False
+    prevalence_free: bool = False
 
 
 def metric_info(metric: Metric, standard: Collection[str]) -> MetricInfo:
@@ -121,12 +124,19 @@ def metric_info(metric: Metric, standard: Collection[str]) -> MetricInfo:
         chance=metric.chance,
         baseline=metric.baseline if metric.baseline in standard else None,
         asked_as=metric.asked_as,
+        describes_data=metric.describes_data,
+        share_flagged=metric.share_flagged,
+        # Those averages weigh each class by its share of the rows.
+        prevalence_free=metric.prevalence_free and metric.average in (None, "macro"),
     )
 
 
 @dataclass(frozen=True)
 class Source:
-    """What was read. `columns` gives the name behind each keyword, and `guessed` those that nobody named."""
+    """What was read. `columns` gives the name behind each keyword, and `guessed` those that nobody named.
+
+    `categories` lists the values of each `by` column that came as an ordered categorical.
+    """
 
     description: str = ""
     columns: dict[str, str] = field(default_factory=dict)
@@ -136,6 +146,7 @@ class Source:
     ignored: int = 0
     paths: tuple[str, ...] = ()
     command: str = ""
+    categories: dict[str, list[Label]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -198,7 +209,10 @@ class Mistake(NamedTuple):
 
 @dataclass
 class Segment(Scored):
-    """One segment. `too_small` marks one that cannot be judged, and `differs` one unlike the rest beyond chance."""
+    """One segment. `too_small` marks one that cannot be judged, and `differs` one unlike the rest beyond chance.
+
+    With weights or clusters, its intervals have at least `df` degrees of freedom.
+    """
 
     by: dict[str, Label]
     rows: int
@@ -210,6 +224,7 @@ class Segment(Scored):
     too_small: bool
     differs: Literal["better", "worse"] | None = None
     p_adjusted: float = nan
+    df: float | None = None
 
     def on_new_rows(self, name: str) -> Estimate:
         """A metric as expected on new rows, where that differs from these; otherwise as observed."""

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 
 from fourfold.errors import InputError, quoted
+from fourfold.evaluation.naming import SegmentLike, spelling_of
 from fourfold.inputs.arrays import library_of
 from fourfold.inputs.bins import BinsLike, parse_bins
 from fourfold.inputs.classes import check_named_labels, read_label
@@ -67,6 +68,7 @@ class Options:
     task: Task | None = None
     class_axis: int | None = None
     bins: BinsLike | None = None
+    reference: SegmentLike | None = None
     ignore: Labels | None = None
     recode: Renames | None = None
     label_separator: str | None = None
@@ -99,6 +101,7 @@ class Options:
             plain["labels"] = check_named_labels(self.labels)
         plain["background"] = list(label_list("background", self.background)) or None
         plain["ignore"] = list(label_list("ignore", self.ignore)) or None
+        plain["reference"] = None if self.reference is None else spelling_of(self.reference)
         plain["bins"] = parse_bins(self.bins) or None
         plain["recode"] = list(map(list, label_pairs(self.recode))) or None
         if isinstance(self.metrics, Iterator):

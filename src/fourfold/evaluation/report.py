@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from fourfold.decisions.calibration import Calibration
+from fourfold.errors import InputError
 from fourfold.evaluation.baselines import baseline_tests, baselines
 from fourfold.evaluation.expected import decision, expect
 from fourfold.evaluation.findings import (
@@ -21,19 +22,25 @@ from fourfold.evaluation.findings import (
     Segment,
     Source,
     metric_info,
+    shown_name,
 )
+from fourfold.evaluation.gaps import Gap, SegmentTests
 from fourfold.evaluation.job import Job
-from fourfold.evaluation.notes import model_notes, segment_notes, source_notes, verdict
+from fourfold.evaluation.naming import SegmentLike
+from fourfold.evaluation.notes import model_notes, source_notes, verdict
 from fourfold.evaluation.plan import Plan, make_plan
 from fourfold.evaluation.scores import calibration_of, curves_of, miscalibration_notes
-from fourfold.evaluation.segments import segment_results
+from fourfold.evaluation.segments import segment_results, with_decision_metrics
 from fourfold.evaluation.settings import Settings
 from fourfold.evaluation.tables import as_given, commonest_mistakes, confusion_table, is_by_weight, prevalence_of
 from fourfold.inference.estimates import estimate
+from fourfold.keywords import option
+from fourfold.metrics.catalogue import MetricLike
 from fourfold.render.outputs import Outputs
 from fourfold.render.plots import Plots
 from fourfold.results import Estimate, Note
 from fourfold.summaries.confusion import Counts
+from fourfold.threads import lazy
 from fourfold.types import Array, Label
 
 
@@ -48,7 +55,10 @@ class Report(Scored, Outputs, Plots):
     metrics, expected
         Estimates by name: for these rows, and for new ones if a threshold was chosen or a prevalence given.
     lead
-        The name of the metric that matters most. `groups`, the segments, are sorted by it, worst first.
+        The name of the metric that matters most. `groups`, the segments, are sorted by it, worst first, unless
+        some of their columns have an order of their own. `ordered_by` names those.
+    reference, tested
+        The segment that the others are set against, and the metrics in which they are. See `gap`.
     sentences
         The verdict, a sentence at a time.
     baselines
@@ -93,6 +103,9 @@ class Report(Scored, Outputs, Plots):
     calibration: Calibration | None
     notes: list[Note]
     source: Source
+    reference: dict[str, Label] | None = None
+    tested: tuple[str, ...] = ()
+    ordered_by: tuple[str, ...] = ()
 
     def title(self, name: str) -> str:
         return self.about[name].asked_as or name
@@ -125,6 +138,32 @@ class Report(Scored, Outputs, Plots):
         """
         return self.expected.get(name) or self.metrics[name]
 
+    def gap(self, metric: MetricLike, segment: Segment | SegmentLike) -> Gap:
+        """Return a segment's value of a `metric` less that of the reference, with its interval, ratio and verdict.
+
+        `segment` is its value, or with several columns their values: in order, or by column.
+
+        >>> import fourfold as ff
+        >>> report = ff.evaluate([1] * 200, [1] * 190 + [0] * 10, by=["a"] * 120 + ["b"] * 80)
+        >>> report.reference, report.gap("recall", "b").value
+        ({'by': 'a'}, -0.125)
+        """
+        if not self.groups:
+            raise InputError(f"There are no segments, and so no gaps. Name a column as {option('by')}.")
+        tests = self.segment_tests
+        reference = tests.largest() if self.reference is None else tests.position(self.reference)
+        return tests.gaps(shown_name(metric, self.metrics), reference)[tests.position(segment)]
+
+    @lazy
+    def gaps(self) -> list[Gap]:
+        """The gap of every other segment to the reference, in each of the `tested` metrics."""
+        return [self.gap(name, each) for name in self.tested for each in self.groups if each.by != self.reference]
+
+    @lazy
+    def segment_tests(self) -> SegmentTests:
+        """The family of tests behind `gap`."""
+        return SegmentTests(self.groups, self.about, self.tested, self.confidence_level)
+
 
 def holds_standard(report: Report, name: str) -> bool:
     """Whether the report holds the catalogue's metric of this name, rather than a user's formula or nothing."""
@@ -139,12 +178,14 @@ def assess(job: Job, model: str, settings: Settings) -> Report:
 
 def report_on(job: Job, plan: Plan) -> Report:
     """Compute what the plan asks for. Call it with NumPy's warnings for division off."""
+    plan = with_decision_metrics(plan, job)
+    about = {metric.name: metric_info(metric, plan.standard) for metric in plan.metrics}
     summary, settings, confidence = plan.summary, plan.settings, plan.settings.confidence
     ((metrics, by_class, metric_notes),) = estimate(plan.metrics, [summary], confidence)
     (expected,) = expect(plan, [summary], [metrics])
-    segments, decided, tests = segment_results(plan, job), decision(plan), baseline_tests(plan, metrics)
-    notes = [*source_notes(job.source), *model_notes(plan, metrics, expected, decided, segments)]
-    notes += [*segment_notes(plan.lead.name, segments), *dict.fromkeys(metric_notes)]
+    segments, decided, tests = segment_results(plan, job, about), decision(plan), baseline_tests(plan, metrics)
+    notes = [*source_notes(job.source), *model_notes(plan, metrics, expected, decided, segments.groups)]
+    notes += [*segments.notes, *dict.fromkeys(metric_notes)]
     calibration = None
     if (plan.probabilities or summary.has_confidences) and settings.metrics is None and summary.task != "multilabel":
         calibration = calibration_of(summary, nan if confidence.interval == "none" else confidence.z)
@@ -169,11 +210,14 @@ def report_on(job: Job, plan: Plan) -> Report:
         baselines=baselines(plan, metrics),
         baseline_p_value=tests.paired,
         binomial_p_value=tests.binomial,
-        about={metric.name: metric_info(metric, plan.standard) for metric in plan.metrics},
+        about=about,
         confusion=confusion_table(summary),
         mistakes=commonest_mistakes(summary),
         classes=_class_results(plan, by_class),
-        groups=segments,
+        groups=segments.groups,
+        reference=segments.reference,
+        tested=segments.tested,
+        ordered_by=segments.ordered_by,
         decision=decided,
         curves=curves_of(plan) if summary.task == "binary" else None,
         calibration=calibration,

@@ -1,47 +1,109 @@
-"""A model's results in each segment, worst first."""
+"""A model's results in each segment, and what stands out among them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import repeat
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+import fourfold.messages as messages
 from fourfold.decisions.prevalence import at_prevalence
+from fourfold.errors import InputError
 from fourfold.evaluation.expected import expect
-from fourfold.evaluation.findings import ByMetric, Segment
+from fourfold.evaluation.findings import ByMetric, MetricInfo, Segment
+from fourfold.evaluation.gaps import FEWEST_ROWS, SegmentTests
 from fourfold.evaluation.job import Job
+from fourfold.evaluation.naming import find_segment, ordering
+from fourfold.evaluation.notes import segment_notes
 from fourfold.evaluation.plan import Plan
 from fourfold.evaluation.tables import confusion_table, prevalence_of
 from fourfold.inference.estimates import can_batch, estimate
-from fourfold.inference.limits import two_sided
-from fourfold.inference.testing import holm
+from fourfold.keywords import option
+from fourfold.metrics import counting
 from fourfold.metrics.kinds import RowMetric
 from fourfold.metrics.metric import Metric
-from fourfold.results import Estimate
+from fourfold.results import Estimate, Note
 from fourfold.summaries.sizes import kish
 from fourfold.summaries.summary import Summary
+from fourfold.types import Label
+from fourfold.words import segment_name
 
-# A segment is too small to judge with fewer rows than this, or, of two classes, with fewer of either.
-FEWEST_ROWS, FEWEST_OF_A_CLASS = 30, 10
+# A segment of two classes is too small to judge with fewer of either than this.
+FEWEST_OF_A_CLASS = 10
 _MOST_CLASSES_IN_A_TABLE = 30
+# What a decision depends on, besides the lead metric.
+_OF_DECISIONS = (counting.recall, counting.fpr, counting.precision, counting.flag_rate)
+# So many values in a column, with mostly small segments, suggest that it should be cut into bins.
+_MANY_VALUES = 100
 
 
-def segment_results(plan: Plan, job: Job) -> list[Segment]:
-    """Estimate the plan's metrics in each segment, and test its lead metric against the other segments'."""
+class Segments(NamedTuple):
+    """What a report holds about its segments, under the names that it has there."""
+
+    groups: list[Segment]
+    reference: dict[str, Label] | None = None
+    tested: tuple[str, ...] = ()
+    ordered_by: tuple[str, ...] = ()
+    notes: Sequence[Note] = ()
+
+
+def with_decision_metrics(plan: Plan, job: Job) -> Plan:
+    """The plan with all that its segments are tested on, unless the user chose the metrics."""
+    if job.segments and plan.settings.metrics is None and plan.summary.task == "binary" and plan.summary.has_labels:
+        names = {metric.name for metric in plan.metrics}
+        return replace(plan, metrics=[*plan.metrics, *(each for each in _OF_DECISIONS if each.name not in names)])
+    return plan
+
+
+def segment_results(plan: Plan, job: Job, about: Mapping[str, MetricInfo]) -> Segments:
+    """Estimate the plan's metrics in each segment, and test the segments against the reference and the rest."""
+    settings, lead = plan.settings, plan.lead
     if not job.segments:
-        return []
-    confidence, sign = plan.settings.confidence, 1 if plan.lead.higher_is_better else -1
+        if settings.reference is not None:
+            raise InputError(f"{option('reference')} names a segment, and there are none. Add {option('by')}.")
+        return Segments([])
+    named = None if settings.reference is None else find_segment(settings.reference, job.segments, option("reference"))
     segments, rows = zip(
         *job.map_segments(partial(_each_alone, plan), plan.summary, stacked=_can_stack(plan)), strict=True
     )
-    leads = [segment.on_new_rows(plan.lead.name) for segment in segments]
-    gaps, p_values = _against_the_rest(leads, np.array(rows), confidence.z)
-    for key, segment, gap, p_value in zip(job.segments, segments, gaps, p_values, strict=True):
+    tests = SegmentTests(segments, about, tested := _tested(plan), settings.confidence.level)
+    signs, p_values = tests.against_the_rest(lead.name, np.array(rows))
+    for key, segment, sign, p_value in zip(job.segments, segments, signs.tolist(), p_values.tolist(), strict=True):
         segment.by, segment.p_adjusted = key, p_value
-        segment.differs = ("better" if sign * gap > 0 else "worse") if p_value < 1 - confidence.level else None
-    return sorted(segments, key=lambda segment: worst_first(segment.on_new_rows(plan.lead.name).value, plan.lead))
+        segment.differs = ("better" if (sign > 0) == lead.higher_is_better else "worse") if sign else None
+    reference = tests.largest() if named is None else named
+    groups = sorted(segments, key=lambda segment: worst_first(segment.on_new_rows(lead.name).value, lead))
+    ordered_by, place = ordering(job.segments, settings.bins, job.source.categories)
+    if ordered_by:
+        groups = sorted(segments, key=lambda segment: place(segment.by))
+    notes = [*segment_notes(lead.name, groups), *_gap_notes(tests, reference), *_tiny_notes(segments, ordered_by)]
+    return Segments(groups, segments[reference].by, tested, ordered_by, notes)
+
+
+def _tested(plan: Plan) -> tuple[str, ...]:
+    """The metrics that were asked for; else the lead and, where rows are flagged, those of that decision."""
+    if plan.settings.metrics is not None:
+        return tuple(metric.name for metric in plan.metrics)
+    deciding = [each.name for each in _OF_DECISIONS if plan.computes(each) and plan.summary.task != "multiclass"]
+    return tuple(dict.fromkeys([plan.lead.name, *deciding]))
+
+
+def _gap_notes(tests: SegmentTests, reference: int) -> Iterator[Note]:
+    differing = {name: tests.beyond_chance(name, reference) for name in tests.tested}
+    if metrics := [name for name, each in differing.items() if each.any()]:
+        keys = [tests.segments[index].by for index in np.any(list(differing.values()), 0).nonzero()[0]]
+        names = list(map(segment_name, keys))
+        yield messages.segment_gap(metrics=metrics, reference=segment_name(tests.segments[reference].by), names=names)
+
+
+def _tiny_notes(segments: Sequence[Segment], ordered_by: Sequence[str]) -> Iterator[Note]:
+    if len(segments) >= _MANY_VALUES and 2 * sum(segment.too_small for segment in segments) > len(segments):
+        for column in (column for column in segments[0].by if column not in ordered_by):
+            if (values := len({segment.by[column] for segment in segments})) >= _MANY_VALUES:
+                yield messages.tiny_segments(column=column, values=values)
 
 
 def worst_first(value: float, metric: Metric) -> float:
@@ -58,7 +120,8 @@ def _each_alone(plan: Plan, summaries: Sequence[Summary]) -> list[tuple[Segment,
                 result.metrics[metric.name] = own
     expected = expect(plan, summaries, [result.metrics for result in results])
     segments: list[Segment] = []
-    rows, tabled = [], _is_tabled(plan)
+    rows: list[float] = []
+    tabled = _is_tabled(plan)
     for summary in summaries:
         effective, small = _effective_rows(summary)
         tables = confusion_table(summary) if tabled else None
@@ -76,6 +139,9 @@ def _each_alone(plan: Plan, summaries: Sequence[Summary]) -> list[tuple[Segment,
             segments.append(
                 Segment({}, count, prevalence, ByMetric(result.metrics), on_new_rows, table, notes, too_small)
             )
+        if not summary.design.is_simple:
+            for segment, df in zip(segments[len(rows) :], np.ravel(_least_df(summary)).tolist(), strict=True):
+                segment.df = df
         rows += np.ravel(effective * ~small).tolist()
     return list(zip(segments, rows, strict=True))
 
@@ -102,6 +168,17 @@ def _effective_rows(summary: Summary) -> tuple[Any, Any]:
     return rows, small
 
 
+def _least_df(summary: Summary) -> Any:
+    """The degrees of freedom of a metric that rests on the smaller of two classes, or on all of many."""
+    design, sizes = summary.design, summary.sizes
+    units = design.units(sizes)
+    if summary.task == "binary":
+        smaller = np.minimum(*sizes.units)[summary.entries(0)]
+        units = np.where(smaller > 0, smaller, units)
+    # Rounded, so that the order in which weights were added up does not show.
+    return np.round(design.df(units, sizes), 6)
+
+
 def _is_tabled(plan: Plan) -> bool:
     """Whether each segment gets a confusion matrix."""
     of_labels = any(metric.needs == "labels" for metric in plan.metrics)
@@ -113,19 +190,3 @@ def _can_stack(plan: Plan) -> bool:
     summary, settings = plan.summary, plan.settings
     restated = [at_prevalence(metric, settings.prevalence) or metric for metric in plan.metrics]
     return can_batch(restated, summary, settings.confidence)
-
-
-def _against_the_rest(leads: Sequence[Estimate], rows: np.ndarray, z: float) -> tuple[list[float], list[float]]:
-    """Each segment's gap to the others' mean, weighted by rows, and its p-value after Holm's correction.
-
-    Standard errors come from the intervals, on the side that faces the others.
-    """
-    value, low, high = np.array([(lead.value, lead.low, lead.high) for lead in leads]).T
-    judged = np.isfinite(high - low) & (rows > 0)
-    weight = rows * judged
-    totals, spreads = np.where(judged, weight * value, 0), np.where(judged, weight * (high - low) / 2, 0) ** 2
-    others = weight.sum() - weight
-    gap = value - (totals.sum() - totals) / others
-    error = np.sqrt(np.where(gap > 0, value - low, high - value) ** 2 + (spreads.sum() - spreads) / others**2) / z
-    scores = np.where(judged & (np.count_nonzero(judged) > 1), np.nan_to_num(gap / error), np.nan)
-    return gap.tolist(), holm(list(map(two_sided, scores.tolist())))

@@ -9,6 +9,7 @@ from typing import Any
 
 from fourfold.decisions.constraints import Constraint, parse_constraint
 from fourfold.errors import InputError, listed, nearest, quoted
+from fourfold.evaluation.naming import SegmentLike
 from fourfold.evaluation.options import ConstraintLike, Constraints, Options
 from fourfold.inference.estimates import INTERVALS, Confidence
 from fourfold.inputs.binding import ClassSpec
@@ -51,6 +52,7 @@ class Settings:
     thresholds: dict[str, float] | list[float] | None = None
     background: tuple[Label, ...] = ()
     bins: Bins = field(default_factory=dict)
+    reference: SegmentLike | None = None
 
     def for_model(self, model: str, models: list[str]) -> "Settings":
         """These settings with that model's threshold, if each has its own: by name, or in order."""
@@ -94,6 +96,7 @@ def parse_settings(options: Options, *, from_text: bool = False, known: MetricSe
         },
         costs=options.costs,
         bins=inputs.bins,
+        reference=options.reference,
         threshold=None if isinstance(threshold, dict | list) else threshold,
         thresholds=threshold if isinstance(threshold, dict | list) else None,
         maximize=None if options.maximize is None else known.find(options.maximize),

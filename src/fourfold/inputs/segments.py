@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from fourfold.errors import InputError, listed
+from fourfold.inputs.arrays import library_of
 from fourfold.inputs.batch import Batch
-from fourfold.inputs.encoding import encode, recode, union
+from fourfold.inputs.encoding import encode, plain_label, recode, union
 from fourfold.keywords import option
-from fourfold.types import Array, Label
+from fourfold.types import Array, ArrayLike, Label
 
 MAX_SEGMENTS = 100_000
 
@@ -36,10 +37,18 @@ def find_segments(batch: Batch) -> Segments | None:
     return segments
 
 
+def ordered_categories(values: ArrayLike) -> list[Label]:
+    """The values of an ordered categorical of pandas or Dask, or of a Polars Enum, in order; none for anything else."""
+    dtype = getattr(values, "dtype", None)
+    if getattr(dtype, "ordered", False) or (library_of(values) == "polars" and type(dtype).__name__ == "Enum"):
+        return list(map(plain_label, values.dtype.categories))
+    return []
+
+
 def check_segment_count(count: int, names: list[str]) -> None:
     """Refuse more segments than the limit."""
     if count > MAX_SEGMENTS:
         raise InputError(
             f"Splitting by {listed(names)} gives {count:,} segments or more; the limit is {MAX_SEGMENTS:,}. "
-            f"Choose a coarser column, or pass ids as {option('cluster')}."
+            f"Cut numbers or dates with {option('bins')}, choose a coarser column, or pass ids as {option('cluster')}."
         )

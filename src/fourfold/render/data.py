@@ -12,6 +12,7 @@ import fourfold.messages as messages
 from fourfold.evaluation.check import Condition
 from fourfold.evaluation.compare import Comparison, Difference
 from fourfold.evaluation.findings import ClassResult, Curves, Source
+from fourfold.evaluation.gaps import Gap
 from fourfold.evaluation.report import Report
 from fourfold.render.codecs import Codec, Context, Damaged, Data, Layout, Record, codecs
 from fourfold.render.outputs import Outputs
@@ -81,7 +82,8 @@ def _of_report(report: Report) -> dict[str, str]:
 
 
 _LAYOUTS: dict[type, Layout] = {
-    Report: Layout(with_curves=("curves",), added=_of_report),
+    Gap: Layout(if_set=("reason",)),
+    Report: Layout(cached=("gaps",), with_curves=("curves",), added=_of_report),
     ClassResult: Layout(with_curves=("curves",)),
     Curves: Layout(cached=("roc_band", "precision_band")),
     Comparison: Layout(renamed={"reports": "models"}, added=lambda result: {"verdict": result.verdict}),
@@ -90,7 +92,7 @@ _LAYOUTS: dict[type, Layout] = {
     Estimate: Layout(if_set=("reason",), added=_why_unbounded),
     Note: Layout(added=lambda note: {"arguments": note.arguments}),
     # Without the command, the same job gives the same JSON however it was run.
-    Source: Layout(omitted=("paths",), with_curves=("command",)),
+    Source: Layout(omitted=("paths", "categories"), with_curves=("command",)),
 }
 
 

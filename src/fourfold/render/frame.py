@@ -11,6 +11,7 @@ from fourfold.errors import InputError, listed, quoted
 from fourfold.evaluation.check import Check
 from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.findings import ByMetric
+from fourfold.evaluation.gaps import Gap
 from fourfold.evaluation.report import Report
 from fourfold.render.text import Result
 from fourfold.types import Label
@@ -74,7 +75,14 @@ def _estimates(report: Report) -> Iterator[Record]:
         for basis, estimates in {"observed": observed, "expected": expected}.items():
             for metric, estimate in estimates.items():
                 where = {"basis": basis, "label": label, "segment": segment}
-                yield {"metric": metric, **_fields(estimate, "value low high method"), **where}
+                record = {"metric": metric, **_fields(estimate, "value low high method"), **where}
+                is_tested = segment and metric in report.tested and (basis == "expected") == (metric in expected)
+                yield record | _gap_fields(report.gap(metric, segment)) if is_tested else record
+
+
+def _gap_fields(gap: Gap) -> Record:
+    ratio = {"ratio": gap.ratio.value, "ratio_low": gap.ratio.low, "ratio_high": gap.ratio.high}
+    return {"gap": gap.value, "gap_low": gap.low, "gap_high": gap.high, **ratio, **_fields(gap, "p_adjusted verdict")}
 
 
 def _differences(result: Comparison) -> Iterator[Record]:

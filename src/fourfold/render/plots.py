@@ -150,6 +150,8 @@ class Plots:
     def plot_groups(self, ax: Axes | None = None, *, metric: MetricLike | None = None) -> Axes:
         """Draw `metric`, by default the lead, in up to 40 segments. A comparison draws its change in each.
 
+        A report draws ordered segments, such as bins, as a trend with its band.
+
         `ax` is the Matplotlib axes to draw on; by default, those of a new figure.
 
         >>> import fourfold as ff
@@ -157,10 +159,9 @@ class Plots:
         >>> report.plot_groups(metric="f1").get_title()
         'f1 by segment'
         """
-        from fourfold.render.charts.gallery import MOST_SEGMENTS
-        from fourfold.render.charts.ranges import segment_ranges
+        from fourfold.render.charts.gallery import segments_figure
 
-        return _plot(segment_ranges(cast("Plotted", self), MOST_SEGMENTS, metric), ax)
+        return _plot(segments_figure(cast("Plotted", self), metric), ax)
 
     def save_plots(self, directory: PathName, *, format: Literal["png", "svg", "pdf"] = "png") -> list[Path]:
         """Write every figure that these results allow into a folder, and return their paths.

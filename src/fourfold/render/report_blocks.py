@@ -9,11 +9,11 @@ from fourfold.evaluation.report import Report
 from fourfold.render.blocks import Paragraph, Section, Table
 from fourfold.results import Estimate, Note
 from fourfold.types import Label
-from fourfold.words import amount, between, digits_for, number, people, percent, segment_name
+from fourfold.words import amount, between, digits_for, number, people, percent
 
 # In the usual report these get a line each, and the rest share a sentence.
 _IN_PASSING = {
-    "binary": "balanced_accuracy fpr fnr pr_mean pr_min kappa youden brier log_loss",
+    "binary": "balanced_accuracy fpr fnr pr_mean pr_min kappa youden brier log_loss flag_rate",
     "multiclass": "specificity npv precision_micro recall_micro f1_micro precision_weighted recall_weighted "
     "roc_auc_weighted brier",
     "multilabel": "specificity precision_micro recall_micro precision_weighted recall_weighted precision_samples "
@@ -34,7 +34,7 @@ MOST_LINES = 12
 _MOST_CLASSES_IN_A_MATRIX = 12
 
 
-def report_sections(report: Report) -> list[Section]:
+def report_sections(report: Report, segments: Sequence[Section]) -> list[Section]:
     return [
         [Paragraph(what_was_read(report.source, report.rows), "faint"), Paragraph(setting(report), "faint")],
         [Paragraph(report.verdict, "strong")],
@@ -42,8 +42,8 @@ def report_sections(report: Report) -> list[Section]:
         _classes(report),
         _confusion(report),
         _metrics(report),
-        _segments(report),
-        note_blocks(report.notes),
+        *segments,
+        note_blocks([note for note in report.notes if note.code != "segment_gap"]),  # the segments' tables say it
     ]
 
 
@@ -184,31 +184,3 @@ def _classes(report: Report) -> Section:
         mistakes = (f"{truth}\xa0as\xa0{said}\xa0({amount(rows)})" for truth, said, rows in report.mistakes[:6])
         section.append(Paragraph(f"Commonest confusions: {', '.join(mistakes)}."))
     return section
-
-
-def _segments(report: Report) -> Section:
-    if not report.groups:
-        return []
-    # A long list shows the worst of those that can be judged, since chance fills its bottom with tiny ones.
-    segments = report.groups
-    if len(segments) > MOST_LINES:
-        segments = ([segment for segment in segments if not segment.too_small] or segments)[:MOST_LINES]
-    lead = report.lead + ", new rows" * (report.lead in report.expected)
-    header = ["worst first", "rows", "positive", lead, interval_heading(report.confidence_level), ""]
-    rows = [
-        [
-            segment_name(segment.by),
-            f"{segment.rows:,}",
-            "" if segment.prevalence is None else percent(segment.prevalence),
-            *estimate_cells(segment.on_new_rows(report.lead)),
-            "too small" if segment.too_small else segment.differs or "",
-        ]
-        for segment in segments
-    ]
-    table = Table(
-        header,
-        rows,
-        "Lrrrll",
-        ["faint" if each.too_small else "bad" if each.differs == "worse" else "plain" for each in segments],
-    )
-    return [table, *left_out(len(rows), len(report.groups), "segments")]

@@ -10,6 +10,7 @@ from fourfold.evaluation.report import Report
 from fourfold.render.blocks import Paragraph, Section, Table, Tone
 from fourfold.render.comparison_blocks import check_sections, comparison_sections
 from fourfold.render.report_blocks import report_sections
+from fourfold.render.segment_blocks import segment_sections
 from fourfold.words import printable
 
 WIDTH = 80
@@ -20,7 +21,7 @@ Result = Report | Comparison | Check
 def sections_of(result: Result) -> list[Section]:
     """Any result as paragraphs and tables."""
     if isinstance(result, Report):
-        return report_sections(result)
+        return report_sections(result, segment_sections(result))
     return comparison_sections(result) if isinstance(result, Comparison) else check_sections(result)
 
 

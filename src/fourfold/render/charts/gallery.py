@@ -9,12 +9,15 @@ import numpy as np
 
 from fourfold.errors import InputError, listed, quoted
 from fourfold.evaluation.compare import Comparison
+from fourfold.evaluation.findings import shown_name
 from fourfold.evaluation.report import Report, holds_standard
 from fourfold.metrics import counting
+from fourfold.metrics.catalogue import MetricLike
 from fourfold.render.charts import curves, levels, ranges
 from fourfold.render.charts.heat import Heat, heat_map
 from fourfold.render.charts.marks import Chart
 from fourfold.render.charts.models import NothingToPlot, Plotted, reports_of
+from fourfold.render.charts.trends import trend_chart
 from fourfold.summaries.confusion import Counts
 
 MOST_SEGMENTS = 40
@@ -40,13 +43,22 @@ def confusion_of(result: Plotted, model: str | None) -> Heat:
     return heat._replace(title=f"{heat.title}: {name}")
 
 
+def segments_figure(result: Plotted, metric: MetricLike | None = None) -> Chart | ranges.Ranges:
+    """A trend along ordered segments, and otherwise an interval for each."""
+    if isinstance(result, Report) and (trend := trend_chart(result, shown_name(metric or result.lead, result.metrics))):
+        return trend
+    found = ranges.segment_ranges(result, MOST_SEGMENTS, metric)
+    # A table keeps every segment that differs, and a figure has no room for that many.
+    return found._replace(rows=found.rows[:MOST_SEGMENTS], left_out=found.left_out + len(found.rows[MOST_SEGMENTS:]))
+
+
 def figures_of(result: Plotted) -> dict[str, Figure]:
     """Every figure that the result allows, by file name. Models are numbered, since their names may not suit a file."""
     names = ("roc", "pr", "det", "gain", "cost", "thresholds", "calibration", "decision_curve")
     makers: dict[str, Callable[[], Figure]] = {
         name: partial(getattr(curves, f"{name}_chart"), result) for name in names
     }
-    makers["groups"] = partial(ranges.segment_ranges, result, MOST_SEGMENTS)
+    makers["groups"] = partial(segments_figure, result)
     if isinstance(result, Comparison):
         for place, model in enumerate(result.reports, 1):
             makers[f"confusion_{place}"] = partial(confusion_of, result, model)

@@ -1,6 +1,7 @@
 """Estimates as intervals on a line: of metrics, classes, segments, differences and conditions."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from math import inf, isfinite, isnan, nan
 from statistics import median
 from typing import NamedTuple
@@ -22,6 +23,15 @@ from fourfold.render.comparison_blocks import (
     value_heading,
 )
 from fourfold.render.report_blocks import estimate_cells, interval_heading, weakest_first
+from fourfold.render.segment_blocks import (
+    gap_cells,
+    is_reference,
+    marked_value,
+    metric_heading,
+    remark,
+    segment_tone,
+    shown_segments,
+)
 from fourfold.results import Estimate
 from fourfold.words import amount, number, percent, segment_name
 
@@ -126,27 +136,48 @@ def segment_ranges(result: Plotted, most: int, metric: MetricLike | None = None)
 
 
 def _segments(report: Report, most: int, metric: MetricLike) -> Ranges:
+    """Each segment's own interval, beside the reference's value. The other tested metrics are further columns."""
     name, rows = shown_name(metric, report.metrics), []
-    overall = report.on_new_rows(name).value
-    any_differ = name == report.lead and any(segment.differs for segment in report.groups)
-    # Chance fills the bottom of a long list with tiny segments, so those are the first to go.
-    kept = {id(segment) for segment in sorted(report.groups, key=lambda segment: segment.too_small)[:most]}
-    for segment in (each for each in report.groups if id(each) in kept):
-        differs = segment.differs if name == report.lead else None
+    others = [each for each in report.tested if each != name]
+    reference = next((each for each in report.groups if is_reference(report, each)), report)
+    for segment in shown_segments(report, most):
+        own = segment.on_new_rows(name)
         positive = "" if segment.prevalence is None else percent(segment.prevalence)
-        remark = "too small" if segment.too_small else differs or ""
-        cells = [*estimate_cells(segment.on_new_rows(name)), f"{segment.rows:,}", positive, remark]
-        tone = tone_of(differs, "faint" if segment.too_small or any_differ else "plain")
-        rows.append(Range(segment_name(segment.by), segment.on_new_rows(name), cells, overall, tone=tone))
-    header = [
-        "segment",
-        name + ", new rows" * (name in report.expected),
-        interval_heading(report.confidence_level),
-        "rows",
-        "positive",
-        "verdict",
+        cells = [*estimate_cells(own), *(marked_value(report, segment, each) for each in others)]
+        cells += [f"{segment.rows:,}", positive, remark(segment) if name == report.lead else ""]
+        tone = segment_tone(report, segment, name)
+        rows.append(Range(segment_name(segment.by), own, cells, reference.on_new_rows(name).value, tone=tone))
+    header = ["segment", metric_heading(report, name), interval_heading(report.confidence_level)]
+    header += [*map(report.title, others), "rows", "positive", "against the rest"]
+    mark = f"reference: {segment_name(report.reference)}" if report.reference else "all rows"
+    title = f"{report.title(name)} by segment"
+    return Ranges(title, header, _spanning(name, rows), rows, mark, len(report.groups) - len(rows))
+
+
+def gap_ranges(report: Report, most: int) -> Ranges | None:
+    """The gaps to the reference with the intervals that were tested, the clearest first."""
+    tested = sorted((gap for gap in report.gaps if not isnan(gap.low)), key=lambda gap: gap.p_adjusted)
+    rows = [
+        Range(
+            segment_name(gap.by),
+            Estimate(gap.value, gap.low, gap.high),
+            gap_cells(gap),
+            0.0,
+            report.title(gap.metric),
+            tone_of(gap.verdict, "faint" if gap.verdict == "inconclusive" else "plain"),
+        )
+        for gap in tested[:most]
     ]
-    return Ranges(f"{name} by segment", header, _spanning(name, rows), rows, "all rows", len(report.groups) - len(rows))
+    if not rows:
+        return None
+    is_share = [report.about[gap.metric].high == 1 for gap in tested[:most]]
+    axis = _around_zero("Gap", list(compress(rows, is_share)) or rows)
+    if any(is_share):
+        rows = [
+            row if ok else row._replace(axis=_around_zero("", [row])) for row, ok in zip(rows, is_share, strict=True)
+        ]
+    header = ["segment", "gap", interval_heading(report.confidence_level), "ratio", "verdict"]
+    return Ranges("Gaps", header, axis, rows, "no gap", len(tested) - len(rows))
 
 
 def _difference(name: str, found: Difference, detail: str = "") -> Range:

@@ -13,8 +13,8 @@ from markupsafe import Markup
 from fourfold import words
 from fourfold.evaluation.check import Check
 from fourfold.evaluation.compare import Comparison
-from fourfold.render import comparison_blocks, report_blocks
-from fourfold.render.charts import heat, marks, ranges
+from fourfold.render import comparison_blocks, report_blocks, segment_blocks
+from fourfold.render.charts import heat, marks, ranges, trends
 from fourfold.render.page import cases, content, explorer, formulas, paths
 from fourfold.render.text import Result
 from fourfold.version import __version__
@@ -91,6 +91,8 @@ def _environment() -> Environment:
         cases=cases,
         content=content,
         ranges=ranges,
+        trend_charts=trends.trend_charts,
+        gap_summary=segment_blocks.gap_summary,
         explorer_of=explorer.explorer_of,
         explored_metrics=formulas.SHOWN,
         heat_map=heat.heat_map,
