@@ -171,7 +171,7 @@ def _falsely_tied(tied_keys: Array, scores: Array, group: Array, groups: int, sh
 
     tops = descending_bits(_distinct(np.concatenate(map_blocks(distinct_in, len(scores))))) >> lost_bits
     if not len(shared := tops[1:][tops[1:] == tops[:-1]]):
-        return shared
+        return np.empty(0, np.intp)
     return np.asarray(tied_groups[np.isin((tied_keys & np.uint64((1 << shift) - 1)) >> 1, shared)])
 
 
