@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
@@ -26,6 +27,14 @@ def assert_right(report, right):
     assert {name: found[name] for name in shared} == pytest.approx({name: right[name] for name in shared})
 
 
+def check_call(call, right):
+    result = eval(call, {"ff": ff, "np": np, "Decimal": Decimal, **json.loads(Path("data.json").read_text())})
+    if "value" in right:
+        assert result == pytest.approx(right["value"])
+    else:
+        assert_right(result.to_dict(), right)
+
+
 def check_command(cli, command, right, hints_to_follow=3):
     status, output, errors = cli(*shlex.split(command)[1:], "--json")
     if status == 0:
@@ -45,11 +54,17 @@ def test_the_typed_call_is_right_or_refused(name, cli, monkeypatch):
     if typed.startswith("fourfold "):
         check_command(cli, typed, right)
         return
-    try:
-        result = eval(typed, {"ff": ff, "np": np, "Decimal": Decimal, **json.loads(Path("data.json").read_text())})
-    except ff.InputError:
-        return
-    if "value" in right:
-        assert result == pytest.approx(right["value"])
+    with suppress(ff.InputError):
+        check_call(typed, right)
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if "works" in case])
+def test_the_call_that_must_work_is_right(name, cli, monkeypatch):
+    works, right = CASES[name]["works"], CASES[name]["right"]
+    monkeypatch.chdir(FOLDER / name)
+    if works.startswith("fourfold "):
+        status, output, errors = cli(*shlex.split(works)[1:], "--json")
+        assert status == 0, errors
+        assert_right(json.loads(output), right)
     else:
-        assert_right(result.to_dict(), right)
+        check_call(works, right)

@@ -10,6 +10,7 @@ import torch
 import torchmetrics
 from MLstatkit import Delong_test
 from samples import Sample
+from tensors import tensor_cases
 from timing import Case, Process
 
 import fourfold as ff
@@ -25,6 +26,7 @@ def target_cases(folder):
     yield from _beside_our_own_auc(large)
     yield from _drop_in(million)
     yield _batches()
+    yield from tensor_cases()
     for sample, suffix, script, target in (
         (small, "csv", peers.pandas_script, 3),
         (large, "csv", peers.polars_script, 2),

@@ -102,3 +102,11 @@ def test_logits_in_dask_partitions():
     report = ff.evaluate(truth, y_logits=logits, metrics=["roc_auc", "log_loss"], by=array.arange(90, chunks=40) % 2)
     assert report["roc_auc"].value == pytest.approx(roc_auc_score(YES, LOGITS[:, 1]))
     assert min(group["roc_auc"].value for group in report.groups) > 0.6
+
+
+def test_the_confusion_matrix_and_calibration_take_them_too():
+    truth, logits = np.where(TRUTH == 2, -100, TRUTH).reshape(9, 10), LOGITS[:, :2].reshape(9, 10, 2)
+    flat, proba = TRUTH[TRUTH < 2], softmax(LOGITS[TRUTH < 2, :2], 1)
+    table = ff.confusion_matrix(truth, y_logits=logits, ignore=-100)
+    assert table.tolist() == ff.confusion_matrix(flat, proba.argmax(1)).tolist()
+    assert ff.calibration(truth, y_logits=logits, ignore=-100).slope == pytest.approx(ff.calibration(flat, proba).slope)

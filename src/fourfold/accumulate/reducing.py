@@ -62,7 +62,7 @@ def check_by_argmax(given: Mapping[Slot, Column], inputs: InputOptions, options:
     else:
         best = argmax(scores, axis)
     columns = {each: own for each, own in given.items() if each != slot}
-    batch = _check_indexes(columns, column.holding(best.reshape(shape)), width, inputs)
+    batch = _check_indexes(columns, column.holding(best.reshape(shape) if best.ndim > 1 else best), width, inputs)
     if not batch.columns:
         return batch
     _check_classes_known(batch, options, width)

@@ -119,7 +119,7 @@ class AccumulatorState:
                 f"Only some batches have nested labels and no {option('cluster')}, which makes their first axis the "
                 "cluster. Give every batch the same inputs, in the same form."
             )
-        # Sequences of length 1 look like plain rows.
+        # Plain rows after nested ones are each an item.
         codes, items = Categorical(np.arange(batch.rows), range(batch.rows)) if clusters is None else clusters.values
         first = len(self._store.schema.codes.get(CLUSTER, ()))
         renumbered = Column(CLUSTER.keyword, Categorical(codes, range(first, first + len(items))))

@@ -3,15 +3,17 @@
 import numpy as np
 
 from fourfold.api.parameters import documented
-from fourfold.api.plain import checked_rows
+from fourfold.api.plain import checked_rows, outputs_or_logits, with_labels
 from fourfold.decisions import costs
 from fourfold.decisions.calibration import Calibration
 from fourfold.errors import InputError, UndefinedMetricWarning, warn
+from fourfold.evaluation.options import Labels
 from fourfold.evaluation.scores import calibration_of
 from fourfold.evaluation.settings import PREVALENCE
 from fourfold.evaluation.tables import confusion_table
 from fourfold.inference.estimates import Confidence
 from fourfold.inputs.binding import ClassSpec
+from fourfold.inputs.options import Task, parse_input_options
 from fourfold.metrics.catalogue import MetricLike, find_metric
 from fourfold.metrics.curves import Curve, Sweep, sweep
 from fourfold.metrics.kinds import CountMetric
@@ -231,12 +233,16 @@ def decision_curve(
 @documented()
 def calibration(
     y_true: ArrayLike,
-    y_score: ArrayLike,
+    y_score: ArrayLike = None,
     *,
+    y_logits: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
+    task: Task | None = None,
+    class_axis: int | None = None,
+    ignore: Labels | None = None,
 ) -> Calibration:
     """How well probabilities match outcomes, from every distinct score. Of many classes, the most probable one's.
 
@@ -244,9 +250,9 @@ def calibration(
     >>> ff.calibration([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).isotonic.observed.tolist()
     [0.0, 0.5, 1.0]
     """
-    summary = InMemorySummary(
-        checked_rows(y_true, y_score, "proba", ClassSpec(pos_label, labels), sample_weight, count)
-    )
+    options, class_spec = parse_input_options(locals()), ClassSpec(pos_label, labels, task=task)
+    outputs, role = outputs_or_logits(y_score, "proba", y_logits)
+    summary = InMemorySummary(checked_rows(y_true, outputs, role, class_spec, sample_weight, count, options))
     if summary.task == "multilabel":
         raise InputError("Calibration is for one class a row. Pass one label's truth and probabilities at a time.")
     with np.errstate(all="ignore"):
@@ -256,12 +262,16 @@ def calibration(
 @documented()
 def confusion_matrix(
     y_true: ArrayLike,
-    y_pred: ArrayLike,
+    y_pred: ArrayLike = None,
     *,
+    y_logits: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
+    task: Task | None = None,
+    class_axis: int | None = None,
+    ignore: Labels | None = None,
 ) -> Array:
     """The truth in rows and the predictions in columns, in the order of `labels`, or else sorted.
 
@@ -269,8 +279,9 @@ def confusion_matrix(
     >>> ff.confusion_matrix(["cat", "cat", "dog"], ["cat", "dog", "dog"]).tolist()
     [[1, 1], [0, 1]]
     """
-    class_spec = ClassSpec(pos_label, labels, binary=False)
-    table = confusion_table(InMemorySummary(checked_rows(y_true, y_pred, "pred", class_spec, sample_weight, count)))
+    options, class_spec = parse_input_options(locals()), ClassSpec(pos_label, labels, binary=False, task=task)
+    outputs, role = outputs_or_logits(y_pred, "pred", y_logits)
+    table = confusion_table(with_labels(checked_rows(y_true, outputs, role, class_spec, sample_weight, count, options)))
     if table is None:
         raise InputError("A confusion matrix needs one class a row, and at most 2,000 classes. Use evaluate.")
     return table

@@ -147,10 +147,7 @@ def _checked_value(
     background: Sequence[Label] = ()
     if parameters:
         background = label_list("background", parameters.pop("background", None))
-        if (logits := parameters.pop(_LOGITS.keyword, None)) is not None:
-            if outputs is not None:
-                raise InputError("Give the model's outputs one way: as y_logits, or without it.")
-            outputs, part = logits, _LOGITS.name
+        outputs, part = outputs_or_logits(outputs, part, parameters.pop(_LOGITS.keyword, None))
         options = parse_input_options({keyword: parameters.pop(keyword, None) for keyword in _INPUT_KEYWORDS})
         metric = _given(metric, parameters)
     if average not in _AVERAGES:
@@ -171,6 +168,21 @@ def _checked_value(
         )
     rows = checked_rows(y_true, outputs, part, class_spec, weight, count, options)
     return _value(metric, rows, average, ordered=labels is not None, background=background)
+
+
+def outputs_or_logits(outputs: ArrayLike, role: str, logits: ArrayLike) -> tuple[ArrayLike, str]:
+    """The model's outputs and their role, from a function's second argument or else from its y_logits."""
+    if logits is None:
+        return outputs, role
+    if outputs is not None:
+        raise InputError("Give the model's outputs one way: as y_logits, or without it.")
+    return logits, _LOGITS.name
+
+
+def with_labels(rows: Rows) -> InMemorySummary:
+    """A summary that has predicted labels. Logits predict what is most probable."""
+    summary = InMemorySummary(rows)
+    return summary if rows.predicted is not None else summary.decide(None if rows.task == "multiclass" else 0.5)
 
 
 def checked_rows(
@@ -199,9 +211,7 @@ def paired(**columns: ArrayLike) -> Iterable[ArrayLike]:
 
 
 def _value(metric: Metric, rows: Rows, average: Any, ordered: bool = False, background: Sequence[Label] = ()) -> Any:
-    summary = InMemorySummary(rows)
-    if rows.predicted is None and metric.needs == "labels":  # logits were given
-        summary = summary.decide(None if rows.task == "multiclass" else 0.5)
+    summary = with_labels(rows) if metric.needs == "labels" else InMemorySummary(rows)
     if average not in ("auto", "binary"):
         metric = metric.averaged(average or "macro")
     metric = for_summary(metric, summary, ordered=ordered, background=background)

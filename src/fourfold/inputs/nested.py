@@ -114,7 +114,7 @@ def find_nesting(truth: Column, outputs: Sequence[Column], options: InputOptions
     if len(shape) == 2 and (task == "multilabel" or not (deeper or one_label or options.ignore)):
         return None
     blocks = _blocks(truth)
-    if len(blocks) == 1 and blocks[0].shape[1:] == (1,) and not deeper:  # a column of labels
+    if len(blocks) == 1 and blocks[0].shape[1:] == (1,) and not (deeper or settled):  # a column of labels
         return None
     axis = None
     if not settled and all(shape_of(each.values) == shape for each in outputs):
@@ -219,6 +219,8 @@ def _item_of(sizes: Array) -> Callable[[int], str]:
 def _blocks(column: Column, *, ragged: bool | None = None) -> list[Array]:
     """The column as one array, or as an array for each item if it is `ragged`; None lets the values tell."""
     values, name = column.values, column.name
+    if not shape_of(values):
+        return [to_numpy(values, name).ravel()]
     if len(getattr(values, "shape", ())) < 2 and not isinstance(values, list):
         values = values.to_pylist() if library_of(values) == "pyarrow" else list(values)
     if not ragged:
