@@ -33,3 +33,21 @@ def test_a_thinned_curve_has_the_exact_hull(rows, weighted):
     curves = ff.evaluate(truth, y_score=scores, metrics="roc_auc", interval="none", **options).curves
     assert not curves.complete
     assert np.isin(ff.roc_hull(truth, scores, **options).thresholds, curves.sweep.thresholds).all()
+
+
+@pytest.mark.parametrize("rows", [300, 20_000])
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_a_chosen_threshold_is_shown_short_and_saved_exact(rows, kind):
+    truth, scores, _ = scored(rows)
+    scores = scores.astype(kind)
+    report = ff.evaluate(truth, y_score=scores, maximize="f1", metrics="f1", interval="none")
+    shown = shortest_between(scores[scores < report.threshold].max().item(), report.threshold)
+    assert f"score >= {shown}." in str(report)
+    assert f"score ≥ {shown}<" in report.to_html()
+    assert ff.evaluate(truth, y_score=scores, threshold=shown, metrics="f1").counts == report.counts
+    assert report.to_dict()["threshold"] in scores.tolist()
+
+
+def test_a_typed_threshold_is_shown_as_typed():
+    shown = [ff.evaluate([0, 1], y_score=[0.1, 0.9], threshold=each).shown_threshold for each in (0.355, 1 / 3)]
+    assert shown == [0.355, 0.3]

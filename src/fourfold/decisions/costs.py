@@ -44,6 +44,19 @@ def costs_by_row(summary: Summary, cost_fp: float, cost_fn: float) -> list[RowMe
     return [priced(cost, lambda rows: rows.predicted), replace(constant, candidates=lambda _: [*constants])]
 
 
+def mean_prices(summary: Summary, cost_fp: float, cost_fn: float) -> dict[str, float]:
+    """The mean price of a false alarm and of a miss, when rows have prices of their own."""
+
+    def mean(positive: bool, share: float) -> float:
+        def prices(rows: Rows) -> Array:
+            return np.asarray(error_prices(rows, cost_fp, cost_fn) * (rows.truth == positive))
+
+        return float(np.divide(summary.sums((mean_prices, positive, cost_fp, cost_fn), prices).mean, share))
+
+    prevalence = summary.support[0] / summary.sizes.total
+    return {"cost_fp": mean(False, 1 - prevalence), "cost_fn": mean(True, prevalence)}
+
+
 def costs_by_table(summary: Summary, table: Array, *, probabilities: bool) -> list[RowMetric]:
     """The cost of the decisions made, of the cheapest constant one, and of the cheapest under the probabilities."""
     dearest = float(table.max()) or 1.0

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import hypot, isfinite
 
+from fourfold.decisions.costs import mean_prices
 from fourfold.decisions.optimism import OptimismCorrection
 from fourfold.decisions.prevalence import at_prevalence, restate
 from fourfold.evaluation.findings import CASES, ByMetric, Decision
 from fourfold.evaluation.plan import Plan
+from fourfold.evaluation.scores import short_threshold
 from fourfold.inference.cells import Cells, cells_of, stack_cells
 from fourfold.inference.estimates import estimate, estimate_cells
 from fourfold.metrics.counting import cost, fnr, fpr, recall, specificity
@@ -86,6 +88,8 @@ def decision(plan: Plan) -> Decision:
         prices.get("cost_fp"),
         prices.get("cost_fn"),
         outcomes,
+        short_threshold=short_threshold(plan),
+        mean_prices=mean_prices(summary, **settings.completed(cost).arguments) if summary.priced_by_row else None,
     )
     if outcomes is None or not plan.has_expected or settings.confidence.interval == "none":
         return found

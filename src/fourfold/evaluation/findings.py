@@ -156,6 +156,9 @@ class Decision:
     `goal` is None unless the threshold was chosen; then `threshold_low` to `threshold_high` is how far it
     moves under resampling. `outcomes` are for 10,000 new cases, at `prevalence` if one was given. With that
     or a chosen threshold, `outcomes_low` and `outcomes_high` are the limits of each count.
+
+    `short_threshold` is the shortest decimal that gives the same counts as the threshold. `mean_prices` has the mean
+    `cost_fp` and `cost_fn` where rows have prices of their own.
     """
 
     goal: str | None = None
@@ -167,6 +170,8 @@ class Decision:
     outcomes: Counts | None = None
     outcomes_low: Counts | None = None
     outcomes_high: Counts | None = None
+    short_threshold: float | None = None
+    mean_prices: dict[str, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -174,12 +179,14 @@ class Curves:
     """Exact counts at a few thousand thresholds at most, the one in use among them. `complete` if that is all.
 
     Between kept thresholds a curve moves by less than 0.002 in recall and in FPR. `precision_band` is
-    at the stated prevalence, if there is one.
+    at the stated prevalence, if there is one. Unless it is `complete`, `next_scores` has the score that would
+    be flagged next, after each threshold but the last.
     """
 
     sweep: Sweep
     complete: bool
     band_inputs: BandInputs | None = None
+    next_scores: Array | None = None
 
     @lazy
     def roc_band(self) -> Band | None:

@@ -108,7 +108,12 @@ class Report(Scored, Outputs, Plots):
     ordered_by: tuple[str, ...] = ()
 
     def title(self, name: str) -> str:
-        return self.about[name].asked_as or name
+        return (name in self.about and self.about[name].asked_as) or name
+
+    @property
+    def shown_threshold(self) -> float | None:
+        """The threshold as text and pages show it: the shortest decimal that gives the same counts."""
+        return self.threshold if self.decision.short_threshold is None else self.decision.short_threshold
 
     @property
     def counts(self) -> Counts | None:

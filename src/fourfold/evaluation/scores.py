@@ -1,7 +1,7 @@
 """What a report shows of the scores themselves: curves with their bands, and calibration."""
 
 from dataclasses import replace
-from math import inf, nan
+from math import inf, isfinite, nan
 
 import numpy as np
 
@@ -16,11 +16,14 @@ from fourfold.metrics.curves import sweep_of
 from fourfold.metrics.losses import brier
 from fourfold.results import Note
 from fourfold.summaries.grid import threshold_grid
+from fourfold.summaries.score_counts import reaching
 from fourfold.summaries.summary import Summary
+from fourfold.words import shortest_between
 
 # Up to this many rows, a report's calibration fits see every distinct score.
 _UNPOOLED_ROWS = 50_000
 MOST_CLASSES_WITH_CURVES = 30
+_MOST_DIGITS_TYPED = 8
 
 
 def curves_of(plan: Plan, index: int = 0) -> Curves | None:
@@ -32,12 +35,28 @@ def curves_of(plan: Plan, index: int = 0) -> Curves | None:
     if not (sweep.tp[-1] and sweep.fp[-1]):
         return None
     sweep = sweep._replace(tp=sweep.tp * summary.unit, fp=sweep.fp * summary.unit)
-    if confidence.interval == "none" or summary.task != "binary" or not (df := fewest_df(summary)):
+    if summary.task != "binary":
         return Curves(sweep, whole)
-    positives, negatives = np.array(summary.sizes.rows)[:, 0] / design_effect(summary)
-    return Curves(
-        sweep, whole, BandInputs(positives, negatives, float(t_quantile(confidence.z, df)), plan.settings.prevalence)
-    )
+    band_inputs = None
+    if confidence.interval != "none" and (df := fewest_df(summary)):
+        positives, negatives = np.array(summary.sizes.rows)[:, 0] / design_effect(summary)
+        band_inputs = BandInputs(positives, negatives, float(t_quantile(confidence.z, df)), plan.settings.prevalence)
+    return Curves(sweep, whole, band_inputs, None if whole else summary.grids[0].highest)
+
+
+def short_threshold(plan: Plan) -> float | None:
+    """The shortest decimal that gives the same counts as the threshold. One that a person typed is left as it is."""
+    summary, threshold = plan.summary, plan.summary.threshold
+    if summary.task != "binary" or threshold is None or not isfinite(threshold):
+        return threshold
+    if plan.goal is None and float(f"{threshold:.{_MOST_DIGITS_TYPED}g}") == threshold:
+        return threshold
+    grid = summary.grids[0]
+    (flagged,) = reaching(grid.thresholds, threshold)
+    lowest = grid.thresholds[flagged - 1].item() if flagged else inf
+    below = grid.highest[flagged].item() if flagged < len(grid.highest) else -inf
+    candidates = (shortest_between(below, top) for top in (threshold, lowest) if isfinite(top))
+    return min(candidates, key=lambda each: len(repr(each)))
 
 
 def calibration_of(summary: Summary, z: float = nan, *, every_score: bool = False) -> Calibration:

@@ -23,7 +23,7 @@ _MOST_CONDITIONS = 60
 
 def comparison_sections(result: Comparison) -> list[Section]:
     first = result.reports[result.baseline]
-    thresholds = {name: report.threshold for name, report in result.reports.items()}
+    thresholds = {name: report.shown_threshold for name, report in result.reports.items()}
     heading = [Paragraph(what_was_read(result.source, result.rows), "faint")]
     if len(set(thresholds.values())) == 1:
         heading.append(Paragraph(setting(first), "faint"))

@@ -68,7 +68,9 @@ def setting(report: Report, *, threshold: bool = True) -> str:
         things = "classes" if report.task == "multiclass" else "labels"
         text = f"{len(report.labels):,} {things}; precision, recall, F and AUC are means over them"
     if threshold and report.threshold is not None:
-        text += "; nobody is flagged" if report.flags_nobody else f"; flagged at score\xa0>=\xa0{report.threshold!r}"
+        text += (
+            "; nobody is flagged" if report.flags_nobody else f"; flagged at score\xa0>=\xa0{report.shown_threshold!r}"
+        )
     return f"{text}; intervals allow for {' and '.join(report.design)}." if report.design else f"{text}."
 
 

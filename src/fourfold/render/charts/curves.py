@@ -135,6 +135,9 @@ def det_chart(result: Plotted, label: Label | None = None) -> Chart:
 
 
 def prices_of(decision: Decision) -> dict[str, float]:
+    """The prices of the two errors. Where rows have their own, these are the means."""
+    if decision.mean_prices:
+        return {name: float(f"{price:.6g}") for name, price in decision.mean_prices.items()}
     given = {"cost_fp": decision.cost_fp, "cost_fn": decision.cost_fn}
     return {name: counting.PRICE.default if price is None else price for name, price in given.items()}
 

@@ -1,5 +1,6 @@
 """The confusion matrix as a heat map."""
 
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,13 @@ import numpy as np
 from fourfold.evaluation.report import Report
 from fourfold.render.charts.models import NothingToPlot
 from fourfold.types import Array
+from fourfold.words import amount
 
 MOST_CLASSES = 30
+# About this many digits of 9 points fit across a sheet of paper, beside the names of the rows.
+_PRINTED_DIGITS = 80
+# The tint of the rarest error and of the commonest, and the least share of its row that the latter stands for.
+_FAINTEST, _DEEPEST, _LEAST_GRAVE = 0.15, 0.9, 0.05
 
 
 class Heat(NamedTuple):
@@ -19,6 +25,13 @@ class Heat(NamedTuple):
     counts: Array
     shares: Array
     depth: Array
+
+    @property
+    def printed_columns(self) -> list[list[int]]:
+        """The columns in as few equal bands as will each fit across a sheet of paper."""
+        widest = max(2, *(len(amount(count)) for count in self.counts.ravel().tolist()))
+        bands = ceil(len(self.labels) / (_PRINTED_DIGITS // (widest + 1)))
+        return [band.tolist() for band in np.array_split(np.arange(len(self.labels)), bands)]
 
 
 def heat_map(report: Report) -> Heat:
@@ -36,8 +49,8 @@ def heat_map(report: Report) -> Heat:
     counts = table[np.ix_(shown, shown)]
     shares = counts / np.where(support[shown] > 0, support[shown], 1)[:, None]
     right = np.eye(len(shown), dtype=bool)
-    # A few rare errors should be visible, without looking as grave as common ones.
-    depth = np.where(right, shares, np.sqrt(shares / max(shares[~right].max(initial=0), 0.5)) * 0.7)
+    gravity = np.sqrt(shares / max(shares[~right].max(initial=0), _LEAST_GRAVE))
+    depth = np.where(right, shares, (shares > 0) * (_FAINTEST + (_DEEPEST - _FAINTEST) * gravity))
     title = "Confusion matrix"
     if len(shown) < len(table):
         title = f"The {len(shown)} most confused of {len(table):,} classes"

@@ -18,6 +18,7 @@ from fourfold.types import Label
 from fourfold.words import number
 
 Plotted = Report | Comparison
+UNNAMED = "this model"
 
 
 class NothingToPlot(InputError):
@@ -57,7 +58,7 @@ class PlottedModel(NamedTuple):
             if metric in self.metrics and holds_standard(self.report, metric)
             else ""
         )
-        return f"{self.name} ({figure})" if self.name and figure else self.name or figure or "this model"
+        return f"{self.name} ({figure})" if self.name and figure else self.name or figure or UNNAMED
 
 
 def reports_of(result: Plotted) -> Mapping[str, Report]:

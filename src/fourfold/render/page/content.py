@@ -1,18 +1,18 @@
 """What each part of the page says. The templates only lay it out."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from math import isnan
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import fourfold.messages as messages
 from fourfold.evaluation.check import Check
 from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.report import Report
 from fourfold.render.charts import curves
-from fourfold.render.charts.marks import Chart
-from fourfold.render.charts.models import NothingToPlot, Plotted, reports_of
+from fourfold.render.charts.marks import Area, Chart, Dot, Line
+from fourfold.render.charts.models import UNNAMED, NothingToPlot, Plotted, reports_of
 from fourfold.render.charts.ranges import Ranges, metric_ranges
 from fourfold.render.comparison_blocks import check_verdict
 from fourfold.render.report_blocks import main_and_minor
@@ -22,6 +22,8 @@ from fourfold.words import percent
 
 # These could not change a decision, so they go with the methods.
 _TECHNICAL_NOTES = ("log_loss_clipped",)
+
+Mark = TypeVar("Mark", Line, Area, Dot)
 
 
 class Fact(NamedTuple):
@@ -68,12 +70,17 @@ def assumptions(result: Plotted) -> Iterator[Fact]:
         yield Fact("On other samples", f"{decision.threshold_low:.4g} to {decision.threshold_high:.4g}")
     if decision.cost_fn is not None:
         yield Fact("Prices", f"a miss {decision.cost_fn:g}, a false alarm {decision.cost_fp:g}")
+    elif decision.mean_prices and not isnan(sum(decision.mean_prices.values())):
+        yield Fact(
+            "Prices by row",
+            "on average a miss {cost_fn:.4g}, a false alarm {cost_fp:.4g}".format(**decision.mean_prices),
+        )
     if report.design:
         yield Fact("Intervals allow for", " and ".join(report.design))
 
 
 def _rule(report: Report) -> str:
-    return "nobody" if report.flags_nobody else f"score ≥ {report.threshold!r}"
+    return "nobody" if report.flags_nobody else f"score ≥ {report.shown_threshold!r}"
 
 
 def decisive_notes(result: Plotted) -> list[Note]:
@@ -95,6 +102,27 @@ def charts_of(result: Plotted) -> list[Chart]:
         with suppress(NothingToPlot):
             charts.append(make(result))
     return charts
+
+
+def charts_among(report: Report, among: Mapping[str, Report]) -> list[Chart]:
+    """One model's charts, under the name and in the colour that it has `among` those it is compared with."""
+    if not among:
+        return charts_of(report)
+    colour, name = next((index, name) for index, (name, each) in enumerate(among.items()) if each is report)
+
+    def own(mark: Mark) -> Mark:
+        label = name if mark.label == UNNAMED else mark.label
+        return mark if mark.colour is None else mark._replace(colour=colour, label=label)
+
+    # Lines that colours told apart are told apart by dashes.
+    return [
+        chart._replace(
+            lines=[own(line._replace(dash=line.colour or 0)) for line in chart.lines],
+            areas=list(map(own, chart.areas)),
+            dots=list(map(own, chart.dots)),
+        )
+        for chart in charts_of(report)
+    ]
 
 
 def methods(result: Plotted) -> Iterator[Fact]:

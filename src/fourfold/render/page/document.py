@@ -15,7 +15,7 @@ from fourfold.evaluation.check import Check
 from fourfold.evaluation.compare import Comparison
 from fourfold.render import comparison_blocks, report_blocks, segment_blocks
 from fourfold.render.charts import heat, marks, ranges, trends
-from fourfold.render.page import cases, content, explorer, formulas, paths
+from fourfold.render.page import cases, content, explorer, formulas, paths, rerun
 from fourfold.render.text import Result
 from fourfold.version import __version__
 
@@ -83,6 +83,7 @@ def _environment() -> Environment:
         down=lambda value, axis: f"{100 - 100 * axis.share(value):.4g}%",
         colour=lambda index: "grey" if index is None else f"c{index % len(marks.COLOURS)}",
         amount=words.amount,
+        people=words.people,
         percent=words.percent,
         line_path=paths.line_path,
         area_path=paths.area_path,
@@ -94,6 +95,7 @@ def _environment() -> Environment:
         trend_charts=trends.trend_charts,
         gap_summary=segment_blocks.gap_summary,
         explorer_of=explorer.explorer_of,
+        rerun_of=rerun.rerun_of,
         explored_metrics=formulas.SHOWN,
         heat_map=heat.heat_map,
         dominance_text=comparison_blocks.dominance_text,

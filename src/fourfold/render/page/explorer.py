@@ -1,19 +1,20 @@
 """What the threshold explorer is given: its stops, each with exact counts, and the score histograms."""
 
 import json
-from decimal import ROUND_FLOOR, Decimal
 from itertools import pairwise
-from math import floor, inf, isfinite, log10
+from math import inf, nextafter
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fourfold.evaluation.findings import CASES, Curves
 from fourfold.evaluation.report import Report
 from fourfold.metrics.curves import Sweep
 from fourfold.render.charts.axes import Axis, ScoreScale, score_scale
 from fourfold.render.charts.curves import prices_of
 from fourfold.summaries.hull import upper_hull
 from fourfold.types import Array
+from fourfold.words import shortest_between
 
 # What the stops may take of a page's 200 KB, what they give up for each segment, and what they always keep.
 _MOST_BYTES, _SEGMENT_BYTES, _FEWEST_BYTES = 80_000, 600, 20_000
@@ -44,40 +45,48 @@ def explorer_of(report: Report) -> Explorer | None:
         return None
     sweep = report.curves.sweep
     scale, scores = score_scale([sweep], "Score"), sweep.thresholds.tolist()
-    thresholds = [inf, *map(_shortest, scores[1:], [*scores[2:], -inf])] if report.curves.complete else scores.copy()
+    thresholds = [inf, *map(shortest_between, _next_scores(report.curves), scores[1:])]
     used = None
-    if report.threshold is not None:
-        used = sum(score >= report.threshold for score in scores[1:])
-        thresholds[used] = report.threshold
+    if (in_use := report.shown_threshold) is not None:
+        used = sum(score >= in_use for score in scores[1:])
+        thresholds[used] = in_use
     columns = {
-        "thresholds": np.array(list(map(repr, thresholds))),
+        "thresholds": np.array([repr(each).removesuffix(".0") for each in thresholds]),
         "at": np.rint(1000 * scale.axis.share(scale.positions(thresholds))).astype(int),
         "tp": _compact(sweep.tp),
         "fp": _compact(sweep.fp),
     }
     # With a score of infinity, no threshold flags nobody.
     first = int(scores[1] == inf)
-    size = len(json.dumps([column.tolist() for column in columns.values()], separators=(",", ":")))
+    size = _bytes_of([column.tolist() for column in columns.values()])
     budget = max(_MOST_BYTES - _SEGMENT_BYTES * len(report.groups), _FEWEST_BYTES)
-    stops = _stops(sweep, first, used, len(scores) * budget // size)
+    stops = _stops(sweep, np.char.str_len(columns["thresholds"]), first, used, len(scores) * budget // size)
+    every_score = report.curves.complete and len(stops) == len(scores) - first
+    # With the scores themselves, any threshold that is typed can be counted exactly.
+    exact = every_score and sweep.thresholds.dtype != object and size + _bytes_of(scores) <= budget
     data = {
         **{name: column[stops].tolist() for name, column in columns.items()},
+        "scores": list(map(repr, scores[first:])) if exact else None,
         "used": None if used is None else int(stops.searchsorted(used)),
         "prices": prices_of(report.decision),
+        "priced": report.decision.cost_fn is not None or report.priced_by_row,
         "prevalence": report.decision.prevalence,
+        "cases": CASES,
     }
     cut = None if used is None else columns["at"][used] / 1000
-    every_score = report.curves.complete and len(stops) == len(scores) - first
     return Explorer(data, scale.axis, cut, _histograms(sweep, scale, used or 0), every_score)
 
 
-def _shortest(score: float, below: float) -> float:
-    """A threshold of few digits that flags `score` and not the next score `below`."""
-    room = min(score - below, abs(score) / 10)
-    if isinstance(score, int) or not (isfinite(room) and room > 0):
-        return score
-    short = float(Decimal(repr(score)).quantize(Decimal(1).scaleb(floor(log10(room))), ROUND_FLOOR))
-    return short if below < short <= score else score
+def _next_scores(curves: Curves) -> list[float]:
+    """The score under each threshold but the first. Where a file did not record it, it may be the very next float."""
+    own = curves.sweep.thresholds[1:]
+    if not curves.complete and curves.next_scores is None:
+        return [nextafter(each, -inf) for each in own.tolist()]
+    return [*(own if curves.next_scores is None else curves.next_scores)[1:].tolist(), -inf]
+
+
+def _bytes_of(values: list[Any]) -> int:
+    return len(json.dumps(values, separators=(",", ":")))
 
 
 def _compact(counts: Array) -> Array:
@@ -85,17 +94,18 @@ def _compact(counts: Array) -> Array:
     return counts.astype(np.int64) if counts[-1] < 2**53 and (counts == np.rint(counts)).all() else counts
 
 
-def _stops(sweep: Sweep, first: int, used: int | None, room: int) -> Array:
-    """About `room` of the thresholds: the one in use, those that are cheapest at some price, and others evenly."""
+def _stops(sweep: Sweep, digits: Array, first: int, used: int | None, room: int) -> Array:
+    """About `room` of the thresholds: the one in use, all that are cheapest at some price, and others evenly.
 
-    def evenly(rows: Array, most: int) -> Array:
-        return np.asarray(rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)])
-
+    Of each stretch of the others it keeps the one with the fewest `digits`, which a reader is likeliest to type.
+    """
     every = np.arange(first, len(sweep.tp))
     if len(every) <= room:
         return every
-    cheapest = evenly(upper_hull(sweep.fp, sweep.tp), room // 2)
-    return np.intersect1d(every, [*cheapest, *evenly(every, room - len(cheapest)), first if used is None else used])
+    cheapest = upper_hull(sweep.fp, sweep.tp)
+    stretches = np.array_split(every, max(room - len(cheapest), 1))
+    roundest = [stretch[digits[stretch].argmin()] for stretch in stretches]
+    return np.intersect1d(every, [*cheapest, *roundest, first, first if used is None else used])
 
 
 def _histograms(sweep: Sweep, scale: ScoreScale, used: int) -> list[list[Bar]]:

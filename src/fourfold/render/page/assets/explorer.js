@@ -3,6 +3,12 @@
 const grouped = (value) => value.toLocaleString("en-US", { maximumFractionDigits: 0 });
 const significant = (value, digits) => Number(value.toPrecision(digits));
 const amount = (value) => (value >= 1000 && value < 1e15 ? grouped(value) : String(significant(value, 4)));
+const people = (cases) => (cases >= 0.95 || cases === 0 ? grouped(cases) : String(significant(cases, 1)));
+const parsed = (text) => (text.trim() ? Number(text.replace("−", "-").replace(",", ".").replace(/inf$/, "Infinity")) : NaN);
+// Costs that differ by rounding alone are a tie, as they are in the library.
+const SLACK = 1e-12;
+// How many pixels a finger must move sideways before it is dragging and not scrolling.
+const SIDEWAYS = 10;
 
 // Three decimals, or more where three would pass a value off as exactly 0 or 1.
 function figure(value) {
@@ -21,7 +27,7 @@ function explore(section) {
   const rows = positives + negatives;
   const stops = data.tp.map((_, stop) => stop);
   const drawn = new Map([...section.querySelectorAll("[data-live]")].map((path) => [path, path.getAttribute("d")]));
-  let stop, price, prevalence; // a prevalence of null is that of the rows
+  let stop, threshold, price, prevalence; // a prevalence of null is that of the rows
 
   // In shares of all rows, so that products of huge or tiny weights stay in range.
   function sharesAt(stop) {
@@ -31,27 +37,56 @@ function explore(section) {
   }
   const valueAt = (name, stop) => (name === "score" ? data.at[stop] / 1000 : formulas[name](sharesAt(stop)));
   const least = (of) => stops.map(of).reduce((best, value, stop, all) => (value < all[best] ? stop : best), 0);
-  const cheapest = () => least((stop) => valueAt("cost", stop));
+
+  // Of equally cheap thresholds, that with the fewest false alarms, and then the most found.
+  function cheapest() {
+    const costs = stops.map((stop) => valueAt("cost", stop));
+    const lowest = Math.min(...costs);
+    const tied = stops.filter((stop) => costs[stop] <= lowest * (1 + SLACK));
+    return tied.findLast((stop) => data.fp[stop] === data.fp[tied[0]]);
+  }
 
   function showNumbers() {
     const shares = sharesAt(stop);
-    const threshold = data.thresholds[stop];
-    const exact = { tp: data.tp[stop], fp: data.fp[stop], fn: positives - data.tp[stop], tn: negatives - data.fp[stop] };
-    each("[data-count]", (cell) => {
-      cell.textContent = amount(prevalence === null ? exact[cell.dataset.count] : shares[cell.dataset.count] * rows);
-    });
-    each("[data-exact]", (cell) => (cell.textContent = amount(exact[cell.dataset.exact])));
+    const exact = { tp: data.tp[stop], fp: data.fp[stop], fn: positives - data.tp[stop] };
+    const fill = (name, text) => each(`[data-${name}]`, (cell) => (cell.textContent = text(cell.dataset[name])));
     // Both classes are present, so zero over zero is the model's doing, and counts as 0.
-    each("[data-metric]", (cell) => (cell.textContent = figure(formulas[cell.dataset.metric](shares) || 0)));
-    one("[data-threshold]").textContent = threshold;
-    one("[data-restated]").hidden = prevalence === null;
-    const flags = { threshold, "cost-fn": price, "cost-fp": data.prices.cost_fp, prevalence };
-    const words = Object.entries(flags)
-      .filter(([name, value]) => value !== null && !(name.startsWith("cost") && value === 1))
-      .map(([name, value]) => Object.assign(document.createElement("bdi"), { textContent: `--${name}=${value}` }));
-    one("[data-flags]").replaceChildren(...words.flatMap((word) => [" ", word]));
-    control("threshold").value = last - stop;
-    control("threshold").ariaValueText = threshold;
+    const metric = (name) => figure(formulas[name](shares) || 0);
+    fill("count", (cell) => people(shares[cell] * data.cases));
+    fill("exact", (cell) => amount(exact[cell]));
+    fill("metric", metric);
+    fill("brief", metric);
+    fill("restated", () => (prevalence === null ? "" : `, at ${significant(100 * prevalence, 12)}% prevalence`));
+    each("[data-untouched]", (remark) => (remark.hidden = stop !== data.used || prevalence !== data.prevalence));
+    each("[data-flags]", (code) => code.replaceChildren(...settings().flatMap((word) => [" ", word])));
+  }
+
+  function settings() {
+    const { spelling, infinity } = data.rerun;
+    const prices = data.priced || price !== 1 ? { cost_fn: price, cost_fp: data.prices.cost_fp } : {};
+    const given = Object.entries({ threshold: threshold.replace("inf", infinity), ...prices, prevalence });
+    return given
+      .filter(([name, value]) => value !== null && !(name === "cost_fp" && value === 1))
+      .map(([name, value]) => Object.assign(document.createElement("bdi"), { textContent: spelling[name].join(value) }));
+  }
+
+  // The control that is in use is left as it is: rounding must not undo a key press.
+  function showControls(inUse) {
+    const share = prevalence ?? positives / rows;
+    const percent = significant(100 * share, prevalence === null ? 3 : 12);
+    const shown = {
+      "typed-threshold": [threshold],
+      threshold: [last - stop, threshold],
+      price: [price],
+      "price-slider": [Math.log10(price / (data.prices.cost_fp || 1) || 1e-9), price],
+      prevalence: [percent],
+      "prevalence-slider": [Math.log(share / (1 - share)), `${percent}%`],
+    };
+    for (const [name, [value, spoken]] of Object.entries(shown)) {
+      if (control(name) !== inUse) control(name).value = value;
+      control(name).ariaValueText = spoken ?? null;
+      control(name).ariaInvalid = null;
+    }
   }
 
   function showMarks() {
@@ -82,61 +117,90 @@ function explore(section) {
     });
   }
 
-  function moveTo(next) {
-    stop = next;
+  let drawnAt = data.prevalence;
+  function show(inUse, remark = "") {
+    showControls(inUse);
     showNumbers();
     showMarks();
+    if (drawnAt !== prevalence) showCurves();
+    drawnAt = prevalence;
+    one(".remark").textContent = remark;
   }
 
-  // The box that is being typed in is left as it is.
-  function setPrice(next, typed) {
-    price = next;
-    if (!typed) control("price").value = price;
-    control("price-slider").value = Math.log10(price / (data.prices.cost_fp || 1) || 1e-9);
-    control("price-slider").ariaValueText = price;
-  }
-
-  function setPrevalence(next, typed) {
-    prevalence = next;
-    const share = prevalence ?? positives / rows;
-    if (!typed) control("prevalence").value = significant(100 * share, prevalence === null ? 3 : 12);
-    control("prevalence-slider").value = Math.log(share / (1 - share));
-    control("prevalence-slider").ariaValueText = `${significant(100 * share, 3)}%`;
-    showCurves();
+  function setStop(next, text = data.thresholds[next]) {
+    [stop, threshold] = [next, text];
   }
 
   function reset() {
-    setPrice(data.prices.cost_fn);
-    setPrevalence(data.prevalence);
-    moveTo(data.used ?? cheapest());
+    [price, prevalence] = [data.prices.cost_fn, data.prevalence];
+    setStop(data.used ?? cheapest());
+    show();
   }
 
-  // Rounding must not undo a key press, so a slider keeps the place that it was moved to.
-  const onInput = {
-    threshold: (value) => (stop = last - value),
-    price: (value) => value >= 0 && value + data.prices.cost_fp > 0 && setPrice(value, true),
-    prevalence: (value) => value > 0 && value < 100 && setPrevalence(significant(value / 100, 12), true),
-    "price-slider": (value) => setPrice(significant(10 ** value * (data.prices.cost_fp || 1), 2)),
-    "prevalence-slider": (value) => setPrevalence(significant(1 / (1 + Math.exp(-value)), value > 0 ? 4 : 3)),
+  // Goes to a typed threshold, or to the nearest one whose counts the page holds, and then says so.
+  function typeThreshold(text) {
+    const value = parsed(text);
+    if (data.thresholds.includes(text)) return setStop(data.thresholds.indexOf(text));
+    const reached = data.scores?.findLastIndex((score) => parsed(score) >= value) ?? -1;
+    if (reached >= 0 && Number.isFinite(value)) return setStop(reached, String(value));
+    const finite = Math.min(Math.max(value, -Number.MAX_VALUE), Number.MAX_VALUE);
+    setStop(least((stop) => Math.abs(parsed(data.thresholds[stop]) - finite)));
+    return parsed(threshold) === value ? "" : `The figures are for ${threshold}, the nearest threshold on this page.`;
+  }
+
+  // What each box accepts, and what it says of anything else.
+  const limits = {
+    "typed-threshold": [(value) => !Number.isNaN(value), () => `Type a number. The figures are still for ${threshold}.`],
+    price: [
+      (value) => value >= 0 && value < Infinity && value + data.prices.cost_fp > 0,
+      () => `Type a price ${data.prices.cost_fp ? "of 0 or more" : "above 0"}. The figures are still for ${price}.`,
+    ],
+    prevalence: [
+      (value) => value > 0 && value < 100,
+      () => `Type a prevalence above 0 and below 100. The figures are still for ${significant(100 * (prevalence ?? positives / rows), 3)}%.`,
+    ],
   };
+  const onInput = {
+    "typed-threshold": (_, text) => typeThreshold(text.trim()),
+    threshold: (value) => setStop(last - value),
+    price: (value) => void (price = value),
+    prevalence: (value) => void (prevalence = significant(value / 100, 12)),
+    "price-slider": (value) => void (price = significant(10 ** value * (data.prices.cost_fp || 1), 2)),
+    "prevalence-slider": (value) => void (prevalence = significant(1 / (1 + Math.exp(-value)), value > 0 ? 4 : 3)),
+  };
+  // On the way to 150 a box holds 15, so a refused value brings back the settings from before the typing.
+  let before;
+  const remember = () => (before = [stop, threshold, price, prevalence]);
+  section.addEventListener("focusin", remember);
   section.addEventListener("input", ({ target }) => {
-    const place = target.value;
-    onInput[target.name](target.valueAsNumber);
-    if (target.type === "range") target.value = place;
-    moveTo(stop);
+    const value = parsed(target.value);
+    const [accepts, refusal] = limits[target.name] ?? [() => true];
+    if (accepts(value)) return show(target, onInput[target.name](value, target.value));
+    [stop, threshold, price, prevalence] = before ?? remember();
+    show(target, refusal());
+    target.ariaInvalid = "true";
   });
-  control("cheapest").onclick = () => moveTo(cheapest());
+  control("cheapest").onclick = () => {
+    setStop(cheapest());
+    show();
+  };
   control("reset").onclick = reset;
 
   const plot = one(".histograms .plot");
+  let start, dragging;
   function drag(event) {
+    const [across, down] = [Math.abs(event.clientX - start.clientX), Math.abs(event.clientY - start.clientY)];
+    dragging ||= event.pointerType === "mouse" || (across > SIDEWAYS && across > 2 * down);
+    if (!dragging) return;
     const box = plot.getBoundingClientRect();
     const at = (1000 * (event.clientX - box.left)) / box.width;
-    moveTo(at < 0 ? last : least((stop) => Math.abs(data.at[stop] - at)));
+    setStop(at < 0 ? last : least((stop) => Math.abs(data.at[stop] - at)));
+    show();
   }
   plot.onpointerdown = (event) => {
     plot.setPointerCapture(event.pointerId);
-    if (event.pointerType === "mouse") drag(event); // a finger may only be scrolling past
+    [start, dragging] = [event, false];
+    drag(event);
   };
   plot.onpointermove = (event) => plot.hasPointerCapture(event.pointerId) && drag(event);
   reset();

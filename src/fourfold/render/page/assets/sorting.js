@@ -3,8 +3,10 @@ function makeSortable(table) {
   const words = new Intl.Collator(undefined, { numeric: true });
   table.querySelectorAll("thead th").forEach((heading) => {
     const button = document.createElement("button");
-    button.append(...heading.childNodes);
-    heading.append(button);
+    // Browsers leave buttons out of the headings that they repeat on each printed page.
+    const printed = Object.assign(document.createElement("span"), { className: "printed" });
+    printed.textContent = button.textContent = heading.textContent;
+    heading.replaceChildren(button, printed);
     button.onclick = () => {
       const sign = heading.ariaSort === "ascending" ? -1 : 1;
       table.querySelectorAll("[aria-sort]").forEach((other) => other.removeAttribute("aria-sort"));
