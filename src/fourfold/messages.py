@@ -447,6 +447,18 @@ def many_models(*, baseline: str, metric: str, models_by_verdict: Mapping[str, S
 
 
 @_message
+def best_of_many(*, metric: str, value: float, ranking: Sequence[str], contenders: Sequence[str]) -> str:
+    best, rivals, others = ranking[0], contenders[1:], len(ranking) - len(contenders)
+    if not rivals:
+        return f"{best} is the best of {len(ranking)} models: {metric} {number(value)}, beyond chance."
+    leads = f"{best} leads {len(ranking)} models with {metric} {number(value)}"
+    if not others:
+        return f"{leads}, but none can be ruled out as the best."
+    named = ", ".join(rivals[:4]) + f" and {len(rivals) - 4} more" * (len(rivals) > 4)
+    return f"{leads}; {named} may be better, and the other{f' {others} are' if others > 1 else ' is'} ruled out."
+
+
+@_message
 def holm_family(*, rivals: int, segments: int) -> str:
     if rivals == 1 and not segments:
         return "Each metric is a single test, so Holm's correction changes nothing."

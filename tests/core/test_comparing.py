@@ -23,7 +23,7 @@ def test_verdicts_follow_each_metrics_direction():
     assert ff.compare(TRUTH, y_score={"strong": STRONG, "weak": WEAK}).difference("log_loss").verdict == "worse"
     twin = result.difference("roc_auc", "twin")
     assert (twin.verdict, twin.rows_needed > 1200) == ("inconclusive", True)
-    assert str(result).startswith("strong is better than weak")
+    assert str(result).startswith("strong is the best of 3 models")
 
 
 @pytest.mark.parametrize("keyword", ["y_score", "y_pred"])

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
+from itertools import combinations, product
+from math import isnan
 from typing import Literal
 
 import numpy as np
@@ -21,6 +22,8 @@ from fourfold.evaluation.plan import Plan, make_plan
 from fourfold.evaluation.report import Report, report_on
 from fourfold.evaluation.segments import worst_first
 from fourfold.evaluation.settings import Settings
+from fourfold.inference.estimates import Confidence
+from fourfold.inference.many import JointEstimate, contenders
 from fourfold.inference.paired import Paired
 from fourfold.inference.power import rows_needed
 from fourfold.inference.testing import holm, holm_levels
@@ -37,6 +40,8 @@ from fourfold.summaries.summary import Summary
 from fourfold.types import Label
 
 Verdict = Literal["better", "worse", "inconclusive"]
+# With more models, only the best is set against the baseline in full: in words, in a table and by its ROC curve.
+MOST_MODELS_IN_DETAIL = 4
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,26 @@ class Difference:
     rows_needed: int | None = None
     reason: str | None = None
 
+    def reversed(self) -> "Difference":
+        """The baseline's value less the model's.
+
+        >>> import fourfold as ff
+        >>> ff.compare([0, 1] * 20, y_pred={"old": [0] * 40, "new": [0, 1] * 20}).difference("recall").reversed().value
+        -1.0
+        """
+        opposite: dict[Verdict, Verdict] = {"better": "worse", "worse": "better"}
+        return replace(
+            self,
+            model=self.baseline,
+            baseline=self.model,
+            of_baseline=self.of_model,
+            of_model=self.of_baseline,
+            value=-self.value,
+            low=-self.high,
+            high=-self.low,
+            verdict=opposite.get(self.verdict, self.verdict),
+        )
+
 
 @dataclass(frozen=True, repr=False)
 class PairedResults:
@@ -94,9 +119,10 @@ class PairedResults:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Comparison(Outputs, ComparisonPlots, PairedResults):
-    """Models against a baseline: `reports` by name, and `difference(metric, model)`.
+    """Models on the same rows: `reports` by name, their `ranking`, and `difference(metric, model, other)`.
 
-    The verdict goes by the metric `lead`. `family` says what Holm's correction covered, and `groups` holds the
+    The verdict goes by the metric `lead`. So do `ranking`, best first, and `contenders`: the models that cannot be
+    ruled out as the best. `family` says what Holm's correction covered, and `groups` holds the
     differences in each segment, worst first. Averages are over the classes in the truth, in `reports` too.
 
     >>> import fourfold as ff
@@ -114,6 +140,49 @@ class Comparison(Outputs, ComparisonPlots, PairedResults):
     groups: list[PairedResults]
     notes: list[Note]
     source: Source
+    ranking: list[str]
+    contenders: list[str]
+    joint: dict[str, JointEstimate]
+
+    def difference(self, metric: MetricLike, model: str | None = None, other: str | None = None) -> Difference:
+        """Return the value of `model` less that of `other`, which is the baseline unless named, in one `metric`.
+
+        A pair without the baseline has Holm's correction for all pairs, since it may have been picked afterwards.
+
+        >>> import fourfold as ff
+        >>> answers = {"none": [0] * 40, "half": [0, 1, 0, 0] * 10, "all": [0, 1] * 20}
+        >>> ff.compare([0, 1] * 20, y_pred=answers).difference("recall", "all", "half").value
+        0.5
+        """
+        if other in (None, self.baseline):
+            return super().difference(metric, model)
+        names = list(self.reports)
+        if model not in names or other not in names or model == other:
+            raise InputError(f"Name two different models of {listed(names)}, not {quoted(model)} and {quoted(other)}.")
+        assert model is not None and other is not None  # noqa: PT018
+        if model == self.baseline:
+            return super().difference(metric, other).reversed()
+        if (name := super().difference(metric, model).metric) not in self.joint:
+            raise InputError(
+                f"This result holds differences from {quoted(self.baseline)} only. Compare the models again."
+            )
+        return self._between(name, names.index(model), names.index(other))
+
+    @np.errstate(all="ignore")
+    def _between(self, metric: str, model: int, other: int) -> Difference:
+        joint, names = self.joint[metric], list(self.reports)
+        pairs = list(combinations(range(len(names)), 2))
+        adjusted, at = (
+            holm([joint.paired(*pair).p_value for pair in pairs]),
+            pairs.index((min(model, other), max(model, other))),
+        )
+        level, rising = (
+            holm_levels(adjusted, self.confidence_level)[at],
+            self.reports[self.baseline].about[metric].higher_is_better,
+        )
+        return _judged(
+            names[model], names[other], metric, rising, self.rows, joint.paired(model, other), adjusted[at], level
+        )
 
     @property
     def verdict(self) -> str:
@@ -142,20 +211,28 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
     with_curves = all(plan.computes(roc_auc) for plan in plans.values())
     parts = paired_tests(job, plans, reports, metrics)
     found = [PairedResults(part.by, part.rows, [], []) for part in parts]
-    if with_curves:
-        of_parts, summaries = partial(_dominances, list(plans), settings), [plan.summary for plan in plans.values()]
-        curves = of_parts(*([summary] for summary in summaries)) + job.map_segments(of_parts, *summaries)
-        found = [replace(own, dominance=each) for own, each in zip(found, curves, strict=True)]
     # The tests on all the rows are one family, and those in the segments another.
     for (index, metric), family in product(enumerate(metrics), (slice(1), slice(1, None))):
         tests = [part.tests[name][index] for part in parts[family] for name in rivals]
         adjusted = holm([test.p_value for test in tests])
         outcomes = zip(tests, adjusted, holm_levels(adjusted, confidence.level), strict=True)
         for (own, name), outcome in zip(product(found[family], rivals), outcomes, strict=True):
-            own.differences.append(_judged(name, baseline, metric, own.rows, *outcome))
-    whole, *segments = found
+            own.differences.append(_judged(name, baseline, metric.name, metric.higher_is_better, own.rows, *outcome))
     by_name = {metric.name: metric for metric in metrics}
     lead = by_name.get(plans[baseline].lead.name) or (by_name[roc_auc.name] if with_curves else metrics[0])
+    joint = {metric.name: each for metric, each in zip(metrics, parts[0].joint, strict=False)}
+    ranking, kept = _ranked(found[0], list(plans), lead, joint.get(lead.name), confidence)
+    detailed = rivals if len(plans) <= MOST_MODELS_IN_DETAIL else [next(name for name in ranking if name != baseline)]
+    if with_curves:
+        summaries = [plans[name].summary for name in (baseline, *detailed)]
+        of_parts = partial(_dominances, [baseline, *detailed], settings)
+        curves = of_parts(*([summary] for summary in summaries)) + job.map_segments(of_parts, *summaries)
+        found = [replace(own, dominance=each) for own, each in zip(found, curves, strict=True)]
+    whole, *segments = found
+    sentences = [each for name in detailed for each in _sentences(whole.difference(lead.name, name))]
+    if joint:
+        best = float(joint[lead.name].values[list(plans).index(ranking[0])])
+        sentences.insert(0, messages.best_of_many(metric=lead.title, value=best, ranking=ranking, contenders=kept))
     segments.sort(key=lambda segment: worst_first(segment.difference(lead.name, rivals[0]).value, lead))
     _, place = ordering(job.segments, settings.bins, job.source.categories)
     segments.sort(key=lambda segment: place(segment.by))
@@ -163,14 +240,31 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
         **vars(whole),
         baseline=baseline,
         lead=lead.name,
-        sentences=[each for name in rivals for each in _sentences(whole.difference(lead.name, name))],
+        sentences=sentences,
         family=messages.holm_family(rivals=len(rivals), segments=len(segments)),
         confidence_level=confidence.level,
         reports=reports,
         groups=segments,
         notes=list(_notes(reports, job.source, settings)),
         source=job.source,
+        ranking=ranking,
+        contenders=kept,
+        joint=joint,
     )
+
+
+def _ranked(
+    whole: PairedResults, names: Sequence[str], lead: Metric, joint: JointEstimate | None, confidence: Confidence
+) -> tuple[list[str], list[str]]:
+    """The models from best to worst, and those that may be the best. Of two, the verdict says which."""
+    own = [whole.difference(lead.name, name) for name in names[1:]]
+    values = [own[0].of_baseline, *(each.of_model for each in own)]
+    order = sorted(range(len(names)), key=lambda at: (isnan(values[at]), -worst_first(values[at], lead)))
+    if joint is None:
+        kept = [own[0].verdict != "better", own[0].verdict != "worse"]
+    else:
+        kept = contenders(joint, confidence.level, confidence.seed, higher_is_better=lead.higher_is_better)
+    return [names[at] for at in order], [names[at] for at in order if kept[at]]
 
 
 def _plan(job: Job, model: str, settings: Settings) -> Plan:
@@ -210,20 +304,27 @@ def shared_metrics(plans: Sequence[Plan], settings: Settings) -> list[Metric]:
 
 
 def _judged(
-    model: str, baseline: str, metric: Metric, rows: int, test: Paired, adjusted: float, level: float
+    model: str,
+    baseline: str,
+    metric: str,
+    higher_is_better: bool,
+    rows: int,
+    test: Paired,
+    adjusted: float,
+    level: float,
 ) -> Difference:
     """Give a test its verdict, or the number of rows that would settle it. `level` is the interval's, once adjusted."""
     value, low, high, method, reason = test.estimate(level)
     verdict: Verdict = "inconclusive"
     needed = None
     if low > 0 or high < 0:
-        verdict = "better" if value * (1 if metric.higher_is_better else -1) > 0 else "worse"
+        verdict = "better" if (value > 0) == higher_is_better else "worse"
     elif abs(value) > 1e-12 and test.sampling is not None:
         needed = rows_needed(test.uncertainty, rows, 0.0, level)
     return Difference(
         model,
         baseline,
-        metric.name,
+        metric,
         *test.values,
         value,
         low,

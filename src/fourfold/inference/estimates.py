@@ -11,7 +11,7 @@ import numpy as np
 import fourfold.messages as messages
 from fourfold.inference import grouped
 from fourfold.inference.cells import Cells, cells_of, count_limits, gradient, proportion_limits, stack_cells
-from fourfold.inference.fitting import fit, has_delong
+from fourfold.inference.fitting import PairedFits, fit, has_delong
 from fourfold.inference.influence import bessel
 from fourfold.inference.limits import Uncertainty, normal_quantile, side_by_side
 from fourfold.inference.resampling import replicate, smallest_for
@@ -159,7 +159,7 @@ def _uncertainty_of_rows(metric: Metric, summaries: Sequence[Summary], seed: int
     return side_by_side([each.uncertainty for each in fits])
 
 
-def influence_by_unit(metric: Metric, summary: Summary, seed: int = 0) -> PerRow:
+def influence_by_unit(metric: Metric, summary: Summary, seed: int = 0, fits: PairedFits | None = None) -> PerRow:
     """Each independent unit's influence on a metric. The squares add up to its variance.
 
     Models on the same rows have theirs in the same order, so the dot product of two is their covariance. A metric
@@ -169,10 +169,10 @@ def influence_by_unit(metric: Metric, summary: Summary, seed: int = 0) -> PerRow
         slopes = gradient(metric.for_choosing, np.array(summary.counts))
         slopes *= 1 if summary.design.rows_are_units else np.sqrt(bessel(summary.design.units(summary.sizes)))
         return summary.by_row(lambda part: part.design.sum_by_unit(slopes.take(part.cell), part.rows))
-    found = fit(metric, summary, metric.measure(summary), seed, paired=True)
-    if found.influence is None:
+    fits, summary = fits or PairedFits(metric, seed), metric.view(summary)
+    if (found := fits.fit(summary)).influence is None:
         return found.replicates
-    return metric.view(summary).by_row(lambda part, own: part.design.sum_by_unit(own, part.rows), found.influence())
+    return summary.by_row(lambda part, own: part.design.sum_by_unit(own, part.rows), fits.influence(summary, found))
 
 
 def features_needed(metric: Metric, confidence: Confidence, *, binary: bool, paired: bool = False) -> set[Feature]:

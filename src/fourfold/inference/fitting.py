@@ -3,11 +3,11 @@
 Each finds the same things: a variance from the rows' influences, and how far the pseudo-observation moves the value.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
 from math import isfinite, log
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from fourfold.summaries.confusion import Confusion
 from fourfold.summaries.ranking import ranking_of
 from fourfold.summaries.score_counts import ScoreCounts, beside_levels, dot, stored_levels
 from fourfold.summaries.sizes import Numbers, kish
-from fourfold.summaries.summary import PerRow, Summary
+from fourfold.summaries.summary import PerRow, Result, Summary
 from fourfold.types import Array
 
 #: The bootstrap replicates behind the variance of a metric that has no influence function.
@@ -67,6 +67,29 @@ def fit(metric: Metric, summary: Summary, measured: Measured, seed: int, *, pair
     if isinstance(metric, CountMetric):
         return _fit_counts(metric, summary, measured.value)
     return _fit_table(metric, summary, measured.value, seed, paired)
+
+
+class PairedFits:
+    """Fits of one metric to models on the same rows. With `keep`, a model's are computed once for all its pairs."""
+
+    def __init__(self, metric: Metric, seed: int, *, keep: bool = False) -> None:
+        self._metric, self._seed = metric, seed
+        self._kept: dict[Hashable, Any] | None = {} if keep else None
+
+    def fit(self, summary: Summary) -> Fit:
+        metric = self._metric
+        return self.once((fit, summary), lambda: fit(metric, summary, metric.measure(summary), self._seed, paired=True))
+
+    def influence(self, summary: Summary, found: Fit) -> PerRow:
+        assert found.influence is not None
+        return self.once((influence, summary), found.influence)
+
+    def once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        if self._kept is None:
+            return compute()
+        if key not in self._kept:
+            self._kept[key] = compute()
+        return cast(Result, self._kept[key])
 
 
 def has_delong(metric: Metric) -> bool:

@@ -17,7 +17,7 @@ from fourfold.inference import grouped, influence
 from fourfold.inference.cells import difference_of, paired_cells
 from fourfold.inference.effects import effective_rows
 from fourfold.inference.estimates import Confidence, percentile
-from fourfold.inference.fitting import Fit, fit, has_delong, worst_loss
+from fourfold.inference.fitting import PairedFits, has_delong, worst_loss
 from fourfold.inference.influence import moments
 from fourfold.inference.limits import Uncertainty, normal_quantile
 from fourfold.inference.pseudo import wrong_labels
@@ -91,14 +91,18 @@ class Paired(NamedTuple):
         return found._replace(p_value=found.uncertainty().p_value())
 
 
-def paired(metric: Metric, pair: Pair, confidence: Confidence, *, gate: bool = False) -> Paired:
+def paired(
+    metric: Metric, pair: Pair, confidence: Confidence, *, gate: bool = False, fits: PairedFits | None = None
+) -> Paired:
     """Compare two models on one metric.
 
     A `gate` also fears a wrong label on the row that moved most, and sees no difference where nothing changed.
+    `fits` may hold this metric's from other pairs.
     """
+    fits = fits or PairedFits(metric, confidence.seed)
     if (grouping := pair.first.design.grouping) is None:
-        return _of_rows(metric, pair, confidence, gate)
-    return _averaged(metric, pair, _of_rows(metric, pair, confidence.for_pooled(grouping), gate), confidence)
+        return _of_rows(metric, pair, confidence, gate, fits)
+    return _averaged(metric, pair, _of_rows(metric, pair, confidence.for_pooled(grouping), gate, fits), confidence)
 
 
 def _averaged(metric: Metric, pair: Pair, pooled: Paired, confidence: Confidence) -> Paired:
@@ -125,7 +129,7 @@ def _averaged(metric: Metric, pair: Pair, pooled: Paired, confidence: Confidence
     return found._replace(p_value=found.uncertainty().p_value())
 
 
-def _of_rows(metric: Metric, pair: Pair, confidence: Confidence, gate: bool) -> Paired:
+def _of_rows(metric: Metric, pair: Pair, confidence: Confidence, gate: bool, fits: PairedFits) -> Paired:
     if metric.needs == "labels" and pair.first.task != "multilabel" and not pair.first.priced_by_row:
         pair = pair.labels
     measured = [metric.measure(summary) for summary in pair.models]
@@ -141,7 +145,7 @@ def _of_rows(metric: Metric, pair: Pair, confidence: Confidence, gate: bool) -> 
         sampling = paired_cells(pair).uncertainty(difference_of(metric))
         found = found._replace(method="score", sampling=sampling._replace(value=found.value))
     else:
-        found = _by_fits(metric, pair, measured, found, confidence, gate)
+        found = _by_fits(metric, pair, measured, found, confidence, gate, fits)
     if found.sampling is None:
         return found
     if pair.first.design.rows_are_units and found.method != "delong":
@@ -179,10 +183,16 @@ def _identical(metric: Metric, pair: Pair, gate: bool) -> bool:
 
 
 def _by_fits(
-    metric: Metric, pair: Pair, measured: list[Measured], found: Paired, confidence: Confidence, gate: bool
+    metric: Metric,
+    pair: Pair,
+    measured: list[Measured],
+    found: Paired,
+    confidence: Confidence,
+    gate: bool,
+    known: PairedFits,
 ) -> Paired:
     pair = Pair(*map(metric.view, pair.models))
-    fits = [fit(metric, *each, confidence.seed, paired=True) for each in zip(pair.models, measured, strict=True)]
+    fits = list(map(known.fit, pair.models))
     first, second = (each.uncertainty for each in fits)
     step, summary = max(each.step for each in fits), pair.first
     sampling = Uncertainty(found.value, 0.0, df=inf if summary.design.rows_are_units else min(first.df, second.df))
@@ -192,7 +202,7 @@ def _by_fits(
         step = step if summary.design.rows_are_units else max(first.fall, second.fall)
         sampling = sampling._replace(variance=dot(apart, apart), fall=step, rise=step)
         return found._replace(sampling=sampling)
-    of_first, of_second = pair.each(lambda index: _influence(fits[index]))
+    of_first, of_second = pair.each(lambda index: known.influence(pair.models[index], fits[index]))
     own = moments(summary, of_second, of_first)
     del of_first, of_second
     if confidence.interval == "delong" and has_delong(metric) and sampling.df > 0:
@@ -201,7 +211,7 @@ def _by_fits(
     if fits[0].too_biased(sampling):
         return found._replace(method="none", reason=messages.too_biased())
     if isinstance(metric, RankingMetric):
-        typical, worst = _sizes_of(summary, _rank_changes(metric, pair, measured[0]))
+        typical, worst = _sizes_of(summary, _rank_changes(metric, pair, measured[0], known))
     elif isinstance(metric, RowMetric) and metric.needs == "probabilities":
         scale = own.design_effect(summary) * summary.sizes.total_squares / summary.sizes.total**2
         ceiling = max(worst_loss(metric, each) for each in pair.models)
@@ -212,16 +222,16 @@ def _by_fits(
     return found._replace(sampling=sampling._replace(fall=typical, rise=typical), unseen=gate * worst**2)
 
 
-def _influence(found: Fit) -> PerRow:
-    assert found.influence is not None
-    return found.influence()
-
-
-def _rank_changes(metric: RankingMetric, pair: Pair, measured: Measured) -> PerRow:
+def _rank_changes(metric: RankingMetric, pair: Pair, measured: Measured, known: PairedFits) -> PerRow:
     """What a wrong label on each row would do to the difference: how far it moved, over the smaller class's size."""
     smaller = np.min([effective_rows(each) for each in pair.models], (0, 1))
     scales = (metric.high - metric.low) / (smaller + 1)
-    first, second = pair.each(lambda index: influence.ranks(pair.models[index], measured, scales))
+
+    def ranks(index: int) -> PerRow:
+        summary = pair.models[index]
+        return known.once((summary, *scales), lambda: influence.ranks(summary, measured, scales))
+
+    first, second = pair.each(ranks)
     return pair.first.by_row(lambda _, one, other: other - one, first, second)
 
 

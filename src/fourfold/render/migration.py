@@ -44,8 +44,17 @@ def _comparison(data: Data) -> Data:
         for cheaper in (each for found in part["dominance"] for each in found["cheaper"]):
             cheaper["high"] = inf if cheaper["high"] is None else cheaper["high"]
     starts = "|".join([_SENTENCE_STARTS, *(f"{re.escape(name)} (?:is|against) " for name in data["models"])])
+    leads = [each for each in data["differences"] if each["metric"] == data["lead"]]
+    about = dict(_about(data["models"][data["baseline"]]))[data["lead"]]
+    gains = {data["baseline"]: 0} | {each["model"]: each["value"] or 0 for each in leads}
+    ranking = sorted(gains, key=gains.__getitem__, reverse=about.higher_is_better)
+    # Only the tests against the baseline were kept.
+    beaten = {each["model"] for each in leads if each["verdict"] == "worse"}
+    beaten |= {data["baseline"] for each in leads if each["verdict"] == "better"}
     return data | {
         "result": "comparison",
+        "ranking": ranking,
+        "contenders": [name for name in ranking if name not in beaten],
         "sentences": re.split(rf"(?<=[\w)]\.) (?={starts})", data["verdict"]),
         "models": {name: _report(report) for name, report in data["models"].items()},
         "notes": list(map(_note, data["notes"])),

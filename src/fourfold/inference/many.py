@@ -1,0 +1,145 @@
+"""Many models on the same rows: any pair's difference, and which models may be the best.
+
+The contenders are Gupta's subset, as in Hsu's multiple comparisons with the best. A model is ruled out if some other
+beats it by more than its largest lead would be by chance. That threshold is simulated from the covariance of the
+models' values, so models that err alike count as fewer rivals than Bonferroni's or Holm's correction would make them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import nan
+
+import numpy as np
+
+from fourfold.inference import grouped
+from fourfold.inference.estimates import Confidence, influence_by_unit
+from fourfold.inference.fitting import PairedFits
+from fourfold.inference.limits import Uncertainty, normal_quantile
+from fourfold.inference.paired import Paired
+from fourfold.metrics.grouped import group_values
+from fourfold.metrics.metric import Metric
+from fourfold.summaries.summary import Summary
+from fourfold.types import Array
+
+# Normal draws behind a threshold. With so many, its level is off by about 0.002.
+_DRAWS = 10_000
+# Rows whose influences on all models stay in the processor's cache.
+_BLOCK = 1 << 12
+
+
+@dataclass(frozen=True)
+class JointEstimate:
+    """One metric's value for each model, and the variance and degrees of freedom of each pair's difference.
+
+    `steps` is how far a pseudo-observation would move each model's difference from the first. `df` may be 1 by 1.
+    """
+
+    values: Array
+    variances: Array
+    steps: Array
+    df: Array
+
+    def difference(self, model: int | Array, other: int) -> Uncertainty:
+        """The uncertainty of one model's value less another's. An array of models gives an entry for each."""
+        step = np.maximum(self.steps[model], self.steps[other])
+        df = np.broadcast_to(self.df, self.variances.shape)[model, other]
+        value, variance = self.values[model] - self.values[other], self.variances[model, other]
+        return Uncertainty(value, variance, fall=step, rise=step, df=df)
+
+    def paired(self, model: int, other: int) -> Paired:
+        """The test of one model's value less another's."""
+        found, values = self.difference(model, other), (float(self.values[other]), float(self.values[model]))
+        if not found.variance >= 0:
+            return Paired(values[1] - values[0], values)
+        return Paired(values[1] - values[0], values, "score", found, p_value=found.p_value())
+
+    def corrected(self, values: Array) -> "JointEstimate":
+        """With these values, which are the models' less the optimism of a chosen threshold. That adds noise."""
+        noise = (values - self.values) ** 2
+        return replace(self, values=values, variances=self.variances + (noise[:, None] + noise) * _off_diagonal(noise))
+
+
+def joint_estimate(
+    metric: Metric, models: Sequence[Summary], tests: Sequence[Paired], confidence: Confidence, fits: PairedFits
+) -> JointEstimate:
+    """Estimate a metric on models that answered the same rows. `tests` set each later model against the first."""
+    values = np.array([tests[0].values[0], *(test.values[1] for test in tests)])
+    samplings = [test.sampling or Uncertainty(nan, nan, df=0) for test in tests]
+    steps, df = np.array([0, *(each.fall for each in samplings)], float), min(each.df for each in samplings)
+    grouping = models[0].design.grouping
+    if any(test.sampling is None for test in tests):
+        return JointEstimate(values, np.full((len(models),) * 2, nan), steps, np.array([[df]]))
+    variances = np.zeros((len(models),) * 2)
+    if grouping is None or confidence.for_pooled(grouping).interval != "none":
+        variances = _variances_by_rows(metric, models, confidence.seed, fits)
+    if grouping is None:
+        return JointEstimate(values, variances, steps, np.array([[df]]))
+    return _over_groups(metric, models, JointEstimate(values, variances, steps, np.array([[df]])), confidence.z)
+
+
+@np.errstate(all="ignore")
+def contenders(joint: JointEstimate, level: float, seed: int, *, higher_is_better: bool) -> list[bool]:
+    """For each model, whether it may be the best. The true best is kept with a chance of `level` or more."""
+    count, sign = len(joint.values), 1 if higher_is_better else -1
+    # Every threshold lies between these two, so most models need no simulation.
+    lenient, strict = (normal_quantile(1 - 2 * (1 - level) / rivals) for rivals in (1, count - 1))
+    draws: list[Array] = []
+
+    def beaten(model: int, z: float) -> bool:
+        low, high = joint.difference(np.arange(count), model).limits(z)
+        return bool(np.any(low > 0 if higher_is_better else high < 0))
+
+    def threshold(model: int) -> float:
+        if not draws:
+            draws.append(_normal_draws(joint.variances, seed))
+        errors = joint.difference(np.arange(count), model).standard_error
+        scales = np.where(errors > 0, sign / errors, 0).astype(np.float32)
+        leads = ((draws[0] - draws[0][model]) * scales[:, None]).max(0)
+        return float(np.clip(np.quantile(leads, level), lenient, strict))
+
+    return [
+        not (beaten(model, lenient) and (beaten(model, strict) or beaten(model, threshold(model))))
+        for model in range(count)
+    ]
+
+
+def _variances_by_rows(metric: Metric, models: Sequence[Summary], seed: int, fits: PairedFits) -> Array:
+    influences = [influence_by_unit(metric, summary, seed, fits) for summary in models]
+    covariance = metric.view(models[0]).reduce(_products, sum, *influences)
+    own = covariance.diagonal()
+    return np.asarray(np.maximum(own[:, None] + own - 2 * covariance, 0) * _off_diagonal(own))
+
+
+def _products(_: Summary, *influences: Array) -> Array:
+    """The sums of products of the influences, less the first's: what all models share would only cost precision."""
+    total = np.zeros((len(influences),) * 2)
+    for start in range(0, len(influences[0]), _BLOCK):
+        table = np.array([each[start : start + _BLOCK] for each in influences], float)
+        table -= table[0].copy()
+        total += table @ table.T
+    return total
+
+
+def _over_groups(metric: Metric, models: Sequence[Summary], by_rows: JointEstimate, z: float) -> JointEstimate:
+    """The same for means over folds or groups, from the differences within each."""
+    each = [group_values(metric, summary).usable[0] for summary in models]
+    table = None if any(own is None for own in each) else np.hstack([own for own in each if own is not None])
+    variances, df = np.empty((2, len(models), len(models)))
+    for model in range(len(models)):
+        changes = None if table is None else table - table[:, [model]]
+        pooled = by_rows.difference(np.arange(len(models)), model)
+        found = grouped.of_mean(metric, models[0], changes, pooled, z, change=True)
+        variances[model], df[model] = found.variance, found.df
+    return replace(by_rows, variances=variances, df=df)
+
+
+def _off_diagonal(vector: Array) -> Array:
+    return ~np.eye(len(vector), dtype=bool)
+
+
+def _normal_draws(variances: Array, seed: int) -> Array:
+    """A row of draws for each model, whose differences have these variances."""
+    halves = np.nan_to_num(variances, posinf=0) / -2
+    sizes, axes = np.linalg.eigh(halves - halves.mean(0) - halves.mean(1)[:, None] + halves.mean())
+    root = (axes * np.sqrt(sizes.clip(0))) @ axes.T
+    return np.asarray(root @ np.random.default_rng(seed).standard_normal((len(root), _DRAWS)), np.float32)
