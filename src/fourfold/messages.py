@@ -189,6 +189,30 @@ def groups_left_out(*, metrics: Sequence[str], count: int, groups: int, reason: 
 # Notes on the rows.
 
 
+@_note()
+def scales_differ(*, over: str, mean: float, pooled: float) -> str:
+    return (
+        f"The AUC is {number(mean)} within the {over} but {number(pooled)} pooled, so their scores seem to be on "
+        "different scales. The curves and any one threshold use the pooled scores."
+    )
+
+
+@_message
+def averaging(*, over: str, groups: int, repeats: int) -> str:
+    if over == "groups":
+        return f"Each value is the mean within {groups:,} groups, counted equally; intervals are for other such groups."
+    if over == "repeats":
+        return (
+            f"Each value is the mean over {groups:,} repeats on one test set; intervals are for new rows and "
+            "new seeds, with this training data."
+        )
+    folds = f"{groups:,} folds" + f" in {repeats:,} repeats" * (repeats > 1)
+    return (
+        f"Each value is the mean over {folds}; intervals are for this way of training on this much data, "
+        "and not for one fitted model."
+    )
+
+
 @_note("repeated_rows")
 def truth_repeats(*, copies: int, rows: int) -> str:
     return f"The truth repeats itself: {copies} times the same {rows:,} answers. {_if_repeated()}"

@@ -19,6 +19,7 @@ from fourfold.inputs.rows import Rows, Weights
 from fourfold.metrics.applying import for_summary
 from fourfold.metrics.catalogue import CATALOGUE, check_free_name
 from fourfold.metrics.custom import from_function
+from fourfold.metrics.grouped import mean_over_groups
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Average, Metric
 from fourfold.summaries.in_memory import InMemorySummary
@@ -112,7 +113,7 @@ def _function_of(metric: Metric) -> Any:
     function: Any = on_labels if metric.needs == "labels" else on_scores
     function.__name__ = function.__qualname__ = metric.name
     function.metric = metric
-    defaults = {**dict.fromkeys((_LOGITS.keyword, "background", *_INPUT_KEYWORDS)), **metric.arguments}
+    defaults = {**dict.fromkeys((_LOGITS.keyword, "within", "background", *_INPUT_KEYWORDS)), **metric.arguments}
     own = [Parameter(name, Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()]
     function.__signature__ = signature(function).replace(
         parameters=[*list(signature(function).parameters.values())[:-1], *own]
@@ -143,10 +144,11 @@ def _checked_value(
     weight: ArrayLike,
     count: ArrayLike,
 ) -> Any:
-    options, part = AS_GIVEN, _PARTS[metric.needs]
+    options, part, within = AS_GIVEN, _PARTS[metric.needs], None
     background: Sequence[Label] = ()
     if parameters:
         background = label_list("background", parameters.pop("background", None))
+        within = parameters.pop("within", None)
         outputs, part = outputs_or_logits(outputs, part, parameters.pop(_LOGITS.keyword, None))
         options = parse_input_options({keyword: parameters.pop(keyword, None) for keyword in _INPUT_KEYWORDS})
         metric = _given(metric, parameters)
@@ -166,7 +168,7 @@ def _checked_value(
             symmetric=metric.symmetric,
             task=options.task,
         )
-    rows = checked_rows(y_true, outputs, part, class_spec, weight, count, options)
+    rows = checked_rows(y_true, outputs, part, class_spec, weight, count, options, within)
     return _value(metric, rows, average, ordered=labels is not None, background=background)
 
 
@@ -193,12 +195,13 @@ def checked_rows(
     weight: ArrayLike,
     count: ArrayLike,
     options: InputOptions = AS_GIVEN,
+    within: ArrayLike = None,
 ) -> Rows:
     """Validate the arguments of a plain function, whose `outputs` have the named role."""
     if "dask" in sys.modules:
         named = {"y_true": y_true, BY_NAME[role].keyword: outputs, "sample_weight": weight, "count": count}
-        y_true, outputs, weight, count = paired(**named)
-    return plain_rows(y_true, outputs, role, class_spec, weight, count, options)
+        y_true, outputs, weight, count, within = paired(**named, within=within)
+    return plain_rows(y_true, outputs, role, class_spec, weight, count, options, within)
 
 
 def paired(**columns: ArrayLike) -> Iterable[ArrayLike]:
@@ -216,10 +219,13 @@ def _value(metric: Metric, rows: Rows, average: Any, ordered: bool = False, back
         metric = metric.averaged(average or "macro")
     metric = for_summary(metric, summary, ordered=ordered, background=background)
     with np.errstate(all="ignore"):
-        measured = metric.measure(summary)
-        notes = metric.explain(summary, measured)
-        if average is None and isinstance(metric, CountMetric):
-            measured = measured._replace(each=metric.guarded(summary.counts)[0])
+        if rows.grouping is not None:
+            measured, notes = mean_over_groups(metric, summary, by_class=average is None)
+        else:
+            measured = metric.measure(summary)
+            notes = metric.explain(summary, measured)
+            if average is None and isinstance(metric, CountMetric):
+                measured = measured._replace(each=metric.guarded(summary.counts)[0])
     for note in notes:
         warn(note.message, UndefinedMetricWarning)
     if average is None:

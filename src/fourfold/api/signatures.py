@@ -22,6 +22,7 @@ class OfLabels(TypedDict, total=False):
     labels: ArrayLike
     sample_weight: ArrayLike
     count: ArrayLike
+    within: ArrayLike
     background: Labels | None
     recode: Mapping[Any, Label] | None
     label_separator: str | None

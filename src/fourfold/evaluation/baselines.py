@@ -35,6 +35,10 @@ def baselines(plan: Plan, estimates: dict[str, Estimate]) -> dict[str, float]:
     summary = plan.summary
     if summary.task == "multilabel":
         return {}
+    if _is_within_groups(summary):  # each group has a constant answer of its own
+        pairs = {metric.name: plan.with_baseline(metric, estimates) for metric in plan.metrics}
+        chances = {metric.name: metric.chance for metric in plan.metrics if isinstance(metric.chance, float)}
+        return chances | {name: pair[1] for name, pair in pairs.items() if pair}
     constant, found = _constant(summary), {}
     for metric in plan.metrics:
         if metric.cost_of:
@@ -45,6 +49,10 @@ def baselines(plan: Plan, estimates: dict[str, Estimate]) -> dict[str, float]:
             if np.isfinite(value) and value != (metric.high if metric.higher_is_better else metric.low):
                 found[metric.name] = value
     return found
+
+
+def _is_within_groups(summary: Summary) -> bool:
+    return summary.design.grouping is not None and summary.design.grouping.over == "groups"
 
 
 def _constant(summary: Summary) -> Summary:
@@ -84,9 +92,9 @@ def _constant_score(metric: Metric, summary: Summary, constant: Summary) -> floa
 def baseline_tests(plan: Plan, estimates: dict[str, Estimate]) -> BaselineTests:
     """Test accuracy against the best constant answer's, if the report holds both."""
     summary, values = plan.summary, plan.with_baseline(counting.accuracy, estimates)
-    if values is None or summary.task == "multilabel":
+    if values is None or summary.task == "multilabel" or _is_within_groups(summary):
         return BaselineTests()
-    simple = summary.design.is_simple
+    simple = summary.design.is_simple and summary.design.grouping is None
     return BaselineTests(paired_p_value(summary), binomial_p_value(summary, *values) if simple else None)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fourfold.decisions.held_out import held_out
 from fourfold.evaluation.findings import Segment
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.plan import Plan
@@ -76,7 +77,7 @@ def _of_parts(
     """`models` holds each model's summary of each part."""
     parts = []
     for first, *others in zip(*models, strict=True):
-        pairs = {name: Pair(first, other) for name, other in zip(rivals, others, strict=True)}
+        pairs = {name: Pair(held_out(first), held_out(other)) for name, other in zip(rivals, others, strict=True)}
         part = Tested({}, first.count, {name: [] for name in rivals}, [])
         for metric in metrics:
             fits = PairedFits(metric, confidence.seed, keep=len(rivals) > 1)

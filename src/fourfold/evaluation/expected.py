@@ -5,6 +5,7 @@ from dataclasses import replace
 from math import hypot, isfinite
 
 from fourfold.decisions.costs import mean_prices
+from fourfold.decisions.held_out import held_out
 from fourfold.decisions.optimism import OptimismCorrection
 from fourfold.decisions.prevalence import at_prevalence, restate
 from fourfold.evaluation.findings import CASES, ByMetric, Decision
@@ -25,6 +26,8 @@ def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str
     expected = [ByMetric() for _ in observed]
     if not plan.has_expected:
         return expected
+    if plan.summary.design.grouping is not None:
+        return _averaged(plan, summaries)
     optimism, confidence = plan.optimism or OptimismCorrection(), plan.settings.confidence
     if confidence.interval == "bootstrap" and plan.goal:  # replicates would not show the noise of the choice
         confidence = confidence._replace(interval="auto")
@@ -53,6 +56,16 @@ def _of_cells(plan: Plan, metric: CountMetric, cells: Cells) -> list[Estimate]:
         return found
     observed = metric.guarded(Counts(*cells.mass))[0].tolist()
     return [_corrected(metric, *each, confidence.z) for each in zip(found, observed, strict=True)]
+
+
+def _averaged(plan: Plan, summaries: Sequence[Summary]) -> list[ByMetric]:
+    """The means over folds or groups, each judged by a threshold that the others chose."""
+    prevalence = plan.settings.prevalence
+    restated = (each if prevalence is None else at_prevalence(each, prevalence) for each in plan.metrics)
+    if not (metrics := [each for each in restated if each is not None]):
+        return [ByMetric() for _ in summaries]
+    found = estimate(metrics, list(map(held_out, summaries)), plan.settings.confidence, by_class=False)
+    return [ByMetric(each.metrics) for each in found]
 
 
 def _moved(cost: Estimate, shift: float) -> Estimate:

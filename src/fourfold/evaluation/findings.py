@@ -146,6 +146,8 @@ class Source:
     ignored: int = 0
     paths: tuple[str, ...] = ()
     command: str = ""
+    # Signs that rows are repeated. A result has them among its notes.
+    cautions: tuple[Note, ...] = field(default=(), compare=False)
     categories: dict[str, list[Label]] = field(default_factory=dict)
 
 

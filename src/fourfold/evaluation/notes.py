@@ -59,6 +59,7 @@ def _grade(auc: Estimate) -> messages.AucGrade:
 
 def source_notes(source: Source) -> Iterator[Note]:
     """Notes on the rows that were left out, which every model of a job shares."""
+    yield from source.cautions
     if source.dropped:
         yield messages.dropped_rows(rows=source.dropped)
     if source.ignored:

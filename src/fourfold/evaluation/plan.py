@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from math import inf
 
 from fourfold.decisions.costs import costs_by_row, costs_by_table
+from fourfold.decisions.held_out import with_held_out
 from fourfold.decisions.optimism import OptimismCorrection, estimate_optimism
 from fourfold.decisions.thresholds import Goal, cautious, choose
 from fourfold.errors import InputError
@@ -107,6 +108,8 @@ def make_plan(summary: Summary, settings: Settings) -> Plan:
         summary = summary.decide(threshold)
     if goal is not None and threshold is not None:
         optimism = estimate_optimism(goal, summary, threshold, settings.confidence.level, settings.confidence.seed)
+        if summary.design.grouping is not None:
+            summary, optimism = with_held_out(goal, summary, optimism, settings.confidence.seed)
     return Plan(summary, settings, _metrics(summary, settings, probabilities), probabilities, goal, optimism)
 
 
@@ -153,6 +156,11 @@ def suited(summary: Summary, settings: Settings) -> Settings:
     if summary.priced_by_row and settings.prevalence is not None:
         raise InputError(
             f"A cost for each row cannot be restated at another prevalence. Use {option('sample_weight')}."
+        )
+    if summary.design.grouping is not None and settings.confidence.interval not in ("auto", "none"):
+        raise InputError(
+            f"The {settings.confidence.interval} interval is for one test set, and these metrics are means over "
+            f"{summary.design.grouping.over}. Leave {option('interval')} out."
         )
     if settings.confidence.interval in ("exact", "wilson") and not summary.design.is_simple:
         raise InputError(

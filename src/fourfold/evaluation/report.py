@@ -9,6 +9,7 @@ import numpy as np
 
 from fourfold.decisions.calibration import Calibration
 from fourfold.errors import InputError
+from fourfold.evaluation.averaging import Averaging, averaging_notes, averaging_of
 from fourfold.evaluation.baselines import baseline_tests, baselines
 from fourfold.evaluation.expected import decision, expect
 from fourfold.evaluation.findings import (
@@ -66,6 +67,8 @@ class Report(Scored, Outputs, Plots):
     confusion
         The truth in rows, with both axes in the order of `labels`. It is None without predictions, for
         multilabel rows, and beyond 2,000 classes. `mistakes` lists its largest errors.
+    averaging
+        With `fold`, `repeat` or `within`: what the metrics are averaged over, their pooled values, and each fold's.
     by_weight
         Whether counts are sums of weights. `design` lists what the intervals allow for, which equal weights are not.
 
@@ -103,6 +106,7 @@ class Report(Scored, Outputs, Plots):
     calibration: Calibration | None
     notes: list[Note]
     source: Source
+    averaging: Averaging | None = None
     reference: dict[str, Label] | None = None
     tested: tuple[str, ...] = ()
     ordered_by: tuple[str, ...] = ()
@@ -189,7 +193,11 @@ def report_on(job: Job, plan: Plan) -> Report:
     ((metrics, by_class, metric_notes),) = estimate(plan.metrics, [summary], confidence)
     (expected,) = expect(plan, [summary], [metrics])
     segments, decided, tests = segment_results(plan, job, about), decision(plan), baseline_tests(plan, metrics)
-    notes = [*source_notes(job.source), *model_notes(plan, metrics, expected, decided, segments.groups)]
+    notes = [
+        *source_notes(job.source),
+        *averaging_notes(plan),
+        *model_notes(plan, metrics, expected, decided, segments.groups),
+    ]
     notes += [*segments.notes, *dict.fromkeys(metric_notes)]
     calibration = None
     if (plan.probabilities or summary.has_confidences) and settings.metrics is None and summary.task != "multilabel":
@@ -228,6 +236,7 @@ def report_on(job: Job, plan: Plan) -> Report:
         calibration=calibration,
         notes=notes,
         source=job.source,
+        averaging=averaging_of(plan),
     )
 
 

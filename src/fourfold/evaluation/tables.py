@@ -14,7 +14,7 @@ _MOST_MISTAKES = 100
 
 def is_by_weight(summary: Summary) -> bool:
     """Whether counts are sums of weights. They are for equal weights too, which are no part of the design."""
-    return summary.design.weighted or summary.unit != 1
+    return "weights" in summary.design.terms or summary.unit != 1
 
 
 def as_given(mass: Any, summary: Summary) -> Array:

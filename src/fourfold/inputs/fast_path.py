@@ -4,6 +4,8 @@ Small calls are nearly all overhead, so vectors that are plainly fine skip `chec
 anything else, including all that must be refused, gets the full checks.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from fourfold.columns import BY_NAME
@@ -13,6 +15,7 @@ from fourfold.inputs.batch import COUNT, TRUTH, WEIGHT, Slot, check_batch
 from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes
 from fourfold.inputs.classes import MAX_CLASSES, ZERO_AND_ONE, Classes
 from fourfold.inputs.encoding import as_flags
+from fourfold.inputs.grouping import WITHIN, with_groups
 from fourfold.inputs.options import AS_GIVEN, InputOptions
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.table import Column, Matrix
@@ -31,13 +34,14 @@ def plain_rows(
     weight: ArrayLike = None,
     count: ArrayLike = None,
     options: InputOptions = AS_GIVEN,
+    within: ArrayLike = None,
 ) -> Rows:
     """Check a plain function's inputs, whose `outputs` have the named role.
 
     `class_spec.symmetric` holds for scores only if they have a column a class.
     """
     are_labels = BY_NAME[role].content == "labels"
-    if class_spec.pos_label is class_spec.labels is weight is count is None and options is AS_GIVEN:
+    if class_spec.pos_label is class_spec.labels is weight is count is within is None and options is AS_GIVEN:
         y_true, outputs = as_vectors(y_true, outputs, role)
         if class_spec.binary is not False and (rows := _ready_binary(y_true, outputs, role)) is not None:
             return rows
@@ -49,10 +53,13 @@ def plain_rows(
         given[WEIGHT] = Column(WEIGHT.keyword, weight)
     if count is not None:
         given[COUNT] = Column(COUNT.keyword, count)
+    if within is not None:
+        given[WITHIN] = Column(WITHIN.keyword, within)
     batch = check_batch(given, options)
     if not are_labels and batch.columns and not isinstance(batch.columns[slot].values, Matrix):
         class_spec = class_spec._replace(symmetric=False)
-    return bind_rows(batch, find_classes(batch, class_spec), ordered=class_spec.labels is not None)
+    rows = bind_rows(batch, find_classes(batch, class_spec), ordered=class_spec.labels is not None)
+    return rows if within is None else with_groups({"": replace(rows, cluster=None)}, batch)[""]
 
 
 def ready_truth(y_true: ArrayLike, y_score: ArrayLike, weight: ArrayLike = None) -> Array | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import fourfold.messages as messages
+from fourfold.errors import InputError
 from fourfold.inputs.grouping import GROUP
 from fourfold.inputs.rows import Weights
 from fourfold.metrics.kinds import ConfusionMetric, CountMetric, RankingMetric, RowMetric
@@ -64,6 +65,15 @@ def group_values(metric: Metric, summary: Summary) -> GroupValues:
     """Compute a metric in each of the summary's groups, once. Call it with NumPy's warnings for division off."""
     key = group_values, metric.name, metric.formula, metric.average, metric.true_classes_only, *metric.arguments.items()
     return summary.remember(key, lambda: _measure(metric, summary.in_memory()))
+
+
+def mean_over_groups(metric: Metric, summary: Summary, *, by_class: bool) -> tuple[Measured, list[Note]]:
+    """The mean over the summary's groups, with each class's if asked for, and the notes on it."""
+    found = group_values(metric, summary)
+    if by_class and found.classes is None and summary.task != "binary":
+        raise InputError(f"The groups times the classes are more than {MOST_CLASS_VALUES:,}. Name an average.")
+    each = None if found.classes is None or not by_class else mean_of(found.classes)
+    return Measured(mean_of(found.values), each=each), list(found.notes(metric))
 
 
 def groups_of(summary: InMemorySummary) -> tuple[Array, int]:

@@ -92,7 +92,7 @@ _LAYOUTS: dict[type, Layout] = {
     Estimate: Layout(if_set=("reason",), added=_why_unbounded),
     Note: Layout(added=lambda note: {"arguments": note.arguments}),
     # Without the command, the same job gives the same JSON however it was run.
-    Source: Layout(omitted=("paths", "categories"), with_curves=("command",)),
+    Source: Layout(omitted=("cautions", "paths", "categories"), with_curves=("command",)),
 }
 
 

@@ -76,6 +76,8 @@ def _estimates(report: Report) -> Iterator[Record]:
             for metric, estimate in estimates.items():
                 where = {"basis": basis, "label": label, "segment": segment}
                 record = {"metric": metric, **_fields(estimate, "value low high method"), **where}
+                if report.averaging is not None and estimates is report.metrics:
+                    record |= {name: getattr(report.averaging, name)[metric] for name in ("pooled", "left_out")}
                 is_tested = segment and metric in report.tested and (basis == "expected") == (metric in expected)
                 yield record | _gap_fields(report.gap(metric, segment)) if is_tested else record
 

@@ -71,7 +71,8 @@ def setting(report: Report, *, threshold: bool = True) -> str:
         text += (
             "; nobody is flagged" if report.flags_nobody else f"; flagged at score\xa0>=\xa0{report.shown_threshold!r}"
         )
-    return f"{text}; intervals allow for {' and '.join(report.design)}." if report.design else f"{text}."
+    text += f"; intervals allow for {' and '.join(report.design)}." if report.design else "."
+    return text if report.averaging is None else f"{text} {report.averaging.meaning}"
 
 
 def note_blocks(notes: Sequence[Note], most: int = 8) -> Section:
@@ -148,11 +149,17 @@ def _metrics(report: Report) -> Section:
         header = ["over all classes" if report.classes else "", "value", interval, "constant answer"]
         baselines = {name: number(value) for name, value in report.baselines.items()}
         rows = [[name, *estimate_cells(report[name]), baselines.get(name, "")] for name in listed]
+        if report.averaging is not None:
+            header.append("pooled")
+            rows = [[*row, number(report.averaging.pooled[name])] for name, row in zip(listed, rows, strict=True)]
     shown: Mapping[str, Estimate] = report.expected or report.metrics
     others = [f"{name}\xa0{number(shown[name].value)}" for name in passing if name in shown]
     if report.calibration is not None and not report.expected:
         others.append(f"calibration\xa0error\xa0{number(report.calibration.ece)}")
-    return [Table(header, rows, "lrlr"), *([Paragraph(f"Also: {', '.join(others)}.", "faint")] if others else [])]
+    return [
+        Table(header, rows, "lrlrr"[: len(header)]),
+        *([Paragraph(f"Also: {', '.join(others)}.", "faint")] if others else []),
+    ]
 
 
 def weakest_first(report: Report) -> tuple[list[str], list[Label]]:

@@ -8,6 +8,7 @@ from fourfold.evaluation.settings import Settings
 from fourfold.inference.estimates import features_needed
 from fourfold.inputs.batch import Slot
 from fourfold.inputs.bins import refuse_quantiles
+from fourfold.inputs.grouping import GROUPING_ROLES
 from fourfold.keywords import option
 from fourfold.metrics.ranked import average_precision
 from fourfold.scale.summary import PartitionedSummary
@@ -27,6 +28,12 @@ def _features_needed(widths: Mapping[Slot, int], settings: Settings) -> Iterator
     for slot, width in widths.items():
         if slot.role == "cluster":
             yield Feature.GROUPED_ROWS, option("cluster"), "evaluate a sample of whole clusters"
+        elif slot.role in GROUPING_ROLES:
+            yield (
+                Feature.GROUPED_ROWS,
+                option(slot.role),
+                f"pass that column as {option('by')} for each one's own value",
+            )
         elif slot.role == "features":
             yield Feature.ROW_RESAMPLING, "A search for weak segments", "search a sample of the rows"
         elif slot.role in ("cost_fp", "cost_fn"):

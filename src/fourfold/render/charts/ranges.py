@@ -98,13 +98,20 @@ def metric_ranges(report: Report, names: Sequence[str]) -> Ranges:
         baseline = nan if isnan(shown.value) else baseline
         cells = [*estimate_cells(shown), "" if isnan(baseline) else number(baseline)]
         cells += [number(observed.value)] * bool(report.expected)
+        cells += [number(report.averaging.pooled[name])] if report.averaging else []
         remarks = [about.meaning, _AVERAGES.get(about.average), shown.reason and f"Here {shown.reason}."]
         if report.expected and name not in report.expected:
             remarks.append("For these rows only.")
         rows.append(_on_its_range(Range(name, shown, cells, baseline, " ".join(filter(None, remarks))), about, axis))
     value = "new rows" if report.expected else "value"
     header = ["metric", value, interval_heading(report.confidence_level), "constant answer", "these rows"]
-    return Ranges("Metrics", header[: 4 + bool(report.expected)], axis, rows, "best constant answer")
+    return Ranges(
+        "Metrics",
+        header[: 4 + bool(report.expected)] + ["pooled"] * bool(report.averaging),
+        axis,
+        rows,
+        "best constant answer",
+    )
 
 
 def class_ranges(report: Report, most: int) -> Ranges | None:

@@ -77,6 +77,8 @@ def assumptions(result: Plotted) -> Iterator[Fact]:
         )
     if report.design:
         yield Fact("Intervals allow for", " and ".join(report.design))
+    if report.averaging is not None:
+        yield Fact("Values", report.averaging.meaning)
 
 
 def _rule(report: Report) -> str:
@@ -133,7 +135,7 @@ def methods(result: Plotted) -> Iterator[Fact]:
         users[f"Interval: {estimate.method}"][name] = None
     for each in result.differences if isinstance(result, Comparison) else []:
         users[f"Difference: {each.method}"][each.metric] = None
-    units = "clusters" if "clusters" in report.design else "rows"
+    units = next((each for each in ("clusters", "groups") if each in report.design), "rows")
     yield Fact(
         "Confidence",
         f"{percent(report.confidence_level)}. Intervals cover the luck of the sample. They assume independent "
