@@ -110,6 +110,11 @@ def undefined_in_a_segment() -> str:
     return "it is undefined in a segment"
 
 
+@_message
+def not_in_baseline() -> str:
+    return "the baseline lacks this segment"
+
+
 # Notes on one metric.
 
 
@@ -496,6 +501,38 @@ def holm_family(*, rivals: int, segments: int) -> str:
 @_note()
 def chosen_thresholds() -> str:
     return "Each model's threshold was chosen on these rows, so the comparison uses what to expect on new rows."
+
+
+@_message
+def unpaired_family(*, segments: int) -> str:
+    correction = f" Bonferroni's correction covers each metric's tests in {segments:,} segments." * (segments > 1)
+    return f"The two reports are taken to be on different, independent rows.{correction}"
+
+
+@_note()
+def prevalence_differs(*, old: float, new: float, moving: Sequence[str], steady: Sequence[str]) -> str:
+    change = (
+        "The shares of the classes differ"
+        if isnan(new)
+        else f"The prevalence went from {percent(old)} to {percent(new)}"
+    )
+    remedy = f" Go by {', '.join(steady)}." if steady else ""
+    return f"{change}, which moves these even if the model is as good: {', '.join(moving)}.{remedy}"
+
+
+@_note()
+def classes_differ(*, labels: Sequence[str]) -> str:
+    return f"Only one of the reports has {listed(labels)}, so their averages are over different classes."
+
+
+@_note()
+def thresholds_differ() -> str:
+    return "The thresholds differ, which moves every metric of the decisions."
+
+
+@_note()
+def unmatched_segments(*, segments: int) -> str:
+    return f"Segments that only one of the reports has, and so are not compared: {segments:,}."
 
 
 @_note()

@@ -172,8 +172,11 @@ def compare(
 @documented(
     min="The least that each metric may be, as in {'recall': 0.9}.",
     max="The most that each metric may be, as in {'fpr': 0.05}.",
-    baseline="Another model's outputs, of the same kind, for `max_drop`.",
+    baseline="For `max_drop`: another model's outputs, of the same kind; or a report on other rows, or its .json file.",
     max_drop="How much worse than the baseline each metric may be, as in {'roc_auc': 0.01}.",
+    max_gap="How far apart any two segments may be in each metric, as in {'recall': 0.1}. Given a `reference`, it is "
+    "one of the two.",
+    min_ratio="The least that the lower of the two may be as a share of the higher, as in {'flag_rate': 0.8}.",
     inconclusive="'pass' or 'fail' settles the conditions whose interval straddles the bound.",
     missing="'drop' leaves out the rows whose truth is missing. A missing output is refused in any case.",
 )
@@ -185,6 +188,8 @@ def check(
     max: Bounds | None = None,
     baseline: ArrayLike = None,
     max_drop: Bounds | None = None,
+    max_gap: Bounds | None = None,
+    min_ratio: Bounds | None = None,
     inconclusive: Literal["pass", "fail"] | None = None,
     y_score: ArrayLike = None,
     y_proba: ArrayLike = None,
@@ -244,7 +249,9 @@ def check(
     >>> ff.check([0, 1] * 5, [0, 1] * 5, min={"recall": 0.9}).status  # perfect, but on ten rows
     'inconclusive'
     """
-    return jobs.run_gate(parse_request(locals()), GateOptions(min, max, baseline, max_drop, inconclusive))
+    return jobs.run_gate(
+        parse_request(locals()), GateOptions(min, max, baseline, max_drop, inconclusive, max_gap, min_ratio)
+    )
 
 
 @documented(

@@ -9,6 +9,7 @@ from fourfold.accumulate.state import job_of_snapshot
 from fourfold.accumulate.state_file import Snapshot
 from fourfold.api.loading import open_job
 from fourfold.api.request import Request, refuse_idle
+from fourfold.api.saved_reports import baseline_report, compare_saved
 from fourfold.api.states import merge_states, state_paths
 from fourfold.decisions.thresholds import choose
 from fourfold.errors import InputError
@@ -36,6 +37,8 @@ def report_on_snapshot(snapshot: Snapshot, overrides: Options, unset: Sequence[s
 
 
 def run_comparison(request: Request) -> Comparison:
+    if (saved := compare_saved(request)) is not None:
+        return saved
     _refuse_states(request)
     settings = parse_settings(request.options, from_text=request.from_text)
     with open_job(request, many_models, settings) as job:
@@ -43,18 +46,20 @@ def run_comparison(request: Request) -> Comparison:
 
 
 def run_gate(request: Request, conditions: GateOptions) -> Check:
-    if conditions.baseline is None and (paths := state_paths(request.data)):
+    earlier = baseline_report(conditions.baseline)
+    alone = conditions.baseline is None or earlier is not None
+    if alone and (paths := state_paths(request.data)):
         snapshot, overrides = merge_states(paths, request)
         settings, gate = parse_gate(conditions, snapshot.report_options.overridden_by(overrides))
         job = job_of_snapshot(snapshot, settings)
         refuse_chosen_rows(job)
-        return run_check(job, settings, gate)
+        return run_check(job, settings, gate, earlier)
     _refuse_states(request)
     settings, gate = parse_gate(conditions, request.options, from_text=request.from_text)
-    models_of = one_model if conditions.baseline is None else partial(baseline_and_model, conditions.baseline)
+    models_of = one_model if alone else partial(baseline_and_model, conditions.baseline)
     with open_job(request, models_of, settings) as job:
         refuse_chosen_rows(job)
-        return run_check(job, settings, gate)
+        return run_check(job, settings, gate, earlier)
 
 
 def run_threshold_choice(request: Request) -> float:

@@ -16,6 +16,7 @@ from fourfold.api.curves import (
 )
 from fourfold.api.opening import load
 from fourfold.api.plots import plot_f_levels
+from fourfold.api.saved_reports import compare_reports
 from fourfold.decisions.calibration import Calibration
 from fourfold.evaluation.check import Check
 from fourfold.evaluation.compare import Comparison, Difference
@@ -36,6 +37,7 @@ __all__ = [
     "check",
     "choose_threshold",
     "compare",
+    "compare_reports",
     "confusion_matrix",
     "cost_curve",
     "decision_curve",

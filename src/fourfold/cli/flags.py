@@ -22,10 +22,13 @@ fourfold report *.ffstate --maximize f1""",
     "counts": "fourfold counts --tp 20 --fp 50 --fn 5 --tn 1000 --cost-fn 10",
     "compare": """\
 fourfold compare preds.csv --truth outcome --score old --score new
-fourfold compare preds.csv --pred old new --cluster patient --by site""",
+fourfold compare preds.csv --pred old new --cluster patient --by site
+fourfold compare september.json october.json""",
     "check": """\
 fourfold check preds.csv --score new --min recall=0.9 --max fpr=0.05
-fourfold check preds.csv --score new --baseline old --max-drop roc_auc=0.01""",
+fourfold check preds.csv --score new --baseline old --max-drop roc_auc=0.01
+fourfold check october.csv --baseline september.json --max-drop recall=0.02
+fourfold check preds.csv --by sex --max-gap recall=0.1 --min-ratio flag_rate=0.8""",
     "show": "fourfold show report.json\nfourfold show report.json -o report.html",
     "metrics": "fourfold metrics\nfourfold metrics mcc",
 }
@@ -159,8 +162,10 @@ def _condition_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("conditions").add_argument
     add("--min", **_many("METRIC=X"), help="the whole interval must be at least this")
     add("--max", **_many("METRIC=X"), help="the whole interval must be at most this")
-    add("--baseline", **_many("COL"), help="another model's outputs, of the same kind")
+    add("--baseline", **_many("COL"), help="another model's outputs, of the same kind; or a saved .json report")
     add("--max-drop", **_many("METRIC=X"), help="how much worse than the baseline it may be")
+    add("--max-gap", **_many("METRIC=X"), help="how far apart any two segments may be")
+    add("--min-ratio", **_many("METRIC=X"), help="the lowest segment as a share of the highest, such as flag_rate=0.8")
     add("--inconclusive", choices=("pass", "fail"), help="settle intervals that straddle their bound")
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import isinf, isnan
+from math import isinf, isnan, nan
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
+import fourfold.messages as messages
 from fourfold.decisions.constraints import Constraint
 from fourfold.errors import InputError
 from fourfold.evaluation.compare import Comparison, compare_plans, plan_models, shared_metrics
@@ -19,14 +20,16 @@ from fourfold.evaluation.plan import Plan, make_plan
 from fourfold.evaluation.report import Report, report_on
 from fourfold.evaluation.settings import Settings
 from fourfold.evaluation.shortfall import uncertainties
+from fourfold.evaluation.unpaired import compare_unpaired, differences, matched_segments
 from fourfold.inference.limits import Uncertainty
 from fourfold.inference.power import rows_needed
+from fourfold.keywords import option
 from fourfold.output import PathName
 from fourfold.render.outputs import Outputs
 from fourfold.results import Estimate
 from fourfold.types import Array, Label
 
-Kind = Literal["min", "max", "max_drop"]
+Kind = Literal["min", "max", "max_drop", "max_gap", "min_ratio"]
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
@@ -36,6 +39,7 @@ class Condition:
 
     `evidence` is what the interval says, and `status` what came of it. Where the interval cannot tell, `certified` is
     the strictest bound that these rows would pass, and `rows_needed` roughly how many would settle this one.
+    With kind `max_gap` or `min_ratio`, `between` holds the two segments that set the value, the lower first.
     """
 
     kind: Kind
@@ -47,6 +51,7 @@ class Condition:
     status: Status
     certified: float | None = None
     rows_needed: int | None = None
+    between: tuple[dict[str, Label], ...] = ()
 
 
 @dataclass(frozen=True, repr=False)
@@ -96,10 +101,18 @@ def failures_first(conditions: Sequence[Condition]) -> list[Condition]:
 
 
 @np.errstate(all="ignore")
-def run_check(job: Job, settings: Settings, gate: Gate) -> Check:
-    """Decide each condition, on all rows and in each segment. The job's last model is gated against its first."""
+def run_check(job: Job, settings: Settings, gate: Gate, earlier: Report | None = None) -> Check:
+    """Decide each condition, on all rows and in each segment.
+
+    The job's last model is gated against its first, or against an `earlier` report on other rows.
+    """
     model = list(job.models)[-1]
-    if gate.changes:
+    if gate.spreads and len(job.segments) < 2:
+        raise InputError(
+            f"{option('max_gap')} and {option('min_ratio')} are bounds between segments. "
+            f"Name a column with two values or more as {option('by')}."
+        )
+    if gate.changes and earlier is None:
         plans = plan_models(job, settings)
         comparison = compare_plans(job, plans, settings)
         report = comparison.reports[model]
@@ -108,6 +121,13 @@ def run_check(job: Job, settings: Settings, gate: Gate) -> Check:
         plan = make_plan(job.models[model], settings.for_model(model, list(job.models)))
         comparison, report = None, report_on(job, plan)
         conditions = list(_bounds(job, plan, report, gate))
+    if earlier is not None:
+        # The baseline's file is an input too, which no output may replace.
+        report = replace(report, source=replace(report.source, paths=report.source.paths + earlier.source.paths))
+        names = [change.metric.name for change in gate.changes]
+        comparison = compare_unpaired({"baseline": earlier, "model": report}, names, source=report.source)
+        conditions += _changes_since(comparison, gate)
+    conditions += _spreads(report, gate, to_reference=settings.reference is not None)
     statuses = {condition.status for condition in conditions}
     status: Status = "fail" if "fail" in statuses else "inconclusive" if "inconclusive" in statuses else "pass"
     return Check(status, conditions, report, comparison)
@@ -115,15 +135,10 @@ def run_check(job: Job, settings: Settings, gate: Gate) -> Check:
 
 def _bounds(job: Job, plan: Plan, report: Report, gate: Gate) -> Iterator[Condition]:
     """Judge the bounds on the model's own metrics."""
-    parts: list[tuple[dict[str, Label], Report | Segment]] = [
-        ({}, report),
-        *((each.by, each) for each in report.groups),
-    ]
     for bound in gate.bounds:
         name, behind = bound.metric.name, None
-        if report.decision.prevalence is not None and name not in report.expected:
-            raise InputError(f"{name} cannot be restated at another prevalence. Check it in a call without one.")
-        for by, part in parts:
+        _check_restated(report, name)
+        for by, part in _parts(report):
             found = _decided("min" if bound.from_below else "max", bound, by, part.on_new_rows(name), gate)
             if _is_open(found):
                 behind = behind or uncertainties(job, plan, name)
@@ -144,6 +159,49 @@ def _changes(job: Job, plans: Mapping[str, Plan], comparison: Comparison, gate: 
             test = part.tests[model][index]
             found = _decided("max_drop", change, part.by, test.estimate(level), gate)
             yield _with_shortfall(found, change, test.uncertainty, part.rows, level) if _is_open(found) else found
+
+
+def _changes_since(comparison: Comparison, gate: Gate) -> Iterator[Condition]:
+    """Judge the same bounds against a report on other rows. A segment that it lacks cannot pass."""
+    earlier, report = comparison.reports.values()
+    matches = matched_segments(earlier, report)
+    if report.groups and not matches:
+        raise InputError(
+            f"With {option('by')}, each condition must hold in every segment, and the baseline has none of these. "
+            f"Make it with the same {option('by')}, or check the drop in a call without one."
+        )
+    for change in gate.changes:
+        _check_restated(report, name := change.metric.name)
+        found = differences(comparison.reports, [(earlier, report), *matches], name)
+        of_part = dict(zip([(), *(tuple(segment.by.values()) for _, segment in matches)], found, strict=True))
+        for by, _ in _parts(report):
+            estimate = Estimate(nan, reason=messages.not_in_baseline())
+            if own := of_part.get(tuple(by.values())):
+                estimate = Estimate(own.value, own.low, own.high, own.method, own.reason)
+            yield _decided("max_drop", change, by, estimate, gate)
+
+
+def _spreads(report: Report, gate: Gate, *, to_reference: bool) -> Iterator[Condition]:
+    """Judge the bounds between any two segments, or between the reference and any other."""
+    for bound in gate.spreads:
+        _check_restated(report, bound.metric.name)
+        tests = report.segment_tests
+        kind: Kind = "min_ratio" if bound.from_below else "max_gap"
+        reference = tests.position(report.reference) if to_reference and report.reference else None
+        estimate, *between = tests.spread(bound.metric.name, reference, ratio=bound.from_below)
+        # The segments where it is defined may be enough to fail it.
+        if not (isnan(estimate.low) or bound.met_by(estimate.low) or bound.met_by(estimate.high)):
+            estimate = estimate._replace(reason=None)
+        yield replace(_decided(kind, bound, {}, estimate, gate), between=tuple(filter(None, between)))
+
+
+def _parts(report: Report) -> list[tuple[dict[str, Label], Report | Segment]]:
+    return [({}, report), *((each.by, each) for each in report.groups)]
+
+
+def _check_restated(report: Report, name: str) -> None:
+    if report.decision.prevalence is not None and name not in report.expected:
+        raise InputError(f"{name} cannot be restated at another prevalence. Check it in a call without one.")
 
 
 def _is_open(condition: Condition) -> bool:

@@ -49,6 +49,7 @@ class Difference:
     """A model's value less the baseline's. `rows_needed` is roughly how many would settle an inconclusive one.
 
     Where Holm's correction adjusts the p-value, the interval is adjusted with it, so that the two agree.
+    `moves_with_prevalence` marks one between reports whose shares of positives differ, which alone would move it.
 
     >>> import fourfold as ff
     >>> truth = [0, 1] * 20
@@ -70,6 +71,7 @@ class Difference:
     verdict: Verdict
     rows_needed: int | None = None
     reason: str | None = None
+    moves_with_prevalence: bool = False
 
     def reversed(self) -> "Difference":
         """The baseline's value less the model's.
@@ -124,6 +126,7 @@ class Comparison(Outputs, ComparisonPlots, PairedResults):
     The verdict goes by the metric `lead`. So do `ranking`, best first, and `contenders`: the models that cannot be
     ruled out as the best. `family` says what Holm's correction covered, and `groups` holds the
     differences in each segment, worst first. Averages are over the classes in the truth, in `reports` too.
+    It is not `paired` if `compare_reports` made it; `rows` then counts those of both reports.
 
     >>> import fourfold as ff
     >>> result = ff.compare([0, 0, 1, 1], y_score={"old": [0.1, 0.6, 0.4, 0.9], "new": [0.1, 0.2, 0.8, 0.9]})
@@ -143,6 +146,7 @@ class Comparison(Outputs, ComparisonPlots, PairedResults):
     ranking: list[str]
     contenders: list[str]
     joint: dict[str, JointEstimate]
+    paired: bool = True
 
     def difference(self, metric: MetricLike, model: str | None = None, other: str | None = None) -> Difference:
         """Return the value of `model` less that of `other`, which is the baseline unless named, in one `metric`.

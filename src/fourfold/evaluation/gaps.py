@@ -165,14 +165,17 @@ class SegmentTests:
         """The largest gap between two segments, or their smallest `ratio`. One of the two may have to be a `reference`.
 
         That value is biased by chance, so its limits are not its own: they are the most extreme ones among the
-        simultaneous intervals of all the signed gaps. A segment where the metric is undefined is left out.
+        simultaneous intervals of all the signed gaps. Where the metric is undefined, it could be anything.
         """
         intervals = self.intervals(name)
-        known = np.array([each.on_new_rows(name).reason is None for each in self.segments]).nonzero()[0]
+        known = np.isfinite(intervals.reaches.value).nonzero()[0]
         if len(known) < 2 or (reference is not None and reference not in known):
             return Spread(Estimate(nan, reason=messages.undefined_in_a_segment()), {}, {})
         pairs = len(known) * (len(known) - 1) // 2 if reference is None else len(known) - 1
-        reaches = Family(pairs, self.level).reaches(intervals)
+        value, down, up = Family(pairs, self.level).reaches(intervals)
+        unmeasured = np.array([each.on_new_rows(name).reason is not None for each in self.segments])
+        down, up = np.where(unmeasured, [value - intervals.low, intervals.high - value], [down, up])
+        reaches = Reaches(value, down, up)
         lower, higher = (known[extremes(reaches.take(known), highest=side)] for side in (False, True))
         if reference is None:
             lower, higher = (each.ravel() for each in np.meshgrid(lower, higher))
@@ -188,8 +191,9 @@ class SegmentTests:
             values, lows, highs = above.minus(below)
             at, limits = values.argmax(), (np.maximum(lows.max(), 0), highs.max())
         estimate = _estimate(*map(float, (values[at], *limits)))
-        if len(known) < len(self.segments):
-            estimate = estimate._replace(reason=messages.undefined_in_a_segment())
+        if unmeasured.any():
+            anything = {"low": 0.0} if ratio else {"high": intervals.high - intervals.low}
+            estimate = estimate._replace(**anything, reason=messages.undefined_in_a_segment())
         return Spread(estimate, self.segments[lower[at]].by, self.segments[higher[at]].by)
 
 

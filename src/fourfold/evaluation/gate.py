@@ -28,14 +28,20 @@ class GateOptions(NamedTuple):
     baseline: ArrayLike = None
     max_drop: Bounds | None = None
     inconclusive: Literal["pass", "fail"] | None = None
+    max_gap: Bounds | None = None
+    min_ratio: Bounds | None = None
 
 
 class Gate(NamedTuple):
-    """Bounds on the model's metrics, bounds on its change from the baseline, and the status of an undecided one."""
+    """Bounds on the model's metrics, bounds on its change from the baseline, and the status of an undecided one.
+
+    `spreads` bound the gap between segments from above, or their ratio from below.
+    """
 
     bounds: list[Constraint]
     changes: list[Constraint]
     inconclusive: Status = "inconclusive"
+    spreads: Sequence[Constraint] = ()
 
 
 def parse_gate(given: GateOptions, options: Options, *, from_text: bool = False) -> tuple[Settings, Gate]:
@@ -45,7 +51,9 @@ def parse_gate(given: GateOptions, options: Options, *, from_text: bool = False)
     bounds = [constraint(name, ">=", bound, known) for name, bound in _pairs(given.min, "min", ">")]
     bounds += [constraint(name, "<=", bound, known) for name, bound in _pairs(given.max, "max", "<")]
     changes = [_allowed_drop(name, drop, known) for name, drop in _pairs(given.max_drop, "max_drop", "<")]
-    if not bounds and not changes:
+    spreads = [_allowed_gap(name, gap, known) for name, gap in _pairs(given.max_gap, "max_gap", "<")]
+    spreads += [_allowed_ratio(name, ratio, known) for name, ratio in _pairs(given.min_ratio, "min_ratio", ">")]
+    if not (bounds or changes or spreads):
         raise InputError(f"There is nothing to check. Give a condition, as in {option('min', {'recall': 0.9})}.")
     if bool(changes) != (given.baseline is not None):
         raise InputError(
@@ -54,9 +62,9 @@ def parse_gate(given: GateOptions, options: Options, *, from_text: bool = False)
         )
     if given.inconclusive not in (None, "pass", "fail"):
         raise InputError(f"inconclusive is {quoted(given.inconclusive)}. Give 'pass' or 'fail'.")
-    named = [*(each.metric for each in (*bounds, *changes)), *(settings.metrics or ())]
+    named = [*(each.metric for each in (*bounds, *changes, *spreads)), *(settings.metrics or ())]
     settings = replace(settings, metrics=tuple({metric.name: metric for metric in named}.values()))
-    return settings, Gate(bounds, changes, given.inconclusive or "inconclusive")
+    return settings, Gate(bounds, changes, given.inconclusive or "inconclusive", spreads)
 
 
 def refuse_chosen_rows(job: Job) -> None:
@@ -81,6 +89,25 @@ def _allowed_drop(wanted: MetricLike, given: object, known: MetricSet) -> Constr
     if drop is None or not 0 <= drop < metric.high - metric.low:
         raise InputError(f"The drop allowed in {metric.name} is {quoted(given)}. Give a small amount, such as 0.01.")
     return Constraint(metric, ">=", -drop) if metric.higher_is_better else Constraint(metric, "<=", drop)
+
+
+def _allowed_gap(wanted: MetricLike, given: object, known: MetricSet) -> Constraint:
+    metric, gap = known.find(wanted), read_number(given)
+    if gap is None or not 0 < gap < metric.high - metric.low:
+        raise InputError(f"The gap allowed in {metric.name} is {quoted(given)}. Give a small amount, such as 0.1.")
+    return Constraint(metric, "<=", gap)
+
+
+def _allowed_ratio(wanted: MetricLike, given: object, known: MetricSet) -> Constraint:
+    metric, ratio = known.find(wanted), read_number(given)
+    if metric.low < 0:
+        raise InputError(f"{metric.name} can be negative, so a ratio means nothing. Use {option('max_gap')}.")
+    if ratio is None or not 0 < ratio < 1:
+        raise InputError(
+            f"The ratio asked of {metric.name} is {quoted(given)}. It is the lowest segment's value over the "
+            "highest's: give a share below 1, such as 0.8."
+        )
+    return Constraint(metric, ">=", ratio)
 
 
 def _pairs(given: Bounds | None, keyword: str, sign: str) -> list[tuple[MetricLike, object]]:

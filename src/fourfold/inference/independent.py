@@ -111,8 +111,13 @@ class Family(NamedTuple):
     level: float = 0.95
 
     @property
+    def each_level(self) -> float:
+        """The confidence level of each one."""
+        return 1 - (1 - self.level) / self.tests
+
+    @property
     def z(self) -> float:
-        return normal_quantile(1 - (1 - self.level) / self.tests)
+        return normal_quantile(self.each_level)
 
     def reaches(self, intervals: Intervals, z: float | Array | None = None) -> Reaches:
         """The simultaneous intervals, or those at the quantile `z`."""
@@ -147,13 +152,13 @@ class Family(NamedTuple):
         return np.asarray(low + (high - low) * np.fmin(before / np.maximum(before - after, 0), 1))
 
 
-def welch_test(first: Intervals, second: Intervals, level: float) -> tuple[float, float, float]:
+def welch_test(first: Intervals, second: Intervals, rows: Sequence[int], level: float) -> tuple[float, float, float]:
     """The textbook limits and p-value of a difference, from two intervals of the value plus and minus z errors."""
     from scipy.special import stdtr, stdtrit
 
     # An interval may have been cut short at one end of the range.
     variances = [float(max(each.reaches.down, each.reaches.up) / each.z) ** 2 for each in (first, second)]
-    df = np.divide(sum(variances) ** 2, variances[0] ** 2 / first.df + variances[1] ** 2 / second.df)
+    df = np.divide(sum(variances) ** 2, np.sum(np.square(variances) / np.subtract(rows, 1)))
     value, error = first.reaches.value - second.reaches.value, np.sqrt(sum(variances))
     reach = stdtrit(df, (1 + level) / 2) * error
     return float(value - reach), float(value + reach), float(2 * stdtr(df, -abs(value) / error))

@@ -169,7 +169,7 @@ def fowlkes_mallows(*cells: Array) -> Any:
     return np.sqrt(precision.raw(*cells) * recall.raw(*cells))
 
 
-@counts("sqrt(recall × specificity)", aliases=("gmean",))
+@counts("sqrt(recall × specificity)", prevalence_free=True, aliases=("gmean",))
 def g_mean(*cells: Array) -> Any:
     """High only if both classes are recognised. Trap: It ignores how rare the positives are."""
     return np.sqrt(recall.raw(*cells) * specificity.raw(*cells))
@@ -179,6 +179,7 @@ def g_mean(*cells: Array) -> Any:
     "mean recall of the classes",
     table=Pooled(lambda *c: average_terms(recall.raw(*c), None), np.divide),
     symmetric=True,
+    prevalence_free=True,
     chance=0.5,
 )
 def balanced_accuracy(*cells: Array) -> Any:
@@ -186,7 +187,7 @@ def balanced_accuracy(*cells: Array) -> Any:
     return (recall.raw(*cells) + specificity.raw(*cells)) / 2
 
 
-@counts("recall + specificity − 1", low=-1.0, chance=0.0, aliases=("informedness", "youden_j"))
+@counts("recall + specificity − 1", low=-1.0, chance=0.0, prevalence_free=True, aliases=("informedness", "youden_j"))
 def youden(*cells: Array) -> Any:
     """How far the ROC point lies above chance. Trap: Its best threshold prices errors by class size."""
     return recall.raw(*cells) - fpr.raw(*cells)
@@ -240,19 +241,21 @@ def kappa(*cells: Array) -> Any:
     return np.divide(*_disagreements(*cells))
 
 
-@counts("recall / fpr", high=inf, odds=True, aliases=("lr_plus", "lr+"))
+@counts("recall / fpr", high=inf, odds=True, prevalence_free=True, aliases=("lr_plus", "lr+"))
 def positive_likelihood_ratio(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """How much an alarm multiplies the odds of a positive. Trap: It is infinite without false alarms."""
     return tp * (fp + tn) / (fp * (tp + fn))
 
 
-@counts("fnr / specificity", high=inf, odds=True, higher_is_better=False, aliases=("lr_minus", "lr-"))
+@counts(
+    "fnr / specificity", high=inf, odds=True, higher_is_better=False, prevalence_free=True, aliases=("lr_minus", "lr-")
+)
 def negative_likelihood_ratio(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """How much an all-clear multiplies the odds of a positive. Trap: Lower is better, and 1 is useless."""
     return fn * (fp + tn) / (tn * (tp + fn))
 
 
-@counts("tp tn / (fp fn)", high=inf, odds=True, aliases=("dor",))
+@counts("tp tn / (fp fn)", high=inf, odds=True, prevalence_free=True, aliases=("dor",))
 def diagnostic_odds_ratio(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """Both likelihood ratios in one number. Trap: It hides which kind of error the model makes."""
     return tp * tn / (fp * fn)

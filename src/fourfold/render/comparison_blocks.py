@@ -1,6 +1,7 @@
 """A comparison or a check, with the verdict first."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil, floor, inf, isnan
 
@@ -25,7 +26,12 @@ def comparison_sections(result: Comparison) -> list[Section]:
     first = result.reports[result.baseline]
     thresholds = {name: report.shown_threshold for name, report in result.reports.items()}
     heading = [Paragraph(what_was_read(result.source, result.rows), "faint")]
-    if len(set(thresholds.values())) == 1:
+    if not result.paired:
+        heading = [
+            Paragraph(f"{name}: {what_was_read(report.source, report.rows)} {setting(report)}", "faint")
+            for name, report in result.reports.items()
+        ]
+    elif len(set(thresholds.values())) == 1:
         heading.append(Paragraph(setting(first), "faint"))
     else:
         heading.append(Paragraph(setting(first, threshold=False), "faint"))
@@ -58,7 +64,11 @@ def _model(result: Comparison, model: str) -> Section:
     own = headline_differences(result, model)
     rows = [[each.metric, number(each.of_baseline), number(each.of_model), *difference_cells(each)] for each in own]
     header = ["", result.baseline, model, "change", interval_heading(result.confidence_level), "p", ""]
+    for row, each in zip(rows, own, strict=True):
+        row[0] += "*" * each.moves_with_prevalence
     table = Table(header, rows, "lrrrlrl", [tone_of(each.verdict) for each in own])
+    if any(each.moves_with_prevalence for each in own):
+        return [table, Paragraph("* It moves with the prevalence, which differs.", "faint")]
     return [table, *(Paragraph(dominance_text(each)) for each in result.dominance if each.model == model)]
 
 
@@ -99,8 +109,18 @@ def _segments(result: Comparison) -> Section:
 
 def condition_text(result: Check, condition: Condition) -> str:
     change = "drop" if result.report.about[condition.metric].higher_is_better else "rise"
-    phrase = {"min": ">=", "max": "<=", "max_drop": f"{change} <="}[condition.kind]
+    phrase = {"min": ">=", "max": "<=", "max_drop": f"{change} <=", "max_gap": "gap <=", "min_ratio": "ratio >="}[
+        condition.kind
+    ]
     return f"{condition.metric} {phrase} {condition.bound:g}"
+
+
+def condition_place(condition: Condition) -> str:
+    """The segment that a condition is judged in, or the two that it is judged between."""
+    if not condition.between:
+        return segment_name(condition.by)
+    lower, higher = condition.between
+    return f"{segment_name(lower)} vs {', '.join(map(str, higher.values()))}"
 
 
 def condition_cells(condition: Condition) -> list[str]:
@@ -128,6 +148,12 @@ def _shortfall(result: Check, condition: Condition) -> str:
     )
 
 
+def _unjudged(result: Check, shown: Sequence[Condition]) -> Section:
+    """Why conditions could not be judged at all, once for each metric and reason."""
+    reasons = {(each.metric, each.estimate.reason): None for each in shown if each.evidence == "inconclusive"}
+    return [Paragraph(f"{result.report.title(name)} cannot be judged: {why}.") for name, why in reasons if why]
+
+
 def check_verdict(result: Check) -> str:
     return messages.check_outcome(status=result.status, conditions=Counter(each.status for each in result.conditions))
 
@@ -139,7 +165,7 @@ def check_sections(result: Check) -> list[Section]:
     rows = []
     for each in shown:
         status = each.status.upper() + "*" * (each.status != each.evidence)
-        rows.append([status, condition_text(result, each), segment_name(each.by), *condition_cells(each)])
+        rows.append([status, condition_text(result, each), condition_place(each), *condition_cells(each)])
     header = [
         "",
         "condition",
@@ -156,7 +182,7 @@ def check_sections(result: Check) -> list[Section]:
             *left_out(len(shown), len(result.conditions), "conditions"),
             *[Paragraph(f"* The interval cannot tell; settled by {option('inconclusive')}.", "faint")] * settled,
         ],
-        [Paragraph(_shortfall(result, each)) for each in undecided],
+        [*(Paragraph(_shortfall(result, each)) for each in undecided), *_unjudged(result, shown)],
         note_blocks(result.comparison.notes if result.comparison else report.notes),
         [Paragraph(check_verdict(result), "strong")],
     ]

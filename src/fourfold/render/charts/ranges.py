@@ -17,6 +17,7 @@ from fourfold.render.charts.axes import Axis, round_axis
 from fourfold.render.charts.models import NothingToPlot, Plotted
 from fourfold.render.comparison_blocks import (
     condition_cells,
+    condition_place,
     condition_text,
     difference_cells,
     headline_differences,
@@ -189,6 +190,7 @@ def gap_ranges(report: Report, most: int) -> Ranges | None:
 
 def _difference(name: str, found: Difference, detail: str = "") -> Range:
     estimate = Estimate(found.value, found.low, found.high)
+    detail += " It moves with the prevalence, which differs." * found.moves_with_prevalence
     return Range(name, estimate, difference_cells(found), 0.0, detail, tone_of(found.verdict, "faint"))
 
 
@@ -239,7 +241,7 @@ def condition_ranges(result: Check, most: int) -> Ranges:
     rows = []
     for each in failures_first(result.conditions)[:most]:
         drops = each.kind == "max_drop" and result.report.about[each.metric].higher_is_better
-        remarks = [segment_name(each.by), "change from the baseline" * (each.kind == "max_drop")]
+        remarks = [condition_place(each), "change from the baseline" * (each.kind == "max_drop")]
         remarks.append("the interval cannot tell; settled as asked" * (each.status != each.evidence))
         row = Range(
             condition_text(result, each),

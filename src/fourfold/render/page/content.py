@@ -51,10 +51,11 @@ def assumptions(result: Plotted) -> Iterator[Fact]:
     reports = reports_of(result)
     report = next(iter(reports.values()))
     decision = report.decision
-    yield Fact("Rows", f"{report.rows:,}")
+    samples = list(reports.values()) if isinstance(result, Comparison) and not result.paired else [report]
+    yield Fact("Rows", ", then ".join(f"{each.rows:,}" for each in samples))
     if report.task == "binary":
         yield Fact("Positive class", str(report.positive))
-        seen = percent(report.prevalence or 0)
+        seen = ", then ".join(percent(each.prevalence or 0) for each in samples)
         stated = decision.prevalence and f"{percent(decision.prevalence)} assumed; {seen} in these rows"
         yield Fact("Prevalence", stated or seen)
     elif not report.is_graded:
