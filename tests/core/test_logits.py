@@ -53,6 +53,12 @@ def test_saturated_logits_rank_like_any_scores(shift, interval):
     assert [group["roc_auc"] for group in found.groups] == [group["roc_auc"] for group in expected.groups]
 
 
+def test_saturated_logits_within_groups():
+    scores, user = LOGITS[:, 1] + 50, np.arange(90) % 3
+    expected = np.mean([roc_auc_score(YES[user == each], scores[user == each]) for each in range(3)])
+    assert ff.roc_auc(YES, y_logits=scores, within=user) == pytest.approx(expected)
+
+
 def test_saturated_models_are_told_apart():
     models = {"old": LOGITS[:, 0] + 50, "new": LOGITS[:, 1] + 50}
     found, expected = (ff.compare(YES, **{kind: models}, metrics="roc_auc") for kind in ("y_logits", "y_score"))

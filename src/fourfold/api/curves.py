@@ -281,7 +281,8 @@ def confusion_matrix(
     """
     options, class_spec = parse_input_options(locals()), ClassSpec(pos_label, labels, binary=False, task=task)
     outputs, role = outputs_or_logits(y_pred, "pred", y_logits)
-    table = confusion_table(with_labels(checked_rows(y_true, outputs, role, class_spec, sample_weight, count, options)))
+    rows = checked_rows(y_true, outputs, role, class_spec, sample_weight, count, options, only_labels=True)
+    table = confusion_table(with_labels(rows))
     if table is None:
         raise InputError("A confusion matrix needs one class a row, and at most 2,000 classes. Use evaluate.")
     return table

@@ -168,7 +168,7 @@ def _checked_value(
             symmetric=metric.symmetric,
             task=options.task,
         )
-    rows = checked_rows(y_true, outputs, part, class_spec, weight, count, options, within)
+    rows = checked_rows(y_true, outputs, part, class_spec, weight, count, options, within, only_labels=of_labels)
     return _value(metric, rows, average, ordered=labels is not None, background=background)
 
 
@@ -196,12 +196,14 @@ def checked_rows(
     count: ArrayLike,
     options: InputOptions = AS_GIVEN,
     within: ArrayLike = None,
+    *,
+    only_labels: bool = False,
 ) -> Rows:
     """Validate the arguments of a plain function, whose `outputs` have the named role."""
     if "dask" in sys.modules:
         named = {"y_true": y_true, BY_NAME[role].keyword: outputs, "sample_weight": weight, "count": count}
         y_true, outputs, weight, count, within = paired(**named, within=within)
-    return plain_rows(y_true, outputs, role, class_spec, weight, count, options, within)
+    return plain_rows(y_true, outputs, role, class_spec, weight, count, options, within, only_labels=only_labels)
 
 
 def paired(**columns: ArrayLike) -> Iterable[ArrayLike]:

@@ -157,7 +157,8 @@ def check_batch(given: Mapping[Slot, Column], options: InputOptions = AS_GIVEN) 
     """
     if is_graded := TRUTH not in given:
         given = with_truth(given, TRUTH, options)
-    given, layout = _flatten(unpack(given, options), options)
+    is_plain = options is AS_GIVEN and _are_flat(given)  # small calls are nearly all overhead
+    given, layout = (given, FLAT) if is_plain else _flatten(unpack(given, options), options)
     batch, nulls = _convert(given)
     if not _common_length(batch.columns):
         return Batch({})
@@ -170,16 +171,20 @@ def check_batch(given: Mapping[Slot, Column], options: InputOptions = AS_GIVEN) 
     return Batch(_validate(batch.columns), batch.excluded, layout) if batch.columns else batch
 
 
+def _are_flat(given: Mapping[Slot, Column]) -> bool:
+    """Whether the truth is plainly one label a row, and no cell of any column a container."""
+    for slot, (_, values, _) in given.items():
+        if type(values) is np.ndarray:
+            if values.dtype.hasobject or (values.ndim != 1 and slot == TRUTH):
+                return False
+        elif type(values) is not list or not values or type(values[0]) not in (int, float, bool):
+            return False
+    return True
+
+
 def _flatten(given: Mapping[Slot, Column], options: InputOptions) -> tuple[Mapping[Slot, Column], Layout]:
     """The columns with a row for each position of nested labels. The first axis is the cluster unless one is given."""
     truth = given[TRUTH]
-    if (
-        type(truth.values) is np.ndarray
-        and truth.values.ndim == 1
-        and options is AS_GIVEN
-        and not truth.values.dtype.hasobject
-    ):
-        return given, FLAT
     nesting = nested.find_nesting(truth, [column for slot, column in given.items() if slot.scope == "model"], options)
     if nesting is None:
         if (axis := options.class_axis) is not None:

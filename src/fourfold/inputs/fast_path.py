@@ -35,10 +35,13 @@ def plain_rows(
     count: ArrayLike = None,
     options: InputOptions = AS_GIVEN,
     within: ArrayLike = None,
+    *,
+    only_labels: bool = False,
 ) -> Rows:
     """Check a plain function's inputs, whose `outputs` have the named role.
 
-    `class_spec.symmetric` holds for scores only if they have a column a class.
+    `class_spec.symmetric` holds for scores only if they have a column a class. `only_labels` says that the
+    outputs will only be turned into predictions, for which logits of many classes need no softmax.
     """
     are_labels = BY_NAME[role].content == "labels"
     if class_spec.pos_label is class_spec.labels is weight is count is within is None and options is AS_GIVEN:
@@ -58,7 +61,15 @@ def plain_rows(
     batch = check_batch(given, options)
     if not are_labels and batch.columns and not isinstance(batch.columns[slot].values, Matrix):
         class_spec = class_spec._replace(symmetric=False)
-    rows = bind_rows(batch, find_classes(batch, class_spec), ordered=class_spec.labels is not None)
+    classes = find_classes(batch, class_spec)
+    if (
+        only_labels
+        and role == "logits"
+        and classes.positive is None
+        and not isinstance(batch.columns[TRUTH].values, Matrix)
+    ):
+        batch.columns[Slot("score")] = batch.columns.pop(slot)
+    rows = bind_rows(batch, classes, ordered=class_spec.labels is not None)
     return rows if within is None else with_groups({"": replace(rows, cluster=None)}, batch)[""]
 
 

@@ -72,6 +72,10 @@ class GroupBatch(InMemorySummary):
         return GroupBatch(self.whole.both_classes, self.group, self.stacked)
 
     @lazy
+    def _by_log_odds(self) -> InMemorySummary:
+        return GroupBatch(self.whole._by_log_odds, self.group, self.stacked)
+
+    @lazy
     def flattened(self) -> InMemorySummary:
         return GroupBatch(self.whole.flattened, self.group.repeat(len(self.classes.labels)), self.stacked)
 
