@@ -557,3 +557,97 @@ def check_outcome(*, status: str, conditions: Mapping[str, int]) -> str:
     words = {"pass": "passed", "fail": "failed", "inconclusive": "inconclusive"}
     tally = ", ".join(f"{conditions[each]:,} {word}" for each, word in words.items() if conditions.get(each))
     return f"{words[status].capitalize()} ({tally})."
+
+
+# Diagnoses.
+
+
+@_message
+def has_value(*, column: str, value: Label | None) -> str:
+    return f"{column} is missing" if value is None else f"{column} = {value}"
+
+
+@_message
+def in_range(*, column: str, low: float | str, high: float | str) -> str:
+    if low == -inf:
+        return f"{column} is not missing" if high == inf else f"{column} <= {high}"
+    return f"{column} >= {low}" if high == inf else f"{low} <= {column} <= {high}"
+
+
+@_message
+def weak_segment(*, metric: str, where: str, value: float, reference: float, baseline: str | None) -> str:
+    if baseline is None:
+        return f"The model is weak where {where}: {metric} {number(value)}, against {number(reference)} elsewhere."
+    return f"The model got worse where {where}: {metric} {number(value)}, against {number(reference)} for {baseline}."
+
+
+@_message
+def more_weak_segments(*, count: int) -> str:
+    return f"{count} more segment{'s' * (count > 1)} held up too."
+
+
+@_message
+def no_weak_segment(*, metric: str, baseline: str | None) -> str:
+    how = "is worse than elsewhere" if baseline is None else f"fell from {baseline}, and by more than elsewhere"
+    return f"No segment was found in which {metric} {how}."
+
+
+@_message
+def nothing_searched(*, too_few_rows: bool) -> str:
+    why = "there are too few rows or clusters" if too_few_rows else "every column was left out"
+    return f"Nothing was searched: {why}."
+
+
+@_message
+def could_have_missed(*, gaps: Mapping[float, float]) -> str:
+    if not (sizes := [f"{number(abs(gap))} in {percent(share)}" for share, gap in gaps.items() if not isnan(gap)]):
+        return "A gap of any size could have been missed."
+    return f"A gap could have been missed if it is under {', or '.join([f'{sizes[0]} of the rows', *sizes[1:]])}."
+
+
+@_message
+def on_all_rows(*, metric: str, estimate: Estimate, change: Estimate | None) -> str:
+    if isnan(estimate.value):
+        return f"On all rows {metric} is undefined: {estimate.reason}."
+    moved = "" if change is None else f", a change of {signed(change.value)}"
+    shown = between(*(estimate.low, estimate.high) if change is None else (change.low, change.high))
+    return f"On all rows {metric} is {number(estimate.value)}{moved}{f' ({shown})' * bool(shown)}."
+
+
+@_message
+def search_method(*, columns: int, searched_rows: int, held_out_rows: int, candidates: int, by_cluster: bool) -> str:
+    return (
+        f"Searched {columns:,} column{'s' * (columns != 1)} on {searched_rows:,} rows, and tested {candidates} "
+        f"candidate{'s' * (candidates != 1)} on the other {held_out_rows:,}"
+        f"{', which share no cluster with them' * by_cluster}."
+    )
+
+
+@_message
+def held_out_figures(*, has_baseline: bool) -> str:
+    mix = "" if has_baseline else " Elsewhere means the other rows, at the segment's own mix of classes."
+    return f"Values and gaps come from those, and the intervals hold together.{mix}"
+
+
+@_message
+def worst_rows_title(*, baseline: str | None) -> str:
+    if baseline is None:
+        return "The most confident errors."
+    return f"The rows on which the model and {baseline} disagree, starting with those that it broke."
+
+
+@_note()
+def columns_left_out(*, columns: Sequence[str], why: str) -> str:
+    reasons = {
+        "id": "looks like an id, since no value recurs in enough rows or clusters",
+        "constant": "has only one value",
+        "lists": "has several values a row",
+        "truth": "gives away the truth",
+        "answer": "repeats the model's answer",
+    }
+    return f"Not searched: {listed(columns, 30)}. {'Each' if len(columns) > 1 else 'It'} {reasons[why]}."
+
+
+@_note()
+def only_some_paired(*, most: int) -> str:
+    return f"Every column was searched alone, but only the {most} most promising were searched in pairs."

@@ -12,6 +12,7 @@ from fourfold.api.request import parse_request
 from fourfold.errors import InputError
 from fourfold.evaluation.check import Check
 from fourfold.evaluation.compare import Comparison
+from fourfold.evaluation.diagnosis import Diagnosis
 from fourfold.evaluation.gate import Bounds, GateOptions
 from fourfold.evaluation.naming import SegmentLike
 from fourfold.evaluation.options import Constraints, Interval, Labels, Metrics, OnMissing, Options, Renames, Threshold
@@ -252,6 +253,77 @@ def check(
     return jobs.run_gate(
         parse_request(locals()), GateOptions(min, max, baseline, max_drop, inconclusive, max_gap, min_ratio)
     )
+
+
+@documented(
+    "diagnose does not take it. Use evaluate for that.",
+    features="The columns to search, of any type: names in `data`, by default all its other columns; or a frame or a "
+    "mapping of arrays. A missing value is a value like any other.",
+    baseline="Another model's outputs, of the same kind. The search is then for where this model got worse.",
+    worst_rows="How many of the worst rows to list in the text, the JSON and the page, which by default hold none.",
+    metrics="The first is searched by, and the others are given for each segment. By default it is the cost if there "
+    "are prices, else the AUC if there are scores, else accuracy.",
+    confidence_level="0.95 by default: chance alone then gives a finding at most 5% of the time.",
+    random_state="The seed of the split into rows to search and rows to test on; 0 by default.",
+    memory_limit="Bytes, or a size such as '1GB', for the whole process. Rows beyond it are refused.",
+)
+def diagnose(
+    y_true: ArrayLike = None,
+    y_pred: ArrayLike = None,
+    *,
+    features: ArrayLike = None,
+    baseline: ArrayLike = None,
+    worst_rows: int | None = None,
+    y_score: ArrayLike = None,
+    y_proba: ArrayLike = None,
+    y_logits: ArrayLike = None,
+    y_confidence: ArrayLike = None,
+    correct: ArrayLike = None,
+    data: Data = None,
+    sample_weight: ArrayLike = None,
+    count: ArrayLike = None,
+    cluster: ArrayLike = None,
+    row_id: ArrayLike = None,
+    pos_label: Label | None = None,
+    labels: ArrayLike = None,
+    threshold: Threshold | None = None,
+    metrics: Metrics | None = None,
+    background: Labels | None = None,
+    beta: float | None = None,
+    cost_fp: float | ArrayLike = None,
+    cost_fn: float | ArrayLike = None,
+    costs: ArrayLike = None,
+    maximize: MetricLike | None = None,
+    subject_to: Constraints | None = None,
+    cautious: bool | None = None,
+    confidence_level: float | None = None,
+    random_state: int | None = None,
+    task: Task | None = None,
+    ignore: Labels | None = None,
+    recode: Renames | None = None,
+    label_separator: str | None = None,
+    missing: OnMissing | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    join: PathName | Sequence[PathName] | None = None,
+    on: str | None = None,
+    in_order: bool | None = None,
+    unmatched: OnMissing | None = None,
+    memory_limit: int | str | None = None,
+    spill_dir: PathName | None = None,
+) -> Diagnosis:
+    """Find the segments in which a model is weak: one or two conditions on other columns.
+
+    Half of the rows, or of the clusters, are searched. What is found there is tested and measured on the other half.
+
+    >>> import numpy as np, fourfold as ff
+    >>> truth, age = np.arange(2000) % 2, np.arange(2000) // 40 + 30
+    >>> guess = np.where((age >= 71) & (np.arange(2000) % 5 < 2), 1 - truth, truth)
+    >>> ff.diagnose(truth, guess, features={"age": age}).segments[0].name
+    'age >= 71'
+    """
+    return jobs.run_diagnosis(parse_request(locals()), baseline, worst_rows)
 
 
 @documented(

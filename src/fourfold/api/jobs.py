@@ -1,6 +1,7 @@
-"""Running a request: a report, a comparison, a check or the choice of a threshold."""
+"""Running a request: a report, a comparison, a check, a diagnosis or the choice of a threshold."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,16 +12,21 @@ from fourfold.api.loading import open_job
 from fourfold.api.request import Request, refuse_idle
 from fourfold.api.saved_reports import baseline_report, compare_saved
 from fourfold.api.states import merge_states, state_paths
+from fourfold.columns import BY_NAME
 from fourfold.decisions.thresholds import choose
 from fourfold.errors import InputError
 from fourfold.evaluation.check import Check, run_check
 from fourfold.evaluation.compare import Comparison, compare_models
+from fourfold.evaluation.diagnosis import Diagnosis, diagnose_model
 from fourfold.evaluation.gate import GateOptions, parse_gate, refuse_chosen_rows
 from fourfold.evaluation.options import Options
 from fourfold.evaluation.plan import find_goal, suited
 from fourfold.evaluation.report import Report, assess
 from fourfold.evaluation.settings import parse_settings
-from fourfold.sources.selection import baseline_and_model, many_models, one_model
+from fourfold.evaluation.worst_rows import check_row_count
+from fourfold.keywords import option
+from fourfold.sources.selection import OTHER_COLUMNS, baseline_and_model, many_models, one_model
+from fourfold.types import ArrayLike
 
 
 def run_report(request: Request) -> Report:
@@ -60,6 +66,17 @@ def run_gate(request: Request, conditions: GateOptions) -> Check:
     with open_job(request, models_of, settings) as job:
         refuse_chosen_rows(job)
         return run_check(job, settings, gate, earlier)
+
+
+def run_diagnosis(request: Request, baseline: ArrayLike, worst_rows: int | None) -> Diagnosis:
+    for path in state_paths(request.data):
+        raise InputError(f"{path} is a saved state, which has no columns to search. Give the files of rows.")
+    settings = parse_settings(request.options, from_text=request.from_text)
+    listed = 0 if worst_rows is None else check_row_count(worst_rows, option("worst_rows"))
+    request = replace(request, columns={BY_NAME["features"]: OTHER_COLUMNS, **request.columns})
+    models_of = one_model if baseline is None else partial(baseline_and_model, baseline)
+    with open_job(request, models_of, settings) as job:
+        return diagnose_model(job, settings, listed)
 
 
 def run_threshold_choice(request: Request) -> float:

@@ -1,6 +1,6 @@
 """The public names that `fourfold` loads on first use."""
 
-from fourfold.api.calls import Accumulator, check, choose_threshold, compare, evaluate, from_counts
+from fourfold.api.calls import Accumulator, check, choose_threshold, compare, diagnose, evaluate, from_counts
 from fourfold.api.curves import (
     calibration,
     confusion_matrix,
@@ -20,9 +20,11 @@ from fourfold.api.saved_reports import compare_reports
 from fourfold.decisions.calibration import Calibration
 from fourfold.evaluation.check import Check
 from fourfold.evaluation.compare import Comparison, Difference
+from fourfold.evaluation.diagnosis import Diagnosis, WeakSegment
 from fourfold.evaluation.gaps import Gap
 from fourfold.evaluation.report import Report
 from fourfold.metrics.curves import Curve
+from fourfold.subgroups.features import Range
 
 __all__ = [
     "Accumulator",
@@ -30,9 +32,12 @@ __all__ = [
     "Check",
     "Comparison",
     "Curve",
+    "Diagnosis",
     "Difference",
     "Gap",
+    "Range",
     "Report",
+    "WeakSegment",
     "calibration",
     "check",
     "choose_threshold",
@@ -42,6 +47,7 @@ __all__ = [
     "cost_curve",
     "decision_curve",
     "det_curve",
+    "diagnose",
     "evaluate",
     "from_counts",
     "gain_curve",

@@ -18,9 +18,7 @@ from fourfold.words import printable
 
 if TYPE_CHECKING:
     from fourfold.api.request import Caller
-    from fourfold.evaluation.check import Check
-    from fourfold.evaluation.compare import Comparison
-    from fourfold.evaluation.report import Report
+    from fourfold.render.text import Result
 
 FAULT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 # The catalogue is a list to scroll or search, so its formulas are not cut to fit a screen.
@@ -113,10 +111,12 @@ def _run(command: str, options: dict[str, Any], words: Sequence[str]) -> int:
         arguments = {"data": [state]}
     with progress_bar() as progress:
         result = _result(command, arguments, Caller(words, progress))
+    if plots is not None:
+        if not hasattr(result, "save_plots"):
+            raise InputError("A diagnosis has no figures. Write its page with -o and a .html file.")
+        result.save_plots(plots)
     for path in outputs:
         result.save(path, curves=curves)
-    if plots is not None:
-        result.save_plots(plots)
     if as_json:
         print(result.to_json(curves=curves))
     else:
@@ -124,7 +124,7 @@ def _run(command: str, options: dict[str, Any], words: Sequence[str]) -> int:
     return 0 if command == "show" else int(getattr(result, "exit_code", 0))
 
 
-def _result(command: str, arguments: dict[str, Any], caller: "Caller") -> "Report | Comparison | Check":
+def _result(command: str, arguments: dict[str, Any], caller: "Caller") -> "Result":
     from fourfold.api import jobs
     from fourfold.api.opening import load
     from fourfold.api.request import parse_request
@@ -137,6 +137,8 @@ def _result(command: str, arguments: dict[str, Any], caller: "Caller") -> "Repor
         cells = {name: arguments[name] for name in ("tp", "fp", "fn", "tn")}
         arguments |= rows_of_table(None, cells, arguments.get("labels"), arguments.get("pos_label"))
     request = parse_request(arguments, caller)
+    if command == "diagnose":
+        return jobs.run_diagnosis(request, arguments.get("baseline"), arguments.get("worst_rows"))
     if command == "check":
         return jobs.run_gate(request, GateOptions._make(map(arguments.get, GateOptions._fields)))
     return jobs.run_comparison(request) if command == "compare" else jobs.run_report(request)

@@ -29,6 +29,10 @@ fourfold check preds.csv --score new --min recall=0.9 --max fpr=0.05
 fourfold check preds.csv --score new --baseline old --max-drop roc_auc=0.01
 fourfold check october.csv --baseline september.json --max-drop recall=0.02
 fourfold check preds.csv --by sex --max-gap recall=0.1 --min-ratio flag_rate=0.8""",
+    "diagnose": """\
+fourfold diagnose preds.csv --features age site
+fourfold diagnose preds.csv --metric recall --cluster patient -o weak.html
+fourfold diagnose preds.csv --score new --baseline old --id case --worst-rows 20""",
     "show": "fourfold show report.json\nfourfold show report.json -o report.html",
     "metrics": "fourfold metrics\nfourfold metrics mcc",
 }
@@ -37,6 +41,7 @@ _SUMMARIES = {
     "counts": "evaluate a ready confusion matrix",
     "compare": "say whether models beat the first one",
     "check": "gate a model in CI",
+    "diagnose": "find the segments in which a model is weak",
     "show": "print or draw a result that was saved as JSON",
     "metrics": "list the metrics, or explain one",
 }
@@ -101,6 +106,8 @@ def parse(words: list[str]) -> dict[str, Any]:
         if name in words:  # the others' flags would only slow the start
             command.register("action", None, _Once)
             _add_flags(command, name)
+            if name == "diagnose":
+                _drop_flags_beyond_diagnose(command)
     options, unknown = parser.parse_known_args(words or ["--help"])
     if unknown:
         command = commands.choices[options.command]
@@ -130,10 +137,25 @@ def _add_flags(command: argparse.ArgumentParser, name: str) -> None:
         _column_flags(command, name)
     if name == "check":
         _condition_flags(command)
+    if name == "diagnose":
+        _search_flags(command)
     _decision_flags(command, name)
     _result_flags(command, saves=name == "report")
     if name != "counts":
         _file_flags(command)
+
+
+def _drop_flags_beyond_diagnose(command: argparse.ArgumentParser) -> None:
+    """Keep only the flags whose keywords the call takes, and those about its output."""
+    from inspect import signature
+
+    from fourfold.api.calls import diagnose
+
+    taken = {*signature(diagnose).parameters, "help", "json", "output", "threads"}
+    for action in (action for action in command._actions if action.dest not in taken):
+        action.help = argparse.SUPPRESS
+        for flag in action.option_strings:
+            del command._option_string_actions[flag]
 
 
 def _many(metavar: str) -> dict[str, Any]:
@@ -167,6 +189,12 @@ def _condition_flags(command: argparse.ArgumentParser) -> None:
     add("--max-gap", **_many("METRIC=X"), help="how far apart any two segments may be")
     add("--min-ratio", **_many("METRIC=X"), help="the lowest segment as a share of the highest, such as flag_rate=0.8")
     add("--inconclusive", choices=("pass", "fail"), help="settle intervals that straddle their bound")
+
+
+def _search_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("search").add_argument
+    add("--baseline", **_many("COL"), help="another model's outputs: find where this one got worse")
+    add("--worst-rows", type=int, metavar="N", help="also list so many of the worst rows")
 
 
 def _decision_flags(command: argparse.ArgumentParser, name: str) -> None:

@@ -204,7 +204,7 @@ def compare_models(job: Job, settings: Settings) -> Comparison:
 
 def plan_models(job: Job, settings: Settings) -> dict[str, Plan]:
     """Settle each model's threshold and metrics."""
-    return {name: _plan(job, name, settings) for name in job.models}
+    return {name: comparable_plan(job, name, settings) for name in job.models}
 
 
 def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Comparison:
@@ -271,7 +271,7 @@ def _ranked(
     return [names[at] for at in order], [names[at] for at in order if kept[at]]
 
 
-def _plan(job: Job, model: str, settings: Settings) -> Plan:
+def comparable_plan(job: Job, model: str, settings: Settings) -> Plan:
     """One model's plan, with averages over the truth's classes: a stray prediction must not add a class to one."""
     plan = make_plan(job.models[model], settings.for_model(model, list(job.models)))
     metrics = [

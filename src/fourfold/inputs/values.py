@@ -4,8 +4,7 @@ import re
 
 import numpy as np
 
-from fourfold.errors import InputError
-from fourfold.inputs.arrays import to_plain
+from fourfold.inputs.arrays import UnevenRows, to_plain
 from fourfold.inputs.encoding import code_type, encode, look_up
 from fourfold.inputs.table import Categorical, Column, Matrix, Values
 from fourfold.types import Array
@@ -17,10 +16,8 @@ def plain_values(column: Column) -> Values:
     """A column free of its library, with each null as NaN, NaT or None. One that holds lists becomes a `Matrix`."""
     try:
         values, nulls = to_plain(column.values, column.name)
-    except InputError:
-        if not hasattr(column.values, "to_numpy"):
-            raise
-        return Matrix(np.empty((len(column.values), 0)))  # a table's column of lists that differ in length
+    except UnevenRows:
+        return Matrix(np.empty((len(column.values), 0)))
     if nulls is None or not nulls.any() or isinstance(values, Matrix):
         return values
     if isinstance(values, Categorical):

@@ -11,6 +11,7 @@ from typing import Any
 import fourfold.messages as messages
 from fourfold.evaluation.check import Condition
 from fourfold.evaluation.compare import Comparison, Difference
+from fourfold.evaluation.diagnosis import Diagnosis, WeakSegment
 from fourfold.evaluation.findings import ClassResult, Curves, Source
 from fourfold.evaluation.gaps import Gap
 from fourfold.evaluation.report import Report
@@ -87,6 +88,8 @@ _LAYOUTS: dict[type, Layout] = {
     ClassResult: Layout(with_curves=("curves",)),
     Curves: Layout(cached=("roc_band", "precision_band")),
     Comparison: Layout(renamed={"reports": "models"}, added=lambda result: {"verdict": result.verdict}),
+    Diagnosis: Layout(added=lambda result: {"verdict": result.verdict}),
+    WeakSegment: Layout(added=lambda segment: {"name": segment.name}),
     Difference: Layout(if_set=("reason",)),
     Condition: Layout(flattened=("estimate",)),
     Estimate: Layout(if_set=("reason",), added=_why_unbounded),

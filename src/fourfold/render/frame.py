@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, Literal
+from operator import attrgetter
+from typing import Any, Literal, get_args
 
 import narwhals.stable.v2 as nw
 
 from fourfold.errors import InputError, listed, quoted
 from fourfold.evaluation.check import Check
 from fourfold.evaluation.compare import Comparison
+from fourfold.evaluation.diagnosis import Diagnosis
 from fourfold.evaluation.findings import ByMetric
 from fourfold.evaluation.gaps import Gap
 from fourfold.evaluation.report import Report
@@ -17,21 +19,21 @@ from fourfold.render.text import Result
 from fourfold.types import Label
 from fourfold.words import segment_name
 
-_LIBRARIES = ("pandas", "polars", "pyarrow")
+Library = Literal["pandas", "polars", "pyarrow"]
+_LIBRARIES = get_args(Library)
 
 # A row of the table. Its "segment" holds the segment's value by key, and is empty for all rows together.
 Record = dict[str, Any]
 
 
-def as_frame(result: Result, library: Literal["pandas", "polars", "pyarrow"] | None = None) -> Any:
-    """Return a result as a frame of this library: by default pandas if it is installed, else Polars."""
+def as_frame(columns: dict[str, list[Any]], library: Library | None = None) -> Any:
+    """Return columns as a frame of this library: by default pandas if it is installed, else Polars."""
     if library is None:
         library = "pandas" if find_spec("pandas") else "polars"
     if library not in _LIBRARIES:
         raise InputError(f"library is {quoted(library)}. Give one of {listed(_LIBRARIES)}.")
     if not find_spec(library):
         raise InputError(f"{library} is not installed. Run: pip install {library}")
-    columns = columns_of(result)
     if library == "pandas":
         pd = import_module(library)
 
@@ -44,6 +46,8 @@ def as_frame(result: Result, library: Literal["pandas", "polars", "pyarrow"] | N
 
 def columns_of(result: Result) -> dict[str, list[Any]]:
     """Return a result's table. `segment` names each row's segment, and a column for each of its keys follows."""
+    if isinstance(result, Diagnosis):
+        return _weak_segments(result)
     if isinstance(result, Report):
         records = list(_estimates(result))
     else:
@@ -60,7 +64,7 @@ def columns_of(result: Result) -> dict[str, list[Any]]:
 
 
 def _is_whole(values: list[Any]) -> bool:
-    return isinstance(next((each for each in values if each is not None), None), int)
+    return {type(each) for each in values if each is not None} in ({int}, {bool})
 
 
 def _fields(record: object, names: str) -> Record:
@@ -92,6 +96,16 @@ def _differences(result: Comparison) -> Iterator[Record]:
         for each in part.differences:
             figures = _fields(each, "model baseline metric value low high p_value p_adjusted method verdict")
             yield {**figures, "segment": part.by}
+
+
+def _weak_segments(found: Diagnosis) -> dict[str, list[Any]]:
+    """A row for each segment. The columns are there even if no segment is."""
+    attributes = {"segment": "name", "rows": "rows", "held_out_rows": "held_out_rows"}
+    attributes |= {name: f"estimate.{name}" for name in ("value", "low", "high", "method")}
+    attributes |= {"reference": "reference.value", "gap": "gap.value", "gap_low": "gap.low", "gap_high": "gap.high"}
+    attributes |= {"p_adjusted": "p_adjusted"}
+    columns = {name: list(map(attrgetter(path), found.segments)) for name, path in attributes.items()}
+    return {"metric": [found.lead] * len(found.segments), **columns}
 
 
 def _conditions(result: Check) -> Iterator[Record]:

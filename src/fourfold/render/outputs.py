@@ -7,6 +7,7 @@ from fourfold.errors import InputError
 from fourfold.output import PathName, write_whole
 
 if TYPE_CHECKING:
+    from fourfold.render.frame import Library
     from fourfold.render.text import Result
 
 FORMATS = {
@@ -37,7 +38,7 @@ def _is_large(data: dict[str, Any]) -> bool:
 
 
 class Outputs:
-    """The formats that a report, a comparison and a check all have."""
+    """The formats that every result has."""
 
     @property
     def _result(self) -> "Result":
@@ -112,9 +113,15 @@ class Outputs:
         >>> ff.from_counts(tp=20, fp=50, fn=5, tn=1000, metrics="recall").to_frame("polars").row(0)[:2]
         ('recall', 0.8)
         """
+        from fourfold.render.frame import columns_of
+
+        return self._as_frame(columns_of(self._result), library)
+
+    @staticmethod
+    def _as_frame(columns: dict[str, list[Any]], library: "Library | None") -> Any:
         from fourfold.render.frame import as_frame
 
-        return as_frame(self._result, library)
+        return as_frame(columns, library)
 
     def to_csv(self) -> str:
         """Return the table of `to_frame` as CSV text. Text that a spreadsheet would run gets an apostrophe first.

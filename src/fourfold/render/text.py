@@ -6,20 +6,24 @@ from typing import NamedTuple
 
 from fourfold.evaluation.check import Check
 from fourfold.evaluation.compare import Comparison
+from fourfold.evaluation.diagnosis import Diagnosis
 from fourfold.evaluation.report import Report
 from fourfold.render.blocks import Paragraph, Section, Table, Tone
 from fourfold.render.comparison_blocks import check_sections, comparison_sections
+from fourfold.render.diagnosis_blocks import diagnosis_sections
 from fourfold.render.report_blocks import report_sections
 from fourfold.render.segment_blocks import segment_sections
 from fourfold.words import printable
 
 WIDTH = 80
 
-Result = Report | Comparison | Check
+Result = Report | Comparison | Check | Diagnosis
 
 
 def sections_of(result: Result) -> list[Section]:
     """Any result as paragraphs and tables."""
+    if isinstance(result, Diagnosis):
+        return diagnosis_sections(result)
     if isinstance(result, Report):
         return report_sections(result, segment_sections(result))
     return comparison_sections(result) if isinstance(result, Comparison) else check_sections(result)

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 Given = Mapping[ColumnRole, ArrayLike]
 # The outputs of each model, by its name. A single model's name is "".
 Models = dict[str, dict[ColumnRole, ArrayLike]]
+# Given for a role that takes any number of columns, it stands for all those that no other role has.
+OTHER_COLUMNS = object()
 
 
 class Named(NamedTuple):
@@ -212,7 +214,12 @@ def fill_slots(
         for role, values in outputs.items():
             slots |= _output_slots(Slot(role.name, name), located(values), alone=len(outputs) == 1)
     for role, values in given.items():
-        if role.scope == "many":
+        if values is OTHER_COLUMNS:
+            used = {name for each in slots.values() if isinstance(each, Named) for name in each.names}
+            if not (others := [name for name in columns if name not in used]):
+                raise InputError(f"There are no other columns to search. Pass some as {option(role.keyword)}.")
+            slots |= {Slot(role.name, str(name)): Named((name,)) for name in others}
+        elif role.scope == "many":
             slots |= {Slot(role.name, name): each for name, each in _by_name(role, located(values)).items()}
     return slots
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fourfold.evaluation.check import Check, failures_first
 from fourfold.evaluation.compare import Comparison, Difference
+from fourfold.evaluation.diagnosis import Diagnosis
 from fourfold.evaluation.findings import MetricInfo, shown_name
 from fourfold.evaluation.report import Report
 from fourfold.keywords import option
@@ -23,6 +24,7 @@ from fourfold.render.comparison_blocks import (
     headline_differences,
     value_heading,
 )
+from fourfold.render.diagnosis_blocks import reference_heading, weak_gap_cells
 from fourfold.render.report_blocks import estimate_cells, interval_heading, weakest_first
 from fourfold.render.segment_blocks import (
     gap_cells,
@@ -186,6 +188,18 @@ def gap_ranges(report: Report, most: int) -> Ranges | None:
         ]
     header = ["segment", "gap", interval_heading(report.confidence_level), "ratio", "verdict"]
     return Ranges("Gaps", header, axis, rows, "no gap", len(tested) - len(rows))
+
+
+def weak_ranges(found: Diagnosis) -> Ranges:
+    """A diagnosis's segments, each beside what it fell below."""
+    name, interval, rows = found.report.title(found.lead), interval_heading(found.report.confidence_level), []
+    for each in found.segments:
+        cells = [*estimate_cells(each.estimate), number(each.reference.value), "{} ({})".format(*weak_gap_cells(each))]
+        facts = [f"{each.rows:,} rows, {percent(each.rows / found.report.rows)} of all"]
+        facts += [f"{found.report.title(other)} {number(own.value)}" for other, own in each.metrics.items()][1:]
+        rows.append(Range(each.name, each.estimate, cells, each.reference.value, "; ".join(facts), "bad"))
+    header = ["where", name, interval, reference_heading(found), "gap"]
+    return Ranges("Weak segments", header, _spanning(name, rows), rows, reference_heading(found))
 
 
 def _difference(name: str, found: Difference, detail: str = "") -> Range:

@@ -12,8 +12,8 @@ from markupsafe import Markup
 
 from fourfold import words
 from fourfold.evaluation.check import Check
-from fourfold.evaluation.compare import Comparison
-from fourfold.render import comparison_blocks, report_blocks, segment_blocks
+from fourfold.evaluation.diagnosis import Diagnosis
+from fourfold.render import comparison_blocks, diagnosis_blocks, report_blocks, segment_blocks
 from fourfold.render.charts import heat, marks, ranges, trends
 from fourfold.render.page import cases, content, explorer, formulas, paths, rerun
 from fourfold.render.text import Result
@@ -34,8 +34,9 @@ def notebook_fragment(result: Result) -> str:
 
 
 def _render(template: str, result: Result, **context: Any) -> str:
-    kind = "check" if isinstance(result, Check) else "comparison" if isinstance(result, Comparison) else "report"
-    subject = (result.comparison or result.report) if isinstance(result, Check) else result
+    kind = type(result).__name__.lower()
+    subject = result.report if isinstance(result, Diagnosis) else result
+    subject = (subject.comparison or subject.report) if isinstance(subject, Check) else subject
     headline, deck = content.opening(result)
     context |= {"kind": kind, "result": result, "subject": subject, "headline": headline, "deck": deck}
     return _environment().get_template(template).render(context, style=Markup(_style()), script=Markup(_script()))
@@ -92,6 +93,7 @@ def _environment() -> Environment:
         cases=cases,
         content=content,
         ranges=ranges,
+        diagnosis_blocks=diagnosis_blocks,
         trend_charts=trends.trend_charts,
         gap_summary=segment_blocks.gap_summary,
         explorer_of=explorer.explorer_of,
