@@ -260,7 +260,8 @@ def test_no_output_holds_rows_unless_asked_and_text_stays_text(tmp_path):
 
 def test_the_command_gives_what_the_call_does(tmp_path, capsys):
     FRAME.to_parquet(path := str(tmp_path / "rows.parquet"))
-    assert main(["diagnose", path, "--score", "p", "--baseline", "old", "--worst-rows", "3", "--json"]) == 0
+    flags = f"--score p --baseline old --threshold 0.5 --worst-rows 3 --json -o {tmp_path}/found.html"
+    assert main(["diagnose", path, *flags.split()]) == 0
     shown, expected = json.loads(capsys.readouterr().out), diagnose(baseline="old", worst_rows=3).to_dict()
     assert (shown["segments"], shown["listed"]) == (expected["segments"], expected["listed"])
     assert main(["diagnose", path, "--score", "p", "--by", "site"]) == 2

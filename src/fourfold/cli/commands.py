@@ -92,7 +92,8 @@ def _run(command: str, options: dict[str, Any], words: Sequence[str]) -> int:
 
     as_json, curves, outputs = options.pop("json"), options.pop("curves"), options.pop("output", [])
     state, plots = options.pop("save_state", None), options.pop("plots", None)
-    inputs = [options[name] for name in ("data", "join", "costs", "baseline") if name in options]
+    inputs = [options[name] for name in ("data", "join", "costs") if name in options]
+    inputs += filter(os.path.isfile, options.get("baseline", ()))  # a saved report, unless it names a column
     check_destinations(outputs, state, inputs, words)
     if "to_json" not in list(map(format_of, outputs)) and curves and not as_json:
         raise InputError("--curves adds to the JSON. Add --json, or -o with a .json file.")

@@ -198,7 +198,7 @@ def _search_flags(command: argparse.ArgumentParser) -> None:
 
 
 def _decision_flags(command: argparse.ArgumentParser, name: str) -> None:
-    with_rows, each = name != "counts", "; may repeat for each model" * (name in ("compare", "check"))
+    with_rows, each = name != "counts", "; may repeat for each model" * (name in ("compare", "check", "diagnose"))
     add = command.add_argument_group("classes and decisions").add_argument
     add("--positive", dest="pos_label", metavar="LABEL", help="the positive class, unless it is 1 or true")
     add("--labels", **_many("LABEL"), help="the classes, in order")

@@ -8,7 +8,7 @@ import fourfold.messages as messages
 from fourfold.inputs.batch import ROW_ID, Batch
 from fourfold.inputs.encoding import encode
 from fourfold.inputs.rows import Rows
-from fourfold.inputs.table import Categorical
+from fourfold.inputs.table import Categorical, Matrix
 from fourfold.results import Note
 from fourfold.types import Array
 
@@ -27,7 +27,8 @@ def repetition_notes(rows: Rows, batch: Batch) -> list[Note]:
     """A note if the ids or the truth show copies of rows that the design does not allow for."""
     if rows.cluster is not None or (rows.grouping is not None and rows.grouping.copies > 1):
         return []
-    if rows.grouping is None and (ids := batch.carried.get(ROW_ID)) is not None:
+    ids = batch.carried.get(ROW_ID)  # without a name, they are only the rows' positions
+    if rows.grouping is None and ids is not None and ids.name and not isinstance(ids.values, Matrix):
         return recurring_ids(ids.name, encode(ids.values))
     copies = _copies_of_truth(rows)
     return [messages.truth_repeats(copies=copies, rows=len(rows) // copies)] if copies > 1 else []
