@@ -139,3 +139,13 @@ def test_no_extreme_pair_is_pruned_away():
         kept &= np.isin(pairs[:, 1], extremes(reaches, highest=False))
         limits = np.array(reaches.take(pairs[:, 0]).minus(reaches.take(pairs[:, 1])))
         assert limits[:, kept].max(1).tolist() == limits.max(1).tolist()
+
+
+@pytest.mark.parametrize(("other", "factor"), [(0, 1), (1, 2)])
+def test_clusters_that_move_two_segments_apart_widen_their_gap(other, factor):
+    # Each cluster has a row in each segment. Their answers are alike, or opposite: a correlation of 1 or -1.
+    first = np.arange(400) % 2
+    rows = {"y_true": [1] * 800, "y_pred": [*first, *first ^ other], "by": np.repeat(["a", "b"], 400)}
+    shared, apart = (ff.evaluate(**rows, cluster=np.arange(800) % each, metrics="recall") for each in (400, 800))
+    assert [group.variance_factor for group in shared.groups] == pytest.approx([factor] * 2)
+    assert shared.gap("recall", "b").high == pytest.approx(apart.gap("recall", "b").high * factor**0.5, rel=0.01)

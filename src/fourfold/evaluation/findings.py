@@ -220,7 +220,8 @@ class Mistake(NamedTuple):
 class Segment(Scored):
     """One segment. `too_small` marks one that cannot be judged, and `differs` one unlike the rest beyond chance.
 
-    With weights or clusters, its intervals have at least `df` degrees of freedom.
+    With weights or clusters, its intervals have at least `df` degrees of freedom. Its tests multiply their variance
+    by `variance_factor`, which is above 1 if it shares clusters with the reference that move the two apart.
     """
 
     by: dict[str, Label]
@@ -234,6 +235,7 @@ class Segment(Scored):
     differs: Literal["better", "worse"] | None = None
     p_adjusted: float = nan
     df: float | None = None
+    variance_factor: float = 1.0
 
     def on_new_rows(self, name: str) -> Estimate:
         """A metric as expected on new rows, where that differs from these; otherwise as observed."""

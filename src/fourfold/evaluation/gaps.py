@@ -88,7 +88,8 @@ class SegmentTests:
         if name not in self._intervals:
             estimates, about = [segment.on_new_rows(name) for segment in self.segments], self.about[name]
             df = [segment.df for segment in self.segments]
-            self._intervals[name] = intervals_of(estimates, df, self.level, about.low, about.high)
+            found = intervals_of(estimates, df, self.level, about.low, about.high)
+            self._intervals[name] = found._replace(factor=np.array([each.variance_factor for each in self.segments]))
         return self._intervals[name]
 
     def family(self, name: str | None = None) -> Family:

@@ -21,6 +21,8 @@ from fourfold.evaluation.notes import segment_notes
 from fourfold.evaluation.plan import Plan
 from fourfold.evaluation.tables import confusion_table, prevalence_of
 from fourfold.inference.estimates import can_batch, estimate
+from fourfold.inference.grouped import MOST_DF
+from fourfold.inference.shared_clusters import variance_factors
 from fourfold.keywords import option
 from fourfold.metrics import counting
 from fourfold.metrics.kinds import RowMetric
@@ -70,9 +72,12 @@ def segment_results(plan: Plan, job: Job, about: Mapping[str, MetricInfo]) -> Se
         *job.map_segments(partial(_each_alone, plan), plan.summary, stacked=_can_stack(plan)), strict=True
     )
     tests = SegmentTests(segments, about, tested := _tested(plan), settings.confidence.level)
+    for key, segment in zip(job.segments, segments, strict=True):
+        segment.by = key
+    _allow_for_shared_clusters(plan, job, tests, named)
     signs, p_values = tests.against_the_rest(lead.name, np.array(rows))
-    for key, segment, sign, p_value in zip(job.segments, segments, signs.tolist(), p_values.tolist(), strict=True):
-        segment.by, segment.p_adjusted = key, p_value
+    for segment, sign, p_value in zip(segments, signs.tolist(), p_values.tolist(), strict=True):
+        segment.p_adjusted = p_value
         segment.differs = ("better" if (sign > 0) == lead.higher_is_better else "worse") if sign else None
     reference = tests.largest() if named is None else named
     groups = sorted(segments, key=lambda segment: worst_first(segment.on_new_rows(lead.name).value, lead))
@@ -89,6 +94,18 @@ def _tested(plan: Plan) -> tuple[str, ...]:
         return tuple(metric.name for metric in plan.metrics)
     deciding = [each.name for each in _OF_DECISIONS if plan.computes(each) and plan.summary.task != "multiclass"]
     return tuple(dict.fromkeys([plan.lead.name, *deciding]))
+
+
+def _allow_for_shared_clusters(plan: Plan, job: Job, tests: SegmentTests, reference: int | None) -> None:
+    summary = plan.summary
+    if summary.design.rows_are_units or summary.design.grouping or plan.settings.confidence.interval == "none":
+        return
+    assert job.segment_of_row is not None
+    metrics = [metric for metric in plan.metrics if metric.name in tests.tested]
+    anchor = tests.largest() if reference is None else reference
+    factors = variance_factors(metrics, summary, job.split(summary), job.segment_of_row, anchor)
+    for segment, factor in zip(tests.segments, factors.round(9).tolist(), strict=True):
+        segment.variance_factor = factor
 
 
 def _gap_notes(tests: SegmentTests, reference: int) -> Iterator[Note]:
@@ -139,7 +156,7 @@ def _each_alone(plan: Plan, summaries: Sequence[Summary]) -> list[tuple[Segment,
             segments.append(
                 Segment({}, count, prevalence, ByMetric(result.metrics), on_new_rows, table, notes, too_small)
             )
-        if not summary.design.is_simple:
+        if summary.design.terms:
             for segment, df in zip(segments[len(rows) :], np.ravel(_least_df(summary)).tolist(), strict=True):
                 segment.df = df
         rows += np.ravel(effective * ~small).tolist()
@@ -175,8 +192,11 @@ def _least_df(summary: Summary) -> Any:
     if summary.task == "binary":
         smaller = np.minimum(*sizes.units)[summary.entries(0)]
         units = np.where(smaller > 0, smaller, units)
+    df = design.df(units, sizes)
+    if design.grouping and design.grouping.over == "folds":
+        df = np.minimum(df, np.full(np.shape(units), min(design.grouping.groups - 1, MOST_DF)))
     # Rounded, so that the order in which weights were added up does not show.
-    return np.round(design.df(units, sizes), 6)
+    return np.round(df, 6)
 
 
 def _is_tabled(plan: Plan) -> bool:

@@ -58,9 +58,12 @@ class Intervals(NamedTuple):
     z: float
     low: float = -inf
     high: float = inf
+    #: Each variance is multiplied by this.
+    factor: Array | float = 1.0
 
     def take(self, entries: Array | int | list[int]) -> "Intervals":
-        return self._replace(reaches=self.reaches.take(entries), df=self.df[entries])
+        factor = np.broadcast_to(self.factor, self.df.shape)[entries]
+        return self._replace(reaches=self.reaches.take(entries), df=self.df[entries], factor=factor)
 
     def at(self, z: float | Array, *, far_tail: bool = False) -> Reaches:
         """The intervals at another quantile. For a share of rows, Wilson's interval becomes Wilson's at that level.
@@ -69,7 +72,7 @@ class Intervals(NamedTuple):
         also at least as far as the likelihood ratio test would put it.
         """
         value, down, up = self.reaches
-        growth = (t_quantile(z, self.df) / t_quantile(self.z, self.df)) ** 2
+        growth = self.factor * (t_quantile(z, self.df) / t_quantile(self.z, self.df)) ** 2
         below, above = value - self.low, self.high - value
         return Reaches(value, _reach(down, below, above, growth, far_tail), _reach(up, above, below, growth, far_tail))
 
@@ -176,7 +179,8 @@ def pooled_rest(intervals: Intervals, weights: Array) -> Intervals:
     total, variance = others(weights), down**2 + up**2
     reaches = Reaches(others(value) / total, np.sqrt(others(down**2)) / total, np.sqrt(others(up**2)) / total)
     df = others(variance) ** 2 / others(variance**2 / intervals.df)  # Satterthwaite's
-    return intervals._replace(reaches=reaches, df=np.fmin(df, inf))
+    factor = np.fmax(others(variance * intervals.factor) / others(variance), 1)
+    return intervals._replace(reaches=reaches, df=np.fmin(df, inf), factor=factor)
 
 
 def extremes(reaches: Reaches, *, highest: bool) -> Array:

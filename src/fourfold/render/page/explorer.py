@@ -17,7 +17,9 @@ from fourfold.types import Array
 from fourfold.words import shortest_between
 
 # What the stops may take of a page's 200 KB, what they give up for each segment, and what they always keep.
-_MOST_BYTES, _SEGMENT_BYTES, _FEWEST_BYTES = 80_000, 600, 20_000
+_MOST_BYTES, _SEGMENT_BYTES, _FEWEST_BYTES = 80_000, 600, 10_000
+# The same for the table of gaps, and for each trend chart.
+_GAPS_BYTES, _TREND_BYTES = 10_000, 4000
 _BINS = 40
 
 
@@ -59,7 +61,8 @@ def explorer_of(report: Report) -> Explorer | None:
     # With a score of infinity, no threshold flags nobody.
     first = int(scores[1] == inf)
     size = _bytes_of([column.tolist() for column in columns.values()])
-    budget = max(_MOST_BYTES - _SEGMENT_BYTES * len(report.groups), _FEWEST_BYTES)
+    taken = _SEGMENT_BYTES * len(report.groups) + _GAPS_BYTES * bool(report.groups)
+    budget = max(_MOST_BYTES - taken - _TREND_BYTES * len(report.tested) * bool(report.ordered_by), _FEWEST_BYTES)
     stops = _stops(sweep, np.char.str_len(columns["thresholds"]), first, used, len(scores) * budget // size)
     every_score = report.curves.complete and len(stops) == len(scores) - first
     # With the scores themselves, any threshold that is typed can be counted exactly.
