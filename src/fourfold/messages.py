@@ -470,12 +470,6 @@ def rows_needed(*, rows: int) -> str:
 
 
 @_message
-def many_models(*, baseline: str, metric: str, models_by_verdict: Mapping[str, Sequence[str]]) -> str:
-    verdicts = (f"{verdict} for {', '.join(models)}" for verdict, models in sorted(models_by_verdict.items()))
-    return f"Against {baseline}, {metric} is {'; '.join(verdicts)}."
-
-
-@_message
 def best_of_many(*, metric: str, value: float, ranking: Sequence[str], contenders: Sequence[str]) -> str:
     best, rivals, others = ranking[0], contenders[1:], len(ranking) - len(contenders)
     if not rivals:

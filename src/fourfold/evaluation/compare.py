@@ -41,7 +41,7 @@ from fourfold.types import Label
 
 Verdict = Literal["better", "worse", "inconclusive"]
 # With more models, only the best is set against the baseline in full: in words, in a table and by its ROC curve.
-MOST_MODELS_IN_DETAIL = 4
+_MOST_MODELS_IN_DETAIL = 4
 
 
 @dataclass(frozen=True)
@@ -226,7 +226,7 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
     lead = by_name.get(plans[baseline].lead.name) or (by_name[roc_auc.name] if with_curves else metrics[0])
     joint = {metric.name: each for metric, each in zip(metrics, parts[0].joint, strict=False)}
     ranking, kept = _ranked(found[0], list(plans), lead, joint.get(lead.name), confidence)
-    detailed = rivals if len(plans) <= MOST_MODELS_IN_DETAIL else [next(name for name in ranking if name != baseline)]
+    detailed = rivals_in_detail(list(plans), ranking)
     if with_curves:
         summaries = [plans[name].summary for name in (baseline, *detailed)]
         of_parts = partial(_dominances, [baseline, *detailed], settings)
@@ -254,6 +254,13 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
         ranking=ranking,
         contenders=kept,
         joint=joint,
+    )
+
+
+def rivals_in_detail(models: Sequence[str], ranking: Sequence[str]) -> Sequence[str]:
+    """The models that are set against the baseline in full: all of a few, or the best of many."""
+    return (
+        models[1:] if len(models) <= _MOST_MODELS_IN_DETAIL else [next(name for name in ranking if name != models[0])]
     )
 
 

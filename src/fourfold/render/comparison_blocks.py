@@ -8,16 +8,25 @@ from math import ceil, floor, inf, isnan
 import fourfold.messages as messages
 from fourfold.decisions.dominance import Cheaper, Dominance
 from fourfold.evaluation.check import Check, Condition, failures_first
-from fourfold.evaluation.compare import Comparison, Difference
+from fourfold.evaluation.compare import Comparison, Difference, rivals_in_detail
 from fourfold.keywords import option
-from fourfold.render.blocks import Paragraph, Section, Table, tone_of
-from fourfold.render.report_blocks import MOST_LINES, interval_heading, left_out, note_blocks, setting, what_was_read
+from fourfold.render.blocks import Paragraph, Section, Table, Tone, tone_of
+from fourfold.render.report_blocks import (
+    MOST_LINES,
+    estimate_cells,
+    interval_heading,
+    left_out,
+    note_blocks,
+    setting,
+    what_was_read,
+)
 from fourfold.words import between, digits_for, number, p_figure, percent, price, segment_name, signed
 
 # Of the usual long list of metrics, a comparison shows these.
 _HEADLINES = (
     "cost roc_auc average_precision accuracy precision recall specificity f1 fbeta mcc log_loss subset_accuracy"
 )
+_MOST_RANKED = 30
 _MOST_SHORTFALLS = 5
 _MOST_CONDITIONS = 60
 
@@ -39,10 +48,43 @@ def comparison_sections(result: Comparison) -> list[Section]:
     return [
         [Paragraph(result.verdict, "strong")],
         [*heading],
-        *(_model(result, name) for name in result.reports if name != result.baseline),
+        _ranking(result),
+        *(_model(result, name) for name in _tabled(result)),
         _segments(result),
         [Paragraph(result.family, "faint"), *note_blocks(result.notes)],
     ]
+
+
+def shown_rivals(result: Comparison) -> Sequence[str]:
+    """The models whose differences from the baseline are listed for each metric."""
+    return rivals_in_detail(list(result.reports), result.ranking) if result.joint else list(result.reports)[1:]
+
+
+def _tabled(result: Comparison) -> Sequence[str]:
+    """A long ranking fills the screen by itself."""
+    return shown_rivals(result) if len(result.reports) <= MOST_LINES or not result.joint else []
+
+
+def standing_cells(result: Comparison, model: str) -> list[str]:
+    """A model's lead metric and its interval, whether it may be the best, and its verdict against the baseline."""
+    against = "(itself)" if model == result.baseline else difference_cells(result.difference(result.lead, model))[-1]
+    standing = "contender" if model in result.contenders else "ruled out"
+    return [*estimate_cells(result.reports[model].on_new_rows(result.lead)), standing, against]
+
+
+def standing_header(result: Comparison) -> list[str]:
+    lead = result.reports[result.baseline].title(result.lead)
+    return [lead, interval_heading(result.confidence_level), "as the best", f"against {result.baseline}"]
+
+
+def _ranking(result: Comparison) -> Section:
+    if not result.joint:
+        return []
+    shown = result.ranking[:_MOST_RANKED]
+    rows = [[str(place), name, *standing_cells(result, name)] for place, name in enumerate(shown, 1)]
+    tones: list[Tone] = ["strong" if name in result.contenders else "plain" for name in shown]
+    table = Table(["", "", *standing_header(result)], rows, "rLrlll", tones)
+    return [table, *left_out(len(shown), len(result.ranking), "models")]
 
 
 def headline_differences(result: Comparison, model: str) -> list[Difference]:
@@ -79,7 +121,9 @@ def dominance_text(found: Dominance) -> str:
     if found.relation != "crossing":
         above, below = (found.model, found.baseline)[:: 1 if found.relation == "dominates" else -1]
         return f"The ROC curve of {above} lies nowhere below that of {below}{thinned}: it is as cheap at every price."
-    noise = {True: ", by more than noise", False: ", within noise", None: ""}[found.beyond_noise]
+    if found.beyond_noise is False:
+        return "The ROC curves cross, within noise."
+    noise = ", by more than noise" if found.beyond_noise else ""
     times = "" if found.crossing_count == 1 else f" {found.crossing_count:,} times, chiefly"
     ranges = [each for each in found.cheaper if each.model is not None]
     cheaper = "; ".join(map(_price_range, ranges[:4])) + ("; and so on" if len(ranges) > 4 else "")

@@ -183,6 +183,20 @@ class Plots:
 class ComparisonPlots(Plots):
     """The figures of a comparison."""
 
+    def plot_ranking(self, ax: Axes | None = None) -> Axes:
+        """Draw each model's lead metric with its interval, best first, with the contenders marked.
+
+        `ax` is the Matplotlib axes to draw on; by default, those of a new figure.
+
+        >>> import fourfold as ff
+        >>> ff.compare([0, 1] * 9, y_pred={"old": [0] * 18, "new": [0, 1] * 9}).plot_ranking().get_title()
+        'Models by accuracy'
+        """
+        from fourfold.render.charts.ranges import ranking_ranges
+
+        result = cast("Comparison", self)
+        return _plot(ranking_ranges(result, len(result.ranking)), ax)
+
     def plot_differences(self, ax: Axes | None = None, *, model: str | None = None) -> Axes:
         """Draw each metric's change from the baseline, for `model` or the last. Shares have one axis.
 

@@ -22,6 +22,8 @@ from fourfold.render.comparison_blocks import (
     condition_text,
     difference_cells,
     headline_differences,
+    standing_cells,
+    standing_header,
     value_heading,
 )
 from fourfold.render.diagnosis_blocks import reference_heading, weak_gap_cells
@@ -236,6 +238,18 @@ def _segment_differences(result: Comparison, most: int, metric: MetricLike) -> R
     axis = _around_zero(f"Change in {name} from {result.baseline}", rows)
     left_out = len(result.groups) * len(rivals) - len(rows)
     return Ranges(f"{name} by segment", _difference_header(result, "segment"), axis, rows, "no change", left_out)
+
+
+def ranking_ranges(result: Comparison, most: int) -> Ranges:
+    """The models from best to worst by the lead metric, with the contenders marked."""
+    rows: list[Range] = []
+    for name in result.ranking[:most]:
+        estimate, kept = result.reports[name].on_new_rows(result.lead), name in result.contenders
+        best = rows[0].estimate.value if rows else estimate.value
+        rows.append(Range(name, estimate, standing_cells(result, name), best, tone="good" if kept else "faint"))
+    header = ["model", *standing_header(result)]
+    axis, left_out = _spanning(header[1], rows), len(result.ranking) - len(rows)
+    return Ranges(f"Models by {header[1]}", header, axis, rows, "the best model", left_out)
 
 
 def difference_ranges(result: Comparison, model: str, widest: float = inf) -> Ranges:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from math import isnan
 from typing import NamedTuple, TypeVar
 
-import fourfold.messages as messages
 from fourfold.evaluation.check import Check
 from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.report import Report
@@ -15,6 +14,7 @@ from fourfold.render.charts.marks import Area, Chart, Dot, Line
 from fourfold.render.charts.models import UNNAMED, NothingToPlot, Plotted, reports_of
 from fourfold.render.charts.ranges import Ranges, metric_ranges
 from fourfold.render.comparison_blocks import check_verdict
+from fourfold.render.comparison_blocks import shown_rivals as shown_rivals
 from fourfold.render.report_blocks import main_and_minor
 from fourfold.render.text import Result
 from fourfold.results import Note
@@ -32,16 +32,9 @@ class Fact(NamedTuple):
 
 
 def opening(result: Result) -> tuple[str, str]:
-    """The headline and the lines under it. No one of several models should stand for them all."""
+    """The headline and the lines under it."""
     if isinstance(result, Check):
         return check_verdict(result), ""
-    if isinstance(result, Comparison) and len(result.reports) > 2:
-        models = defaultdict[str, list[str]](list)
-        for each in result.differences:
-            if each.metric == result.lead:
-                models[each.verdict].append(each.model)
-        headline = messages.many_models(baseline=result.baseline, metric=result.lead, models_by_verdict=models)
-        return headline, result.verdict
     first, *rest = result.sentences
     return first, " ".join(rest)
 
