@@ -470,15 +470,19 @@ def rows_needed(*, rows: int) -> str:
 
 
 @_message
-def best_of_many(*, metric: str, value: float, ranking: Sequence[str], contenders: Sequence[str]) -> str:
-    best, rivals, others = ranking[0], contenders[1:], len(ranking) - len(contenders)
-    if not rivals:
-        return f"{best} is the best of {len(ranking)} models: {metric} {number(value)}, beyond chance."
-    leads = f"{best} leads {len(ranking)} models with {metric} {number(value)}"
-    if not others:
-        return f"{leads}, but none can be ruled out as the best."
-    named = ", ".join(rivals[:4]) + f" and {len(rivals) - 4} more" * (len(rivals) > 4)
-    return f"{leads}; {named} may be better, and the other{f' {others} are' if others > 1 else ' is'} ruled out."
+def best_of_many(*, model: str, models: int, metric: str, value: float, alone: bool) -> str:
+    if alone:
+        return f"{model} is the best of {models} models: {metric} {number(value)}, beyond chance."
+    return f"{model} leads {models} models with {metric} {number(value)}."
+
+
+@_message
+def other_contenders(*, models: Sequence[str], ruled_out: int) -> str:
+    if not ruled_out:
+        return "None of the others can be ruled out as the best."
+    *first, last = [*models[:4], *[f"one of {len(models) - 4} more"] * (len(models) > 4)]
+    rest = f"other {ruled_out} are" if ruled_out > 1 else "other one is"
+    return f"The best may also be {', '.join(first)}{' or ' * bool(first)}{last}; the {rest} ruled out."
 
 
 @_message

@@ -19,6 +19,8 @@ DESIGNS = {
     "rows": {},
     "weights": {"sample_weight": RANDOM.lognormal(0, 0.5, 600)},
     "clusters": {"cluster": np.arange(600) // 5},
+    "folds": {"fold": np.arange(600) % 5},
+    "within": {"within": np.arange(600) % 30},
 }
 METRICS = ["roc_auc", "f1", "log_loss"]
 
@@ -74,3 +76,13 @@ def test_copies_of_a_rival_count_as_one():
     variances[0, 1:] = variances[1:, 0] = 1
     joint = JointEstimate(np.array([0] + [1.75] * 10), variances, np.zeros(11), np.array(np.inf))
     assert contenders(joint, 0.95, 0, higher_is_better=True) == [False] + [True] * 10
+
+
+def test_twenty_models_fit_on_a_screen():
+    scores = {f"model {at}": SCORES["old"] ** (1 + at) + 1e-3 * at * TRUTH * (1 - SCORES["old"]) for at in range(20)}
+    result = ff.compare(TRUTH, y_score=scores, metrics=["roc_auc", "accuracy"])
+    lines = str(result).splitlines()
+    assert len(lines) <= 40
+    assert [line.split()[2] for line in lines if "contender" in line or " ruled out  " in line] == [
+        name.split()[1] for name in result.ranking
+    ]

@@ -236,7 +236,10 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
     sentences = [each for name in detailed for each in _sentences(whole.difference(lead.name, name))]
     if joint:
         best = float(joint[lead.name].values[list(plans).index(ranking[0])])
-        sentences.insert(0, messages.best_of_many(metric=lead.title, value=best, ranking=ranking, contenders=kept))
+        others, count = [name for name in kept if name != ranking[0]], len(ranking)
+        leader = messages.best_of_many(model=ranking[0], models=count, metric=lead.title, value=best, alone=not others)
+        rest = messages.other_contenders(models=others, ruled_out=count - len(kept)) if others else None
+        sentences = [leader, *filter(None, [rest]), *sentences]
     segments.sort(key=lambda segment: worst_first(segment.difference(lead.name, rivals[0]).value, lead))
     _, place = ordering(job.segments, settings.bins, job.source.categories)
     segments.sort(key=lambda segment: place(segment.by))

@@ -26,7 +26,7 @@ from fourfold.words import between, digits_for, number, p_figure, percent, price
 _HEADLINES = (
     "cost roc_auc average_precision accuracy precision recall specificity f1 fbeta mcc log_loss subset_accuracy"
 )
-_MOST_RANKED = 30
+_MOST_RANKED, _MOST_NOTES_UNDER_A_RANKING = 30, 3
 _MOST_SHORTFALLS = 5
 _MOST_CONDITIONS = 60
 
@@ -51,7 +51,7 @@ def comparison_sections(result: Comparison) -> list[Section]:
         _ranking(result),
         *(_model(result, name) for name in _tabled(result)),
         _segments(result),
-        [Paragraph(result.family, "faint"), *note_blocks(result.notes)],
+        [Paragraph(result.family, "faint"), *_notes(result)],
     ]
 
 
@@ -63,6 +63,12 @@ def shown_rivals(result: Comparison) -> Sequence[str]:
 def _tabled(result: Comparison) -> Sequence[str]:
     """A long ranking fills the screen by itself."""
     return shown_rivals(result) if len(result.reports) <= MOST_LINES or not result.joint else []
+
+
+def _notes(result: Comparison) -> Section:
+    """Under a long ranking, only the first few: each model may have its own."""
+    shown = result.notes if _tabled(result) else result.notes[:_MOST_NOTES_UNDER_A_RANKING]
+    return [*note_blocks(shown), *left_out(len(shown), len(result.notes), "notes")]
 
 
 def standing_cells(result: Comparison, model: str) -> list[str]:

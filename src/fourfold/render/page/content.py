@@ -39,6 +39,11 @@ def opening(result: Result) -> tuple[str, str]:
     return first, " ".join(rest)
 
 
+def reports_in_detail(result: Comparison) -> dict[str, Report]:
+    """The reports to picture side by side: the baseline's, and those of the models set against it in full."""
+    return {name: result.reports[name] for name in (result.baseline, *shown_rivals(result))}
+
+
 def assumptions(result: Plotted) -> Iterator[Fact]:
     """What the figures rest on: the rows, the positive class, the threshold, the prices and the design."""
     reports = reports_of(result)
