@@ -172,6 +172,7 @@ def _together(first: Source, second: Source) -> Source:
         columns=first.columns | second.columns,
         categories=second.categories | first.categories,
         guessed=tuple(dict.fromkeys(first.guessed + second.guessed)),
+        cautions=first.cautions or second.cautions,
         unmatched=first.unmatched + second.unmatched,
         paths=tuple(dict.fromkeys(first.paths + second.paths)),
     )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from operator import length_hint
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from fourfold.keywords import option
 from fourfold.scale.memory import check_room_for_report, threads_within
 from fourfold.scale.spilling import Loader
 from fourfold.sources.conventions import Peek, UnclearColumns, guess_columns, guess_grades
+from fourfold.sources.fold_columns import fold_columns, toolkit_columns
 from fourfold.sources.names import resolve
 from fourfold.sources.nesting import Records, is_records, with_paths
 from fourfold.sources.selection import Given, Models, Selection, column_names_in, fill_slots, many_models
@@ -94,7 +96,8 @@ def select_in_table(request: Request, models_of: ModelFinder, table: "FileTable"
                 return _present_values(chunk[name, kind])
         return None
 
-    selection, source = _select(request, models_of, table.columns, table.resolve, peek)
+    is_small = table.estimated_rows <= _ROWS_TO_PEEK and request.files.join is None
+    selection, source = _select(request, models_of, table.columns, table.resolve, peek, is_small)
     return selection, with_origin(source, request, table.paths)
 
 
@@ -113,8 +116,10 @@ def select_in_memory(request: Request, models_of: ModelFinder) -> tuple[Selectio
                 return _present_values(Column(name, values))
         return None
 
+    some = next(iter(frame.values()), ())
+    is_small = library_of(some) != "dask" and length_hint(some) <= _ROWS_TO_PEEK
     selection, source = _select(
-        request, models_of, list(frame), lambda name: by_text[resolve(name, list(by_text), "data")], peek
+        request, models_of, list(frame), lambda name: by_text[resolve(name, list(by_text), "data")], peek, is_small
     )
     chunk = {(name, kind): Column(str(name), frame[name]) for name, kind in selection.wanted}
     by_slot = selection.arrays | {slot: frame[names[0]] for slot, names in selection.named.items()}
@@ -195,24 +200,33 @@ def _select(
     columns: Sequence[Any],
     find: Callable[[str], Any],
     peek: Peek,
+    is_small: bool,
 ) -> tuple[Selection, Source]:
-    """Roles that were left out are filled in from conventional column names."""
+    """Roles that were left out are filled in from conventional column names.
+
+    Unless the table `is_small`, signs of repeated rows are sought in the names alone: values would take a second read.
+    """
+    names = list(map(str, columns))
     named = {role.keyword: None for role in ROLES} | {
         role.keyword: column_names_in(given) or "(an array)" for role, given in request.columns.items()
     }
-    guessed: dict[str, str | list[str]] = {}
+    given_names = {keyword: own for keyword, own in named.items() if own}
+    folds = fold_columns(names, given_names, peek if is_small else lambda _: None)
+    guessed = {} if given_names else toolkit_columns(names, many_models=models_of is many_models)
+    guessed |= folds.used
     try:
-        guessed |= guess_columns(list(map(str, columns)), named, peek)
-    except UnclearColumns:
+        guessed |= guess_columns(names, named | guessed, peek)
+    except UnclearColumns as unclear:
+        unclear.suggestion |= {keyword: name for keyword, name in guessed.items() if isinstance(name, str)}
         unnamed = request.columns.keys().isdisjoint([BY_KEYWORD["y_true"], *OUTPUT_ROLES])
-        grades = guess_grades(list(map(str, columns)), peek) if unnamed else []
+        grades = guess_grades(names, peek) if unnamed else []
         if not grades or (len(grades) > 1) != (models_of is many_models):
             raise
         guessed["correct"] = grades if grades[1:] else grades[0]
     given = {**request.columns, **{BY_KEYWORD[keyword]: name for keyword, name in guessed.items()}}
     given = {role: given[role] for role in ROLES if role in given}
     selection = _selection(request, fill_slots(given, models_of(given), columns, find))
-    return selection, Source("", selection.description, tuple(guessed))
+    return selection, Source("", selection.description, tuple(guessed), cautions=tuple(folds.notes))
 
 
 def _names_given(request: Request) -> Iterator[str]:

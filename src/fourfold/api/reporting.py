@@ -1,6 +1,7 @@
 """The public names that `fourfold` loads on first use."""
 
 from fourfold.api.calls import Accumulator, check, choose_threshold, compare, diagnose, evaluate, from_counts
+from fourfold.api.cross_predict import cross_predict
 from fourfold.api.curves import (
     calibration,
     confusion_matrix,
@@ -45,6 +46,7 @@ __all__ = [
     "compare_reports",
     "confusion_matrix",
     "cost_curve",
+    "cross_predict",
     "decision_curve",
     "det_curve",
     "diagnose",

@@ -76,8 +76,8 @@ def _of_parts(
 ) -> list[Tested]:
     """`models` holds each model's summary of each part."""
     parts = []
-    for first, *others in zip(*models, strict=True):
-        pairs = {name: Pair(held_out(first), held_out(other)) for name, other in zip(rivals, others, strict=True)}
+    for first, *others in zip(*(map(held_out, each) for each in models), strict=True):
+        pairs = {name: Pair(first, other) for name, other in zip(rivals, others, strict=True)}
         part = Tested({}, first.count, {name: [] for name in rivals}, [])
         for metric in metrics:
             fits = PairedFits(metric, confidence.seed, keep=len(rivals) > 1)

@@ -59,7 +59,11 @@ def elements_of(name: str, columns: Sequence[str]) -> list[str]:
     """
     if name in columns:
         return []
-    return [column for column in columns if column != _whole(column) and _whole(column).casefold() == name.casefold()]
+    return [
+        column
+        for column in columns
+        if column != whole_name(column) and whole_name(column).casefold() == name.casefold()
+    ]
 
 
 def members_of(name: str, columns: Sequence[str]) -> list[str]:
@@ -83,12 +87,12 @@ def guess_grades(columns: Sequence[str], peek: Peek) -> list[str]:
         fits = own is not None and all(not isinstance(value, str) and 0 <= value <= 1 for value in own.values)
         return set(own.values) if own and fits else None
 
-    found = [name for name in columns if _plain(name.rpartition(".")[2]) in _GRADE_NAMES]
-    if len({_plain(name.rpartition(".")[2]) for name in found}) != 1 or _conventional("y_pred", columns):
+    found = [name for name in columns if plain_name(name.rpartition(".")[2]) in _GRADE_NAMES]
+    if len({plain_name(name.rpartition(".")[2]) for name in found}) != 1 or _conventional("y_pred", columns):
         return []
     if not all((own := shares(name)) and own <= {0, 1} for name in found):
         return []
-    may_be_truth = _plain(found[0].rpartition(".")[2]) == "correct"
+    may_be_truth = plain_name(found[0].rpartition(".")[2]) == "correct"
     return [] if may_be_truth and any(len(shares(name) or ()) > 1 for name in columns if name not in found) else found
 
 
@@ -96,7 +100,7 @@ def may_be_wanted(name: str, named: Collection[str] | None) -> bool:
     """Return whether a list could be found by convention, or by one of these names and patterns (None for any)."""
     if named is None or any(_conventional(keyword, [name]) for keyword in _CONVENTIONAL):
         return True
-    patterns = [_whole(each.strip()).casefold().replace("[", "[[]") for each in named]
+    patterns = [whole_name(each.strip()).casefold().replace("[", "[[]") for each in named]
     name = name.casefold()
     # In a join, a file's stem and a dot may come before the name.
     return any(
@@ -130,8 +134,8 @@ def guess_columns(columns: Sequence[str], given: Mapping[str, object], peek: Pee
     needs_output = not any(named.get(role.keyword) for role in OUTPUT_ROLES)
     if not needs_truth and not needs_output:
         return {}
-    wholes = list(dict.fromkeys(map(_whole, columns)))
-    taken = {_whole(name.strip()).casefold() for names in named.values() for name in names}
+    wholes = list(dict.fromkeys(map(whole_name, columns)))
+    taken = {whole_name(name.strip()).casefold() for names in named.values() for name in names}
     free = [column for column in wholes if column.casefold() not in taken]
     keywords = ["y_true"] * needs_truth + ["y_score", "y_pred"] * needs_output
     found = {keyword: names for keyword in keywords if (names := _conventional(keyword, free))}
@@ -147,7 +151,7 @@ def guess_columns(columns: Sequence[str], given: Mapping[str, object], peek: Pee
     if lacks_output:
         doubts.append(f"no name marks the predictions ({option('y_score')}, {option('y_pred')} or {option('y_proba')})")
         chosen["y_score"] = _PLACEHOLDER
-    if {"y_score", "y_pred"} <= found.keys() and not _plain(found["y_score"][0]).startswith("y"):
+    if {"y_score", "y_pred"} <= found.keys() and not plain_name(found["y_score"][0]).startswith("y"):
         doubts.append(f"{quoted(found['y_score'][0])} could be a score, or the confidence in {listed(found['y_pred'])}")
         del chosen["y_score"]
     if not doubts:
@@ -156,7 +160,7 @@ def guess_columns(columns: Sequence[str], given: Mapping[str, object], peek: Pee
     if "y_pred" not in found and any(_is_label([name]) for name in found.get("y_true", ())):
         chosen = dict.fromkeys(chosen, _PLACEHOLDER)
     message = f"Say which columns to use: {'; '.join(doubts)}. The columns are {listed(wholes, 30)}."
-    if any(_plain(column.rpartition(".")[2]) in _GRADE_NAMES for column in columns):
+    if any(plain_name(column.rpartition(".")[2]) in _GRADE_NAMES for column in columns):
         message += f" A column that says whether each answer was right goes alone, as {option('correct')}."
     if any(re.fullmatch(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", column, re.IGNORECASE) for column in columns):
         message += (
@@ -166,13 +170,18 @@ def guess_columns(columns: Sequence[str], given: Mapping[str, object], peek: Pee
     raise UnclearColumns(message, chosen)
 
 
+def has_conventional_output(columns: Sequence[str]) -> bool:
+    """Return whether any of these names marks a model's scores or predictions."""
+    return any(_conventional(keyword, columns) for keyword in ("y_score", "y_pred"))
+
+
 def _rival_truths(found: Mapping[str, Sequence[str]], free: Sequence[str], peek: Peek | None) -> list[str]:
     """Return the columns that could be the truth if the one named "label" is the model's own answer."""
     others = [name for name in free if not any(name in names for names in found.values())]
-    if rivals := [name for name in others if _TRUTH_LIKE.fullmatch(_plain(name))]:
+    if rivals := [name for name in others if _TRUTH_LIKE.fullmatch(plain_name(name))]:
         return rivals
     # A text pipeline writes "label" and "score", its confidence, which is never below an even share of the classes.
-    if not others or peek is None or [_plain(name) for name in found.get("y_score", ())] != ["score"]:
+    if not others or peek is None or [plain_name(name) for name in found.get("y_score", ())] != ["score"]:
         return []
     scores = peek(found["y_score"][0])
     if not scores or not all(isinstance(score, int | float) and 0 < score <= 1 for score in scores.values):
@@ -185,18 +194,19 @@ def _rival_truths(found: Mapping[str, Sequence[str]], free: Sequence[str], peek:
 
 
 def _is_label(names: Sequence[str]) -> bool:
-    return len(names) == 1 and _plain(names[0]) in ("label", "labels")
+    return len(names) == 1 and plain_name(names[0]) in ("label", "labels")
 
 
-def _whole(column: str) -> str:
+def whole_name(column: str) -> str:
     """Return the name of the list that a column is an element of, or else the column's own name."""
     return re.sub(r"\[\d+\]$", "", column) if column.endswith("]") else column
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
+    """Return a name without its case, spaces and punctuation, as conventions compare it."""
     return re.sub(r"[\s_.-]", "", name.casefold())
 
 
 def _conventional(keyword: str, columns: Sequence[str]) -> list[str]:
-    known = set(map(_plain, _CONVENTIONAL[keyword].split()))
-    return [column for column in columns if _plain(column) in known]
+    known = set(map(plain_name, _CONVENTIONAL[keyword].split()))
+    return [column for column in columns if plain_name(column) in known]

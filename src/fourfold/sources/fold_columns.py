@@ -1,0 +1,99 @@
+"""Conventions for the columns of cross-validation: our own, and those of caret, tidymodels and mlr3."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+import fourfold.messages as messages
+from fourfold.errors import quoted
+from fourfold.inputs.repetition import recurring_ids
+from fourfold.inputs.table import Categorical
+from fourfold.results import Note
+from fourfold.sources.conventions import Peek, has_conventional_output, plain_name, whole_name
+
+#: The first columns of the table that `cross_predict` returns. Each model's follow.
+CROSS_PREDICTED = ("truth", "fold", "repeat")
+#: Ends the name of a model's column there if it holds labels, and not scores.
+LABELS_SUFFIX = "_pred"
+
+_NAMES = {
+    "fold": {"fold", "folds", "foldid", "foldidx", "foldindex", "foldnumber", "cvfold", "kfold", "resample"},
+    "repeat": {"repeat", "repeats", "repeatid", "repetition", "rep", "seed", "run"},
+    "row_id": {"id", "row", "rowid", "rowids", "rowindex", "sampleid", "exampleid"},
+}
+_KNOWN = {"iteration"}.union(*_NAMES.values())
+_TIDYMODELS_SPLIT = re.compile(r"(Fold|Repeat|Resample|Bootstrap|Slice)\d+")
+_FEWEST_ROWS = 20
+# The columns that mark the tables of caret and of mlr3, and their names that mean something only there.
+_TOOLKITS = (
+    ({"obs", "pred", "Resample"}, {"y_true": "obs"}),
+    ({"row_ids", "truth", "response"}, {"y_pred": "response"}),
+)
+
+
+class FoldColumns(NamedTuple):
+    """The columns to use, by keyword, and notes on those that point to repeated rows and go unused."""
+
+    used: dict[str, str]
+    notes: list[Note]
+
+
+def fold_columns(columns: Sequence[str], named: Mapping[str, Collection[str]], peek: Peek) -> FoldColumns:
+    """Find the conventional columns. They are used if the user `named` no column, and otherwise pointed out."""
+    taken = {name.casefold() for names in named.values() for name in names}
+    free = {plain: name for name in columns if (plain := plain_name(name)) in _KNOWN and name.casefold() not in taken}
+    if not free or named.keys() & {"within", "repeat"} or ("cluster" in named and "fold" not in named):
+        return FoldColumns({}, [])
+    found = _find(free, columns, peek, has_fold="fold" in named)
+    row_id = found.pop("row_id", None)
+    if named and found:
+        return FoldColumns({}, [messages.unused_fold_columns(columns=found)])
+    if row_id is None or "row_id" in named or "repeat" in found:
+        return FoldColumns(found, [])
+    if found or "fold" in named:  # without repeats, ids tell whether the folds share rows
+        return FoldColumns({**found, "row_id": row_id}, [])
+    ids = peek(row_id)
+    return FoldColumns({}, recurring_ids(f"Column {quoted(row_id)}", ids) if ids else [])
+
+
+def toolkit_columns(columns: Sequence[str], *, many_models: bool) -> dict[str, str | list[str]]:
+    """The truth and the outputs, by keyword, in a table that `cross_predict`, caret or mlr3 made."""
+    if tuple(columns[:3]) == CROSS_PREDICTED:
+        models: dict[str, list[str]] = {}
+        names = list(dict.fromkeys(map(whole_name, columns[3:])))
+        for name in names if len(names) == 1 or many_models else ():
+            models.setdefault("y_pred" if name.endswith(LABELS_SUFFIX) else "y_score", []).append(name)
+        return {**models, "y_true": columns[0]} if models and not has_conventional_output(names) else {}
+    return next((dict(roles) for marks, roles in _TOOLKITS if marks <= set(columns)), {})
+
+
+def _find(free: Mapping[str, str], columns: Sequence[str], peek: Peek, *, has_fold: bool) -> dict[str, str]:
+    """Choose among the `free` columns, which are given by their plain names. Values can only rule one out."""
+    found = {keyword: name for keyword, names in _NAMES.items() for plain, name in free.items() if plain in names}
+    if "iteration" in free and "rowids" in free:  # mlr3
+        found["fold"] = free["iteration"]
+    elif "id" in free and "fold" not in found and (".row" in columns or _names_splits(peek(free["id"]))):
+        found |= {"repeat": free["id"], "fold": "id2"} if "id2" in columns else {"fold": free["id"]}
+        found = {keyword: name for keyword, name in found.items() if keyword != "row_id"}
+        found |= {"row_id": ".row"} if ".row" in columns else {}
+    # One fold alone is no design, unless `cross_predict` made a repeat of each split.
+    folds = peek(found["fold"]) if "fold" in found and tuple(columns[:3]) != CROSS_PREDICTED else None
+    if has_fold or (folds and len(folds.values) < 2):
+        found.pop("fold", None)
+    if "repeat" in found and not _are_repeats(peek(found["repeat"]), beside_folds=has_fold or "fold" in found):
+        del found["repeat"]
+    return found
+
+
+def _names_splits(ids: Categorical | None) -> bool:
+    return ids is not None and all(_TIDYMODELS_SPLIT.fullmatch(str(each)) for each in ids.values)
+
+
+def _are_repeats(values: Categorical | None, *, beside_folds: bool) -> bool:
+    """Whether a column could number repeats. Without folds it may mean much else, so each must have as many rows."""
+    if values is None:
+        return beside_folds
+    sizes = np.bincount(values.codes)
+    return len(sizes) > 1 and sizes.min() > 1 and (beside_folds or sizes.min() == sizes.max() >= _FEWEST_ROWS)
