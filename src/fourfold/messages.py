@@ -13,7 +13,7 @@ from fourfold.errors import listed
 from fourfold.keywords import option
 from fourfold.results import Estimate, Message, Note
 from fourfold.types import Label
-from fourfold.words import between, number, p_value, people, percent, price, segment_name, signed
+from fourfold.words import apart, between, number, p_value, people, percent, price, segment_name, signed
 
 Facts = ParamSpec("Facts")
 # The notes on how one model's segments differ, which a comparison of models leaves out.
@@ -326,12 +326,14 @@ def gaps_tested(
 def below_baseline(*, accuracy: float, baseline: float, these_rows: bool, prices: tuple[float, float] | None) -> str:
     subject = "On these rows, accuracy" if these_rows else "Accuracy"
     worth = "" if prices is None else f" {_when_cheaper(*prices)}"
-    return f"{subject} {number(accuracy)} does not beat the baseline's {number(baseline)}.{worth}"
+    own, other = apart(accuracy, baseline)
+    return f"{subject} {own} does not beat the best constant answer's {other}.{worth}"
 
 
 @_note("no_better_than_constant")
 def no_cheaper_than_constant(*, cost: float, baseline: float) -> str:
-    return f"The model is no better than a constant answer: {number(cost)} a row against {number(baseline)}."
+    own, other = apart(cost, baseline)
+    return f"The model is no better than a constant answer: {own} a row against {other}."
 
 
 @_note("no_better_than_constant")
@@ -343,12 +345,14 @@ def no_fewer_errors_than_constant(*, prices: tuple[float, float]) -> str:
 def _when_cheaper(low: float, high: float) -> str:
     if low >= high:
         return "At no price of a miss is the model cheaper than a constant answer."
+    return f"The model is cheaper than the constant answer {_price_limits(low, high)}."
+
+
+def _price_limits(low: float, high: float) -> str:
     # The end that lies nearer to equal prices comes first.
     if low >= 1:
-        limits = f"once a miss costs more than {_false_alarms(low)}" + f", and less than {price(high)}" * (high < inf)
-    else:
-        limits = f"while a miss costs less than {_false_alarms(high)}" + f", and more than {price(low)}" * (low > 0)
-    return f"The model is cheaper than the constant answer {limits}."
+        return f"once a miss costs more than {_false_alarms(low)}" + f", and less than {price(high)}" * (high < inf)
+    return f"while a miss costs less than {_false_alarms(high)}" + f", and more than {price(low)}" * (low > 0)
 
 
 def _false_alarms(amount: float) -> str:
@@ -413,7 +417,8 @@ def outcomes(*, cases: int, found: Estimate, missed: Estimate, false_alarms: Est
 @_message
 def accuracy_not_above(*, accuracy: float, baseline: float, equal: bool) -> str:
     relation = "only equals" if equal else "is below"
-    return f"Accuracy {number(accuracy)} {relation} the best constant answer's {number(baseline)}."
+    own, other = apart(accuracy, baseline)
+    return f"Accuracy {own} {relation} the best constant answer's {other}."
 
 
 @_message
@@ -422,12 +427,45 @@ def accuracy_above(*, accuracy: float, baseline: float, clearly: bool, p: float,
     if binomial_p is not None and p_value(binomial_p) != tests:
         tests += f"; binomial {p_value(binomial_p)}"
     relation = "beats" if clearly else "is not clearly above"
-    return f"Accuracy {number(accuracy)} {relation} the best constant answer's {number(baseline)} ({tests})."
+    own, other = apart(accuracy, baseline)
+    return f"Accuracy {own} {relation} the best constant answer's {other} ({tests})."
 
 
 @_message
 def cost_against_constant(*, cost: float, baseline: float) -> str:
-    return f"Its errors cost {number(cost)} a row, against {number(baseline)} for the cheapest constant answer."
+    own, other = apart(cost, baseline)
+    return f"Its errors cost {own} a row, against {other} for the cheapest constant answer."
+
+
+@_message
+def flags_almost_nobody() -> str:
+    return (
+        f"The default threshold of 0.5 flags almost nobody: have one chosen with {option('maximize', 'f1')}, "
+        f"or by the price of a miss with {option('cost_fn')}."
+    )
+
+
+Outcome = Literal["yes", "unclear", "no"]
+Constant = Literal["nobody", "everybody", "commonest", "cheapest"]
+
+
+@_message
+def against_doing_nothing(
+    *, models: Sequence[str], outcome: Outcome, by_cost: bool, constant: Constant, prices: tuple[float, float] | None
+) -> str:
+    several = len(models) > 1
+    subject = f"{', '.join(models[:-1])} and {models[-1]}" if several else models[0] or "This model"
+    s, does, it, its = ("", "do", "they", "their") if several else ("s", "does", "it", "its")
+    answer = f"flagging {constant}" if constant in ("nobody", "everybody") else f"always giving the {constant} answer"
+    no = "no " * (outcome == "no")
+    reason = f"{its} errors cost {no}less than" if by_cost else f"{it} make{s} {no}fewer errors than"
+    if outcome == "yes":
+        return f"{subject} beat{s} doing nothing: {reason} {answer}."
+    if outcome == "unclear":
+        return f"{subject} {does} not clearly beat doing nothing: {reason} {answer}, but that may be chance."
+    if prices is None:
+        return f"{subject} {does} not beat doing nothing: {reason} {answer}."
+    return f"{subject} beat{s} doing nothing ({answer}) only {_price_limits(*prices)}."
 
 
 AucGrade = Literal["below_chance", "chance", "fair", "perhaps_good", "good"]
@@ -442,7 +480,8 @@ def auc(*, value: float, averaged: bool, grade: AucGrade) -> str:
         "perhaps_good": "is better than chance (0.5), and may reach the 0.9 commonly called good",
         "good": "is above 0.9, which is commonly called good",
     }
-    return f"{'Mean AUC' if averaged else 'AUC'} {number(value)} {readings[grade]}."
+    shown, _ = apart(value, 0.5 if value < 0.7 else 0.9)
+    return f"{'Mean AUC' if averaged else 'AUC'} {shown} {readings[grade]}."
 
 
 @_message
@@ -548,6 +587,21 @@ def shortfall(*, certified: str, segment: Mapping[str, Label], wanted: float, ro
     subject = f"The rows of {segment_name(segment)}" if segment else "These rows"
     more = "" if rows is None else f" About {rows:,} rows would settle the bound of {wanted:g}."
     return f"{subject} can certify {certified}.{more}"
+
+
+@_message
+def of_every_model(*, models: int, message: str) -> str:
+    return f"{'Both models' if models == 2 else 'Every model'}: {message}"
+
+
+@_message
+def misses_bound(*, value: str, by: str, surely: bool) -> str:
+    return f"at {value}, it {'misses' if surely else 'may miss'} the bound by {'up to ' * (not surely)}{by}"
+
+
+@_message
+def unmet(*, condition: str, segment: str, why: str) -> str:
+    return f"{condition}{f' for {segment}' * bool(segment)}: {why}."
 
 
 @_message

@@ -31,7 +31,7 @@ class Constraint(NamedTuple):
         return values <= self.bound + slack if "=" in self.sign else values < self.bound + slack
 
     def __str__(self) -> str:
-        return f"{self.metric.name} {self.sign} {self.bound:g}"
+        return f"{self.metric.title} {self.sign} {self.bound:g}"
 
 
 def parse_constraint(text: str | tuple[MetricLike, str, float], known: MetricSet) -> Constraint:

@@ -45,7 +45,7 @@ class Goal:
 
     def __str__(self) -> str:
         return messages.goal(
-            metric=self.objective.name,
+            metric=self.objective.title,
             highest=self.objective.higher_is_better,
             constraints=list(map(str, self.constraints)),
             assured=self.caution is not None,

@@ -1,5 +1,6 @@
 """Comparing models on the same rows. The first is the baseline."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -193,6 +194,15 @@ class Comparison(Outputs, ComparisonPlots, PairedResults):
         """The summary in words."""
         return " ".join(self.sentences)
 
+    def title(self, name: str) -> str:
+        """Return the name to show for the metric held under this `name`.
+
+        >>> import fourfold as ff
+        >>> ff.compare([0, 1], y_pred={"old": [0, 0], "new": [0, 1]}, metrics="sensitivity").title("recall")
+        'sensitivity'
+        """
+        return self.reports[self.baseline].title(name)
+
 
 @np.errstate(all="ignore")
 def compare_models(job: Job, settings: Settings) -> Comparison:
@@ -233,14 +243,16 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
         curves = of_parts(*([summary] for summary in summaries)) + job.map_segments(of_parts, *summaries)
         found = [replace(own, dominance=each) for own, each in zip(found, curves, strict=True)]
     whole, *segments = found
-    sentences = [each for name in detailed for each in _sentences(whole.difference(lead.name, name))]
+    sentences = [each for name in detailed for each in _sentences(whole.difference(lead.name, name), lead.title)]
     if joint:
         best = float(joint[lead.name].values[list(plans).index(ranking[0])])
         others, count = [name for name in kept if name != ranking[0]], len(ranking)
         leader = messages.best_of_many(model=ranking[0], models=count, metric=lead.title, value=best, alone=not others)
         rest = messages.other_contenders(models=others, ruled_out=count - len(kept)) if others else None
         sentences = [leader, *filter(None, [rest]), *sentences]
-    segments.sort(key=lambda segment: worst_first(segment.difference(lead.name, rivals[0]).value, lead))
+    segments.sort(
+        key=lambda segment: min(worst_first(segment.difference(lead.name, name).value, lead) for name in rivals)
+    )
     _, place = ordering(job.segments, settings.bins, job.source.categories)
     segments.sort(key=lambda segment: place(segment.by))
     return Comparison(
@@ -352,11 +364,11 @@ def _judged(
     )
 
 
-def _sentences(found: Difference) -> Iterator[Message]:
+def _sentences(found: Difference, title: str) -> Iterator[Message]:
     yield messages.difference(
         model=found.model,
         baseline=found.baseline,
-        metric=found.metric,
+        metric=title,
         change=Estimate(found.value, found.low, found.high),
         p=found.p_adjusted,
         verdict=found.verdict,
@@ -366,14 +378,22 @@ def _sentences(found: Difference) -> Iterator[Message]:
 
 
 def _notes(reports: Mapping[str, Report], source: Source, settings: Settings) -> Iterator[Note]:
-    """The notes on the rows and on the comparison, then each model's own, but for how its segments differ."""
+    """The notes on the rows and on the comparison, then the models' own, each said once, but for those on segments."""
     shared = list(source_notes(source))
     yield from shared
     if any(report.decision.goal for report in reports.values()):
         yield messages.chosen_thresholds()
     if settings.prevalence is not None:
         yield messages.restated(prevalence=settings.prevalence)
+    models_by_note = defaultdict[Note, list[str]](list)
     for name, report in reports.items():
-        for note in report.notes:
-            if note not in shared and note.code not in messages.ON_SEGMENTS:
-                yield Note(note.code, messages.of_model(model=name, message=note.message))
+        own = [note for note in report.notes if note not in shared and note.code not in messages.ON_SEGMENTS]
+        if (warning := messages.flags_almost_nobody()) in report.sentences:
+            own.insert(0, Note(warning.code, warning))
+        for note in messages.merge_alike(own):
+            models_by_note[note].append(name)
+    for (code, message), names in models_by_note.items():
+        if len(names) == len(reports):
+            yield Note(code, messages.of_every_model(models=len(names), message=message))
+        else:
+            yield Note(code, messages.of_model(model=", ".join(names), message=message))

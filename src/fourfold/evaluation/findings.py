@@ -112,10 +112,10 @@ class MetricInfo(NamedTuple):
     prevalence_free: bool = False
 
 
-def metric_info(metric: Metric, standard: Collection[str]) -> MetricInfo:
+def metric_info(metric: Metric, standard: Collection[str], task: str) -> MetricInfo:
     """Describe a metric. `standard` names the catalogue's metrics that the same report holds."""
     return MetricInfo(
-        metric.use,
+        metric.use if task == "binary" else metric.use_by_class or metric.use,
         metric.low,
         metric.high,
         metric.higher_is_better,

@@ -17,6 +17,8 @@ from fourfold.types import Label
 _CHANCE_AUC, _GOOD_AUC = 0.5, 0.9
 # Sums of many weights can round an AUC of exactly one half by this much.
 _AUC_ROUNDING = 1e-9
+# Almost nobody is flagged when they number less than this share of the positives.
+_FEW_FLAGGED = 0.1
 
 
 def verdict(plan: Plan, metrics: Mapping[str, Estimate], decision: Decision, tests: BaselineTests) -> list[Message]:
@@ -44,7 +46,20 @@ def verdict(plan: Plan, metrics: Mapping[str, Estimate], decision: Decision, tes
         sentences.append(messages.cost_against_constant(cost=costs[0], baseline=costs[1]))
     if plan.computes(roc_auc) and not isnan((auc := metrics[roc_auc.name]).value):
         sentences.append(messages.auc(value=auc.value, averaged=plan.summary.task != "binary", grade=_grade(auc)))
-    return sentences or [messages.lead_metric(metric=plan.lead.name, estimate=metrics[plan.lead.name])]
+    sentences = sentences or [messages.lead_metric(metric=plan.lead.title, estimate=metrics[plan.lead.name])]
+    if _flags_almost_nobody(plan):
+        sentences.insert(1, messages.flags_almost_nobody())
+    return sentences
+
+
+def _flags_almost_nobody(plan: Plan) -> bool:
+    """Whether the default threshold flags far fewer rows than are positive, where a metric depends on it."""
+    summary = plan.summary
+    by_default = summary.threshold is not None and plan.settings.threshold is None and plan.goal is None
+    if summary.task != "binary" or not by_default or all(metric.needs != "labels" for metric in plan.metrics):
+        return False
+    tp, fp, fn, _ = summary.counts
+    return bool(tp + fp < _FEW_FLAGGED * (tp + fn))
 
 
 def _grade(auc: Estimate) -> messages.AucGrade:

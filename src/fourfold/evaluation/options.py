@@ -16,7 +16,7 @@ from fourfold.inputs.classes import check_named_labels, read_label
 from fourfold.inputs.encoding import plain_label
 from fourfold.inputs.options import InputOptions, Task, label_list, label_pairs, parse_input_options
 from fourfold.keywords import option
-from fourfold.metrics.catalogue import MetricLike
+from fourfold.metrics.catalogue import MetricLike, find_metric
 from fourfold.types import ArrayLike, Label
 
 Interval = Literal["auto", "wilson", "exact", "delong", "bootstrap", "none"]
@@ -126,7 +126,7 @@ class Options:
         """Refuse options that differ. Missing values were dealt with as the rows came, so `missing` may."""
         for name in sorted(OPTION_NAMES - {"missing"}):
             values = getattr(self, name), getattr(other, name)
-            if values[0] != values[1]:
+            if _meant(name, values[0]) != _meant(name, values[1]):
                 first, second = ("not set" if each is None else quoted(each) for each in values)
                 raise InputError(
                     f"The set-ups differ: {option(name)} is {first} in one and {second} in the other. Set it alike."
@@ -134,6 +134,15 @@ class Options:
 
 
 OPTION_NAMES = frozenset(field.name for field in fields(Options))
+
+
+def _meant(keyword: str, value: object) -> object:
+    """An option's value with each metric under its own name, since an alias changes only how it is shown."""
+    if keyword not in ("metrics", "maximize"):
+        return value
+    if isinstance(value, list):
+        return [_meant(keyword, each) for each in value]
+    return find_metric(value).name if isinstance(value, str) and "=" not in value else value
 
 
 def _plain(value: object) -> object:

@@ -188,7 +188,7 @@ def assess(job: Job, model: str, settings: Settings) -> Report:
 def report_on(job: Job, plan: Plan) -> Report:
     """Compute what the plan asks for. Call it with NumPy's warnings for division off."""
     plan = with_decision_metrics(plan, job)
-    about = {metric.name: metric_info(metric, plan.standard) for metric in plan.metrics}
+    about = {metric.name: metric_info(metric, plan.standard, plan.summary.task) for metric in plan.metrics}
     summary, settings, confidence = plan.summary, plan.settings, plan.settings.confidence
     ((metrics, by_class, metric_notes),) = estimate(plan.metrics, [summary], confidence)
     (expected,) = expect(plan, [summary], [metrics])

@@ -84,7 +84,7 @@ def segment_results(plan: Plan, job: Job, about: Mapping[str, MetricInfo]) -> Se
     ordered_by, place = ordering(job.segments, settings.bins, job.source.categories)
     if ordered_by:
         groups = sorted(segments, key=lambda segment: place(segment.by))
-    notes = [*segment_notes(lead.name, groups), *_gap_notes(tests, reference), *_tiny_notes(segments, ordered_by)]
+    notes = [*segment_notes(lead.title, groups), *_gap_notes(tests, reference), *_tiny_notes(segments, ordered_by)]
     return Segments(groups, segments[reference].by, tested, ordered_by, notes)
 
 
@@ -110,7 +110,7 @@ def _allow_for_shared_clusters(plan: Plan, job: Job, tests: SegmentTests, refere
 
 def _gap_notes(tests: SegmentTests, reference: int) -> Iterator[Note]:
     differing = {name: tests.beyond_chance(name, reference) for name in tests.tested}
-    if metrics := [name for name, each in differing.items() if each.any()]:
+    if metrics := [tests.about[name].asked_as or name for name, each in differing.items() if each.any()]:
         keys = [tests.segments[index].by for index in np.any(list(differing.values()), 0).nonzero()[0]]
         names = list(map(segment_name, keys))
         yield messages.segment_gap(metrics=metrics, reference=segment_name(tests.segments[reference].by), names=names)

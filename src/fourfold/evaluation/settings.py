@@ -110,7 +110,7 @@ def parse_settings(options: Options, *, from_text: bool = False, known: MetricSe
 
 
 def normalized(options: Options) -> Options:
-    """Checked options in one spelling, so that they can be compared and saved. Only a user's functions are not data."""
+    """Checked options in one form, so that they can be compared and saved. Only a user's functions are not data."""
     options = options.as_plain_data()
     settings = parse_settings(options)
     known = MetricSet()
@@ -118,7 +118,7 @@ def normalized(options: Options) -> Options:
     def spelt(wanted: MetricLike) -> MetricLike:
         metric = known.find(wanted)
         is_name = isinstance(wanted, str) and "=" not in wanted
-        return metric.name if is_name or (metric.source is None and metric == CATALOGUE.get(metric.name)) else wanted
+        return metric.title if is_name or (metric.source is None and metric == CATALOGUE.get(metric.name)) else wanted
 
     metrics = None if options.metrics is None else list(map(spelt, several(options.metrics)))
     maximize = None if options.maximize is None else spelt(options.maximize)

@@ -60,31 +60,46 @@ def baseline_accuracy(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
 
 @proportion("tp / (tp + fp)", chance="prevalence", aliases=("ppv",))
 def precision(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
-    """The share of alarms that are real. Trap: It falls when positives get rarer."""
+    """The share of alarms that are real. Trap: It falls when positives get rarer.
+
+    By class: Of the rows taken for a class, the share that are in it.
+    """
     return tp, tp + fp
 
 
 @proportion("tp / (tp + fn)", prevalence_free=True, limits_misses=True, aliases=("sensitivity", "tpr"))
 def recall(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
-    """The share of positives found. Trap: Flagging everybody scores 1."""
+    """The share of positives found. Trap: Flagging everybody scores 1.
+
+    By class: Of a class's rows, the share taken for it.
+    """
     return tp, tp + fn
 
 
 @proportion("tn / (tn + fp)", prevalence_free=True, aliases=("tnr",))
 def specificity(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
-    """The share of negatives cleared. Trap: With rare positives, 0.99 can still mean mostly false alarms."""
+    """The share of negatives cleared. Trap: With rare positives, 0.99 can still mean mostly false alarms.
+
+    By class: Of the rows outside a class, the share not taken for it.
+    """
     return tn, tn + fp
 
 
 @proportion("tn / (tn + fn)", limits_misses=True)
 def npv(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
-    """The share of all-clears that are right. Trap: It is near 1 whenever positives are rare."""
+    """The share of all-clears that are right. Trap: It is near 1 whenever positives are rare.
+
+    By class: Of the rows not taken for a class, the share that are outside it.
+    """
     return tn, tn + fn
 
 
 @proportion("fp / (fp + tn)", higher_is_better=False, prevalence_free=True, aliases=("fallout", "false_positive_rate"))
 def fpr(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
-    """The share of negatives flagged. Trap: It is not the share of alarms that are false: that is fdr."""
+    """The share of negatives flagged. Trap: It is not the share of alarms that are false: that is fdr.
+
+    By class: Of the rows outside a class, the share taken for it.
+    """
     return fp, fp + tn
 
 
@@ -96,25 +111,37 @@ def fpr(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     aliases=("miss_rate", "false_negative_rate"),
 )
 def fnr(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
-    """The share of positives missed. Trap: Flagging everybody scores 0."""
+    """The share of positives missed. Trap: Flagging everybody scores 0.
+
+    By class: Of a class's rows, the share not taken for it.
+    """
     return fn, fn + tp
 
 
 @proportion("fp / (fp + tp)", higher_is_better=False, aliases=("false_discovery_rate",))
 def fdr(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
-    """The share of alarms that are false. Trap: It rises when positives get rarer."""
+    """The share of alarms that are false. Trap: It rises when positives get rarer.
+
+    By class: Of the rows taken for a class, the share that are outside it.
+    """
     return fp, fp + tp
 
 
 @proportion("fn / (fn + tn)", higher_is_better=False, aliases=("for",))
 def false_omission_rate(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
-    """The share of all-clears that are wrong. Trap: It is near 0 whenever positives are rare."""
+    """The share of all-clears that are wrong. Trap: It is near 0 whenever positives are rare.
+
+    By class: Of the rows not taken for a class, the share that are in it.
+    """
     return fn, fn + tn
 
 
 @proportion("(tp + fn) / rows", monotone=False, describes_data=True)
 def prevalence(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
-    """The share of rows that are positive. Trap: A test set's may not be the population's."""
+    """The share of rows that are positive. Trap: A test set's may not be the population's.
+
+    By class: The share of rows in a class.
+    """
     return tp + fn, tp + fp + fn + tn
 
 
@@ -122,13 +149,19 @@ def prevalence(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     "(tp + fp) / rows", higher_is_better=False, monotone=False, share_flagged=True, aliases=("flagged", "alert_rate")
 )
 def flag_rate(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
-    """The share of rows flagged: the load on whoever reviews them. Trap: It says nothing of being right."""
+    """The share of rows flagged: the load on whoever reviews them. Trap: It says nothing of being right.
+
+    By class: The share of rows taken for a class.
+    """
     return tp + fp, tp + fp + fn + tn
 
 
 @proportion("tp / (tp + fp + fn)", abstains=False, aliases=("iou",))
 def jaccard(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
-    """The overlap of the flagged and the positive rows. Trap: It ranks models exactly as f1 does."""
+    """The overlap of the flagged and the positive rows. Trap: It ranks models exactly as f1 does.
+
+    By class: The overlap of a class's rows and those taken for it.
+    """
     return tp, tp + fp + fn
 
 
@@ -171,7 +204,10 @@ def fowlkes_mallows(*cells: Array) -> Any:
 
 @counts("sqrt(recall × specificity)", prevalence_free=True, aliases=("gmean",))
 def g_mean(*cells: Array) -> Any:
-    """High only if both classes are recognised. Trap: It ignores how rare the positives are."""
+    """High only if both classes are recognised. Trap: It ignores how rare the positives are.
+
+    By class: High only if both a class and the rest are recognised.
+    """
     return np.sqrt(recall.raw(*cells) * specificity.raw(*cells))
 
 
@@ -195,7 +231,10 @@ def youden(*cells: Array) -> Any:
 
 @counts("precision + npv − 1", low=-1.0, monotone=False)
 def markedness(*cells: Array) -> Any:
-    """How much an answer changes the chance of a positive. Trap: It moves with prevalence."""
+    """How much an answer changes the chance of a positive. Trap: It moves with prevalence.
+
+    By class: How much being taken for a class changes the chance of being in it.
+    """
     return precision.raw(*cells) - false_omission_rate.raw(*cells)
 
 
@@ -243,7 +282,10 @@ def kappa(*cells: Array) -> Any:
 
 @counts("recall / fpr", high=inf, odds=True, prevalence_free=True, aliases=("lr_plus", "lr+"))
 def positive_likelihood_ratio(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
-    """How much an alarm multiplies the odds of a positive. Trap: It is infinite without false alarms."""
+    """How much an alarm multiplies the odds of a positive. Trap: It is infinite without false alarms.
+
+    By class: How much being taken for a class multiplies the odds of being in it.
+    """
     return tp * (fp + tn) / (fp * (tp + fn))
 
 
@@ -251,7 +293,10 @@ def positive_likelihood_ratio(tp: Array, fp: Array, fn: Array, tn: Array) -> Any
     "fnr / specificity", high=inf, odds=True, higher_is_better=False, prevalence_free=True, aliases=("lr_minus", "lr-")
 )
 def negative_likelihood_ratio(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
-    """How much an all-clear multiplies the odds of a positive. Trap: Lower is better, and 1 is useless."""
+    """How much an all-clear multiplies the odds of a positive. Trap: Lower is better, and 1 is useless.
+
+    By class: How much not being taken for a class multiplies the odds of being in it.
+    """
     return fn * (fp + tn) / (tn * (tp + fn))
 
 
@@ -263,7 +308,10 @@ def diagnostic_odds_ratio(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
 
 @counts("precision / prevalence", high=inf)
 def lift(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
-    """How many times richer in positives the flagged rows are. Trap: It cannot pass 1 / prevalence."""
+    """How many times richer in positives the flagged rows are. Trap: It cannot pass 1 / prevalence.
+
+    By class: How many times commoner a class is among the rows taken for it.
+    """
     return tp * (tp + fp + fn + tn) / ((tp + fp) * (tp + fn))
 
 

@@ -71,6 +71,8 @@ class Metric:
     definition: str = ""
     use: str = ""
     trap: str = ""
+    #: Its use with many classes, where that of two would speak of positives and alarms.
+    use_by_class: str = ""
     low: float = 0.0
     high: float = 1.0
     higher_is_better: bool = True
@@ -179,9 +181,9 @@ class Metric:
         notes, labels = [], self.view(summary).classes.labels
         if np.any(measured.abstained):
             where = [labels[k] for k in measured.abstained.nonzero()[0]] if np.ndim(measured.abstained) else []
-            notes.append(messages.zero_division(metrics=[self.name], labels=where))
+            notes.append(messages.zero_division(metrics=[self.title], labels=where))
         if measured.value != measured.value:
-            notes.append(messages.undefined(metrics=[self.name], reason=self.why_undefined))
+            notes.append(messages.undefined(metrics=[self.title], reason=self.why_undefined))
         elif measured.weights is not None and self.average != "weighted" and not measured.weights.all():
             left_out = ((measured.weights == 0) & (self.counted or True)).nonzero()[0]
             if not len(left_out):
@@ -190,7 +192,7 @@ class Metric:
             if self.true_classes_only and not self.view(summary).support[left_out].any():
                 notes.append(messages.absent_classes_left_out(labels=named))
             else:
-                notes.append(messages.undefined_classes_left_out(metric=self.name, labels=named))
+                notes.append(messages.undefined_classes_left_out(metric=self.title, labels=named))
         return notes
 
 
@@ -211,10 +213,11 @@ Kind = TypeVar("Kind", bound=Metric)
 
 
 def define(kind: type[Kind], definition: str, **facts: Any) -> Callable[[Callable[..., Any]], Kind]:
-    """Turn a formula into a metric named after it. Its docstring gives the metric's use, then its trap."""
+    """Turn a formula into a metric named after it. Its docstring gives the use, the trap and the use by class."""
 
     def enter(formula: Callable[..., Any]) -> Kind:
-        use, _, trap = " ".join((formula.__doc__ or "").split()).partition(" Trap: ")
+        text, _, use_by_class = " ".join((formula.__doc__ or "").split()).partition(" By class: ")
+        use, _, trap = text.partition(" Trap: ")
         defaults = {name: parameter.default for name, parameter in facts.get("parameters", {}).items()}
         metric = kind(
             name=formula.__name__,
@@ -222,6 +225,7 @@ def define(kind: type[Kind], definition: str, **facts: Any) -> Callable[[Callabl
             definition=definition,
             use=use,
             trap=trap,
+            use_by_class=use_by_class,
             arguments=defaults,
             **facts,
         )

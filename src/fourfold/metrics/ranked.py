@@ -67,7 +67,10 @@ def _wrong_pairs(steps: Steps) -> Any:
     aliases=("auc", "auroc"),
 )
 def roc_auc(ranking: Ranking) -> Any:
-    """How well the scores order the rows; 0.5 is chance. Trap: It ignores prevalence and calibration."""
+    """How well the scores order the rows; 0.5 is chance. Trap: It ignores prevalence and calibration.
+
+    By class: How well a class's scores put its rows above the rest; 0.5 is chance.
+    """
     pairs = ranking.positives * 1.0 * ranking.negatives
     return _share(pairs - ranking.sum(_wrong_pairs), pairs)
 
@@ -133,7 +136,10 @@ def _precision_influence(levels: ScoreCounts, ranking: Ranking, value: Any) -> t
     aliases=("ap", "auprc"),
 )
 def average_precision(ranking: Ranking) -> Any:
-    """The mean precision at which positives are found. Trap: Chance is the prevalence, not 0.5."""
+    """The mean precision at which positives are found. Trap: Chance is the prevalence, not 0.5.
+
+    By class: The mean precision at which a class's rows are found.
+    """
     return _share(ranking.sum(lambda steps: steps.over_positives(_precision(steps))), ranking.positives)
 
 

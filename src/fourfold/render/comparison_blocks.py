@@ -20,7 +20,7 @@ from fourfold.render.report_blocks import (
     setting,
     what_was_read,
 )
-from fourfold.words import between, digits_for, number, p_figure, percent, price, segment_name, signed
+from fourfold.words import between, digits_apart, digits_for, number, p_figure, percent, price, segment_name, signed
 
 # Of the usual long list of metrics, a comparison shows these.
 _HEADLINES = (
@@ -108,9 +108,14 @@ def difference_cells(difference: Difference) -> list[str]:
     return [signed(difference.value, digits), between(difference.low, difference.high, digits), p, verdict]
 
 
+def own_values(difference: Difference) -> list[str]:
+    """The baseline's value and the model's."""
+    return [number(difference.of_baseline), number(difference.of_model)]
+
+
 def _model(result: Comparison, model: str) -> Section:
     own = headline_differences(result, model)
-    rows = [[each.metric, number(each.of_baseline), number(each.of_model), *difference_cells(each)] for each in own]
+    rows = [[result.title(each.metric), *own_values(each), *difference_cells(each)] for each in own]
     header = ["", result.baseline, model, "change", interval_heading(result.confidence_level), "p", ""]
     for row, each in zip(rows, own, strict=True):
         row[0] += "*" * each.moves_with_prevalence
@@ -152,7 +157,15 @@ def _segments(result: Comparison) -> Section:
     rows = [
         [segment_name(g.by), each.model if several else "", f"{g.rows:,}", *difference_cells(each)] for g, each in shown
     ]
-    header = [f"{result.lead} by segment", "", "rows", "change", interval_heading(result.confidence_level), "p", ""]
+    header = [
+        f"{result.title(result.lead)} by segment",
+        "",
+        "rows",
+        "change",
+        interval_heading(result.confidence_level),
+        "p",
+        "",
+    ]
     table = Table(header, rows, "LLrrlrl", [tone_of(each.verdict) for _, each in shown])
     return [table, *left_out(len(shown), len(found), "lines")]
 
@@ -162,7 +175,7 @@ def condition_text(result: Check, condition: Condition) -> str:
     phrase = {"min": ">=", "max": "<=", "max_drop": f"{change} <=", "max_gap": "gap <=", "min_ratio": "ratio >="}[
         condition.kind
     ]
-    return f"{condition.metric} {phrase} {condition.bound:g}"
+    return f"{result.report.title(condition.metric)} {phrase} {condition.bound:g}"
 
 
 def condition_place(condition: Condition) -> str:
@@ -176,8 +189,31 @@ def condition_place(condition: Condition) -> str:
 def condition_cells(condition: Condition) -> list[str]:
     """The value and its interval. A change has its sign, or a gain would read as the drop."""
     value, low, high = condition.estimate.value, condition.estimate.low, condition.estimate.high
-    digits = digits_for(low, high)
+    marks = (condition.bound, -condition.bound)
+    digits = max(digits_apart(each, mark, digits_for(low, high)) for each in (value, low, high) for mark in marks)
     return [(signed if condition.kind == "max_drop" else number)(value, digits), between(low, high, digits)]
+
+
+def bound_of(result: Check, condition: Condition) -> float:
+    """The bound on the scale of the estimate, where a drop is negative."""
+    return -condition.bound if _is_drop(result, condition) else condition.bound
+
+
+def _is_drop(result: Check, condition: Condition) -> bool:
+    return condition.kind == "max_drop" and result.report.about[condition.metric].higher_is_better
+
+
+def shortfall_of(result: Check, condition: Condition) -> str:
+    """Say by how much a condition misses its bound, or may miss it. Nothing if it meets it."""
+    estimate, bound = condition.estimate, bound_of(result, condition)
+    if condition.evidence == "pass":
+        return ""
+    if condition.evidence == "inconclusive" and estimate.reason:
+        return estimate.reason
+    from_below = condition.kind in ("min", "min_ratio") or _is_drop(result, condition)
+    worst = estimate.value if condition.evidence == "fail" else estimate.low if from_below else estimate.high
+    value = condition_cells(condition)[0]
+    return messages.misses_bound(value=value, by=number(abs(worst - bound)), surely=condition.evidence == "fail")
 
 
 def value_heading(result: Check) -> str:

@@ -130,5 +130,5 @@ def _about(data: Data) -> Iterator[tuple[str, MetricInfo]]:
         except InputError:
             yield name, MetricInfo("", -inf, inf, higher_is_better=True, custom=True)
             continue
-        about = metric_info(metric, () if name == "cheapest_cost" else data["metrics"])
+        about = metric_info(metric, () if name == "cheapest_cost" else data["metrics"], data["task"])
         yield name, about if data["task"] == "multiclass" else about._replace(high=metric.binary_high or metric.high)

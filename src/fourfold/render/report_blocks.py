@@ -144,16 +144,16 @@ def _metrics(report: Report) -> Section:
         expected = {
             name: estimate_cells(report.expected[name]) if name in report.expected else ["", ""] for name in listed
         }
-        rows = [[name, *expected[name], number(report[name].value)] for name in listed]
+        rows = [[report.title(name), *expected[name], number(report[name].value)] for name in listed]
     else:
         header = ["over all classes" if report.classes else "", "value", interval, "constant answer"]
         baselines = {name: number(value) for name, value in report.baselines.items()}
-        rows = [[name, *estimate_cells(report[name]), baselines.get(name, "")] for name in listed]
+        rows = [[report.title(name), *estimate_cells(report[name]), baselines.get(name, "")] for name in listed]
         if report.averaging is not None:
             header.append("pooled")
             rows = [[*row, number(report.averaging.pooled[name])] for name, row in zip(listed, rows, strict=True)]
     shown: Mapping[str, Estimate] = report.expected or report.metrics
-    others = [f"{name}\xa0{number(shown[name].value)}" for name in passing if name in shown]
+    others = [f"{report.title(name)}\xa0{number(shown[name].value)}" for name in passing if name in shown]
     if report.calibration is not None and not report.expected:
         others.append(f"calibration\xa0error\xa0{number(report.calibration.ece)}")
     return [
@@ -187,7 +187,8 @@ def _classes(report: Report) -> Section:
             for label, own in shown.items()
         ]
         size = "weight" if report.by_weight else "rows"
-        header = ["weakest first", size, names[0], interval_heading(report.confidence_level), *names[1:]]
+        lead, *others = map(report.title, names)
+        header = ["weakest first", size, lead, interval_heading(report.confidence_level), *others]
         section = [Table(header, rows, "Lrrlrrr"), *left_out(len(rows), len(labels), "classes")]
     if report.mistakes:
         mistakes = (f"{truth}\xa0as\xa0{said}\xa0({amount(rows)})" for truth, said, rows in report.mistakes[:6])

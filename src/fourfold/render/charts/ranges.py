@@ -17,11 +17,14 @@ from fourfold.render.blocks import Tone, tone_of
 from fourfold.render.charts.axes import Axis, round_axis
 from fourfold.render.charts.models import NothingToPlot, Plotted
 from fourfold.render.comparison_blocks import (
+    bound_of,
     condition_cells,
     condition_place,
     condition_text,
     difference_cells,
     headline_differences,
+    own_values,
+    shortfall_of,
     standing_cells,
     standing_header,
     value_heading,
@@ -107,7 +110,8 @@ def metric_ranges(report: Report, names: Sequence[str]) -> Ranges:
         remarks = [about.meaning, _AVERAGES.get(about.average), shown.reason and f"Here {shown.reason}."]
         if report.expected and name not in report.expected:
             remarks.append("For these rows only.")
-        rows.append(_on_its_range(Range(name, shown, cells, baseline, " ".join(filter(None, remarks))), about, axis))
+        row = Range(report.title(name), shown, cells, baseline, " ".join(filter(None, remarks)))
+        rows.append(_on_its_range(row, about, axis))
     value = "new rows" if report.expected else "value"
     header = ["metric", value, interval_heading(report.confidence_level), "constant answer", "these rows"]
     return Ranges(
@@ -131,8 +135,9 @@ def class_ranges(report: Report, most: int) -> Ranges | None:
         rows.append(Range(str(label), lead, cells, report[names[0]].value))
     size = "weight" if report.by_weight else "rows"
     kind = "label" if report.task == "multilabel" else "class"
-    header = [kind, names[0], interval_heading(report.confidence_level), *names[1:], size]
-    return Ranges("Classes", header, _spanning(names[0], rows), rows, "average of all classes", len(labels) - len(rows))
+    first, *rest = map(report.title, names)
+    header = [kind, first, interval_heading(report.confidence_level), *rest, size]
+    return Ranges("Classes", header, _spanning(first, rows), rows, "average of all classes", len(labels) - len(rows))
 
 
 def segment_ranges(result: Plotted, most: int, metric: MetricLike | None = None) -> Ranges:
@@ -207,11 +212,13 @@ def weak_ranges(found: Diagnosis) -> Ranges:
 def _difference(name: str, found: Difference, detail: str = "") -> Range:
     estimate = Estimate(found.value, found.low, found.high)
     detail += " It moves with the prevalence, which differs." * found.moves_with_prevalence
-    return Range(name, estimate, difference_cells(found), 0.0, detail, tone_of(found.verdict, "faint"))
+    change, interval, *test = difference_cells(found)
+    cells = [change, interval, *own_values(found), *test]
+    return Range(name, estimate, cells, 0.0, detail, tone_of(found.verdict, "faint"))
 
 
-def _difference_header(result: Comparison, first: str) -> list[str]:
-    return [first, "change", interval_heading(result.confidence_level), "p", "verdict"]
+def _difference_header(result: Comparison, first: str, model: str) -> list[str]:
+    return [first, "change", interval_heading(result.confidence_level), result.baseline, model, "p", "verdict"]
 
 
 def _reach(row: Range) -> float:
@@ -235,9 +242,12 @@ def _segment_differences(result: Comparison, most: int, metric: MetricLike) -> R
         for segment in result.groups[:most]
         for model in rivals
     ][:most]
-    axis = _around_zero(f"Change in {name} from {result.baseline}", rows)
+    title, model = result.title(name), rivals[0] if len(rivals) == 1 else "this model"
+    axis = _around_zero(f"Change in {title} from {result.baseline}", rows)
     left_out = len(result.groups) * len(rivals) - len(rows)
-    return Ranges(f"{name} by segment", _difference_header(result, "segment"), axis, rows, "no change", left_out)
+    return Ranges(
+        f"{title} by segment", _difference_header(result, "segment", model), axis, rows, "no change", left_out
+    )
 
 
 def ranking_ranges(result: Comparison, most: int) -> Ranges:
@@ -255,27 +265,29 @@ def ranking_ranges(result: Comparison, most: int) -> Ranges:
 def difference_ranges(result: Comparison, model: str, widest: float = inf) -> Ranges:
     """A model's differences. Shares have one axis, up to `widest` times the usual reach; the rest have their own."""
     about = result.reports[model].about
-    rows = [_difference(each.metric, each, about[each.metric].meaning) for each in headline_differences(result, model)]
-    shares = [row for row in rows if about[row.name].high == 1] or rows[:1]
+    shown = headline_differences(result, model)
+    rows = [_difference(result.title(each.metric), each, about[each.metric].meaning) for each in shown]
+    shares = list(compress(rows, (about[each.metric].high == 1 for each in shown))) or rows[:1]
     usual = median(map(_reach, shares)) or 1
     shares = [row for row in shares if _reach(row) <= widest * usual]
     rows = [row if row in shares else row._replace(axis=_around_zero("", [row])) for row in rows]
     axis = _around_zero(f"Change from {result.baseline}", shares)
-    return Ranges(f"{model} against {result.baseline}", _difference_header(result, "metric"), axis, rows, "no change")
+    return Ranges(
+        f"{model} against {result.baseline}", _difference_header(result, "metric", model), axis, rows, "no change"
+    )
 
 
 def condition_ranges(result: Check, most: int) -> Ranges:
     """A check's conditions, failures first, each on an axis that holds its interval and its bound."""
-    rows = []
+    rows, change = [], f"change from {result.comparison.baseline}" if result.comparison else "change from the baseline"
     for each in failures_first(result.conditions)[:most]:
-        drops = each.kind == "max_drop" and result.report.about[each.metric].higher_is_better
-        remarks = [condition_place(each), "change from the baseline" * (each.kind == "max_drop")]
+        remarks = [condition_place(each), change * (each.kind == "max_drop"), shortfall_of(result, each)]
         remarks.append("the interval cannot tell; settled as asked" * (each.status != each.evidence))
         row = Range(
             condition_text(result, each),
             each.estimate,
             [*condition_cells(each), each.status],
-            -each.bound if drops else each.bound,
+            bound_of(result, each),
             "; ".join(filter(None, remarks)),
             tone_of(each.status, "faint"),
         )

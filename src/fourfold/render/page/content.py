@@ -15,6 +15,7 @@ from fourfold.render.charts.models import UNNAMED, NothingToPlot, Plotted, repor
 from fourfold.render.charts.ranges import Ranges, metric_ranges
 from fourfold.render.comparison_blocks import check_verdict
 from fourfold.render.comparison_blocks import shown_rivals as shown_rivals
+from fourfold.render.page.first_screen import unmet_conditions
 from fourfold.render.report_blocks import main_and_minor
 from fourfold.render.text import Result
 from fourfold.results import Note
@@ -34,7 +35,7 @@ class Fact(NamedTuple):
 def opening(result: Result) -> tuple[str, str]:
     """The headline and the lines under it."""
     if isinstance(result, Check):
-        return check_verdict(result), ""
+        return check_verdict(result), unmet_conditions(result)
     first, *rest = result.sentences
     return first, " ".join(rest)
 
@@ -131,9 +132,9 @@ def methods(result: Plotted) -> Iterator[Fact]:
     reports = list(reports_of(result).values())
     report, users = reports[-1], defaultdict[str, dict[str, None]](dict)
     for name, estimate in (*report.metrics.items(), *report.expected.items()):
-        users[f"Interval: {estimate.method}"][name] = None
+        users[f"Interval: {estimate.method}"][report.title(name)] = None
     for each in result.differences if isinstance(result, Comparison) else []:
-        users[f"Difference: {each.method}"][each.metric] = None
+        users[f"Difference: {each.method}"][report.title(each.metric)] = None
     units = next((each for each in ("clusters", "groups") if each in report.design), "rows")
     yield Fact(
         "Confidence",

@@ -15,7 +15,7 @@ from fourfold.evaluation.check import Check
 from fourfold.evaluation.diagnosis import Diagnosis
 from fourfold.render import comparison_blocks, diagnosis_blocks, report_blocks, segment_blocks
 from fourfold.render.charts import heat, marks, ranges, trends
-from fourfold.render.page import cases, content, explorer, formulas, paths, rerun
+from fourfold.render.page import cases, content, explorer, first_screen, formulas, paths, rerun
 from fourfold.render.text import Result
 from fourfold.version import __version__
 
@@ -92,6 +92,7 @@ def _environment() -> Environment:
     environment.globals.update(
         cases=cases,
         content=content,
+        first_screen=first_screen,
         ranges=ranges,
         diagnosis_blocks=diagnosis_blocks,
         trend_charts=trends.trend_charts,
