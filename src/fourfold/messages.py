@@ -370,6 +370,14 @@ def worse_than_chance() -> str:
 
 
 @_note()
+def label_thresholds_chosen(*, goal: str) -> str:
+    return (
+        f"Each label's threshold was chosen on these rows for {goal}, so the metrics of the predictions and their "
+        "intervals are optimistic. For honest figures, set these thresholds on other rows."
+    )
+
+
+@_note()
 def no_threshold() -> str:
     return (
         f"The scores do not all lie in [0, 1], so there is no default threshold. Set one with {option('threshold')}, "

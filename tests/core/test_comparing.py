@@ -185,7 +185,7 @@ def test_each_model_may_have_its_own_threshold():
     expected = ff.recall(TRUTH, STRONG >= 0.7) - ff.recall(TRUTH, WEAK >= 0.4)
     for threshold in ({"strong": 0.7, "weak": 0.4}, [0.4, 0.7]):
         assert ff.compare(TRUTH, y_score=models, threshold=threshold).difference("recall").value == expected
-    with pytest.raises(ff.InputError, match="one for each of 'weak', 'strong'"):
+    with pytest.raises(ff.InputError, match="one for each model"):
         ff.compare(TRUTH, y_score=models, threshold={"weak": 0.4, "new": 0.7})
     with pytest.raises(ff.InputError, match="Give one number"):
         ff.evaluate(TRUTH, y_score=WEAK, threshold=[0.4, 0.7])

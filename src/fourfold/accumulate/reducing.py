@@ -14,7 +14,7 @@ from fourfold.evaluation.settings import parse_settings
 from fourfold.inputs import nested
 from fourfold.inputs.arrays import is_frame, to_numpy
 from fourfold.inputs.batch import CLUSTER, COUNT, TRUTH, Batch, Slot, check_batch
-from fourfold.inputs.binding import bind_rows, find_classes
+from fourfold.inputs.binding import bind_model, find_classes
 from fourfold.inputs.classes import refuse_first
 from fourfold.inputs.encoding import encode
 from fourfold.inputs.options import InputOptions, Layout
@@ -148,7 +148,7 @@ def with_predictions(batch: Batch, options: Options) -> Batch:
     deciding = replace(options.without("cost_fp", "cost_fn", "costs", "background"), labels=labels, metrics="accuracy")
     settings = parse_settings(deciding).for_model("", [""])
     outputs = Batch({TRUTH: truth, **batch.score_columns})
-    rows = bind_rows(outputs, find_classes(outputs, settings.class_spec), ordered=True)
+    rows = bind_model(outputs, find_classes(outputs, settings.class_spec), settings.class_spec)
     decided = make_plan(InMemorySummary(rows), settings).summary.in_memory().rows
     assert decided.predicted is not None
     if rows.task == "multilabel":

@@ -63,6 +63,7 @@ SETTINGS_SCHEMA: dict[str, type | UnionType] = {
     "bins": dict,
     "reference": str,
     "recode": list,
+    "lower_is_positive": int,
     "label_separator": str,
     "task": str,
     "background": list,

@@ -55,6 +55,7 @@ def evaluate(
     pos_label: Label | None = None,
     labels: ArrayLike = None,
     threshold: Threshold | None = None,
+    lower_is_positive: bool | None = None,
     metrics: Metrics | None = None,
     background: Labels | None = None,
     beta: float | None = None,
@@ -129,6 +130,7 @@ def compare(
     pos_label: Label | None = None,
     labels: ArrayLike = None,
     threshold: Threshold | None = None,
+    lower_is_positive: bool | None = None,
     metrics: Metrics | None = None,
     background: Labels | None = None,
     beta: float | None = None,
@@ -211,6 +213,7 @@ def check(
     pos_label: Label | None = None,
     labels: ArrayLike = None,
     threshold: Threshold | None = None,
+    lower_is_positive: bool | None = None,
     metrics: Metrics | None = None,
     background: Labels | None = None,
     beta: float | None = None,
@@ -382,6 +385,7 @@ def choose_threshold(
     cluster: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
+    lower_is_positive: bool | None = None,
     beta: float | None = None,
     cost_fp: float | ArrayLike = None,
     cost_fn: float | ArrayLike = None,
@@ -407,7 +411,7 @@ def choose_threshold(
     spill_dir: PathName | None = None,
     scheduler: str | None = None,
 ) -> float:
-    """Give only the threshold that `evaluate` would choose. Infinity means flagging nobody.
+    """Give only the threshold that `evaluate` would choose. An infinite one means flagging nobody.
 
     >>> import fourfold as ff
     >>> ff.choose_threshold([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9], cost_fn=5)
@@ -450,6 +454,7 @@ class Accumulator:
         pos_label: Label | None = None,
         labels: ArrayLike = None,
         threshold: Threshold | None = None,
+        lower_is_positive: bool | None = None,
         metrics: Metrics | None = None,
         background: Labels | None = None,
         beta: float | None = None,
@@ -537,6 +542,7 @@ class Accumulator:
         pos_label: Label | None = _KEEP,
         labels: ArrayLike = _KEEP,
         threshold: Threshold | None = _KEEP,
+        lower_is_positive: bool | None = _KEEP,
         metrics: Metrics | None = _KEEP,
         background: Labels | None = _KEEP,
         beta: float | None = _KEEP,

@@ -35,7 +35,7 @@ def _sweep(
     swept = sweep(summary.rankings()[0])
     if not (swept.tp[-1] and swept.fp[-1]):
         warn("The rows hold only one class, so part of the curve is undefined.", UndefinedMetricWarning)
-    return swept
+    return swept.negated() if class_spec.lower_is_positive else swept
 
 
 @documented()
@@ -45,6 +45,7 @@ def roc_curve(
     *,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
+    lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
 ) -> Curve:
@@ -55,7 +56,9 @@ def roc_curve(
     >>> fpr.tolist(), recall.tolist()
     ([0.0, 0.0, 0.5, 0.5, 1.0], [0.0, 0.5, 0.5, 1.0, 1.0])
     """
-    return _sweep(y_true, y_score, ClassSpec(pos_label, labels), sample_weight, count).roc()
+    return _sweep(
+        y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count
+    ).roc()
 
 
 @documented()
@@ -66,6 +69,7 @@ def pr_curve(
     prevalence: float | None = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
+    lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
 ) -> Curve:
@@ -75,7 +79,9 @@ def pr_curve(
     >>> ff.pr_curve([0, 1, 0, 1], [0.1, 0.4, 0.4, 0.9]).y.round(2).tolist()
     [1.0, 0.67, 0.5]
     """
-    swept = _sweep(y_true, y_score, ClassSpec(pos_label, labels), sample_weight, count)
+    swept = _sweep(
+        y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count
+    )
     if prevalence is not None:
         with np.errstate(all="ignore"):
             swept = swept.at_prevalence(PREVALENCE.check("prevalence", prevalence))
@@ -89,6 +95,7 @@ def det_curve(
     *,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
+    lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
 ) -> Curve:
@@ -98,7 +105,9 @@ def det_curve(
     >>> ff.det_curve([0, 1], [0.2, 0.7]).y.tolist()
     [1.0, 0.0, 0.0]
     """
-    return _sweep(y_true, y_score, ClassSpec(pos_label, labels), sample_weight, count).det()
+    return _sweep(
+        y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count
+    ).det()
 
 
 @documented()
@@ -108,6 +117,7 @@ def gain_curve(
     *,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
+    lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
 ) -> Curve:
@@ -117,7 +127,9 @@ def gain_curve(
     >>> ff.gain_curve([0, 1], [0.2, 0.7]).x.tolist()
     [0.0, 0.5, 1.0]
     """
-    return _sweep(y_true, y_score, ClassSpec(pos_label, labels), sample_weight, count).gain()
+    return _sweep(
+        y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count
+    ).gain()
 
 
 @documented()
@@ -127,6 +139,7 @@ def lift_curve(
     *,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
+    lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
 ) -> Curve:
@@ -136,7 +149,9 @@ def lift_curve(
     >>> ff.lift_curve([0, 1], [0.2, 0.7]).y.tolist()
     [2.0, 1.0]
     """
-    return _sweep(y_true, y_score, ClassSpec(pos_label, labels), sample_weight, count).lift()
+    return _sweep(
+        y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count
+    ).lift()
 
 
 @documented(metric="A metric of the four counts: its name, a formula or a function.")
@@ -147,6 +162,7 @@ def metric_curve(
     *,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
+    lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
 ) -> Curve:
@@ -161,7 +177,9 @@ def metric_curve(
         raise InputError(
             f"{found.name} does not change with the threshold. Use a metric of the four counts, such as f1."
         )
-    swept = _sweep(y_true, y_score, ClassSpec(pos_label, labels), sample_weight, count)
+    swept = _sweep(
+        y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count
+    )
     return Curve(swept.thresholds, swept.of(found), swept.thresholds)
 
 
@@ -172,6 +190,7 @@ def roc_hull(
     *,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
+    lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
 ) -> Curve:
@@ -181,7 +200,11 @@ def roc_hull(
     >>> ff.roc_hull([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).thresholds.tolist()
     [inf, 0.9, 0.4, 0.1]
     """
-    return _sweep(y_true, y_score, ClassSpec(pos_label, labels), sample_weight, count).hull().roc()
+    return (
+        _sweep(y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count)
+        .hull()
+        .roc()
+    )
 
 
 @documented()
@@ -191,6 +214,7 @@ def cost_curve(
     *,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
+    lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
 ) -> Curve:
@@ -202,7 +226,9 @@ def cost_curve(
     >>> float(ff.cost_curve([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).y.max())
     0.25
     """
-    return costs.cost_curve(_sweep(y_true, y_score, ClassSpec(pos_label, labels), sample_weight, count))
+    return costs.cost_curve(
+        _sweep(y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count)
+    )
 
 
 @documented(risks="The probabilities at which to act, each between 0 and 1.")

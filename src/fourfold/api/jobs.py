@@ -85,6 +85,8 @@ def run_threshold_choice(request: Request) -> float:
     with open_job(request, one_model, settings) as job, np.errstate(all="ignore"):
         summary = job.models[""]
         goal = find_goal(summary, suited(summary, settings))
+        if summary.task == "multilabel":
+            raise InputError("Each label has its own threshold. Call evaluate, and read its report's `thresholds`.")
         if goal is None:
             raise InputError("Say what the threshold is to achieve: maximize, subject_to or cost_fn.")
         metrics = goal.objective, *(bound.metric for bound in goal.constraints)
@@ -92,7 +94,7 @@ def run_threshold_choice(request: Request) -> float:
         used |= {"costs"} if "cost_fp" in used else set()
         refuse_idle(options, list({"beta", "cost_fp", "cost_fn", "costs"} - used), "the goal does not use it")
         refuse_idle(options, [] if settings.cautious else ["confidence_level"], "the choice is not cautious")
-        return choose(goal, summary)
+        return settings.oriented(choose(goal, summary))
 
 
 def _refuse_states(request: Request) -> None:

@@ -35,7 +35,8 @@ DESCRIPTIONS = _OF_ROLES | {
     "recode": "Rename labels in the truth and the predictions before anything else, as in {-1: 0}.",
     "label_separator": "The text between the labels in a cell, such as '|', for a multilabel job.",
     "threshold": "Positive means score >= threshold; 0.5 if all scores lie in [0, 1]. Several models may each have "
-    "their own, by name or in order.",
+    "their own, by name or in order, and so may the labels of a multilabel job.",
+    "lower_is_positive": "Positive means score <= threshold, as for a distance. Thresholds stay in the scores' units.",
     "metrics": "Compute only these: names such as 'f1_macro' or 'partial_auc@0.2', formulas such as "
     "'profit=5*tp-fp', or functions of tp, fp, fn and tn. The first leads the result.",
     "beta": "How many times as much recall counts as precision, in fbeta.",

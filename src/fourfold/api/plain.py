@@ -113,7 +113,8 @@ def _function_of(metric: Metric) -> Any:
     function: Any = on_labels if metric.needs == "labels" else on_scores
     function.__name__ = function.__qualname__ = metric.name
     function.metric = metric
-    defaults = {**dict.fromkeys((_LOGITS.keyword, "within", "background", *_INPUT_KEYWORDS)), **metric.arguments}
+    others = (_LOGITS.keyword, *["lower_is_positive"] * (metric.needs != "labels"), "within", "background")
+    defaults = {**dict.fromkeys((*others, *_INPUT_KEYWORDS)), **metric.arguments}
     own = [Parameter(name, Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()]
     function.__signature__ = signature(function).replace(
         parameters=[*list(signature(function).parameters.values())[:-1], *own]
@@ -146,7 +147,9 @@ def _checked_value(
 ) -> Any:
     options, part, within = AS_GIVEN, _PARTS[metric.needs], None
     background: Sequence[Label] = ()
+    lower_is_positive = False
     if parameters:
+        lower_is_positive = parameters.pop("lower_is_positive", False)
         background = label_list("background", parameters.pop("background", None))
         within = parameters.pop("within", None)
         outputs, part = outputs_or_logits(outputs, part, parameters.pop(_LOGITS.keyword, None))
@@ -168,6 +171,8 @@ def _checked_value(
             symmetric=metric.symmetric,
             task=options.task,
         )
+    if lower_is_positive:
+        class_spec = class_spec._replace(lower_is_positive=True)
     rows = checked_rows(y_true, outputs, part, class_spec, weight, count, options, within, only_labels=of_labels)
     return _value(metric, rows, average, ordered=labels is not None, background=background)
 

@@ -35,6 +35,7 @@ class OfScores(OfLabels, total=False):
     """The keywords of every metric of scores."""
 
     y_proba: ArrayLike
+    lower_is_positive: bool | None
 
 
 class LabelMetric(Protocol):

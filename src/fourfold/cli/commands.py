@@ -149,7 +149,13 @@ def _as_keywords(command: str, options: dict[str, Any]) -> dict[str, Any]:
     """Reshape the flags whose words differ from the keyword's value."""
     if len(labels := options.get("labels", ())) == 1:
         options["labels"] = labels[0].split(",")
-    for name in ("threshold", "baseline") if command != "report" else ():
+    if named := [each for each in options.get("threshold", ()) if isinstance(each, tuple)]:
+        if len(dict(named)) < len(options["threshold"]):
+            raise InputError("Give each --threshold a different name, as in --threshold cat=0.3, or give none a name.")
+        options["threshold"] = [dict(named)]
+    elif command == "report" and len(options.get("threshold", ())) > 1:
+        raise InputError("--threshold is given twice. To give each label its own, write --threshold LABEL=X.")
+    for name in ("threshold", "baseline"):
         if len(options.get(name, ())) == 1:
             (options[name],) = options[name]
     for role in (role for role in OUTPUT_ROLES if role.keyword in options):

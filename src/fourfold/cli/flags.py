@@ -83,6 +83,15 @@ def price(text: str) -> float | str:
         return text
 
 
+def threshold(text: str) -> float | tuple[str, float]:
+    """Read a number, or NAME=number for one label or model."""
+    name, sign, value = text.rpartition("=")
+    try:
+        return (name, number(value)) if sign else number(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"invalid number: {quoted(value)}") from None
+
+
 def renaming(text: str) -> tuple[str, str | int]:
     """Read OLD=NEW. The old label may hold = itself, as <=50K does."""
     old, sign, new = text.rpartition("=")
@@ -208,14 +217,14 @@ def _decision_flags(command: argparse.ArgumentParser, name: str) -> None:
     if with_rows:
         add("--background", **_many("LABEL"), help="classes that averages leave out, such as the O tag")
         add("--costs", metavar="FILE", help="a table of prices: true classes down, decisions across")
-        several: dict[str, Any] = {"action": "append"} if each else {}
         add(
             "--threshold",
-            type=number,
-            **several,
+            type=threshold,
+            action="append",
             metavar="X",
-            help=f"positive means score >= X (0.5 for probabilities){each}",
+            help=f"positive means score >= X (0.5 for probabilities){each}; or LABEL=X for each of several labels",
         )
+        add("--lower-is-positive", action="store_true", default=None, help="positive means score <= the threshold")
         add("--maximize", metavar="METRIC", help="choose the threshold that is best for this")
         add("--subject-to", **_many("BOUND"), help="choose it under a bound, such as 'precision>=0.9'")
         add("--cautious", action="store_true", default=None, help="make the bounds hold on new rows too")

@@ -42,6 +42,8 @@ class Goal:
     constraints: Sequence[Constraint] = ()
     prevalence: float | None = None
     caution: Caution | None = None
+    #: The user's scores are minus the rows', and so is any threshold that a message names.
+    negated: bool = False
 
     def __str__(self) -> str:
         return messages.goal(
@@ -191,6 +193,6 @@ def _unreachable(goal: Goal, summary: Summary) -> InputError:
             return InputError(
                 f"No threshold gives {constraint}{given}. The best that can be "
                 f"{'assured' if goal.caution else 'reached'} is {values[index]:.4g}, at the threshold "
-                f"{sweep.thresholds[index]}. Loosen the constraint."
+                f"{(sweep.negated() if goal.negated else sweep).thresholds[index]}. Loosen the constraint."
             )
     return InputError(f"No threshold gives {goal}: it is undefined at every one.")

@@ -23,7 +23,7 @@ from fourfold.evaluation.shortfall import uncertainties
 from fourfold.evaluation.unpaired import compare_unpaired, differences, matched_segments
 from fourfold.inference.limits import Uncertainty
 from fourfold.inference.power import rows_needed
-from fourfold.keywords import option
+from fourfold.keywords import command, option
 from fourfold.output import PathName
 from fourfold.render.outputs import Outputs
 from fourfold.results import Estimate
@@ -135,6 +135,11 @@ def run_check(job: Job, settings: Settings, gate: Gate, earlier: Report | None =
 
 def _bounds(job: Job, plan: Plan, report: Report, gate: Gate) -> Iterator[Condition]:
     """Judge the bounds on the model's own metrics."""
+    if plan.label_thresholds.goal is not None:
+        raise InputError(
+            "Thresholds chosen for each label are optimistic on the same rows, so a gate cannot rest on them. "
+            f"Choose them on other rows with {command('evaluate')}, and pass them as {option('threshold')}."
+        )
     for bound in gate.bounds:
         name, behind = bound.metric.name, None
         _check_restated(report, name)

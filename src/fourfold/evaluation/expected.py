@@ -93,15 +93,16 @@ def decision(plan: Plan) -> Decision:
         if (total := sum(counts)) == total:
             outcomes = Counts(*(float(cell * CASES / total) for cell in counts))
     goal = None if plan.goal is None else str(plan.goal)
+    lowest, highest = sorted(map(settings.oriented, (optimism.threshold_low, optimism.threshold_high)))
     found = Decision(
         goal,
-        optimism.threshold_low,
-        optimism.threshold_high,
+        lowest,
+        highest,
         settings.prevalence,
         prices.get("cost_fp"),
         prices.get("cost_fn"),
         outcomes,
-        short_threshold=short_threshold(plan),
+        short_threshold=None if (short := short_threshold(plan)) is None else settings.oriented(short),
         mean_prices=mean_prices(summary, **settings.completed(cost).arguments) if summary.priced_by_row else None,
     )
     if outcomes is None or not plan.has_expected or settings.confidence.interval == "none":

@@ -1,7 +1,7 @@
 """The records that a report is made of: its source, decision, curves, classes and segments."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import nan
 from typing import Literal, NamedTuple
 
@@ -9,6 +9,7 @@ from fourfold.errors import InputError, listed
 from fourfold.evaluation.scalars import as_scalars
 from fourfold.inference import bands
 from fourfold.inference.bands import Band, BandInputs
+from fourfold.inputs.direction import negated
 from fourfold.keywords import option
 from fourfold.metrics.catalogue import MetricLike, find_metric
 from fourfold.metrics.curves import Sweep
@@ -189,6 +190,11 @@ class Curves:
     complete: bool
     band_inputs: BandInputs | None = None
     next_scores: Array | None = None
+
+    def negated(self) -> "Curves":
+        """The same curves for scores of the opposite sign."""
+        following = None if self.next_scores is None else negated(self.next_scores)
+        return replace(self, sweep=self.sweep.negated(), next_scores=following)
 
     @lazy
     def roc_band(self) -> Band | None:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from fourfold.evaluation.findings import Source
 from fourfold.inputs.batch import Batch, Excluded, Slot
-from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes, model_names
+from fourfold.inputs.binding import ClassSpec, bind_model, find_classes, model_names
 from fourfold.inputs.grouping import with_groups
 from fourfold.inputs.repetition import repetition_notes
 from fourfold.inputs.segments import find_segments
@@ -75,9 +75,8 @@ def with_excluded(source: Source, excluded: Excluded) -> Source:
 
 def job_in_memory(batch: Batch, class_spec: ClassSpec, source: Source) -> Job:
     classes = find_classes(batch, class_spec)
-    ordered = class_spec.labels is not None
     rows = with_groups(
-        {name: bind_rows(batch, classes, name, ordered=ordered).evened() for name in model_names(batch)}, batch
+        {name: bind_model(batch, classes, class_spec, name).evened() for name in model_names(batch)}, batch
     )
     models: dict[str, Summary] = {name: InMemorySummary(own) for name, own in rows.items()}
     if not source.cautions and (cautions := repetition_notes(next(iter(rows.values())), batch)):

@@ -105,6 +105,8 @@ def model_notes(
             yield messages.below_baseline(
                 accuracy=accuracy, baseline=baseline, these_rows=plan.has_expected, prices=prices
             )
+    if goal := plan.label_thresholds.goal:
+        yield messages.label_thresholds_chosen(goal=str(goal))
     yield from _bounds_in_doubt(plan, expected)
     yield from _no_better_than_constant(plan, expected or metrics, decision)
     if plan.computes(roc_auc) and metrics[roc_auc.name].value < _CHANCE_AUC - _AUC_ROUNDING:

@@ -21,14 +21,20 @@ from fourfold.types import ArrayLike, Label
 
 Interval = Literal["auto", "wilson", "exact", "delong", "bootstrap", "none"]
 OnMissing = Literal["refuse", "drop"]
-Threshold: TypeAlias = float | Mapping[str, float] | Sequence[float]
+Threshold: TypeAlias = float | Mapping[Any, float | Mapping[Any, float] | Sequence[float]] | Sequence[float]
 Labels: TypeAlias = Label | Collection[Label]
 Renames: TypeAlias = Mapping[Any, Label] | Sequence[Sequence[Label]]
 Metrics: TypeAlias = MetricLike | Sequence[MetricLike]
 ConstraintLike: TypeAlias = str | tuple[MetricLike, str, float]
 Constraints: TypeAlias = ConstraintLike | Sequence[ConstraintLike]
 
-_DEFAULTS = {"cautious": False, "confidence_level": 0.95, "interval": "auto", "missing": "refuse"}
+_DEFAULTS = {
+    "cautious": False,
+    "lower_is_positive": False,
+    "confidence_level": 0.95,
+    "interval": "auto",
+    "missing": "refuse",
+}
 # Giving one of these sets aside the stored options that would contradict it.
 _CONTRADICTS = {
     "threshold": ("maximize", "subject_to", "cautious"),
@@ -50,6 +56,7 @@ class Options:
     pos_label: Label | None = None
     labels: Sequence[Label] | None = None
     threshold: Threshold | None = None
+    lower_is_positive: bool | None = None
     metrics: Metrics | None = None
     beta: float | None = None
     cost_fp: float | None = None

@@ -9,6 +9,7 @@ from fourfold.decisions.held_out import with_held_out
 from fourfold.decisions.optimism import OptimismCorrection, estimate_optimism
 from fourfold.decisions.thresholds import Goal, cautious, choose
 from fourfold.errors import InputError
+from fourfold.evaluation.label_thresholds import LabelThresholds, chosen_thresholds, given_thresholds
 from fourfold.evaluation.settings import Settings
 from fourfold.inputs.classes import read_label
 from fourfold.inputs.prices import check_price_table
@@ -55,6 +56,7 @@ class Plan:
     probabilities: bool
     goal: Goal | None
     optimism: OptimismCorrection | None
+    label_thresholds: LabelThresholds
 
     @property
     def has_expected(self) -> bool:
@@ -97,20 +99,32 @@ def make_plan(summary: Summary, settings: Settings) -> Plan:
     settings = suited(summary, settings)
     if summary.task == "binary" and summary.has_scores:
         summary.rankings()  # needed anyway, and the scores' range then takes no pass of its own
-    probabilities = summary.has_scores and summary.holds_probabilities
-    goal = find_goal(summary, settings)
-    threshold, optimism = settings.threshold, None
-    if goal is not None:
-        threshold = choose(goal, summary)
-    elif threshold is None and probabilities and summary.task != "multiclass":
-        threshold = 0.5
-    if not summary.has_labels and (threshold is not None or summary.task == "multiclass"):
+    lower = settings.class_spec.lower_is_positive
+    probabilities = summary.has_scores and not lower and summary.holds_probabilities
+    in_unit_range = probabilities or (
+        lower and summary.has_scores and -1 <= min(summary.score_range) <= max(summary.score_range) <= 0
+    )
+    default = 0.5 if in_unit_range and summary.task != "multiclass" else None
+    goal, optimism, each = find_goal(summary, settings), None, _label_thresholds(summary, settings, default)
+    given = default if settings.threshold is None else settings.threshold
+    threshold = choose(goal, summary) if goal else None if given is None else settings.oriented(given)
+    if each.by_label:
+        summary = summary.in_memory().decide_each(list(map(settings.oriented, each.by_label.values())))
+    elif not summary.has_labels and (threshold is not None or summary.task == "multiclass"):
         summary = summary.decide(threshold)
     if goal is not None and threshold is not None:
         optimism = estimate_optimism(goal, summary, threshold, settings.confidence.level, settings.confidence.seed)
         if summary.design.grouping is not None:
             summary, optimism = with_held_out(goal, summary, optimism, settings.confidence.seed)
-    return Plan(summary, settings, _metrics(summary, settings, probabilities), probabilities, goal, optimism)
+    return Plan(summary, settings, _metrics(summary, settings, probabilities), probabilities, goal, optimism, each)
+
+
+def _label_thresholds(summary: Summary, settings: Settings, default: float | None) -> LabelThresholds:
+    if settings.thresholds is not None:
+        return given_thresholds(summary, settings, default)
+    if summary.task == "multilabel" and (settings.maximize or settings.constraints):
+        return chosen_thresholds(summary, settings, lambda label: find_goal(label, settings))
+    return LabelThresholds({})
 
 
 def find_goal(summary: Summary, settings: Settings) -> Goal | None:
@@ -129,7 +143,7 @@ def find_goal(summary: Summary, settings: Settings) -> Goal | None:
     constraints = [each._replace(metric=settings.completed(each.metric)) for each in settings.constraints]
     if summary.priced_by_row and any(each.metric.cost_of for each in constraints):
         raise InputError("A cost for each row can be minimised, but cannot be a constraint.")
-    goal = Goal(objective, constraints, settings.prevalence)
+    goal = Goal(objective, constraints, settings.prevalence, negated=settings.class_spec.lower_is_positive)
     return cautious(goal, summary, settings.confidence.level) if settings.cautious else goal
 
 
@@ -139,7 +153,7 @@ def suited(summary: Summary, settings: Settings) -> Settings:
     if summary.is_graded and (settings.arguments or settings.costs is not None or settings.prevalence is not None):
         raise InputError(f"Rows of {option('correct')} have no classes, so they take no prices, beta or prevalence.")
     two_class_options = {
-        ("maximize", "subject_to"): choosing,
+        ("maximize", "subject_to"): choosing and summary.task == "multiclass",
         ("prevalence",): settings.prevalence is not None,
         ("cost_fp", "cost_fn"): summary.priced_by_row or (settings.priced and summary.task == "multiclass"),
         ("threshold",): settings.threshold is not None and summary.task == "multiclass",
@@ -149,7 +163,7 @@ def suited(summary: Summary, settings: Settings) -> Settings:
             names = " and ".join(map(option, keywords))
             remedy = f"Give a table as {option('costs')}." if "cost_fn" in keywords else "Leave it out."
             raise InputError(f"These rows are {summary.task}, and {names} can serve two classes only. {remedy}")
-    if summary.has_labels and (choosing or settings.threshold is not None):
+    if summary.has_labels and (choosing or settings.threshold is not None or settings.thresholds is not None):
         raise InputError(
             f"A threshold applies to scores, and predicted labels were given. Pass only {option('y_score')}."
         )

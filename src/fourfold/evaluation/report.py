@@ -1,7 +1,7 @@
 """One model's report, and how it is computed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import nan
 from typing import Literal
 
@@ -69,6 +69,9 @@ class Report(Scored, Outputs, Plots):
         multilabel rows, and beyond 2,000 classes. `mistakes` lists its largest errors.
     averaging
         With `fold`, `repeat` or `within`: what the metrics are averaged over, their pooled values, and each fold's.
+    threshold, thresholds
+        Positive means score >= threshold, or <= if `lower_is_positive`. Where each label of a multilabel job has its
+        own, they are in `thresholds`.
     by_weight
         Whether counts are sums of weights. `design` lists what the intervals allow for, which equal weights are not.
 
@@ -84,6 +87,8 @@ class Report(Scored, Outputs, Plots):
     positive: Label | None
     prevalence: float | None
     threshold: float | None
+    thresholds: dict[Label, float] = field(default_factory=dict)
+    lower_is_positive: bool = False
     flags_nobody: bool
     confidence_level: float
     design: tuple[str, ...]
@@ -210,7 +215,9 @@ def report_on(job: Job, plan: Plan) -> Report:
         labels=() if summary.is_graded else summary.classes.labels,
         positive=summary.classes.positive_label,
         prevalence=prevalence_of(summary),
-        threshold=summary.threshold,
+        threshold=None if summary.threshold is None else settings.oriented(summary.threshold),
+        thresholds=plan.label_thresholds.by_label,
+        lower_is_positive=settings.class_spec.lower_is_positive,
         flags_nobody=plan.flags_nobody,
         confidence_level=confidence.level,
         design=summary.design.terms,

@@ -36,12 +36,16 @@ def curves_of(plan: Plan, index: int = 0) -> Curves | None:
         return None
     sweep = sweep._replace(tp=sweep.tp * summary.unit, fp=sweep.fp * summary.unit)
     if summary.task != "binary":
-        return Curves(sweep, whole)
+        return _in_users_units(Curves(sweep, whole), plan)
     band_inputs = None
     if confidence.interval != "none" and (df := fewest_df(summary)):
         positives, negatives = np.array(summary.sizes.rows)[:, 0] / design_effect(summary)
         band_inputs = BandInputs(positives, negatives, float(t_quantile(confidence.z, df)), plan.settings.prevalence)
-    return Curves(sweep, whole, band_inputs, None if whole else summary.grids[0].highest)
+    return _in_users_units(Curves(sweep, whole, band_inputs, None if whole else summary.grids[0].highest), plan)
+
+
+def _in_users_units(curves: Curves, plan: Plan) -> Curves:
+    return curves.negated() if plan.settings.class_spec.lower_is_positive else curves
 
 
 def short_threshold(plan: Plan) -> float | None:

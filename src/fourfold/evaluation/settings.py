@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from math import isnan
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias
 
 from fourfold.decisions.constraints import Constraint, parse_constraint
 from fourfold.errors import InputError, listed, nearest, quoted
@@ -14,6 +14,8 @@ from fourfold.evaluation.options import ConstraintLike, Constraints, Options
 from fourfold.inference.estimates import INTERVALS, Confidence
 from fourfold.inputs.binding import ClassSpec
 from fourfold.inputs.bins import Bins
+from fourfold.inputs.direction import negated
+from fourfold.inputs.encoding import plain_label
 from fourfold.inputs.options import label_list
 from fourfold.keywords import option
 from fourfold.metrics.catalogue import CATALOGUE, MetricLike, MetricSet
@@ -21,6 +23,9 @@ from fourfold.metrics.counting import BETA, PRICE
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Metric, Parameter
 from fourfold.types import Label
+
+# By model or by label: by name, or in order. Each model may have one for each label.
+Thresholds: TypeAlias = "dict[str, float | Thresholds] | list[float]"
 
 MAX_RESAMPLES = 1_000_000
 PREVALENCE = Parameter(0.01, lambda value: 0 < value < 1, "a share between 0 and 1")
@@ -49,19 +54,27 @@ class Settings:
     constraints: tuple[Constraint, ...] = ()
     cautious: bool = False
     prevalence: float | None = None
-    thresholds: dict[str, float] | list[float] | None = None
+    thresholds: "Thresholds | None" = None
     background: tuple[Label, ...] = ()
     bins: Bins = field(default_factory=dict)
     reference: SegmentLike | None = None
 
     def for_model(self, model: str, models: list[str]) -> "Settings":
-        """These settings with that model's threshold, if each has its own: by name, or in order."""
-        if (given := self.thresholds) is None:
+        """These settings with that model's threshold, if each has its own: by name, or in order.
+
+        Any `thresholds` that remain are for the labels of a multilabel job.
+        """
+        given = self.thresholds
+        if given is None or not (set(given) <= set(models) if isinstance(given, dict) else len(given) == len(models)):
             return self
-        if not (set(given) <= set(models) if isinstance(given, dict) else len(given) == len(models)):
-            each = f", or one for each of {listed(models)}" if len(models) > 1 else ""
-            raise InputError(f"{option('threshold')} is {quoted(given)}. Give one number{each}.")
-        return replace(self, threshold=given.get(model) if isinstance(given, dict) else given[models.index(model)])
+        own = given.get(model) if isinstance(given, dict) else given[models.index(model)]
+        if isinstance(own, dict | list):
+            return replace(self, thresholds=own)
+        return replace(self, threshold=own, thresholds=None)
+
+    def oriented(self, threshold: float) -> float:
+        """Turn a threshold in the user's units into one on the rows' scores, or back. They differ at most in sign."""
+        return negated(threshold) if self.class_spec.lower_is_positive else threshold
 
     @property
     def ordered(self) -> bool:
@@ -88,7 +101,14 @@ def parse_settings(options: Options, *, from_text: bool = False, known: MetricSe
     numbers = {"beta": (BETA, options.beta), "cost_fp": (PRICE, options.cost_fp), "cost_fn": (PRICE, options.cost_fn)}
     threshold = _thresholds(options.threshold)
     settings = Settings(
-        class_spec=ClassSpec(options.pos_label, options.labels, from_text=from_text, strict=True, task=options.task),
+        class_spec=ClassSpec(
+            options.pos_label,
+            options.labels,
+            from_text=from_text,
+            strict=True,
+            lower_is_positive=bool(options.lower_is_positive),
+            task=options.task,
+        ),
         confidence=_confidence(options),
         metrics=tuple(named.values()) or None,
         arguments={
@@ -142,10 +162,13 @@ def _each_constraint(given: Constraints | None) -> list[ConstraintLike]:
     return several([given] if is_one else given)
 
 
-def _thresholds(given: Any) -> float | dict[str, float] | list[float] | None:
-    """One threshold, or one for each model: by name or in order."""
+def _thresholds(given: Any) -> Any:
+    """One threshold, or `Thresholds`, in built-in types."""
     if hasattr(given, "items"):
-        return {str(model): _threshold(each) for model, each in given.items()}
+        return {
+            str(plain_label(name)): _threshold(each) if each is None else _thresholds(each)
+            for name, each in given.items()
+        }
     if isinstance(given, list | tuple) or getattr(given, "ndim", 0) > 0:
         return list(map(_threshold, given))
     return None if given is None else _threshold(given)

@@ -13,6 +13,7 @@ from fourfold.inputs import classes as settle
 from fourfold.inputs import misreadings, tags
 from fourfold.inputs.batch import CLUSTER, COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Slot
 from fourfold.inputs.classes import GRADES, Classes, Grades, OneHotClasses
+from fourfold.inputs.direction import check_can_negate, with_negated_scores
 from fourfold.inputs.encoding import flags_of, recode, union
 from fourfold.inputs.logits import are_log_probabilities, sigmoid, softmax
 from fourfold.inputs.misreadings import BatchTallies, Tallies
@@ -45,6 +46,7 @@ class ClassSpec(NamedTuple):
     symmetric: bool = False
     strict: bool = False
     provisional: bool = False
+    lower_is_positive: bool = False
     task: Task | None = None
 
 
@@ -63,6 +65,8 @@ def find_classes(batch: Batch, class_spec: ClassSpec, tallies: Tallies | None = 
         gone = f": all {dropped:,} had missing values" if dropped else " (rows of weight 0 do not count)"
         gone = f": {ignored:,} were ignored" + f" and {dropped:,} dropped" * bool(dropped) if ignored else gone
         raise InputError(f"There are no rows to evaluate{gone}. Give at least one.")
+    if class_spec.lower_is_positive:
+        check_can_negate(batch)
     truth = batch.columns[TRUTH]
     if isinstance(truth.values, Matrix):
         return _classes_of_matrix(batch, class_spec)
@@ -98,7 +102,8 @@ def find_classes(batch: Batch, class_spec: ClassSpec, tallies: Tallies | None = 
     if matrices and named is None:
         labels = union([settle.column_classes(matrices[0], labels, named=False)])
     classes = _classes_of_labels(columns, labels, class_spec, single_score=len(matrices) < len(scores))
-    if scores and len(columns) > 1 and classes.positive is not None and not class_spec.provisional:
+    may_be_confidence = scores and len(columns) > 1 and not (class_spec.provisional or class_spec.lower_is_positive)
+    if may_be_confidence and classes.positive is not None:
         misreadings.refuse_confidence_as_score(batch, classes.labels[classes.positive], tallies)
     return classes
 
@@ -143,6 +148,12 @@ def bind_rows(batch: Batch, classes: Classes, model: str = "", *, ordered: bool 
     }
     rows = Rows(classes, *bound, weights, cluster, side, log_odds)
     return rows if confidence is None else _with_confidence(rows, confidence)
+
+
+def bind_model(batch: Batch, classes: Classes, class_spec: ClassSpec, model: str = "") -> Rows:
+    """One model's rows as the user described them, with a higher score always meaning positive."""
+    rows = bind_rows(batch, classes, model, ordered=class_spec.labels is not None)
+    return with_negated_scores(rows) if class_spec.lower_is_positive else rows
 
 
 def _with_confidence(rows: Rows, confidence: Array) -> Rows:

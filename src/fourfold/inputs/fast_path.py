@@ -12,7 +12,7 @@ from fourfold.columns import BY_NAME
 from fourfold.errors import InputError
 from fourfold.inputs.arrays import check_same_index, library_of, to_plain
 from fourfold.inputs.batch import COUNT, TRUTH, WEIGHT, Slot, check_batch
-from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes
+from fourfold.inputs.binding import ClassSpec, bind_model, find_classes
 from fourfold.inputs.classes import MAX_CLASSES, ZERO_AND_ONE, Classes
 from fourfold.inputs.encoding import as_flags
 from fourfold.inputs.grouping import WITHIN, with_groups
@@ -44,7 +44,8 @@ def plain_rows(
     outputs will only be turned into predictions, for which logits of many classes need no softmax.
     """
     are_labels = BY_NAME[role].content == "labels"
-    if class_spec.pos_label is class_spec.labels is weight is count is within is None and options is AS_GIVEN:
+    as_given = options is AS_GIVEN and not class_spec.lower_is_positive
+    if as_given and class_spec.pos_label is class_spec.labels is weight is count is within is None:
         y_true, outputs = as_vectors(y_true, outputs, role)
         if class_spec.binary is not False and (rows := _ready_binary(y_true, outputs, role)) is not None:
             return rows
@@ -69,7 +70,7 @@ def plain_rows(
         and not isinstance(batch.columns[TRUTH].values, Matrix)
     ):
         batch.columns[Slot("score")] = batch.columns.pop(slot)
-    rows = bind_rows(batch, classes, ordered=class_spec.labels is not None)
+    rows = bind_model(batch, classes, class_spec)
     return rows if within is None else with_groups({"": replace(rows, cluster=None)}, batch)[""]
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fourfold.inputs.direction import negated
 from fourfold.metrics import counting
 from fourfold.metrics.kinds import CountMetric
 from fourfold.summaries.confusion import Counts
@@ -32,7 +33,7 @@ class Curve(NamedTuple):
 
 
 class Sweep(NamedTuple):
-    """The rows flagged at each threshold, highest first. The first threshold flags nobody."""
+    """The rows flagged at each threshold, from flagging nobody to flagging everybody."""
 
     thresholds: Array
     tp: Array
@@ -45,6 +46,10 @@ class Sweep(NamedTuple):
     @property
     def prevalence(self) -> float:
         return float(self.tp[-1] / (self.tp[-1] + self.fp[-1]))
+
+    def negated(self) -> "Sweep":
+        """The same counts for scores of the opposite sign, whose thresholds then rise."""
+        return self._replace(thresholds=negated(self.thresholds))
 
     def take(self, rows: Array) -> "Sweep":
         return Sweep(self.thresholds[rows], self.tp[rows], self.fp[rows])

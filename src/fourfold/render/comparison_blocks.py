@@ -18,6 +18,7 @@ from fourfold.render.report_blocks import (
     left_out,
     note_blocks,
     setting,
+    thresholds_text,
     what_was_read,
 )
 from fourfold.words import between, digits_apart, digits_for, number, p_figure, percent, price, segment_name, signed
@@ -33,7 +34,7 @@ _MOST_CONDITIONS = 60
 
 def comparison_sections(result: Comparison) -> list[Section]:
     first = result.reports[result.baseline]
-    thresholds = {name: report.shown_threshold for name, report in result.reports.items()}
+    thresholds = {name: thresholds_text(report) or "none" for name, report in result.reports.items()}
     heading = [Paragraph(what_was_read(result.source, result.rows), "faint")]
     if not result.paired:
         heading = [
@@ -44,7 +45,7 @@ def comparison_sections(result: Comparison) -> list[Section]:
         heading.append(Paragraph(setting(first), "faint"))
     else:
         heading.append(Paragraph(setting(first, threshold=False), "faint"))
-        heading.append(Paragraph(f"Thresholds: {', '.join(f'{k} {v!r}' for k, v in thresholds.items())}.", "faint"))
+        heading.append(Paragraph(f"Thresholds: {', '.join(f'{k} {v}' for k, v in thresholds.items())}.", "faint"))
     return [
         [Paragraph(result.verdict, "strong")],
         [*heading],

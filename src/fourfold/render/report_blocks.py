@@ -67,12 +67,20 @@ def setting(report: Report, *, threshold: bool = True) -> str:
     else:
         things = "classes" if report.task == "multiclass" else "labels"
         text = f"{len(report.labels):,} {things}; precision, recall, F and AUC are means over them"
-    if threshold and report.threshold is not None:
-        text += (
-            "; nobody is flagged" if report.flags_nobody else f"; flagged at score\xa0>=\xa0{report.shown_threshold!r}"
-        )
+    if threshold and (shown := thresholds_text(report)):
+        sign = "<=" if report.lower_is_positive else ">="
+        text += "; nobody is flagged" if report.flags_nobody else f"; flagged at score\xa0{sign}\xa0{shown}"
+    elif report.lower_is_positive:
+        text += "; lower scores mean positive"
     text += f"; intervals allow for {' and '.join(report.design)}." if report.design else "."
     return text if report.averaging is None else f"{text} {report.averaging.meaning}"
+
+
+def thresholds_text(report: Report) -> str:
+    """The threshold as it can be typed back, or those of the first few labels; nothing if there is none."""
+    each = [f"{threshold!r}\xa0for\xa0{label}" for label, threshold in report.thresholds.items()]
+    more = f" and {len(each) - MOST_LINES:,} more in the JSON" * (len(each) > MOST_LINES)
+    return ", ".join(each[:MOST_LINES]) + more if report.threshold is None else repr(report.shown_threshold)
 
 
 def note_blocks(notes: Sequence[Note], most: int = 8) -> Section:

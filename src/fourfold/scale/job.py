@@ -11,7 +11,7 @@ import numpy as np
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job, with_excluded
 from fourfold.inputs.batch import WEIGHT, Batch, SegmentKey, Slot
-from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes, model_names
+from fourfold.inputs.binding import ClassSpec, bind_model, find_classes, model_names
 from fourfold.inputs.classes import Classes
 from fourfold.inputs.encoding import code_type, encode, look_up
 from fourfold.inputs.rows import Rows
@@ -87,14 +87,14 @@ class PartitionedJob(Job):
 def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: ClassSpec, source: Source) -> Job:
     """Make a job from parts that each hold a batch, settling its classes and segments from their census."""
     miniature = census.miniature()
-    classes, ordered = find_classes(miniature, class_spec, census), class_spec.labels is not None
+    classes = find_classes(miniature, class_spec, census)
     parts = [part for part, rows in zip(parts, census.part_rows, strict=True) if rows]
     models: dict[str, Summary] = {}
     ends = miniature.take(np.array([0, -1]))  # columns of one length
     for name in model_names(miniature):
         # The miniature has the least and the greatest weight, so it tells whether all are alike.
-        example = InMemorySummary(bind_rows(ends, classes, name, ordered=ordered).evened().take(np.empty(0, int)))
-        view = partial(_bind, example, name, ordered)
+        example = InMemorySummary(bind_model(ends, classes, class_spec, name).evened().take(np.empty(0, int)))
+        view = partial(_bind, example, name, class_spec)
         models[name] = PartitionedSummary(executor, parts, view, example, sum(census.part_rows))
     segments = _in_order(census)
     rows = [census.segments[tuple(key.values())] for key in segments]
@@ -102,9 +102,9 @@ def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: C
     return PartitionedJob(models, source, segments, segment_rows=rows, excluded=census.excluded)
 
 
-def _bind(example: InMemorySummary, model: str, ordered: bool, batch: Batch) -> Summary:
+def _bind(example: InMemorySummary, model: str, class_spec: ClassSpec, batch: Batch) -> Summary:
     """Summarise one part, in the whole job's type of score and unit of weight, which the part cannot tell."""
-    rows = bind_rows(batch, example.classes, model, ordered=ordered)
+    rows = bind_model(batch, example.classes, class_spec, model)
     if rows.scores is not None and example.rows.scores is not None:
         rows = replace(rows, scores=rows.scores.astype(example.rows.scores.dtype, copy=False))
     if rows.weights is not None and not example.design.weighted:

@@ -1,6 +1,6 @@
 """The summary of rows held in one memory."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -66,7 +66,15 @@ class InMemorySummary(Summary):
             parts = map_blocks(lambda rows: scores[rows].argmax(1), len(scores))
         else:
             parts = map_blocks(lambda rows: at_least(scores[rows], threshold), len(scores), 4 * BLOCK)
-        decided = InMemorySummary(replace(self.rows, predicted=np.concatenate(parts)))
+        return self._with_predictions(np.concatenate(parts), threshold)
+
+    def decide_each(self, thresholds: Sequence[float]) -> "InMemorySummary":
+        """This summary of multilabel rows with predictions made by a threshold for each label."""
+        columns = map(at_least, self.rows.known_scores.T, thresholds)
+        return self._with_predictions(np.column_stack(list(columns)), None)
+
+    def _with_predictions(self, predicted: Array, threshold: float | None) -> "InMemorySummary":
+        decided = InMemorySummary(replace(self.rows, predicted=predicted))
         decided.threshold, decided._rankings = threshold, self._rankings
         decided._ordered, decided._row_ranks = self._ordered, self._row_ranks
         return decided

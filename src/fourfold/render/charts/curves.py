@@ -205,7 +205,8 @@ def thresholds_chart(result: Plotted, label: Label | None = None, metrics: Seque
     wanted = [_count_metric(metric, series[0].report) for metric in map(MetricSet().find, metrics or usual)]
     lines, dots = [], []
     for each in series:
-        x = np.append(scale.positions(each.sweep.thresholds[1:]), scale.axis.low)
+        end = scale.axis.high if each.report.lower_is_positive else scale.axis.low
+        x = np.append(scale.positions(each.sweep.thresholds[1:]), end)
         for index, metric in enumerate(wanted):
             y = each.sweep.of(metric)[1:]
             line = _line(each, x, np.append(y, y[-1]), steps="after", live=f"score {metric.name}")

@@ -16,7 +16,7 @@ from fourfold.render.charts.ranges import Ranges, metric_ranges
 from fourfold.render.comparison_blocks import check_verdict
 from fourfold.render.comparison_blocks import shown_rivals as shown_rivals
 from fourfold.render.page.first_screen import unmet_conditions
-from fourfold.render.report_blocks import main_and_minor
+from fourfold.render.report_blocks import main_and_minor, thresholds_text
 from fourfold.render.text import Result
 from fourfold.results import Note
 from fourfold.words import percent
@@ -59,7 +59,7 @@ def assumptions(result: Plotted) -> Iterator[Fact]:
         yield Fact("Prevalence", stated or seen)
     elif not report.is_graded:
         yield Fact("Classes" if report.task == "multiclass" else "Labels", f"{len(report.labels):,}")
-    rules = {name: _rule(each) for name, each in reports.items() if each.threshold is not None}
+    rules = {name: _rule(each) for name, each in reports.items() if thresholds_text(each)}
     if len(rules) == len(reports) and len(set(rules.values())) == 1:
         yield Fact("Flagged", rules.popitem()[1])
     else:
@@ -82,7 +82,8 @@ def assumptions(result: Plotted) -> Iterator[Fact]:
 
 
 def _rule(report: Report) -> str:
-    return "nobody" if report.flags_nobody else f"score ≥ {report.shown_threshold!r}"
+    sign = "≤" if report.lower_is_positive else "≥"
+    return "nobody" if report.flags_nobody else f"score {sign} {thresholds_text(report)}"
 
 
 def decisive_notes(result: Plotted) -> list[Note]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from fourfold.evaluation.findings import CASES, Curves
 from fourfold.evaluation.report import Report
+from fourfold.inputs.direction import negated
 from fourfold.metrics.curves import Sweep
 from fourfold.render.charts.axes import Axis, ScoreScale, score_scale
 from fourfold.render.charts.curves import prices_of
@@ -46,11 +47,15 @@ def explorer_of(report: Report) -> Explorer | None:
     if report.curves is None:
         return None
     sweep = report.curves.sweep
-    scale, scores = score_scale([sweep], "Score"), sweep.thresholds.tolist()
-    thresholds = [inf, *map(shortest_between, _next_scores(report.curves), scores[1:])]
+    scale, lower = score_scale([sweep], "Score"), report.lower_is_positive
+    # The stops are found on scores that fall, and then put back in the user's units.
+    falling = report.curves.negated() if lower else report.curves
+    scores = falling.sweep.thresholds.tolist()
+    thresholds = [inf, *map(shortest_between, _next_scores(falling), scores[1:])]
+    thresholds = list(map(negated, thresholds)) if lower else thresholds
     used = None
     if (in_use := report.shown_threshold) is not None:
-        used = sum(score >= in_use for score in scores[1:])
+        used = sum(score >= (negated(in_use) if lower else in_use) for score in scores[1:])
         thresholds[used] = in_use
     columns = {
         "thresholds": np.array([repr(each).removesuffix(".0") for each in thresholds]),
@@ -69,15 +74,16 @@ def explorer_of(report: Report) -> Explorer | None:
     exact = every_score and sweep.thresholds.dtype != object and size + _bytes_of(scores) <= budget
     data = {
         **{name: column[stops].tolist() for name, column in columns.items()},
-        "scores": list(map(repr, scores[first:])) if exact else None,
+        "scores": list(map(repr, sweep.thresholds[first:].tolist())) if exact else None,
         "used": None if used is None else int(stops.searchsorted(used)),
         "prices": prices_of(report.decision),
         "priced": report.decision.cost_fn is not None or report.priced_by_row,
         "prevalence": report.decision.prevalence,
         "cases": CASES,
+        "lower": lower,
     }
     cut = None if used is None else columns["at"][used] / 1000
-    return Explorer(data, scale.axis, cut, _histograms(sweep, scale, used or 0), every_score)
+    return Explorer(data, scale.axis, cut, _histograms(sweep, scale, used or 0, lower), every_score)
 
 
 def _next_scores(curves: Curves) -> list[float]:
@@ -111,17 +117,17 @@ def _stops(sweep: Sweep, digits: Array, first: int, used: int | None, room: int)
     return np.intersect1d(every, [*cheapest, *roundest, first, first if used is None else used])
 
 
-def _histograms(sweep: Sweep, scale: ScoreScale, used: int) -> list[list[Bar]]:
+def _histograms(sweep: Sweep, scale: ScoreScale, used: int, lower: bool) -> list[list[Bar]]:
     """The histogram of the positives' scores, then that of the negatives'."""
     along = scale.axis.share(scale.positions(sweep.thresholds[1:]))
-    bins = np.minimum((along * _BINS + 1e-9).astype(int), _BINS - 1)
-    # For each edge from left to right, the last threshold that is not below it.
+    bins = np.minimum(((1 - along if lower else along) * _BINS + 1e-9).astype(int), _BINS - 1)
+    # For each edge from the negative end, the last threshold that flags the scores beyond it.
     edges = (-bins).searchsorted(-np.arange(_BINS + 1), side="right")
     fpr, recall, _ = sweep.roc()
     return [
         [
             Bar(start - end, end, min(max((rate[used] - end) / (start - end), 0), 1) if start > end else 0)
             for start, end in pairwise(rate[edges].tolist())
-        ]
+        ][:: -1 if lower else 1]
         for rate in (recall, fpr)
     ]

@@ -76,7 +76,7 @@ function explore(section) {
     const percent = significant(100 * share, prevalence === null ? 3 : 12);
     const shown = {
       "typed-threshold": [threshold],
-      threshold: [last - stop, threshold],
+      threshold: [data.lower ? stop : last - stop, threshold],
       price: [price],
       "price-slider": [Math.log10(price / (data.prices.cost_fp || 1) || 1e-9), price],
       prevalence: [percent],
@@ -141,7 +141,7 @@ function explore(section) {
   function typeThreshold(text) {
     const value = parsed(text);
     if (data.thresholds.includes(text)) return setStop(data.thresholds.indexOf(text));
-    const reached = data.scores?.findLastIndex((score) => parsed(score) >= value) ?? -1;
+    const reached = data.scores?.findLastIndex((score) => (data.lower ? parsed(score) <= value : parsed(score) >= value)) ?? -1;
     if (reached >= 0 && Number.isFinite(value)) return setStop(reached, String(value));
     const finite = Math.min(Math.max(value, -Number.MAX_VALUE), Number.MAX_VALUE);
     setStop(least((stop) => Math.abs(parsed(data.thresholds[stop]) - finite)));
@@ -162,7 +162,7 @@ function explore(section) {
   };
   const onInput = {
     "typed-threshold": (_, text) => typeThreshold(text.trim()),
-    threshold: (value) => setStop(last - value),
+    threshold: (value) => setStop(data.lower ? value : last - value),
     price: (value) => void (price = value),
     prevalence: (value) => void (prevalence = significant(value / 100, 12)),
     "price-slider": (value) => void (price = significant(10 ** value * (data.prices.cost_fp || 1), 2)),
@@ -194,7 +194,7 @@ function explore(section) {
     if (!dragging) return;
     const box = plot.getBoundingClientRect();
     const at = (1000 * (event.clientX - box.left)) / box.width;
-    setStop(at < 0 ? last : least((stop) => Math.abs(data.at[stop] - at)));
+    setStop((data.lower ? at > 1000 : at < 0) ? last : least((stop) => Math.abs(data.at[stop] - at)));
     show();
   }
   plot.onpointerdown = (event) => {
