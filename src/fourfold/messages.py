@@ -378,6 +378,14 @@ def label_thresholds_chosen(*, goal: str) -> str:
 
 
 @_note()
+def abstained(*, share: float) -> str:
+    return (
+        f"The model gave no answer for {percent(share)} of the rows. Each is wrong for its true class, and a "
+        "prediction of no class."
+    )
+
+
+@_note()
 def no_threshold() -> str:
     return (
         f"The scores do not all lie in [0, 1], so there is no default threshold. Set one with {option('threshold')}, "

@@ -94,3 +94,12 @@ def test_thresholds_that_fit_neither_models_nor_labels_are_refused(cli, tmp_path
     flags = "--truth y --proba p_* --label-separator | --threshold a=0.3 --threshold b=0.7 --json"
     report = json.loads(cli("report", str(path), *flags.split())[1])
     assert (report["thresholds"], report["metrics"]["hamming_loss"]["value"]) == ({"a": 0.3, "b": 0.7}, 0.25)
+
+
+def test_an_accumulator_that_keeps_labels_decides_alike():
+    nearest = ff.Accumulator(keep="labels", lower_is_positive=True)
+    nearest.update([0, 1, 2], y_score=np.array([[1.0, 5, 9], [4, 2, 3], [2, 7, 3]]))
+    assert nearest.report()["accuracy"].value == 2 / 3
+    tagged = ff.Accumulator(keep="labels", task="multilabel", threshold=[0.3, 0.5, 0.8])
+    tagged.update(TAGGED, y_proba=PROBA)
+    assert tagged.report()["f1"] == ff.evaluate(TAGGED, y_proba=PROBA, threshold=[0.3, 0.5, 0.8])["f1"]

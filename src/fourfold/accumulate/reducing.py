@@ -46,7 +46,9 @@ def check_by_argmax(given: Mapping[Slot, Column], inputs: InputOptions, options:
     (slot, column), *others = (each for each in given.items() if each[0].scope == "model")
     scores, shape = column.values, nested.shape_of(given[TRUTH].values)
     is_tensor = hasattr(scores, "device") and not (is_frame(scores) or np.ma.isMA(scores))
-    if others or not (slot.holds_scores and is_tensor and inputs.keeps_outputs) or options.threshold is not None:
+    if others or not (slot.holds_scores and is_tensor and inputs.keeps_outputs):
+        return None
+    if options.threshold is not None or options.lower_is_positive:
         return None
     if not prod(scores.shape) or (isinstance(scores, np.ndarray) and scores.dtype.kind not in "iuf"):
         return None

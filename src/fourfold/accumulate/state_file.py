@@ -18,6 +18,7 @@ from fourfold.evaluation.options import Options
 from fourfold.evaluation.settings import normalized
 from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Excluded, Slot, check_batch
 from fourfold.inputs.options import FLAT, Layout
+from fourfold.inputs.rows import ANSWERED
 from fourfold.inputs.table import Categorical, Column, Matrix, Tags
 from fourfold.keywords import option
 from fourfold.output import PathName, writing_whole
@@ -38,7 +39,7 @@ _VERSION_1 = (
 _HEADER = "fourfold-state.json"
 # A zip file has its first member's name at this offset.
 _NAME_OFFSET = 30
-_SLOTS = {role.keyword: Slot(role.name) for role in ROLES} | {"rms_weight": RMS_WEIGHT}
+_SLOTS = {role.keyword: Slot(role.name) for role in ROLES} | {"rms_weight": RMS_WEIGHT, ANSWERED: Slot(ANSWERED)}
 _LABEL, _NUMBER = str | int | float, int | float
 # The header's schema: the JSON type of each entry under "settings" and "source". Entries are added, never changed.
 SETTINGS_SCHEMA: dict[str, type | UnionType] = {
@@ -62,6 +63,7 @@ SETTINGS_SCHEMA: dict[str, type | UnionType] = {
     "ignore": list,
     "bins": dict,
     "reference": str,
+    "abstain": list,
     "recode": list,
     "lower_is_positive": int,
     "label_separator": str,
@@ -100,7 +102,7 @@ class Snapshot(NamedTuple):
     @property
     def report_options(self) -> Options:
         """The options that are left for a report. If only labels were kept, the threshold has been applied."""
-        return self.options.without("threshold") if self.options.keep else self.options
+        return self.options.without("threshold", "lower_is_positive") if self.options.keep else self.options
 
     @property
     def origins(self) -> frozenset[str]:

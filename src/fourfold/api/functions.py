@@ -47,6 +47,7 @@ cost: _types.CostMetric = _export("cost", 3 / 10)
 baseline_cost: _types.CostMetric = _export("baseline_cost", 4 / 10)
 subset_accuracy: _types.LabelMetric = _export("subset_accuracy", 7 / 10)
 hamming_loss: _types.LabelMetric = _export("hamming_loss", 3 / 10)
+answer_rate: _types.LabelMetric = _export("answer_rate", 1)
 
 roc_auc: _types.ScoreMetric = _export("roc_auc", 19.5 / 24)
 auc = roc_auc

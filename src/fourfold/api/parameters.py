@@ -32,6 +32,8 @@ DESCRIPTIONS = _OF_ROLES | {
     "task": "'binary', 'multiclass' or 'multilabel', where the shapes allow more than one. With the first two, "
     "nested labels such as tokens and masks are flattened.",
     "class_axis": "The axis of the outputs that holds the classes, where the shapes do not tell.",
+    "abstain": "Predictions that are no answer, such as 'unsure', or '' for a missing one. Such a row is wrong for its "
+    "true class, and a prediction of no class.",
     "recode": "Rename labels in the truth and the predictions before anything else, as in {-1: 0}.",
     "label_separator": "The text between the labels in a cell, such as '|', for a multilabel job.",
     "threshold": "Positive means score >= threshold; 0.5 if all scores lie in [0, 1]. Several models may each have "

@@ -225,6 +225,7 @@ def _value(metric: Metric, rows: Rows, average: Any, ordered: bool = False, back
     if average not in ("auto", "binary"):
         metric = metric.averaged(average or "macro")
     metric = for_summary(metric, summary, ordered=ordered, background=background)
+    classes, summary = len(summary.classes.labels), metric.answers_in(summary).in_memory()
     with np.errstate(all="ignore"):
         if rows.grouping is not None:
             measured, notes = mean_over_groups(metric, summary, by_class=average is None)
@@ -236,7 +237,7 @@ def _value(metric: Metric, rows: Rows, average: Any, ordered: bool = False, back
     for note in notes:
         warn(note.message, UndefinedMetricWarning)
     if average is None:
-        return np.atleast_1d(measured.value if measured.each is None else measured.each)
+        return np.atleast_1d(measured.value if measured.each is None else measured.each[:classes])
     return float(measured.value)
 
 

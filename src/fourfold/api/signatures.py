@@ -24,6 +24,7 @@ class OfLabels(TypedDict, total=False):
     count: ArrayLike
     within: ArrayLike
     background: Labels | None
+    abstain: Labels | None
     recode: Mapping[Any, Label] | None
     label_separator: str | None
     ignore: Labels | None

@@ -16,7 +16,6 @@ from fourfold.api.loading import (
     with_origin,
 )
 from fourfold.api.request import Request, given_fields
-from fourfold.columns import BY_NAME
 from fourfold.errors import InputError
 from fourfold.evaluation.options import Options
 from fourfold.evaluation.settings import parse_settings
@@ -166,7 +165,7 @@ def _with_keys_alike(snapshots: list[Snapshot]) -> list[Snapshot]:
         for snapshot in snapshots
         for slot, column in snapshot.batch.columns.items()
         if isinstance(column.values, Categorical)
-        and BY_NAME[slot.role].content == "keys"
+        and slot.content == "keys"
         and all(isinstance(key, str) for key in column.values.values)
         and list(column.values.values) != [NO_VALUE]
     }

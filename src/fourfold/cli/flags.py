@@ -254,6 +254,7 @@ def _file_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("reading").add_argument
     add("--task", choices=("binary", "multiclass", "multilabel"), help="where the columns allow more than one")
     add("--ignore", **_many("LABEL"), help="leave out the rows with this truth, such as -100, and count them")
+    add("--abstain", **_many("LABEL"), help="predictions that are no answer, and so wrong; '' is an empty cell")
     add("--recode", **_many("OLD=NEW"), type=renaming, help="rename labels in the truth and the predictions first")
     add("--label-separator", metavar="TEXT", help="a cell holds several labels, with this between them")
     add("--missing", choices=("refuse", "drop"), help="drop leaves out rows with missing values, and counts them")

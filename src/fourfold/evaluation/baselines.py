@@ -9,7 +9,7 @@ from fourfold.inference.effects import fewest_df
 from fourfold.inference.influence import moments
 from fourfold.inference.limits import Uncertainty
 from fourfold.inference.testing import binomial_tail, mid_p
-from fourfold.inputs.rows import Rows, Weights
+from fourfold.inputs.rows import ANSWERED, Rows, Weights
 from fourfold.metrics import counting
 from fourfold.metrics.kinds import CountMetric, RowMetric
 from fourfold.metrics.metric import Metric
@@ -44,6 +44,8 @@ def baselines(plan: Plan, estimates: dict[str, Estimate]) -> dict[str, float]:
         if metric.cost_of:
             if costs := plan.with_baseline(metric, estimates):
                 found[metric.name] = costs[1]
+        elif metric.counting == "only_error":
+            continue
         elif not (metric.describes_data or metric.share_flagged or np.isnan(estimates[metric.name].value)):
             value = _constant_score(metric, summary, constant)
             if np.isfinite(value) and value != (metric.high if metric.higher_is_better else metric.low):
@@ -68,7 +70,8 @@ def _constant(summary: Summary) -> Summary:
     if summary.has_scores and len(mass) <= _MOST_CLASSES_WITH_SCORES:
         shares = np.tile(mass / sizes.total, (len(present), 1))
         scores = shares[:, 1] if binary else shares
-    return InMemorySummary(Rows(summary.classes, truth, answer, scores, Weights(weight=mass[present])))
+    side = {ANSWERED: np.ones(len(present), bool)} if summary.has_abstentions else {}
+    return InMemorySummary(Rows(summary.classes, truth, answer, scores, Weights(weight=mass[present]), side=side))
 
 
 def _constant_score(metric: Metric, summary: Summary, constant: Summary) -> float:

@@ -88,7 +88,7 @@ def decision(plan: Plan) -> Decision:
     summary, settings, optimism = plan.summary, plan.settings, plan.optimism or OptimismCorrection()
     prices = settings.completed(cost).arguments if settings.priced and not summary.priced_by_row else {}
     outcomes = None
-    if summary.task == "binary" and summary.has_labels:
+    if summary.task == "binary" and summary.has_labels and not summary.has_abstentions:
         counts = restate(Counts(*optimism.shifted(cells_of(summary)).mass), settings.prevalence)
         if (total := sum(counts)) == total:
             outcomes = Counts(*(float(cell * CASES / total) for cell in counts))

@@ -101,10 +101,12 @@ def model_notes(
     if values := plan.with_baseline(counting.accuracy, metrics):
         accuracy, baseline = values
         if accuracy <= baseline + SLACK:
-            prices = worthwhile_prices(summary.counts) if summary.task == "binary" and not plan.has_expected else None
+            prices = worthwhile_prices(summary.counts) if decision.outcomes and not plan.has_expected else None
             yield messages.below_baseline(
                 accuracy=accuracy, baseline=baseline, these_rows=plan.has_expected, prices=prices
             )
+    if summary.has_abstentions and (share := summary.with_abstentions_as("only_error").counts.fn / summary.sizes.total):
+        yield messages.abstained(share=float(share))
     if goal := plan.label_thresholds.goal:
         yield messages.label_thresholds_chosen(goal=str(goal))
     yield from _bounds_in_doubt(plan, expected)

@@ -14,7 +14,7 @@ from fourfold.inputs.arrays import library_of
 from fourfold.inputs.bins import BinsLike, parse_bins
 from fourfold.inputs.classes import check_named_labels, read_label
 from fourfold.inputs.encoding import plain_label
-from fourfold.inputs.options import InputOptions, Task, label_list, label_pairs, parse_input_options
+from fourfold.inputs.options import InputOptions, Task, abstentions, label_list, label_pairs, parse_input_options
 from fourfold.keywords import option
 from fourfold.metrics.catalogue import MetricLike, find_metric
 from fourfold.types import ArrayLike, Label
@@ -77,6 +77,7 @@ class Options:
     bins: BinsLike | None = None
     reference: SegmentLike | None = None
     ignore: Labels | None = None
+    abstain: Labels | None = None
     recode: Renames | None = None
     label_separator: str | None = None
     missing: OnMissing | None = None
@@ -110,6 +111,7 @@ class Options:
         plain["ignore"] = list(label_list("ignore", self.ignore)) or None
         plain["reference"] = None if self.reference is None else spelling_of(self.reference)
         plain["bins"] = parse_bins(self.bins) or None
+        plain["abstain"] = list(abstentions(self.abstain)) or None
         plain["recode"] = list(map(list, label_pairs(self.recode))) or None
         if isinstance(self.metrics, Iterator):
             plain["metrics"] = list(self.metrics)

@@ -18,6 +18,7 @@ from fourfold.metrics import counting
 from fourfold.metrics.applying import for_summary
 from fourfold.metrics.catalogue import MetricSet, find_metric
 from fourfold.metrics.kinds import CountMetric
+from fourfold.metrics.losses import answer_rate
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.ranked import roc_auc
 from fourfold.results import Estimate
@@ -152,6 +153,12 @@ def suited(summary: Summary, settings: Settings) -> Settings:
     choosing = settings.maximize is not None or bool(settings.constraints)
     if summary.is_graded and (settings.arguments or settings.costs is not None or settings.prevalence is not None):
         raise InputError(f"Rows of {option('correct')} have no classes, so they take no prices, beta or prevalence.")
+    has_prices = settings.priced or settings.costs is not None or summary.priced_by_row
+    if summary.has_abstentions and (has_prices or settings.prevalence is not None):
+        raise InputError(
+            f"Prices and {option('prevalence')} need a decision in every row. Use {option('recode')} in place of "
+            f"{option('abstain')} to say which class a row without an answer counts as."
+        )
     two_class_options = {
         ("maximize", "subject_to"): choosing and summary.task == "multiclass",
         ("prevalence",): settings.prevalence is not None,
@@ -234,9 +241,11 @@ def _metrics(summary: Summary, settings: Settings, probabilities: bool) -> list[
 
 def _usual(summary: Summary, settings: Settings, priced: Sequence[Metric]) -> list[Metric]:
     """The task's usual metrics, and those that other options bring in."""
+    answered = [answer_rate] * summary.has_abstentions
     if summary.is_graded:
-        return [counting.accuracy]
+        return [counting.accuracy, *answered]
     usual = list(_USUAL_METRICS[summary.task])
+    usual[1:1] = answered
     if summary.task == "multiclass" and len(summary.classes.labels) > 10:
         usual[usual.index(_TOP_2)] = _TOP_5
     usual += [counting.fbeta] * ("beta" in settings.arguments)

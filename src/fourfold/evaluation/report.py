@@ -33,7 +33,14 @@ from fourfold.evaluation.plan import Plan, make_plan
 from fourfold.evaluation.scores import calibration_of, curves_of, miscalibration_notes
 from fourfold.evaluation.segments import segment_results, with_decision_metrics
 from fourfold.evaluation.settings import Settings
-from fourfold.evaluation.tables import as_given, commonest_mistakes, confusion_table, is_by_weight, prevalence_of
+from fourfold.evaluation.tables import (
+    abstentions_of,
+    as_given,
+    commonest_mistakes,
+    confusion_table,
+    is_by_weight,
+    prevalence_of,
+)
 from fourfold.inference.estimates import estimate
 from fourfold.keywords import option
 from fourfold.metrics.catalogue import MetricLike
@@ -66,7 +73,8 @@ class Report(Scored, Outputs, Plots):
         What the best constant answer scores on each metric.
     confusion
         The truth in rows, with both axes in the order of `labels`. It is None without predictions, for
-        multilabel rows, and beyond 2,000 classes. `mistakes` lists its largest errors.
+        multilabel rows, and beyond 2,000 classes. `mistakes` lists its largest errors. With `abstain` it holds the
+        answered rows, and `abstentions` the others of each class.
     averaging
         With `fold`, `repeat` or `within`: what the metrics are averaged over, their pooled values, and each fold's.
     threshold, thresholds
@@ -103,6 +111,7 @@ class Report(Scored, Outputs, Plots):
     binomial_p_value: float | None
     about: dict[str, MetricInfo]
     confusion: Array | None
+    abstentions: Array | None = None
     mistakes: list[Mistake]
     classes: dict[Label, ClassResult]
     groups: list[Segment]
@@ -232,6 +241,7 @@ def report_on(job: Job, plan: Plan) -> Report:
         binomial_p_value=tests.binomial,
         about=about,
         confusion=confusion_table(summary),
+        abstentions=abstentions_of(summary),
         mistakes=commonest_mistakes(summary),
         classes=_class_results(plan, by_class),
         groups=segments.groups,

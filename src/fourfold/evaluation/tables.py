@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.evaluation.findings import Mistake
+from fourfold.summaries.aggregate import add_up
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
 
@@ -36,6 +37,8 @@ def confusion_table(summary: Summary) -> Array | None:
         return None
     if summary.is_graded:
         return None
+    if summary.has_abstentions:
+        return as_given(summary.with_abstentions_as("own_class").confusion.dense()[:-1, :-1], summary)
     if summary.task == "multiclass":
         return as_given(summary.confusion.dense(), summary)
     tp, fp, fn, tn = summary.counts
@@ -43,12 +46,21 @@ def confusion_table(summary: Summary) -> Array | None:
     return as_given(transposed.T.copy(), summary)  # which brings the axis of stacked segments to the front
 
 
+def abstentions_of(summary: Summary) -> Array | None:
+    """The rows of each true class that have no answer, and so are not in the confusion matrix."""
+    if not summary.has_abstentions or summary.is_graded:
+        return None
+    table, classes = summary.with_abstentions_as("own_class").confusion, len(summary.classes.labels)
+    return as_given(add_up(table.truth, table.size, table.mass * (table.predicted == classes))[:classes], summary)
+
+
 def commonest_mistakes(summary: Summary) -> list[Mistake]:
     """The largest cells off the diagonal, for many classes."""
     if not summary.has_labels or summary.task != "multiclass" or summary.is_graded:
         return []
-    table, labels = summary.confusion, summary.classes.labels
-    wrong = (table.truth != table.predicted).nonzero()[0]
+    labels = summary.classes.labels
+    table = (summary.with_abstentions_as("own_class") if summary.has_abstentions else summary).confusion
+    wrong = ((table.truth != table.predicted) & (table.predicted < len(labels))).nonzero()[0]
     worst = wrong[np.argsort(-table.mass[wrong], kind="stable")[:_MOST_MISTAKES]]
     cells = zip(table.truth[worst], table.predicted[worst], as_given(table.mass[worst], summary).tolist(), strict=True)
     return [Mistake(labels[truth], labels[predicted], rows) for truth, predicted, rows in cells]

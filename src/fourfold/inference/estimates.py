@@ -1,5 +1,6 @@
 """From metrics and summaries to estimates, by the interval that the user asked for."""
 
+from collections import ChainMap
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate, groupby
@@ -59,10 +60,29 @@ def estimate(
     metrics: Sequence[Metric], summaries: Sequence[Summary], confidence: Confidence, *, by_class: bool = True
 ) -> list[Estimated]:
     """Estimate the metrics on each summary, or on each segment stacked in it, all in one call of each formula."""
+    if summaries[0].has_abstentions and any(metric.counting for metric in metrics):
+        return _with_abstentions(metrics, summaries, confidence, by_class)
     if (grouping := summaries[0].design.grouping) is None:
         return _of_rows(metrics, summaries, confidence, by_class)
     pooled = _of_rows(metrics, summaries, confidence.for_pooled(grouping), by_class)
     return [_averaged(metrics, *each, confidence) for each in zip(summaries, pooled, strict=True)]
+
+
+def _with_abstentions(
+    metrics: Sequence[Metric], summaries: Sequence[Summary], confidence: Confidence, by_class: bool
+) -> list[Estimated]:
+    """Estimate together the metrics that count abstentions alike. "No answer" is not listed among the classes."""
+    found, classes = [], len(summaries[0].classes.labels)
+    for counting in dict.fromkeys(metric.counting for metric in metrics):
+        alike = [metric for metric in metrics if metric.counting == counting]
+        found.append(estimate(alike, list(map(alike[0].answers_in, summaries)), confidence, by_class=by_class))
+    names, results = [metric.name for metric in metrics], []
+    for parts in zip(*found, strict=True):
+        whole, each = ChainMap(*(part.metrics for part in parts)), ChainMap(*(part.classes for part in parts))
+        by_name = {name: each[name][:classes] for name in names if name in each}
+        notes = [note for part in parts for note in part.notes]
+        results.append(Estimated({name: whole[name] for name in names}, by_name, notes))
+    return results
 
 
 def _averaged(metrics: Sequence[Metric], summary: Summary, pooled: Estimated, confidence: Confidence) -> Estimated:
@@ -134,6 +154,7 @@ def _of_rows(
 
 def uncertainty_of(metric: Metric, summaries: Sequence[Summary], seed: int = 0) -> Uncertainty:
     """A metric's standard error and its limits at any level, with an entry for each summary or stacked segment."""
+    summaries = list(map(metric.answers_in, summaries))
     if summaries[0].design.grouping is None:
         return _uncertainty_of_rows(metric, summaries, seed)
     return side_by_side(
@@ -165,6 +186,7 @@ def influence_by_unit(metric: Metric, summary: Summary, seed: int = 0, fits: Pai
     Models on the same rows have theirs in the same order, so the dot product of two is their covariance. A metric
     without an influence function gives the deviations of its bootstrap replicates, which line up likewise.
     """
+    summary = metric.answers_in(summary)
     if isinstance(metric, CountMetric) and metric.average is None and summary.task == "binary":
         slopes = gradient(metric.for_choosing, np.array(summary.counts))
         slopes *= 1 if summary.design.rows_are_units else np.sqrt(bessel(summary.design.units(summary.sizes)))
@@ -191,6 +213,8 @@ def features_needed(metric: Metric, confidence: Confidence, *, binary: bool, pai
 def can_batch(metrics: Sequence[Metric], summary: Summary, confidence: Confidence) -> bool:
     """Whether a `SegmentBatch` of this summary's segments can give all these estimates."""
     if summary.task != "binary" or not summary.design.rows_are_units or summary.design.grouping is not None:
+        return False
+    if summary.has_abstentions:
         return False
     strictest = confidence._replace(interval="auto") if confidence.interval == "none" else confidence
     return all(features_needed(metric, strictest, binary=True) <= SegmentBatch.supports for metric in metrics)

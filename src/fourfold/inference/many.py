@@ -63,6 +63,7 @@ def joint_estimate(
     metric: Metric, models: Sequence[Summary], tests: Sequence[Paired], confidence: Confidence, fits: PairedFits
 ) -> JointEstimate:
     """Estimate a metric on models that answered the same rows. `tests` set each later model against the first."""
+    models = list(map(metric.answers_in, models))
     values = np.array([tests[0].values[0], *(test.values[1] for test in tests)])
     samplings = [test.sampling or Uncertainty(nan, nan, df=0) for test in tests]
     steps, df = np.array([0, *(each.fall for each in samplings)], float), min(each.df for each in samplings)

@@ -99,6 +99,8 @@ def paired(
     A `gate` also fears a wrong label on the row that moved most, and sees no difference where nothing changed.
     `fits` may hold this metric's from other pairs.
     """
+    if metric.counting:
+        pair = Pair(*map(metric.answers_in, pair.models))
     fits = fits or PairedFits(metric, confidence.seed)
     if (grouping := pair.first.design.grouping) is None:
         return _of_rows(metric, pair, confidence, gate, fits)

@@ -68,18 +68,21 @@ def typed_like(truth: Sequence[Any]) -> Callable[[Any], Any]:
     return lambda label: read_label(label, [0]) if isinstance(label, str) else label
 
 
-def set_aside(predicted: LabelColumn, truth: LabelColumn, abstain: Collection[Label]) -> tuple[LabelColumn, Array]:
+def set_aside(
+    predicted: LabelColumn, truth: LabelColumn | None, abstain: Collection[Label]
+) -> tuple[LabelColumn, Array]:
     """The predictions without the labels that are no answer, and which rows were answered.
 
-    An unanswered row is given a label that the job has anyway, so that it adds no class.
+    An unanswered row is given a label that the job has anyway, so that it adds no class. A log of right and wrong
+    answers has no `truth`.
     """
     is_abstention = among(abstain)
     remedy = f"{option('abstain')} is for labels that are no class. Leave it out, or {option('ignore')} such rows."
-    refuse_first([truth], is_abstention, "which is named as no answer,", remedy)
+    refuse_first([truth] if truth else [], is_abstention, "which is named as no answer,", remedy)
     codes, labels = predicted.values
     answered = [not is_abstention(EMPTY if label is None else label) for label in labels]
     usual = [label for label, is_answer in zip(labels, answered, strict=True) if is_answer and label is not None]
-    filler = (usual or truth.values.values)[0]
+    filler = (usual or (truth.values.values if truth else [False]))[0]
     kept = [label if is_answer else filler for label, is_answer in zip(labels, answered, strict=True)]
     return predicted.holding(encode(Categorical(codes, kept))), look_up(np.array(answered), codes)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from fourfold.columns import BY_NAME, Content
+from fourfold.columns import BY_NAME, ColumnRole, Content
 from fourfold.errors import InputError
 from fourfold.inputs import nested
 from fourfold.inputs import validation as check
@@ -23,6 +23,7 @@ from fourfold.inputs.encoding import code_type, recode, union
 from fourfold.inputs.ignoring import find_ignored
 from fourfold.inputs.logits import check_has_softmax
 from fourfold.inputs.options import AS_GIVEN, FLAT, InputOptions, Layout
+from fourfold.inputs.rows import ANSWERED
 from fourfold.inputs.table import Categorical, Column, Matrix, Values, array_of
 from fourfold.inputs.tags import holds_tags
 from fourfold.inputs.unpacking import relabel, unpack, with_truth
@@ -33,6 +34,8 @@ from fourfold.types import Array, Label
 # Only pooled rows have this role, so no user gives it: the root mean square of the weights behind each row.
 # Unlike the sum of their squares, it cannot overflow.
 _ROLES = BY_NAME | {"squares": replace(BY_NAME["weight"], name="squares", keyword="rms_weight")}
+# Nor this one, which `abstain` adds beside each model's predictions: 1 where it gave an answer.
+_ROLES[ANSWERED] = replace(BY_NAME["count"], name=ANSWERED, keyword=ANSWERED, scope="model")
 
 
 class Slot(NamedTuple):
@@ -40,6 +43,10 @@ class Slot(NamedTuple):
 
     role: str
     name: str = ""
+
+    @property
+    def kind(self) -> ColumnRole:
+        return _ROLES[self.role]
 
     @property
     def content(self) -> Content:

@@ -18,7 +18,7 @@ from fourfold.inputs.encoding import flags_of, recode, union
 from fourfold.inputs.logits import are_log_probabilities, sigmoid, softmax
 from fourfold.inputs.misreadings import BatchTallies, Tallies
 from fourfold.inputs.options import Task
-from fourfold.inputs.rows import Rows, scaled_weights
+from fourfold.inputs.rows import ANSWERED, Rows, scaled_weights
 from fourfold.inputs.table import Categorical, Column, LabelColumn, Matrix, MatrixColumn, array_of
 from fourfold.inputs.validation import all_within, first_off_one
 from fourfold.keywords import option
@@ -147,6 +147,8 @@ def bind_rows(batch: Batch, classes: Classes, model: str = "", *, ordered: bool 
         if slot not in _OWN_FIELDS and slot.scope == "job" and slot.content != "values"
     }
     rows = Rows(classes, *bound, weights, cluster, side, log_odds)
+    if (answered := batch.values_of(Slot(ANSWERED, model))) is not None:
+        rows = _with_abstentions(rows, answered.astype(bool))
     return rows if confidence is None else _with_confidence(rows, confidence)
 
 
@@ -154,6 +156,13 @@ def bind_model(batch: Batch, classes: Classes, class_spec: ClassSpec, model: str
     """One model's rows as the user described them, with a higher score always meaning positive."""
     rows = bind_rows(batch, classes, model, ordered=class_spec.labels is not None)
     return with_negated_scores(rows) if class_spec.lower_is_positive else rows
+
+
+def _with_abstentions(rows: Rows, answered: Array) -> Rows:
+    """Mark the rows without an answer, and predict a wrong class for each: whatever overlooks the mark errs safely."""
+    wrong = ~rows.truth if rows.task == "binary" else (rows.truth == 0).astype(rows.truth.dtype)
+    assert rows.predicted is not None
+    return replace(rows, predicted=np.where(answered, rows.predicted, wrong), side={**rows.side, ANSWERED: answered})
 
 
 def _with_confidence(rows: Rows, confidence: Array) -> Rows:

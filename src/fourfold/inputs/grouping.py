@@ -27,13 +27,16 @@ def with_groups(models: dict[str, Rows], batch: Batch) -> dict[str, Rows]:
     if not first.side or first.side.keys().isdisjoint(GROUPING_ROLES):
         return models
     grouping, group = _within(first, batch) if WITHIN in batch.columns else _folds(first, batch)
-    side = {role: values for role, values in first.side.items() if role not in GROUPING_ROLES}
+    models = {
+        name: replace(rows, side={role: values for role, values in rows.side.items() if role not in GROUPING_ROLES})
+        for name, rows in models.items()
+    }
     if grouping.groups < 2 and grouping.over != "groups":  # one fold is an ordinary test set
-        return {name: replace(rows, side=side) for name, rows in models.items()}
+        return models
     cluster = _units(first, group, grouping.groups) if grouping.over == "groups" else first.cluster
     weights = _as_copies(first, grouping.copies)
     return {
-        name: replace(rows, weights=weights, cluster=cluster, side={**side, GROUP: group}, grouping=grouping)
+        name: replace(rows, weights=weights, cluster=cluster, side={**rows.side, GROUP: group}, grouping=grouping)
         for name, rows in models.items()
     }
 

@@ -48,6 +48,7 @@ class InputOptions:
     bins: Bins = field(default_factory=dict)
     recode: tuple[tuple[Label, Label], ...] = ()
     label_separator: str | None = None
+    abstain: tuple[Label, ...] = ()
     from_text: bool = False
     from_file: bool = False
     earlier: Layout = FLAT
@@ -55,7 +56,7 @@ class InputOptions:
     @property
     def relabels(self) -> bool:
         """Whether labels are changed as they are read."""
-        return bool(self.recode or self.label_separator)
+        return bool(self.recode or self.label_separator or self.abstain)
 
     @property
     def drop_missing(self) -> bool:
@@ -69,7 +70,7 @@ class InputOptions:
     @property
     def labels(self) -> tuple[Label, ...]:
         """The labels that these options name, which a file reader must not take for missing values."""
-        return (*self.ignore, *dict(self.recode))
+        return (*self.ignore, *dict(self.recode), *filter(None, self.abstain))
 
 
 AS_GIVEN = InputOptions()
@@ -98,6 +99,7 @@ def parse_input_options(given: Mapping[str, Any], *, from_text: bool = False) ->
         bins=parse_bins(given.get("bins")),
         recode=label_pairs(given.get("recode")),
         label_separator=_separator(given.get("label_separator")),
+        abstain=abstentions(given.get("abstain")),
         from_text=from_text,
     )
 
@@ -112,6 +114,14 @@ def label_list(keyword: str, given: Any) -> tuple[Label, ...]:
         remedy = f"Give labels; {option('missing', 'drop')} leaves out rows with a missing value."
         raise InputError(f"{option(keyword)} is {quoted(given)}. {remedy}")
     return tuple(sorted(set(labels), key=repr))
+
+
+def abstentions(given: Any) -> tuple[Label, ...]:
+    """The labels that are no answer. None or NaN among them becomes '', which stands for a missing prediction."""
+    several = given if isinstance(given, list | tuple | set) else [given] if isinstance(given, float) else None
+    return label_list(
+        "abstain", given if several is None else ["" if plain_label(each) is None else each for each in several]
+    )
 
 
 def label_pairs(given: Any) -> tuple[tuple[Label, Label], ...]:

@@ -12,6 +12,9 @@ from fourfold.inputs.encoding import look_up
 from fourfold.threads import lazy
 from fourfold.types import Array, Label
 
+# The entry of `Rows.side` that says which rows the model answered, where it may abstain.
+ANSWERED = "answered"
+
 
 @dataclass(frozen=True)
 class Weights:

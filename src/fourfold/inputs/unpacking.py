@@ -11,6 +11,7 @@ from fourfold.inputs.arrays import check_same_index, to_plain
 from fourfold.inputs.containers import Cells, container_cells, first_cell
 from fourfold.inputs.nested import shape_of
 from fourfold.inputs.options import InputOptions
+from fourfold.inputs.rows import ANSWERED
 from fourfold.inputs.table import Categorical, Column, LabelColumn, Matrix, array_of
 from fourfold.keywords import option
 from fourfold.types import Array
@@ -78,10 +79,27 @@ def relabel(columns: dict["Slot", Column], nulls: dict["Slot", Array], options: 
     if options.from_file and truth in labelled:
         classes = [label for label in labelled[truth].values.values if not answers.among(options.ignore)(label)]
         labelled = {slot: answers.mapped(own, answers.typed_like(classes)) for slot, own in labelled.items()}
+    if options.abstain:
+        _set_aside(columns, labelled, options)
     for slot, own in labelled.items():
         columns[slot] = own = answers.grades(own) if slot.role == "correct" else own
         if None in own.values.values:
             nulls[slot] = own.values.codes == own.values.values.index(None)
+
+
+def _set_aside(columns: dict["Slot", Column], labelled: dict["Slot", LabelColumn], options: InputOptions) -> None:
+    """Take the abstentions out of each model's predictions, and add a column that says which rows it answered."""
+    models = [slot for slot in labelled if slot.scope == "model"]
+    if not models or any(map(tags.holds_tags, labelled.values())):
+        raise InputError(
+            f"{option('abstain')} needs one predicted label a row. Give {option('y_pred')} so, or leave it out."
+        )
+    if any(slot.role == "confidence" for slot in columns):
+        raise InputError(f"A row without an answer has no confidence. Give {option('abstain')} the labels alone.")
+    truth = next((own for slot, own in labelled.items() if slot.role == "truth"), None)
+    for slot in models:
+        labelled[slot], answered = answers.set_aside(labelled[slot], truth, options.abstain)
+        columns[slot._replace(role=ANSWERED)] = labelled[slot].holding(answered)
 
 
 def _refuse_matrix(slot: "Slot", column: Column, options: InputOptions) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from fourfold.errors import InputError, listed, quoted
 from fourfold.keywords import command, option
+from fourfold.metrics.counting import accuracy
 from fourfold.metrics.kinds import ConfusionMetric, CountMetric, RankingMetric
 from fourfold.metrics.losses import subset_accuracy
 from fourfold.metrics.metric import Metric
@@ -15,7 +16,7 @@ from fourfold.types import Label
 def for_summary(metric: Metric, summary: Summary, *, ordered: bool, background: Sequence[Label] = ()) -> Metric:
     """The metric as it applies to these rows, or a refusal. `ordered` says the user gave the classes' order."""
     labels, task = summary.classes.labels, summary.task
-    if summary.is_graded and not metric.share_correct:
+    if summary.is_graded and not (metric.share_correct or metric.abstention_is == "only_error"):
         raise InputError(
             f"{metric.name} needs the classes, and {option('correct')} says only whether each answer was right. "
             f"Use accuracy, or give {option('y_true')} and {option('y_pred')}."
@@ -34,11 +35,30 @@ def for_summary(metric: Metric, summary: Summary, *, ordered: bool, background: 
         )
     if background:
         metric = _without_background(metric, summary, background)
+    if summary.has_abstentions and metric.needs == "labels":
+        metric = _for_abstentions(metric, summary, background)
     if metric.share_correct and task == "multilabel":
         return replace(subset_accuracy, name=metric.name)
     if metric.binary_high is not None and task != "multiclass":
         return replace(metric, high=metric.binary_high)
     return metric
+
+
+def _for_abstentions(metric: Metric, summary: Summary, background: Sequence[Label]) -> Metric:
+    """The metric with its way of counting the rows without an answer."""
+    how = metric.abstention_is
+    if how == "only_error":  # as an accuracy, it has Wilson's interval and McNemar's test
+        return replace(accuracy, name=metric.name, use=metric.use, baseline=None, counting=how)
+    if isinstance(metric, CountMetric) and not metric.cost_of and (metric.average or summary.task == "multiclass"):
+        averaged = [label not in background for label in summary.classes.labels]
+        counted = () if metric.table and not metric.average else (*averaged, False)
+        return replace(metric, counting="own_class", counted=counted)
+    if how is None:
+        raise InputError(
+            f"{metric.name} has no rule for a row without an answer. Leave it out, or use {option('recode')} in place "
+            f"of {option('abstain')} to say which class such rows count as."
+        )
+    return metric if how == "wrong" else replace(metric, counting=how)
 
 
 def _without_background(metric: Metric, summary: Summary, background: Sequence[Label]) -> Metric:

@@ -39,6 +39,7 @@ def proportion(definition: str, **facts: Any) -> Callable[[Callable[..., Any]], 
     symmetric=True,
     share_correct=True,
     baseline="baseline_accuracy",
+    abstention_is="wrong",
 )
 def accuracy(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of rows answered rightly. Trap: With a rare class, a constant answer scores nearly 1."""
@@ -51,14 +52,19 @@ def _largest_class(tp: Array, fp: Array, fn: Array, tn: Array) -> tuple[Array, A
 
 
 @proportion(
-    "largest class / rows", table=Pooled(_largest_class, np.divide), monotone=False, symmetric=True, describes_data=True
+    "largest class / rows",
+    table=Pooled(_largest_class, np.divide),
+    monotone=False,
+    symmetric=True,
+    describes_data=True,
+    abstention_is="wrong",
 )
 def baseline_accuracy(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The accuracy of always giving the commonest answer. Trap: It describes the data, not the model."""
     return np.maximum(tp + fn, fp + tn), tp + fp + fn + tn
 
 
-@proportion("tp / (tp + fp)", chance="prevalence", aliases=("ppv",))
+@proportion("tp / (tp + fp)", chance="prevalence", aliases=("ppv",), abstention_is="cleared")
 def precision(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of alarms that are real. Trap: It falls when positives get rarer.
 
@@ -67,7 +73,9 @@ def precision(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     return tp, tp + fp
 
 
-@proportion("tp / (tp + fn)", prevalence_free=True, limits_misses=True, aliases=("sensitivity", "tpr"))
+@proportion(
+    "tp / (tp + fn)", prevalence_free=True, limits_misses=True, aliases=("sensitivity", "tpr"), abstention_is="wrong"
+)
 def recall(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of positives found. Trap: Flagging everybody scores 1.
 
@@ -76,7 +84,7 @@ def recall(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     return tp, tp + fn
 
 
-@proportion("tn / (tn + fp)", prevalence_free=True, aliases=("tnr",))
+@proportion("tn / (tn + fp)", prevalence_free=True, aliases=("tnr",), abstention_is="wrong")
 def specificity(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of negatives cleared. Trap: With rare positives, 0.99 can still mean mostly false alarms.
 
@@ -85,7 +93,7 @@ def specificity(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     return tn, tn + fp
 
 
-@proportion("tn / (tn + fn)", limits_misses=True)
+@proportion("tn / (tn + fn)", limits_misses=True, abstention_is="flagged")
 def npv(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of all-clears that are right. Trap: It is near 1 whenever positives are rare.
 
@@ -94,7 +102,13 @@ def npv(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     return tn, tn + fn
 
 
-@proportion("fp / (fp + tn)", higher_is_better=False, prevalence_free=True, aliases=("fallout", "false_positive_rate"))
+@proportion(
+    "fp / (fp + tn)",
+    higher_is_better=False,
+    prevalence_free=True,
+    aliases=("fallout", "false_positive_rate"),
+    abstention_is="cleared",
+)
 def fpr(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of negatives flagged. Trap: It is not the share of alarms that are false: that is fdr.
 
@@ -109,6 +123,7 @@ def fpr(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     prevalence_free=True,
     limits_misses=True,
     aliases=("miss_rate", "false_negative_rate"),
+    abstention_is="wrong",
 )
 def fnr(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of positives missed. Trap: Flagging everybody scores 0.
@@ -118,7 +133,7 @@ def fnr(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     return fn, fn + tp
 
 
-@proportion("fp / (fp + tp)", higher_is_better=False, aliases=("false_discovery_rate",))
+@proportion("fp / (fp + tp)", higher_is_better=False, aliases=("false_discovery_rate",), abstention_is="cleared")
 def fdr(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of alarms that are false. Trap: It rises when positives get rarer.
 
@@ -127,7 +142,7 @@ def fdr(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     return fp, fp + tp
 
 
-@proportion("fn / (fn + tn)", higher_is_better=False, aliases=("for",))
+@proportion("fn / (fn + tn)", higher_is_better=False, aliases=("for",), abstention_is="flagged")
 def false_omission_rate(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of all-clears that are wrong. Trap: It is near 0 whenever positives are rare.
 
@@ -136,7 +151,7 @@ def false_omission_rate(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     return fn, fn + tn
 
 
-@proportion("(tp + fn) / rows", monotone=False, describes_data=True)
+@proportion("(tp + fn) / rows", monotone=False, describes_data=True, abstention_is="wrong")
 def prevalence(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of rows that are positive. Trap: A test set's may not be the population's.
 
@@ -146,7 +161,12 @@ def prevalence(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
 
 
 @proportion(
-    "(tp + fp) / rows", higher_is_better=False, monotone=False, share_flagged=True, aliases=("flagged", "alert_rate")
+    "(tp + fp) / rows",
+    higher_is_better=False,
+    monotone=False,
+    share_flagged=True,
+    aliases=("flagged", "alert_rate"),
+    abstention_is="cleared",
 )
 def flag_rate(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The share of rows flagged: the load on whoever reviews them. Trap: It says nothing of being right.
@@ -156,7 +176,7 @@ def flag_rate(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     return tp + fp, tp + fp + fn + tn
 
 
-@proportion("tp / (tp + fp + fn)", abstains=False, aliases=("iou",))
+@proportion("tp / (tp + fp + fn)", abstains=False, aliases=("iou",), abstention_is="cleared")
 def jaccard(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The overlap of the flagged and the positive rows. Trap: It ranks models exactly as f1 does.
 
@@ -165,7 +185,13 @@ def jaccard(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     return tp, tp + fp + fn
 
 
-@counts("(1 + b²) tp / ((1 + b²) tp + b² fn + fp)", parameters={"beta": BETA}, abstains=False, aliases=("f_beta",))
+@counts(
+    "(1 + b²) tp / ((1 + b²) tp + b² fn + fp)",
+    parameters={"beta": BETA},
+    abstains=False,
+    aliases=("f_beta",),
+    abstention_is="cleared",
+)
 def fbeta(tp: Array, fp: Array, fn: Array, tn: Array, beta: float) -> Any:
     """Like f1, with recall counting beta times as much. Trap: A miss weighs beta², not beta, false alarms."""
     hits = (1 + beta**2) * tp
@@ -178,31 +204,32 @@ def fbeta(tp: Array, fp: Array, fn: Array, tn: Array, beta: float) -> Any:
     proportion=jaccard.proportion,
     link=lambda j: 2 * j / (1 + j),
     aliases=("dice",),
+    abstention_is="cleared",
 )
 def f1(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """The harmonic mean of precision and recall: high only if both are. Trap: It ignores true negatives."""
     return fbeta.formula(tp, fp, fn, tn, beta=1)
 
 
-@counts("(precision + recall) / 2")
+@counts("(precision + recall) / 2", abstention_is="cleared")
 def pr_mean(*cells: Array) -> Any:
     """The plain mean of precision and recall. Trap: Flagging everybody scores over 0.5."""
     return (precision.raw(*cells) + recall.raw(*cells)) / 2
 
 
-@counts("min(precision, recall)")
+@counts("min(precision, recall)", abstention_is="cleared")
 def pr_min(*cells: Array) -> Any:
     """The worse of precision and recall. Trap: It is blind to gains in the better one."""
     return np.minimum(precision.raw(*cells), recall.raw(*cells))
 
 
-@counts("sqrt(precision × recall)")
+@counts("sqrt(precision × recall)", abstention_is="cleared")
 def fowlkes_mallows(*cells: Array) -> Any:
     """The geometric mean of precision and recall. Trap: It is not the clustering index of that name."""
     return np.sqrt(precision.raw(*cells) * recall.raw(*cells))
 
 
-@counts("sqrt(recall × specificity)", prevalence_free=True, aliases=("gmean",))
+@counts("sqrt(recall × specificity)", prevalence_free=True, aliases=("gmean",), abstention_is="wrong")
 def g_mean(*cells: Array) -> Any:
     """High only if both classes are recognised. Trap: It ignores how rare the positives are.
 
@@ -217,13 +244,21 @@ def g_mean(*cells: Array) -> Any:
     symmetric=True,
     prevalence_free=True,
     chance=0.5,
+    abstention_is="wrong",
 )
 def balanced_accuracy(*cells: Array) -> Any:
     """Accuracy if the classes were equally common. Trap: It can be high while most alarms are false."""
     return (recall.raw(*cells) + specificity.raw(*cells)) / 2
 
 
-@counts("recall + specificity − 1", low=-1.0, chance=0.0, prevalence_free=True, aliases=("informedness", "youden_j"))
+@counts(
+    "recall + specificity − 1",
+    low=-1.0,
+    chance=0.0,
+    prevalence_free=True,
+    aliases=("informedness", "youden_j"),
+    abstention_is="wrong",
+)
 def youden(*cells: Array) -> Any:
     """How far the ROC point lies above chance. Trap: Its best threshold prices errors by class size."""
     return recall.raw(*cells) - fpr.raw(*cells)
@@ -254,6 +289,7 @@ _CORRELATION = Pooled(_covariances, lambda both, truth, predicted: both / (truth
     symmetric=True,
     chance=0.0,
     aliases=("matthews", "phi"),
+    abstention_is="own_class",
 )
 def mcc(*cells: Array) -> Any:
     """The correlation of prediction and truth; 0 is chance. Trap: It still moves with prevalence."""
@@ -274,13 +310,14 @@ def _disagreements(tp: Array, fp: Array, fn: Array, tn: Array) -> tuple[Array, A
     monotone=False,
     chance=0.0,
     aliases=("cohen_kappa",),
+    abstention_is="own_class",
 )
 def kappa(*cells: Array) -> Any:
     """Agreement beyond chance. Trap: It does not compare across data sets of different prevalence."""
     return np.divide(*_disagreements(*cells))
 
 
-@counts("recall / fpr", high=inf, odds=True, prevalence_free=True, aliases=("lr_plus", "lr+"))
+@counts("recall / fpr", high=inf, odds=True, prevalence_free=True, aliases=("lr_plus", "lr+"), abstention_is="cleared")
 def positive_likelihood_ratio(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """How much an alarm multiplies the odds of a positive. Trap: It is infinite without false alarms.
 
@@ -290,7 +327,13 @@ def positive_likelihood_ratio(tp: Array, fp: Array, fn: Array, tn: Array) -> Any
 
 
 @counts(
-    "fnr / specificity", high=inf, odds=True, higher_is_better=False, prevalence_free=True, aliases=("lr_minus", "lr-")
+    "fnr / specificity",
+    high=inf,
+    odds=True,
+    higher_is_better=False,
+    prevalence_free=True,
+    aliases=("lr_minus", "lr-"),
+    abstention_is="wrong",
 )
 def negative_likelihood_ratio(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """How much an all-clear multiplies the odds of a positive. Trap: Lower is better, and 1 is useless.
@@ -306,7 +349,7 @@ def diagnostic_odds_ratio(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     return tp * tn / (fp * fn)
 
 
-@counts("precision / prevalence", high=inf)
+@counts("precision / prevalence", high=inf, abstention_is="cleared")
 def lift(tp: Array, fp: Array, fn: Array, tn: Array) -> Any:
     """How many times richer in positives the flagged rows are. Trap: It cannot pass 1 / prevalence.
 

@@ -89,7 +89,7 @@ class CountMetric(Metric):
         return Pooled(lambda *counts: average_terms(*self._for_average(Counts(*counts))[:2]), np.divide)
 
     def measure(self, summary: Summary) -> Measured:
-        summary = self.view(summary)
+        summary = self.view(summary if self.counting is None else self.answers_in(summary))
         counts = summary.counts
         if summary.task == "binary":
             return Measured(*self.guarded(counts))

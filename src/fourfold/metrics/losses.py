@@ -7,7 +7,7 @@ import numpy as np
 
 import fourfold.messages as messages
 from fourfold.errors import InputError
-from fourfold.inputs.rows import Rows
+from fourfold.inputs.rows import ANSWERED, Rows
 from fourfold.metrics.kinds import RowMetric
 from fourfold.metrics.metric import define, whole_number
 from fourfold.summaries.confusion import count_indicators
@@ -103,13 +103,26 @@ def _wrong_labels(rows: Rows) -> Array:
     return np.asarray(counts.fp + counts.fn)
 
 
-@define(RowMetric, "share of rows with every label right", symmetric=True, share_correct=True, aliases=("exact_match",))
+@define(
+    RowMetric,
+    "share of rows with every label right",
+    symmetric=True,
+    share_correct=True,
+    abstention_is="wrong",
+    aliases=("exact_match",),
+)
 def subset_accuracy(rows: Rows) -> Any:
     """Accuracy for multilabel rows. Trap: It gives no credit for getting most labels right."""
     return (_wrong_labels(rows) == 0).astype(float)
 
 
-@define(RowMetric, "share of labels that are wrong", higher_is_better=False, symmetric=True)
+@define(RowMetric, "share of labels that are wrong", higher_is_better=False, abstention_is="wrong", symmetric=True)
 def hamming_loss(rows: Rows) -> Any:
     """The error rate over all rows and labels. Trap: With rare labels, predicting none scores nearly 0."""
     return _wrong_labels(rows) / (len(rows.classes.labels) if rows.task == "multilabel" else 1)
+
+
+@define(RowMetric, "share of rows with an answer", symmetric=True, abstention_is="only_error")
+def answer_rate(rows: Rows) -> Any:
+    """How often the model does not abstain. Trap: It is 1 unless `abstain` names the labels that are no answer."""
+    return np.asarray(rows.side.get(ANSWERED, np.ones(len(rows))), float)

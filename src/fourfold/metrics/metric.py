@@ -12,6 +12,7 @@ import numpy as np
 import fourfold.messages as messages
 from fourfold.errors import InputError, quoted
 from fourfold.results import Note
+from fourfold.summaries.abstentions import Counting
 from fourfold.summaries.summary import Summary
 from fourfold.threads import lazy
 from fourfold.types import Array
@@ -84,6 +85,8 @@ class Metric:
     true_classes_only: bool = False
     #: For each class, whether the average counts it; empty if it counts them all.
     counted: tuple[bool, ...] = ()
+    #: How it counts the abstentions of the rows that it was applied to, unless as wrong answers.
+    counting: Counting | None = None
 
     #: The user's function or text that defines it; None for a metric of the catalogue.
     source: Callable[..., object] | str | None = None
@@ -95,6 +98,8 @@ class Metric:
     pinned: bool = False
     #: With two classes, its value is the same whichever is called positive.
     symmetric: bool = False
+    #: With two classes, what an abstention must count as for the formula to come out right; None if nothing will do.
+    abstention_is: Counting | Literal["wrong"] | None = None
     #: It depends on the truth alone, so models cannot be compared by it.
     describes_data: bool = False
     #: It is the share of rows that are answered entirely rightly.
@@ -135,6 +140,10 @@ class Metric:
     def measure(self, summary: Summary) -> Measured:
         """Compute the value on these rows. Call it with NumPy's warnings for division off."""
         raise NotImplementedError
+
+    def answers_in(self, summary: Summary) -> Summary:
+        """The summary with any abstentions counted as this metric counts them."""
+        return summary.with_abstentions_as(self.counting) if self.counting and summary.has_abstentions else summary
 
     def view(self, summary: Summary) -> Summary:
         """The form of the rows that this metric reads."""

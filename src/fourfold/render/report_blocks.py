@@ -132,7 +132,10 @@ def _confusion(report: Report) -> Section:
         names = [f"truly {label}" for label in report.labels]
     else:
         header, names = ["truth \\ predicted", *map(str, report.labels)], list(map(str, report.labels))
-    return [Table(header, [[name, *row] for name, row in zip(names, counts, strict=True)], "L" + "r" * len(names))]
+    if report.abstentions is not None:
+        header.append("no answer")
+        counts = [[*row, amount(rows)] for row, rows in zip(counts, report.abstentions.tolist(), strict=True)]
+    return [Table(header, [[name, *row] for name, row in zip(names, counts, strict=True)], "L" + "r" * len(counts[0]))]
 
 
 def main_and_minor(report: Report) -> tuple[list[str], list[str]]:

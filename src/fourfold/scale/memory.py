@@ -8,7 +8,6 @@ from numbers import Real
 from typing import NamedTuple
 
 from fourfold.cgroups import memory_left
-from fourfold.columns import BY_NAME
 from fourfold.errors import InputError, quoted
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.settings import Settings
@@ -84,10 +83,10 @@ def _left_under_ulimit() -> Iterator[int]:
 
 def bytes_a_row(widths: Mapping[Slot, int], *, in_parts: bool = False) -> int:
     """Estimate the most that evaluating a row takes, its own values included, from each slot's number of columns."""
-    columns = [(BY_NAME[slot.role], width) for slot, width in widths.items() if slot.content != "values"]
+    columns = [(slot.kind, width) for slot, width in widths.items() if slot.content != "values"]
     carried = _BYTES_A_VALUE * (len(widths) - len(columns))
     roles = [role for role, _ in columns]
-    models = len({slot.name for slot in widths if BY_NAME[slot.role].scope == "model"})
+    models = len({slot.name for slot in widths if slot.kind.scope == "model"})
     segmented = any(role.scope == "many" for role in roles)
     weighted = any(role.content in ("amounts", "counts") and not role.or_number for role in roles)
     rankings = sum(width if width > 2 else 1 for role, width in columns if role.holds_scores)

@@ -10,6 +10,7 @@ from fourfold.inputs.classes import ZERO_AND_ONE
 from fourfold.inputs.rows import Rows, Weights
 from fourfold.scale.executor import Executor, Parts, Result, chained
 from fourfold.scale.ranges import RangedRanking
+from fourfold.summaries.abstentions import Counting
 from fourfold.summaries.confusion import Confusion, Counts, count_confusion
 from fourfold.summaries.grid import WHOLE, ThresholdGrid, threshold_grid
 from fourfold.summaries.in_memory import balanced_weights
@@ -112,6 +113,9 @@ class PartitionedSummary(Summary):
     @lazy
     def _by_log_odds(self) -> Summary:
         return self._derived(lambda part: part.unsaturated)
+
+    def with_abstentions_as(self, counting: Counting) -> Summary:
+        return self.remember(counting, lambda: self._derived(lambda part: part.with_abstentions_as(counting)))
 
     @lazy
     def top_label(self) -> Summary:

@@ -123,9 +123,10 @@ def rows_of_levels(levels: ScoreCounts) -> Rows:
 
 
 def join_rows(parts: Sequence[Rows]) -> Rows:
-    """One after another. They share their classes and their unit of weight, and have no clusters or prices."""
+    """One after another. They share their classes and their unit of weight, and have no clusters."""
     first, masses = parts[0], [part.weights for part in parts if part.weights is not None]
     columns = {name: _joined(parts, name) for name in ("truth", "predicted", "scores", "log_odds")}
+    first = replace(first, side={role: np.concatenate([part.side[role] for part in parts]) for role in first.side})
     if not masses:
         return replace(first, **columns)  # type: ignore[arg-type]
     count, weight, squares = (_joined(masses, name) for name in ("count", "weight", "pooled_squares"))

@@ -10,6 +10,7 @@ import numpy as np
 from fourfold.inputs.classes import ZERO_AND_ONE, Classes
 from fourfold.inputs.rows import Rows, Weights, amounts_of
 from fourfold.inputs.validation import first_off_one
+from fourfold.summaries.abstentions import Counting, with_abstentions_as
 from fourfold.summaries.confusion import Confusion, Counts, binary_cell, count_confusion, count_flags, count_indicators
 from fourfold.summaries.ranking import Ranking, rank, rank_slabs, slabs_of
 from fourfold.summaries.row_ranks import LevelFormula, RowRanks, at_each_row, place
@@ -174,6 +175,9 @@ class InMemorySummary(Summary):
     @lazy
     def _by_log_odds(self) -> "InMemorySummary":
         return InMemorySummary(replace(self.rows, scores=self.rows.log_odds, log_odds=None))
+
+    def with_abstentions_as(self, counting: Counting) -> "InMemorySummary":
+        return self.remember(counting, lambda: InMemorySummary(with_abstentions_as(self.rows, counting)))
 
     @lazy
     def top_label(self) -> "InMemorySummary":

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar, cast
 
 from fourfold.errors import InputError
 from fourfold.inputs.classes import Grades
-from fourfold.inputs.rows import Rows
+from fourfold.inputs.rows import ANSWERED, Rows
+from fourfold.summaries.abstentions import Counting
 from fourfold.summaries.confusion import Confusion, Counts, binary_confusion
 from fourfold.summaries.design import design_of
 from fourfold.summaries.grid import ThresholdGrid, threshold_grid
@@ -116,6 +117,10 @@ class Summary:
         """Two-class predictions with neither class singled out, for averages over both."""
         raise NotImplementedError
 
+    def with_abstentions_as(self, counting: Counting) -> "Summary":
+        """These predictions with an answer in place of each abstention."""
+        raise NotImplementedError
+
     @lazy
     def top_label(self) -> "Summary":
         """Of many classes, the highest score as a forecast that its class is the right one."""
@@ -180,6 +185,11 @@ class Summary:
     def has_confidences(self) -> bool:
         """Whether, of many classes, only the predicted one's probability is known. It gives `top_label`."""
         return "confidence" in self.kind.side
+
+    @property
+    def has_abstentions(self) -> bool:
+        """Whether the model may have left rows unanswered. Its predictions then hold a wrong class there."""
+        return ANSWERED in self.kind.side
 
     @property
     def is_graded(self) -> bool:

@@ -66,7 +66,9 @@ def figures_of(result: Plotted) -> dict[str, Figure]:
                 makers[f"differences_{place}"] = partial(ranges.difference_ranges, result, model)
     else:
         makers["confusion"] = partial(confusion_of, result, None)
-    if all(report.counts and report.prevalence for report in reports_of(result).values()):
+    if all(
+        report.counts and report.prevalence and report.abstentions is None for report in reports_of(result).values()
+    ):
         makers["f_levels"] = lambda: levels.level_charts(level_points(result))
     figures = {}
     for name, make in makers.items():

@@ -41,7 +41,7 @@ def heat_map(report: Report) -> Heat:
             "There is no confusion matrix to draw. It needs predictions or a threshold, one class a row, "
             "and at most 2,000 classes."
         )
-    support = table.sum(1)
+    support = table.sum(1) + (0 if report.abstentions is None else report.abstentions)
     confused = [
         report.labels.index(label) for mistake in report.mistakes for label in (mistake.truth, mistake.predicted)
     ]

@@ -44,7 +44,7 @@ class PlottedModel(NamedTuple):
     @property
     def counts(self) -> Counts | None:
         """The counts of the predictions made, in the same terms as the sweep."""
-        if (counts := self.report.counts) is None:
+        if (counts := self.report.counts) is None or self.report.abstentions is not None:
             return None
         in_rows = Counts(*(cell / sum(counts) * self.report.rows for cell in counts))
         return restate(in_rows, self.report.decision.prevalence)
