@@ -10,6 +10,7 @@ import torch
 import torchmetrics
 from MLstatkit import Delong_test
 from samples import Sample
+from subgroups import subgroup_cases
 from tensors import tensor_cases
 from timing import Case, Process
 
@@ -27,6 +28,7 @@ def target_cases(folder):
     yield from _drop_in(million)
     yield _batches()
     yield from tensor_cases()
+    yield from subgroup_cases(folder)
     for sample, suffix, script, target in (
         (small, "csv", peers.pandas_script, 3),
         (large, "csv", peers.polars_script, 2),

@@ -693,8 +693,8 @@ def search_method(*, columns: int, searched_rows: int, held_out_rows: int, candi
 
 @_message
 def held_out_figures(*, has_baseline: bool) -> str:
-    mix = "" if has_baseline else " Elsewhere means the other rows, at the segment's own mix of classes."
-    return f"Values and gaps come from those, and the intervals hold together.{mix}"
+    mix = "" if has_baseline else " The rest are taken at the segment's own mix of classes."
+    return f"Values come from those, and the gaps' intervals hold together.{mix}"
 
 
 @_message
@@ -714,6 +714,19 @@ def columns_left_out(*, columns: Sequence[str], why: str) -> str:
         "answer": "repeats the model's answer",
     }
     return f"Not searched: {listed(columns, 30)}. {'Each' if len(columns) > 1 else 'It'} {reasons[why]}."
+
+
+@_note("repeated_rows")
+def ids_as_clusters() -> str:
+    return "The ids recur, so the rows of each were taken as one cluster."
+
+
+@_note("repeated_rows")
+def copies_in_both_halves() -> str:
+    return (
+        "The rows look repeated. A row that was searched may then have a copy among those tested, so a finding "
+        f"could be chance. Name the column that identifies a row as {option('cluster')}."
+    )
 
 
 @_note()

@@ -139,6 +139,24 @@ def test_clusters_stay_whole_and_their_ids_are_not_searched():
     assert (found.left_out, found.held_out_rows) == ({"name": "id"}, ROWS // 2)
 
 
+def test_copies_of_a_row_stay_in_one_half():
+    stacked = pd.concat([FRAME[:500].assign(id=range(500), repeat=each, fold=np.arange(500) % 5) for each in range(8)])
+    found, unnamed = diagnose(stacked), diagnose(stacked.drop(columns="id"))
+    assert (found.report.design, found.held_out_rows) == (("clusters",), 2000)
+    assert "could be chance" in unnamed.notes[0].message
+    assert diagnose(FRAME.assign(fold=np.arange(ROWS) % 5)).notes == []
+
+
+def test_clusters_that_move_a_segment_and_the_rest_apart_widen_the_gap():
+    cluster, side = np.arange(ROWS) // 50, np.arange(ROWS) % 2
+    tilt = np.random.default_rng(5).uniform(-0.25, 0.25, ROWS // 50)[cluster]
+    wrong = np.random.default_rng(6).random(ROWS) < np.where(side, 0.6 + tilt, 0.3 - tilt)
+    (segment,) = ff.diagnose(TRUTH, TRUTH ^ wrong, features={"side": side}, cluster=cluster).segments
+    by_cluster = pd.DataFrame({"cluster": cluster, "gap": 2.0 * wrong * (1 - 2 * side)})[held_out(cluster=cluster)]
+    error = by_cluster.groupby("cluster").gap.mean().sem()
+    assert segment.gap.high - segment.gap.low > 2 * 1.96 * error
+
+
 def test_weights_count():
     weight = np.where(PLANTED & (COLUMNS.x > 0), 0.0, RANDOM.uniform(1, 3, ROWS))
     (segment,) = diagnose(sample_weight=weight, metrics="accuracy").segments

@@ -20,6 +20,8 @@ from fourfold.evaluation.worst_rows import Listing, RowKind, RowLister, check_ro
 from fourfold.inference.estimates import estimate
 from fourfold.inference.paired import paired
 from fourfold.inputs.batch import ROW_ID
+from fourfold.inputs.encoding import encode
+from fourfold.inputs.repetition import recurring_ids
 from fourfold.inputs.table import Matrix, Values
 from fourfold.keywords import command, option
 from fourfold.render.outputs import Outputs
@@ -29,7 +31,9 @@ from fourfold.subgroups.features import FEWEST_ROWS, Feature, Range, Requirement
 from fourfold.subgroups.halves import split_in_half, true_classes
 from fourfold.subgroups.residuals import residuals_of
 from fourfold.subgroups.search import MOST_PAIRED, Candidate, find_candidates, rows_meeting
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.pair import Pair
+from fourfold.summaries.summary import Summary
 from fourfold.threads import parallel_map
 
 if TYPE_CHECKING:
@@ -169,6 +173,7 @@ class Diagnosis(Outputs):
 @np.errstate(all="ignore")
 def diagnose_model(job: Job, settings: Settings, rows_to_list: int = 0) -> Diagnosis:
     """Search half of the job's rows for weak segments of its last model, and test them on the other half."""
+    job = _with_copies_together(job)
     *baseline, plan = plans = [_plan(job, name, settings) for name in job.models]
     metric, confidence, models = plan.lead, settings.confidence, [each.summary.in_memory() for each in plans]
     columns = {slot.name: column.values for slot, column in job.carried.items() if slot != ROW_ID}
@@ -208,6 +213,18 @@ def diagnose_model(job: Job, settings: Settings, rows_to_list: int = 0) -> Diagn
         notes=list(_notes(job.source, left_out, len(features))),
         _lister=lister,
     )
+
+
+def _with_copies_together(job: Job) -> Job:
+    """Where rows look repeated, make a cluster of each id, since a copy of a searched row is no test."""
+    if not job.source.cautions:
+        return job
+    ids = job.carried.get(ROW_ID)
+    if ids is None or isinstance(ids.values, Matrix) or not recurring_ids(ids.name, coded := encode(ids.values)):
+        return replace(job, source=replace(job.source, cautions=(messages.copies_in_both_halves(),)))
+    rows = {name: replace(each.in_memory().rows, cluster=coded.codes) for name, each in job.models.items()}
+    models: dict[str, Summary] = {name: InMemorySummary(own) for name, own in rows.items()}
+    return replace(job, models=models, source=replace(job.source, cautions=(messages.ids_as_clusters(),)))
 
 
 def _plan(job: Job, model: str, settings: Settings) -> Plan:

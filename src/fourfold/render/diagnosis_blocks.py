@@ -19,7 +19,7 @@ def diagnosis_sections(found: Diagnosis) -> list[Section]:
 
 
 def reference_heading(found: Diagnosis) -> str:
-    return found.baseline or "elsewhere"
+    return found.baseline or "the rest"
 
 
 def weak_gap_cells(segment: WeakSegment) -> list[str]:

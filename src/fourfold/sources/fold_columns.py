@@ -48,6 +48,13 @@ def fold_columns(columns: Sequence[str], named: Mapping[str, Collection[str]], p
         return FoldColumns({}, [])
     found = _find(free, columns, peek, has_fold="fold" in named)
     row_id = found.pop("row_id", None)
+    if "features" in named:  # a search pools the folds, and needs only to keep the copies of a row together
+        if not found.pop("repeat", None) or "row_id" in named:
+            found = {}
+        elif row_id is None:
+            return FoldColumns({}, [messages.copies_in_both_halves()])
+        else:
+            return FoldColumns({"row_id": row_id}, [])
     if named and found:
         return FoldColumns({}, [messages.unused_fold_columns(columns=found)])
     if row_id is None or "row_id" in named or "repeat" in found:

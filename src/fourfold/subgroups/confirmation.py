@@ -13,9 +13,11 @@ from fourfold.inference.paired import paired
 from fourfold.inputs.rows import Rows, Weights, amounts_of
 from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
+from fourfold.subgroups.residuals import residuals_of
 from fourfold.summaries.aggregate import add_up, factorize
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.pair import Pair
+from fourfold.threads import lazy
 from fourfold.types import Array
 
 # A weakness is found and confirmed four times in five if it is this many standard errors of the held-out rows.
@@ -93,18 +95,35 @@ class HeldOut:
         parts = self._on(inside), self._rest(inside, strata)
         if len(self.models) == 1:
             estimates = [estimate([metric], part, confidence, by_class=False)[0].metrics[metric.name] for part in parts]
-            return self._difference(estimates, level, metric.low, metric.high)
+            return self._difference(estimates, inside, level, metric.low, metric.high)
         changes = [paired(metric, Pair(*part), confidence) for part in parts]
         estimates, span = [each.estimate(level) for each in changes], metric.high - metric.low
-        _, against_the_rest = self._difference(estimates, level, -span, span)
+        _, against_the_rest = self._difference(estimates, inside, level, -span, span)
         return estimates[0], max(self._if_worse(changes[0].value, changes[0].p_value), against_the_rest)
 
-    def _difference(self, estimates: Sequence[Estimate], level: float, *ends: float) -> tuple[Estimate, float]:
-        """The first estimate less the second. Clusters that reach into both make it err on the safe side."""
-        both, family = intervals_of(estimates, [inf, inf], level, *ends), Family(1, level)
-        here, elsewhere = both.take([0]), both.take([1])
-        value, low, high = (each.item() for each in here.reaches.minus(elsewhere.reaches))
+    def _difference(
+        self, both: Sequence[Estimate], inside: Array, level: float, *ends: float
+    ) -> tuple[Estimate, float]:
+        """The segment's estimate less the rest's. `ends` are those of their range."""
+        intervals = intervals_of(both, [inf, inf], level, *ends)._replace(factor=self._variance_factor(inside))
+        family, here, elsewhere = Family(1, level), intervals.take([0]), intervals.take([1])
+        value, low, high = (each.item() for each in family.reaches(here).minus(family.reaches(elsewhere)))
         return Estimate(value, low, high, "mover"), self._if_worse(value, family.p_adjusted(here, elsewhere).item())
+
+    def _variance_factor(self, inside: Array) -> float:
+        """Clusters that move the segment and the rest apart, with correlation -r, raise the gap's variance by 1 + r."""
+        rows = self.models[0].rows
+        if rows.cluster is None:
+            return 1.0
+        here, elsewhere = (
+            add_up(rows.cluster[part], rows.clusters, self._residuals[part] - self._residuals[part].mean())
+            for part in (inside, ~inside)
+        )
+        return float(np.fmax(1, 1 - here @ elsewhere / np.sqrt((here @ here) * (elsewhere @ elsewhere))))
+
+    @lazy
+    def _residuals(self) -> Array:
+        return residuals_of(self.metric, self.models, self.classes).values
 
     def _if_worse(self, gap: float, p_value: float) -> float:
         is_worse = gap < 0 if self.metric.higher_is_better else gap > 0
