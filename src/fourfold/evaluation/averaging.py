@@ -68,3 +68,8 @@ def averaging_notes(plan: Plan) -> Iterator[Note]:
         error = found.values.std(ddof=1) * np.sqrt(grouping.copies / grouping.groups)
         if abs(mean - pooled) > max(error, _VISIBLE_GAP):
             yield messages.scales_differ(over=grouping.over, mean=mean, pooled=pooled)
+
+
+def rows_in_one_repeat(rows: int, averaging: Averaging | None) -> int:
+    """How many distinct rows there are among these. More of those would narrow an interval; more repeats would not."""
+    return rows if averaging is None else rows // averaging.repeats

@@ -11,6 +11,7 @@ import numpy as np
 import fourfold.messages as messages
 from fourfold.decisions.constraints import Constraint
 from fourfold.errors import InputError
+from fourfold.evaluation.averaging import rows_in_one_repeat
 from fourfold.evaluation.compare import Comparison, compare_plans, plan_models, shared_metrics
 from fourfold.evaluation.differences import paired_tests
 from fourfold.evaluation.findings import Segment
@@ -148,7 +149,8 @@ def _bounds(job: Job, plan: Plan, report: Report, gate: Gate) -> Iterator[Condit
             if _is_open(found):
                 behind = behind or uncertainties(job, plan, name)
                 own = behind[tuple(by.values())]._replace(value=found.estimate.value)
-                found = _with_shortfall(found, bound, own.with_more_rows, part.rows, report.confidence_level)
+                rows = rows_in_one_repeat(part.rows, report.averaging)
+                found = _with_shortfall(found, bound, own.with_more_rows, rows, report.confidence_level)
             yield found
 
 
@@ -163,7 +165,8 @@ def _changes(job: Job, plans: Mapping[str, Plan], comparison: Comparison, gate: 
         for part in (by_segment[tuple(each.by.values())] for each in (comparison, *comparison.groups)):
             test = part.tests[model][index]
             found = _decided("max_drop", change, part.by, test.estimate(level), gate)
-            yield _with_shortfall(found, change, test.uncertainty, part.rows, level) if _is_open(found) else found
+            rows = rows_in_one_repeat(part.rows, comparison.reports[model].averaging)
+            yield _with_shortfall(found, change, test.uncertainty, rows, level) if _is_open(found) else found
 
 
 def _changes_since(comparison: Comparison, gate: Gate) -> Iterator[Condition]:

@@ -14,6 +14,7 @@ import fourfold.messages as messages
 from fourfold.decisions.dominance import Dominance, dominance
 from fourfold.decisions.prevalence import at_prevalence
 from fourfold.errors import InputError, listed, quoted
+from fourfold.evaluation.averaging import rows_in_one_repeat
 from fourfold.evaluation.differences import paired_tests
 from fourfold.evaluation.findings import Source, shown_name
 from fourfold.evaluation.job import Job
@@ -185,8 +186,9 @@ class Comparison(Outputs, ComparisonPlots, PairedResults):
             holm_levels(adjusted, self.confidence_level)[at],
             self.reports[self.baseline].about[metric].higher_is_better,
         )
+        rows = rows_in_one_repeat(self.rows, self.reports[self.baseline].averaging)
         return _judged(
-            names[model], names[other], metric, rising, self.rows, joint.paired(model, other), adjusted[at], level
+            names[model], names[other], metric, rising, rows, joint.paired(model, other), adjusted[at], level
         )
 
     @property
@@ -231,7 +233,8 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
         adjusted = holm([test.p_value for test in tests])
         outcomes = zip(tests, adjusted, holm_levels(adjusted, confidence.level), strict=True)
         for (own, name), outcome in zip(product(found[family], rivals), outcomes, strict=True):
-            own.differences.append(_judged(name, baseline, metric.name, metric.higher_is_better, own.rows, *outcome))
+            rows = rows_in_one_repeat(own.rows, reports[baseline].averaging)
+            own.differences.append(_judged(name, baseline, metric.name, metric.higher_is_better, rows, *outcome))
     by_name = {metric.name: metric for metric in metrics}
     lead = by_name.get(plans[baseline].lead.name) or (by_name[roc_auc.name] if with_curves else metrics[0])
     joint = {metric.name: each for metric, each in zip(metrics, parts[0].joint, strict=False)}

@@ -14,13 +14,13 @@ from fourfold.inputs.arrays import check_same_index, library_of, to_plain
 from fourfold.inputs.batch import COUNT, TRUTH, WEIGHT, Slot, check_batch
 from fourfold.inputs.binding import ClassSpec, bind_model, find_classes
 from fourfold.inputs.classes import MAX_CLASSES, ZERO_AND_ONE, Classes
-from fourfold.inputs.encoding import as_flags
-from fourfold.inputs.grouping import WITHIN, with_groups
+from fourfold.inputs.encoding import as_flags, look_up
+from fourfold.inputs.grouping import GROUP, WITHIN, with_groups
 from fourfold.inputs.options import AS_GIVEN, InputOptions
-from fourfold.inputs.rows import Rows
+from fourfold.inputs.rows import Grouping, Rows
 from fourfold.inputs.table import Column, Matrix
 from fourfold.inputs.validation import all_within, has_nan
-from fourfold.threads import BLOCK
+from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array, ArrayLike
 
 _SCORE_TYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.int64, np.int32)))
@@ -45,11 +45,12 @@ def plain_rows(
     """
     are_labels = BY_NAME[role].content == "labels"
     as_given = options is AS_GIVEN and not class_spec.lower_is_positive
-    if as_given and class_spec.pos_label is class_spec.labels is weight is count is within is None:
+    if as_given and class_spec.pos_label is class_spec.labels is weight is count is None:
         y_true, outputs = as_vectors(y_true, outputs, role)
-        if class_spec.binary is not False and (rows := _ready_binary(y_true, outputs, role)) is not None:
-            return rows
-        if are_labels and not class_spec.binary and (rows := _ready_classes(y_true, outputs)) is not None:
+        rows = None if class_spec.binary is False else _ready_binary(y_true, outputs, role)
+        if rows is None and are_labels and not class_spec.binary:
+            rows = _ready_classes(y_true, outputs)
+        if rows is not None and (within is None or (rows := _ready_groups(rows, within)) is not None):
             return rows
     slot = Slot(role)
     given = {TRUTH: Column(TRUTH.keyword, y_true), slot: Column(_argument_name(role), outputs)}
@@ -109,6 +110,21 @@ def _ready_classes(truth: ArrayLike, predicted: ArrayLike) -> Rows | None:
     if classes > min(len(truth), MAX_CLASSES) or np.count_nonzero(np.bincount(truth[: 32 * classes])) < classes:
         return None
     return Rows(Classes(tuple(range(classes))), truth, predicted)
+
+
+def _ready_groups(rows: Rows, within: ArrayLike) -> Rows | None:
+    """The rows in their groups, if those are a NumPy vector of small whole numbers, which need no list of values."""
+    if not _are_vectors(rows.truth, within) or within.dtype.kind != "i" or not within.dtype.isnative:
+        return None
+    unsigned = within.view(f"u{within.itemsize}")  # negative numbers become too large
+    highest = int(max(map_blocks(lambda part: unsigned[part].max(), len(within))))
+    if highest > min(4 * len(within), np.iinfo(within.dtype).max):
+        return None
+    seen = np.zeros(highest + 1, bool)
+    map_blocks(lambda part: seen.__setitem__(within[part], True), len(within))
+    groups = int(np.count_nonzero(seen))
+    group = within if groups == len(seen) else look_up(seen.cumsum(dtype=np.min_scalar_type(-groups - 1)) - 1, within)
+    return replace(rows, side={GROUP: group}, grouping=Grouping("groups", groups, len(rows), weighted=False))
 
 
 def _are_vectors(first: ArrayLike, second: ArrayLike) -> bool:

@@ -70,10 +70,8 @@ def _equally_long(lengths: Array, wanted: Array) -> Iterator[Array]:
 class _Steps(NamedTuple):
     """The steps of the groups' ROC curves, one group after another, and the keys of those steps that hold a tie."""
 
-    tp: Array
-    fp: Array
-    positives: Array
-    negatives: Array
+    # A line for each step, so that one fetch gets it all: tp, fp, and the positives and negatives at its own score.
+    counts: Array
     tied_keys: Array
     # One entry for each group:
     steps: Array
@@ -106,13 +104,15 @@ def _rank_unweighted(scores: Array, flags: Array, group: Array, groups: int) -> 
 
     def stacked(members: Array) -> Lot:
         # A group without positives has no step. It gets an empty one, since formulas need a level to look at.
-        if length := found.steps[members[0]]:
-            at = firsts[members, None] + np.arange(length)
-            tp, fp, positives, negatives = (
-                each.take(at) for each in (found.tp, found.fp, found.positives, found.negatives)
-            )
-        else:
+        length = found.steps[members[0]]
+        at = firsts[members, None] + np.arange(length)
+        if not length:
             tp = fp = positives = negatives = np.zeros((len(members), 1), np.int64)
+        elif len(found.tied_keys):
+            tp, fp, positives, negatives = found.counts.take(at, axis=0).transpose(2, 0, 1).astype(np.int64)
+        else:
+            fp = found.counts[:, 1][at].astype(np.int64)
+            tp, positives, negatives = (np.broadcast_to(each, at.shape) for each in (np.arange(1, length + 1), 1, 0))
         sizes, own = found.sizes[members], found.total_positives[members]
         levels = ScoreCounts(no_scores, positives, negatives, running=(tp, fp))
         return members, Ranking((levels,), Totals(own, sizes - own), sizes)
@@ -150,7 +150,8 @@ def _count_steps(keys: Array, shift: int, groups: int) -> _Steps:
         fp = at - tp - (starts - earlier_positives - 1)[:-1].repeat(steps)
         tp -= earlier_positives[:-1].repeat(steps)
         tied_keys = step_keys[is_tied | (positives > 1)]
-        return _Steps(tp, fp, positives, negatives, tied_keys, steps, np.diff(starts), np.diff(earlier_positives))
+        counts = np.stack([tp, fp, positives, negatives], 1, dtype=np.int32 if len(keys) < 1 << 31 else np.int64)
+        return _Steps(counts, tied_keys, steps, np.diff(starts), np.diff(earlier_positives))
 
     ranges = pieces(keys, shift)
     firsts = [0, *(int(keys[each.start]) >> shift for each in ranges[1:]), groups]
