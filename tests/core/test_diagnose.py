@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from inspect import signature
 from math import inf
 
 import numpy as np
@@ -247,6 +248,20 @@ def test_the_worst_rows_are_the_most_confident_errors():
     worst = diagnose(frame, row_id="case").worst_rows(20)
     expected = frame.loc[(frame.y - frame.p).abs().nlargest(20).index]
     assert (worst.case.tolist(), worst.age.tolist()) == (expected.case.tolist(), expected.age.tolist())
+
+
+def test_listed_rows_show_what_was_given():
+    features = np.column_stack([[1.0, 2.5, 3.0], [7, 8, 9]])
+    lower = ff.diagnose([1, 0, 1], y_score=[9, 2, 1], features=features, threshold=5, lower_is_positive=True)
+    assert lower.worst_rows(library="polars").rows() == [(0, 1, 0, 9, 1.0, 7), (1, 0, 1, 2, 2.5, 8)]
+    unsure = ff.diagnose(["a", "b", "c"], ["?", "a", "c"], abstain="?", features=features)
+    assert unsure.worst_rows(library="polars")["predicted"].to_list() == [None, "a"]
+
+
+def test_it_takes_every_keyword_of_a_report_that_can_apply():
+    of_report, own = (set(signature(each).parameters) for each in (ff.evaluate, ff.diagnose))
+    averaging = {"by", "bins", "reference", "fold", "repeat", "within", "prevalence"}
+    assert of_report - own == averaging | {"interval", "resamples", "scheduler"}
 
 
 def test_rows_without_ids_keep_their_positions_when_others_are_dropped():

@@ -263,8 +263,8 @@ def check(
 
 @documented(
     "diagnose does not take it. Use evaluate for that.",
-    features="The columns to search, of any type: names in `data`, by default all its other columns; or a frame or a "
-    "mapping of arrays. A missing value is a value like any other.",
+    features="The columns to search, of any type: names in `data`, by default all its other columns; or a frame, a "
+    "matrix or a mapping of arrays. A missing value is a value like any other.",
     baseline="Another model's outputs, of the same kind. The search is then for where this model got worse.",
     worst_rows="How many of the worst rows to list in the text, the JSON and the page, which by default hold none.",
     metrics="The first is searched by, and the others are given for each segment. By default it is the cost if there "
@@ -293,6 +293,7 @@ def diagnose(
     pos_label: Label | None = None,
     labels: ArrayLike = None,
     threshold: Threshold | None = None,
+    lower_is_positive: bool | None = None,
     metrics: Metrics | None = None,
     background: Labels | None = None,
     beta: float | None = None,
@@ -305,6 +306,7 @@ def diagnose(
     confidence_level: float | None = None,
     random_state: int | None = None,
     task: Task | None = None,
+    class_axis: int | None = None,
     ignore: Labels | None = None,
     abstain: Labels | None = None,
     recode: Renames | None = None,

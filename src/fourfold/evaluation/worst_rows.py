@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import repeat
 from numbers import Integral
 from typing import Literal, TypeAlias
 
@@ -10,7 +11,7 @@ import numpy as np
 from fourfold.errors import InputError, quoted
 from fourfold.evaluation.plan import Plan
 from fourfold.inputs.encoding import plain_label
-from fourfold.inputs.rows import Rows
+from fourfold.inputs.rows import ANSWERED, Rows
 from fourfold.inputs.table import Categorical, Matrix, Values
 from fourfold.keywords import option
 from fourfold.types import Array
@@ -54,9 +55,9 @@ class RowLister:
         among = np.arange(len(rows)) if eligible is None else eligible.nonzero()[0]
         at = among[np.lexsort([-key[among] for key in keys])[:count]]
         listing: Listing = {self.id_name: at.tolist() if self.ids is None else _cells(self.ids, at)}
-        listing |= {"truth": _labels(rows, rows.truth[at]), **_outputs(rows.take(at), "")}
+        listing |= {"truth": _labels(rows, rows.truth[at]), **_outputs(self.model, at, "")}
         if self.baseline is not None:
-            listing |= _outputs(_rows_of(self.baseline).take(at), "baseline_")
+            listing |= _outputs(self.baseline, at, "baseline_")
         for name, values in self.features.items() if with_features else ():
             listing[name + " (feature)" * (name in listing)] = _cells(values, at)
         return listing
@@ -97,13 +98,15 @@ def _badness(plan: Plan) -> Array:
     return wrongly if wrongly.ndim == 1 else np.asarray(wrongly.max(1))
 
 
-def _outputs(rows: Rows, prefix: str) -> Listing:
-    """The predictions, and the score: of the positive class, or the highest of many."""
-    listing: Listing = {}
+def _outputs(plan: Plan, at: Array, prefix: str) -> Listing:
+    """The predictions, with None for an abstention, and the score: of the positive class, or the highest of many."""
+    rows, listing = _rows_of(plan).take(at), Listing()
     if rows.predicted is not None:
-        listing[f"{prefix}predicted"] = _labels(rows, rows.predicted)
+        given = zip(_labels(rows, rows.predicted), rows.side.get(ANSWERED, repeat(True)), strict=False)
+        listing[f"{prefix}predicted"] = [label if answered else None for label, answered in given]
     if rows.scores is not None and rows.task != "multilabel":
-        listing[f"{prefix}score"] = (rows.scores if rows.task == "binary" else rows.scores.max(1)).tolist()
+        scores = rows.scores if rows.task == "binary" else rows.scores.max(1)
+        listing[f"{prefix}score"] = list(map(plan.settings.oriented, scores.tolist()))
     return listing
 
 
@@ -116,7 +119,12 @@ def _labels(rows: Rows, codes: Array) -> list[object]:
 
 
 def _cells(values: Values, at: Array) -> list[object]:
+    """Some rows' values, all of one type, as a frame's column must be."""
     assert not isinstance(values, Matrix)
-    if isinstance(values, Categorical):
-        return [plain_label(values.values[code]) for code in values.codes[at].tolist()]
-    return list(map(plain_label, values[at]))
+    own = map(values.values.__getitem__, values.codes[at]) if isinstance(values, Categorical) else values[at]
+    cells = list(map(plain_label, own))
+    kinds = set(map(type, cells)) - {type(None)}
+    if len(kinds) < 2:
+        return cells
+    shared = float if kinds == {int, float} else str
+    return [None if cell is None else shared(cell) for cell in cells]

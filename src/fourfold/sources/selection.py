@@ -285,6 +285,8 @@ def _by_name(role: ColumnRole, given: Named | ArrayLike) -> dict[str, Named | Ar
         return {str(name): Named((name,)) for name in given.names}
     if is_frame(given):
         given = frame_columns(given)
+    elif role.content == "values" and getattr(given, "ndim", 1) == 2:
+        given = {f"column {index + 1}": given[:, index] for index in range(given.shape[1])}
     elif isinstance(given, list | tuple) and given and all(is_per_row(e) and not isinstance(e, str) for e in given):
         given = {_series_name(each) or f"{role.keyword} {index}": each for index, each in enumerate(given, 1)}
     if not isinstance(given, Mapping):

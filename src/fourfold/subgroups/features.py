@@ -135,7 +135,7 @@ def _shown(value: np.generic) -> float | str:
     if isinstance(value, np.datetime64):
         return str(np.datetime_as_string(value, "auto"))
     if isinstance(value, np.timedelta64):
-        return str(value)
+        return str(value.astype("m8[us]").item())
     return int(str(value)) if isinstance(value, np.integer) else _whole_if_so(float(str(value)))
 
 
