@@ -479,9 +479,9 @@ def against_doing_nothing(
         return f"{subject} beat{s} doing nothing: {reason} {answer}."
     if outcome == "unclear":
         return f"{subject} {does} not clearly beat doing nothing: {reason} {answer}, but that may be chance."
-    if prices is None:
-        return f"{subject} {does} not beat doing nothing: {reason} {answer}."
-    return f"{subject} beat{s} doing nothing ({answer}) only {_price_limits(*prices)}."
+    unless = " if all errors cost the same" * (not by_cost)
+    pays = "" if prices is None else f" It does {_price_limits(*prices)}."
+    return f"{subject} {does} not beat doing nothing{unless}: {reason} {answer}.{pays}"
 
 
 AucGrade = Literal["below_chance", "chance", "fair", "perhaps_good", "good"]

@@ -42,6 +42,7 @@ EXPLORED = {
     "weights": (TRUTH, {"y_score": GOOD, "sample_weight": WEIGHTS}),
     "float32": (TRUTH, {"y_score": GOOD.astype(np.float32)}),
     "no threshold": (TRUTH, {"y_score": np.log(GOOD) * 1e-7}),
+    "lower is positive": (TRUTH, {"y_score": -np.log(GOOD), "lower_is_positive": True}),
     "infinite": ([0, 1, 0, 1, 1, 0], {"y_score": [-np.inf, np.inf, 1, 2, 0, np.inf]}),
     "huge integers": ([0, 1, 0, 1, 1], {"y_score": np.array([0, 5, 2, 3, 1]) + 2**62}),
     "one score": ([0, 1, 0], {"y_score": [7.0] * 3}),

@@ -13,6 +13,8 @@ from fourfold.render.charts.ranges import difference_ranges
 from fourfold.render.page.content import charts_among, opening
 from fourfold.render.page.first_screen import against_doing_nothing
 
+NO = "does not beat doing nothing if all errors cost the same: it makes no fewer errors than flagging nobody."
+
 
 def words_of(result):
     page = re.sub(r"<(style|script)>.*?</\1>", "", result.to_html(), flags=re.S)
@@ -68,9 +70,9 @@ def test_a_metric_is_shown_under_the_name_it_was_asked_by():
     [
         ({"tp": 90, "fp": 10}, "beats doing nothing: it makes fewer errors than flagging nobody."),
         ({"tp": 12, "fp": 10}, "does not clearly beat doing nothing: it makes fewer errors than flagging nobody, but"),
-        ({"tp": 20, "fp": 50}, "beats doing nothing (flagging nobody) only once a miss costs more than 2.5 false"),
-        ({"tp": 0, "fp": 10}, "does not beat doing nothing: it makes no fewer errors than flagging nobody."),
-        ({"tp": 90, "fp": 10, "prevalence": 0.001}, "beats doing nothing (flagging nobody) only once"),
+        ({"tp": 20, "fp": 50}, f"{NO} It does once a miss costs more than 2.5 false alarms"),
+        ({"tp": 0, "fp": 10}, f"{NO} Rows"),
+        ({"tp": 90, "fp": 10, "prevalence": 0.001}, f"{NO} It does once"),
         ({"tp": 90, "fp": 90, "cost_fn": 20}, "beats doing nothing: its errors cost less than flagging everybody."),
         (
             {"tp": 9, "fp": 90, "cost_fn": 2},
@@ -87,7 +89,7 @@ def test_models_that_stand_alike_share_a_sentence():
     result = ff.compare(SITES, y_pred={"a": SITES, "b": SITES, "c": SITES * 0})
     assert against_doing_nothing(result) == [
         "a and b beat doing nothing: they make fewer errors than always giving the commonest answer.",
-        "c does not beat doing nothing: it makes no fewer errors than always giving the commonest answer.",
+        f"c {NO.replace('flagging nobody', 'always giving the commonest answer')}",
     ]
 
 

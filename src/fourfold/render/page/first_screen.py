@@ -17,7 +17,7 @@ from fourfold.render.charts.curves import prices_of
 from fourfold.render.charts.models import Plotted, reports_of
 from fourfold.render.comparison_blocks import condition_place, condition_text, shortfall_of, shown_rivals
 
-_MOST_CONDITIONS, _MOST_ANSWERS = 3, 3
+_MOST_CONDITIONS = 3
 
 
 class _Standing(NamedTuple):
@@ -34,10 +34,9 @@ def against_doing_nothing(result: Plotted) -> list[str]:
     reports = reports_of(result)
     shown = (result.baseline, *shown_rivals(result)) if isinstance(result, Comparison) else reports
     standings = {name: own for name in shown if (own := _standing(reports[name]))}
-    brief = len(set(standings.values())) > _MOST_ANSWERS
     models = defaultdict[_Standing, list[str]](list)
     for name, own in standings.items():
-        models[own._replace(prices=None) if brief else own].append(name)
+        models[own._replace(prices=None) if len(standings) > 1 else own].append(name)
     return [messages.against_doing_nothing(models=names, **own._asdict()) for own, names in models.items()]
 
 

@@ -56,6 +56,12 @@ function explore(section) {
     fill("exact", (cell) => amount(exact[cell]));
     fill("metric", metric);
     fill("brief", metric);
+    // The two costs stand in one sentence, so they show the digit that differs.
+    const costs = ["cost", "baseline_cost"];
+    if (metric(costs[0]) === metric(costs[1])) {
+      const digits = [4, 5, 6, 7].find((each) => new Set(costs.map((name) => formulas[name](shares).toFixed(each))).size > 1);
+      if (digits) costs.forEach((name) => (one(`[data-metric="${name}"]`).textContent = formulas[name](shares).toFixed(digits)));
+    }
     fill("restated", () => (prevalence === null ? "" : `, at ${significant(100 * prevalence, 12)}% prevalence`));
     each("[data-untouched]", (remark) => (remark.hidden = stop !== data.used || prevalence !== data.prevalence));
     each("[data-flags]", (code) => code.replaceChildren(...settings().flatMap((word) => [" ", word])));
