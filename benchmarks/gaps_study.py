@@ -1,4 +1,4 @@
-"""Simulate how often gaps between segments, and differences between reports, mislead. It takes about two minutes.
+"""Simulate how often gaps between segments, and differences between reports, mislead.
 
 Usage: python benchmarks/gaps_study.py [SAMPLES [SEED]]
 """

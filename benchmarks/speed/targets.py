@@ -8,6 +8,7 @@ import rapidstats
 import sklearn.metrics as sk
 import torch
 import torchmetrics
+from gaps import gap_cases
 from groups import group_cases
 from MLstatkit import Delong_test
 from samples import Sample
@@ -29,6 +30,7 @@ def target_cases(folder):
     yield from _drop_in(million)
     yield _batches()
     yield from tensor_cases()
+    yield from gap_cases()
     yield from group_cases()
     yield from subgroup_cases(folder)
     for sample, suffix, script, target in (

@@ -95,6 +95,7 @@ def _differences(result: Comparison) -> Iterator[Record]:
     for part in (result, *result.groups):
         for each in part.differences:
             figures = _fields(each, "model baseline metric value low high p_value p_adjusted method verdict")
+            figures |= {} if result.paired else _fields(each, "moves_with_prevalence")
             yield {**figures, "segment": part.by}
 
 
@@ -111,4 +112,5 @@ def _weak_segments(found: Diagnosis) -> dict[str, list[Any]]:
 def _conditions(result: Check) -> Iterator[Record]:
     for each in result.conditions:
         figures = {**_fields(each, "metric kind bound"), **_fields(each.estimate, "value low high method")}
-        yield {**figures, **_fields(each, "evidence status certified rows_needed"), "segment": each.by}
+        between = dict(zip(("lowest", "highest"), map(segment_name, each.between), strict=False))
+        yield {**figures, **_fields(each, "evidence status certified rows_needed"), "segment": each.by, **between}
