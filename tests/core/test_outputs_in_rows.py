@@ -212,3 +212,32 @@ def test_a_log_of_right_and_wrong_is_an_accuracy(cli, tmp_path):
         ff.evaluate(correct=new, metrics="f1")
     with pytest.raises(ff.InputError, match="neither right nor wrong"):
         ff.evaluate(correct=[1, 0.5])
+
+
+def test_the_metric_functions_take_a_pipelines_results(plain):
+    assert ff.accuracy(TRUTH, ALL_SCORES) == ff.accuracy(TRUTH, TOP) == plain["accuracy"].value
+    assert ff.log_loss(TRUTH, ALL_SCORES) == pytest.approx(plain["log_loss"].value)
+    assert ff.roc_auc([1, 0], [{"label": 0, "score": 0.6}, {"label": 0, "score": 0.9}]) == 1
+    with pytest.raises(ff.InputError, match="top_k=None"):
+        ff.roc_auc(TRUTH, TOP)
+
+
+def test_the_positive_classs_probability_is_no_confidence():
+    with pytest.raises(ff.InputError, match="Pass it as y_score"):
+        ff.evaluate([0, 1, 0, 1], [0, 1, 0, 1], y_confidence=[0.1, 0.9, 0.2, 0.8])
+
+
+def test_a_row_of_empty_tags_is_never_skipped(tmp_path):
+    (path := tmp_path / "a.csv").write_text("y_true,y_pred\na|b,a\n,\nb,b\n")
+    with pytest.raises(ff.InputError, match="line 3 has only empty cells"):
+        ff.evaluate(data=path, label_separator="|")
+    path.write_text("id,y_true,y_pred\n1,a|b,a\n2,,\n3,b,b\n")
+    assert ff.evaluate(data=path, label_separator="|").rows == 3
+
+
+def test_listed_rows_show_the_users_scores_and_abstentions():
+    features = {"x": [1, 2, 3, 4]}
+    found = ff.diagnose([1, 1, 0, 0], y_score=[1, 9, 7, 8], threshold=5, lower_is_positive=True, features=features)
+    assert list(found.worst_rows(1)["score"]) == [9]
+    found = ff.diagnose([1, 1, 0, 0], [1, 9, 0, 0], abstain=9, features=features)
+    assert list(found.worst_rows(1)["predicted"]) == [None]

@@ -103,6 +103,8 @@ def find_classes(batch: Batch, class_spec: ClassSpec, tallies: Tallies | None = 
         labels = union([settle.column_classes(matrices[0], labels, named=False)])
     classes = _classes_of_labels(columns, labels, class_spec, single_score=len(matrices) < len(scores))
     may_be_confidence = scores and len(columns) > 1 and not (class_spec.provisional or class_spec.lower_is_positive)
+    if classes.positive is not None and not class_spec.provisional and len(batch.score_columns) > len(scores):
+        misreadings.refuse_score_as_confidence(batch, classes.labels[classes.positive], tallies)
     if may_be_confidence and classes.positive is not None:
         misreadings.refuse_confidence_as_score(batch, classes.labels[classes.positive], tallies)
     return classes
@@ -235,7 +237,10 @@ def _remedy_for_many(single_score: bool, positive: object) -> str:
             f"or the probability of the predicted class as {option('y_confidence')}."
         )
     if positive is not None:
-        return "If there are really more than two, leave out the positive class to evaluate them all."
+        return (
+            f"Rename it with {option('recode')}, or name it in {option('abstain')} if it is no answer. "
+            "If there are really more than two, leave out the positive class to evaluate them all."
+        )
     return "If there are really more than two, say how to average them, for example average='macro'."
 
 

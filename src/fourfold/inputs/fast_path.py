@@ -61,7 +61,7 @@ def plain_rows(
     if within is not None:
         given[WITHIN] = Column(WITHIN.keyword, within)
     batch = check_batch(given, options)
-    if not are_labels and batch.columns and not isinstance(batch.columns[slot].values, Matrix):
+    if not are_labels and slot in batch.columns and not isinstance(batch.columns[slot].values, Matrix):
         class_spec = class_spec._replace(symmetric=False)
     classes = find_classes(batch, class_spec)
     if (
@@ -72,6 +72,8 @@ def plain_rows(
     ):
         batch.columns[Slot("score")] = batch.columns.pop(slot)
     rows = bind_model(batch, classes, class_spec)
+    if not are_labels and rows.scores is None:
+        raise InputError("Of many classes, these results score only the predicted one. Ask for all with top_k=None.")
     return rows if within is None else with_groups({"": replace(rows, cluster=None)}, batch)[""]
 
 
@@ -143,7 +145,7 @@ def as_vectors(y_true: ArrayLike, outputs: ArrayLike, role: str) -> tuple[ArrayL
                 (truth, null_mask), (values, more_nulls) = (to_plain(each.values, each.name) for each in columns)
             except InputError:  # nested lists, which the full checks may unpack
                 return y_true, outputs
-            if null_mask is more_nulls is None:
+            if null_mask is more_nulls is None and not (type(values) is Matrix and values.data.dtype == object):
                 return truth, values
     return y_true, outputs
 

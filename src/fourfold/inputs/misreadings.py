@@ -56,7 +56,9 @@ class BatchTallies(NamedTuple):
 
     def score_ranges(self, model: str) -> ScoreRanges:
         predicted, scores = self.batch.predictions_of(model), self.batch.scores_of(model)
-        if predicted is None or scores is None or len(predicted.values.values) > 2 or not _may_be_confidence(scores):
+        if predicted is None or scores is None or len(predicted.values.values) > 2:
+            return {}
+        if Slot("confidence", model) not in self.batch.columns and not _may_be_confidence(scores):
             return {}
         codes, labels = predicted.values
         groups = {label: scores.values[codes == code] for code, label in enumerate(labels)}
@@ -148,6 +150,19 @@ def refuse_confidence_as_score(batch: Batch, positive: Label, tallies: Tallies) 
             f"it is never under a half, and no threshold on it gives the predictions. Pass it as "
             f"{option('y_confidence')}. If it is a score for {quoted(positive)}, leave out {option('y_pred')}."
         )
+
+
+def refuse_score_as_confidence(batch: Batch, positive: Label, tallies: Tallies) -> None:
+    """Refuse confidences that are the positive class's probability: under a half for just the negative predictions."""
+    for slot, column in batch.score_columns.items():
+        ranges = dict(tallies.score_ranges(slot.name)) if slot.role == "confidence" else {}
+        if len(ranges) == 2:
+            (lowest, _), (lowest_negative, highest_negative) = ranges.pop(positive), *ranges.values()
+            if lowest_negative < 0.5 and highest_negative <= 0.5 <= lowest:
+                raise InputError(
+                    f"{column.name} looks like the probability of {quoted(positive)}, not of each predicted label: it "
+                    f"is at most a half wherever the other class is predicted. Pass it as {option('y_score')}."
+                )
 
 
 def refuse_one_row_matrix(truth: Column, count: Array | None) -> None:
@@ -255,9 +270,10 @@ def _refuse_unrelated(truth: LabelColumn, predicted: LabelColumn) -> None:
     known, own = truth.values.values, predicted.values.values
     if min(len(known), len(own)) > 1 and set(known).isdisjoint(own):
         scores = any(isinstance(label, str) and isinstance(read_label(label, [0]), float) for label in own[:99])
+        alike = f"Write both the same way, or rename them with {option('recode')}."
         raise InputError(
             f"{predicted.name} ({listed(own, 4)}) shares no label with {truth.name} ({listed(known, 4)}). "
-            + (f"It looks like a score: pass it as {option('y_score')}." if scores else "Write both the same way.")
+            + (f"It looks like a score: pass it as {option('y_score')}." if scores else alike)
         )
 
 

@@ -23,6 +23,7 @@ from fourfold.types import Label
 
 # A larger matrix of labels is made sparse.
 _MOST_DENSE_CELLS = 1 << 24
+_PLAIN_TAGS = frozenset({str, int})
 
 
 def holds_tags(column: Column) -> bool:
@@ -63,7 +64,9 @@ def encode_tags(column: Column[Cells]) -> Categorical:
     def as_tags(row: int, cell: object) -> Tags | None:
         if is_missing(cell):
             return None
-        members = cell if isinstance(cell, (*SEQUENCES, Set)) else [cell]
+        members: Any = cell if isinstance(cell, (*SEQUENCES, Set)) else [cell]
+        if _PLAIN_TAGS.issuperset(map(type, members)):
+            return Tags(members)
         if all(isinstance(each, str | Real) and isinstance(plain_label(each), int | str) for each in members):
             return Tags(map(plain_label, members))
         remedy = f"Give a flat list of labels: text or whole numbers. Pass probabilities as {option('y_proba')}."

@@ -31,6 +31,9 @@ _INTEGER = re.compile(r"-?\d*")
 class Delimited:
     """A delimited text file. Without `header`, its first row is data and its columns are numbered."""
 
+    # The place of the first row of separators alone. Such rows are skipped.
+    empty_row: str | None = None
+
     def __init__(self, text: Text, header: bool = True) -> None:
         self._text = text
         self.name = text.name
@@ -244,6 +247,8 @@ class Delimited:
                     raise self._open_quote(line + start, record)
                 self._refuse_swallowed_rows(record, line + start)
             if layout.is_blank(cells):
+                if len(cells) == width > 1:
+                    self.empty_row = self.empty_row or self.place(line + start)
                 continue
             if len(cells) != width and (len(cells) < width or layout.extent(cells) > width):
                 raise self._ragged(cells, line + start, source_lines[start])

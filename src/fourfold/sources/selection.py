@@ -136,7 +136,12 @@ class Selection:
             share_of=share_of,
             labels=self.declared_labels,
         )
-        return (replace(self, options=options).check(self.columns(chunk)) for chunk in chunks)
+        yield from map(replace(self, options=options).check, map(self.columns, chunks))
+        if options.label_separator and table.empty_row and len(table.columns) == len(self.wanted):
+            raise InputError(
+                f"{table.empty_row} has only empty cells, so it could be padding or a row without tags. "
+                "Delete such rows, or add a column such as an id to keep them."
+            )
 
     def unmatched_in(self, table: "FileTable") -> Excluded:
         """After reading a join: its rows that have a truth and no match, which the model left unanswered."""

@@ -90,6 +90,11 @@ class StackedFiles:
     def unmatched_beside(self, column: str) -> int:
         return 0
 
+    @property
+    def empty_row(self) -> str | None:
+        """The place of the first row that was skipped for having only empty cells. Known after reading."""
+        return next(filter(None, (getattr(reader, "empty_row", None) for reader in self._readers)), None)
+
     def place(self, column: str, origin: int) -> str:
         file, line = divmod(origin, _LINES_A_FILE)
         return self._readers[file].place(line)

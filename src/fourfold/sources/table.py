@@ -39,6 +39,11 @@ class FileTable:
         one_file = (100 + 5 * pl.thread_pool_size()) * MEGABYTE
         return one_file if isinstance(self._source, StackedFiles) else 2 * one_file
 
+    @property
+    def empty_row(self) -> str | None:
+        """The place of the first row that was skipped for having only empty cells. Known after reading."""
+        return self._source.empty_row if isinstance(self._source, StackedFiles) else None
+
     def resolve(self, name: str) -> str:
         return self._source.resolve(name)
 
