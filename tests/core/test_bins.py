@@ -80,6 +80,11 @@ def test_states_and_the_command_line_agree_with_one_call(tmp_path, capsys):
         ff.Accumulator(bins={"age": 4})
 
 
+def test_times_go_by_their_own_clock():
+    times = ["2024/03/31 23:30", "2024-03-31T23:30:00-08:00", "2024-03-31 23:30:00 UTC", "2024-04-01 00:30:00+09"]
+    assert sizes(ff.evaluate([0, 1] * 2, [0, 1] * 2, by=times, bins="month")) == {"2024-03": 3, "2024-04": 1}
+
+
 @pytest.mark.parametrize("missing", [None, "drop"])
 def test_rows_without_a_segment_value_stay(missing, tmp_path):
     (tmp_path / "a.csv").write_text("y,p,site\n1,0.9,1\n0,0.8,\n1,0.7,NA\n0,0.1,2\n")

@@ -38,7 +38,9 @@ def find_segment(wanted: SegmentLike, keys: Sequence[Key], what: str) -> int:
 
 
 def _loose(text: str) -> str:
-    return text.replace(", ", ",").casefold()
+    """The text without the differences of case and spacing, and with true and false as 1 and 0."""
+    folded = text.replace(", ", ",").casefold()
+    return {"true": "1", "false": "0"}.get(folded, folded)
 
 
 def ordering(

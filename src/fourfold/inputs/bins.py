@@ -145,7 +145,7 @@ def _amounts(column: Column[Values]) -> Array:
         raise InputError(f"{column.name} holds several values a row. Give one number or date for each.") from None
     sorts = [None if each is None else _numbers_or_dates(np.array([each], object)) for each in labels[:MAX_BINS]]
     wrong = next((code for code, sort in enumerate(sorts) if sort is None and labels[code] is not None), None)
-    remedy = f"{option('bins')} cuts numbers, or dates written with the year first, as in 2024-03-31."
+    remedy = f"{option('bins')} cuts numbers, or dates written as 2024-03-31 or 2024-03-31 14:00."
     if wrong is None:
         raise InputError(f"{column.name} mixes numbers, dates or text. {remedy}")
     raise column.refuse((codes == wrong).argmax(), f"holds {quoted(labels[wrong])}", remedy)

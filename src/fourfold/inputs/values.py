@@ -9,7 +9,7 @@ from fourfold.inputs.encoding import code_type, encode, look_up
 from fourfold.inputs.table import Categorical, Column, Matrix, Values
 from fourfold.types import Array
 
-_ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?)(Z|[-+]\d\d:?\d\d)?")
+_ISO_TIME = re.compile(r"(\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?)( ?(Z|UTC|[-+]\d\d(:?\d\d)?))?")
 
 
 def plain_values(column: Column) -> Values:
@@ -57,7 +57,7 @@ def _as_times(text: Categorical) -> Array | None:
     for value in text.values:
         if value is not None and not (found := _ISO_TIME.fullmatch(str(value))):
             return None
-        spelt.append(value and found and found[1])
+        spelt.append(value and found and found[1].replace("/", "-"))
     try:
         return np.array(spelt, "datetime64")
     except ValueError:  # such as a 13th month
