@@ -148,10 +148,13 @@ def test_going_back_leaves_the_boxes_and_the_figures_agreed(visit, tmp_path):
     (tmp_path / "other.html").write_text("<!doctype html><link rel=icon href=data:,>")
     page.goto((tmp_path / "other.html").as_uri())
     page.go_back()
-    page.click("[name=cheapest]")
+    page.evaluate("new Promise(requestAnimationFrame)")  # browsers restore the boxes after loading
     price, prevalence = (float(page.input_value(f"[name={name}]")) for name in ("price", "prevalence"))
-    expected = ff.evaluate(TRUTH, y_score=GOOD, cost_fn=price, prevalence=prevalence / 100)
-    assert readings(page)["rows tp"] == str(expected.counts.tp)
+    options = {"y_score": GOOD, "cost_fn": price, "prevalence": prevalence / 100}
+    cost = ff.evaluate(TRUTH, threshold=0.5, **options).expected["cost"]
+    assert float(readings(page)["cost"]) == pytest.approx(cost, abs=1e-3)
+    page.click("[name=cheapest]")
+    assert readings(page)["rows tp"] == str(ff.evaluate(TRUTH, **options).counts.tp)
 
 
 def test_on_a_phone_only_a_sideways_swipe_moves_the_threshold(browser):
