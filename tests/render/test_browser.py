@@ -107,7 +107,7 @@ def test_price_and_prevalence_move_numbers_and_curves_together(visit):
     shown, options = readings(page), {"y_score": GOOD, "cost_fn": 20, "prevalence": 0.02}
     assert_agrees(shown, TRUTH, **options)
     assert float(shown["recall"]) == pytest.approx(ff.evaluate(TRUTH, **options)["recall"].value, abs=5e-4)
-    assert page.inner_text("[data-flags]").split()[1:] == ["cost_fn=20,", "prevalence=0.02,"]
+    assert page.inner_text("[data-flags]").split()[1:] == ["cost_fn=20,", "prevalence=0.02"]
 
     ring = page.locator('[data-cursor="recall precision"]')
     x, y = (float(ring.get_attribute(side).rstrip("%")) / 100 for side in ("cx", "cy"))

@@ -85,7 +85,8 @@ def series_of(result: Plotted, label: Label | None = None) -> list[PlottedModel]
     if not found:
         raise NothingToPlot(
             f"There are no curves to draw. They need scores ({option('y_score')} or {option('y_proba')}), "
-            "rows both in and out of the class, and at most 30 classes."
+            "rows both in and out of the class, and at most 30 classes. "
+            f"A saved result has them only if it was saved with {option('curves', True)}."
         )
     return found
 

@@ -30,15 +30,15 @@ def rerun_of(report: Report, among: Sequence[Report] = ()) -> Rerun | None:
         return None
     command = shlex.join(_kept(shlex.split(report.source.command)))
     infinity = "inf" if command else "float('inf')"
-    spelling = {name: (f"{flag_of(name) if command else name}=", "" if command else ",") for name in _SETTINGS}
+    spelling = {name: (f"{flag_of(name) if command else name}=", "") for name in _SETTINGS}
     others = [each.shown_threshold for each in among if each is not report]
     if others and None not in others:
-        texts, (start, end) = [repr(each).replace("inf", infinity) for each in others], spelling["threshold"]
+        texts, (start, _) = [repr(each).replace("inf", infinity) for each in others], spelling["threshold"]
         before, after = texts[: among.index(report)], texts[among.index(report) :]
         if command:
             around = "".join(f"{start}{each} " for each in before) + start, "".join(f" {start}{each}" for each in after)
         else:
-            around = f"{start}[" + "".join(f"{each}, " for each in before), f"{', '.join(['', *after])}]{end}"
+            around = f"{start}[" + "".join(f"{each}, " for each in before), f"{', '.join(['', *after])}]"
         spelling["threshold"] = around
     return Rerun(command, spelling, infinity)
 

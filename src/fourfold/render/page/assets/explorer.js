@@ -64,7 +64,7 @@ function explore(section) {
     }
     fill("restated", () => (prevalence === null ? "" : `, at ${significant(100 * prevalence, 12)}% prevalence`));
     each("[data-untouched]", (remark) => (remark.hidden = stop !== data.used || prevalence !== data.prevalence));
-    each("[data-flags]", (code) => code.replaceChildren(...settings().flatMap((word) => [" ", word])));
+    each("[data-flags]", (code) => code.replaceChildren(...settings().flatMap((word, at) => [at && !data.rerun.command ? ", " : " ", word])));
   }
 
   function settings() {
