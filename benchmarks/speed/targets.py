@@ -11,6 +11,7 @@ import torchmetrics
 from gaps import gap_cases
 from groups import group_cases
 from MLstatkit import Delong_test
+from rows import row_cases
 from samples import Sample
 from subgroups import subgroup_cases
 from tensors import tensor_cases
@@ -30,6 +31,7 @@ def target_cases(folder):
     yield from _drop_in(million)
     yield _batches()
     yield from tensor_cases()
+    yield from row_cases()
     yield from gap_cases()
     yield from group_cases()
     yield from subgroup_cases(folder)

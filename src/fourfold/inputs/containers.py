@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from itertools import chain, islice
 from math import nan
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ SEQUENCES = (list, tuple, np.ndarray)
 _CONTAINERS = (*SEQUENCES, Set, Mapping)
 # The keys of one answer of a text or image pipeline, and those of a zero-shot pipeline's.
 ANSWER_KEYS, _ZERO_SHOT_KEYS = frozenset({"label", "score"}), frozenset({"sequence", "labels", "scores"})
+
+_LABEL_TYPES = (str, int, np.integer)
 
 Cells = Sequence[Any]
 
@@ -82,14 +85,15 @@ def as_mapping(cell: Any) -> Any:
         labels, scores = cell["labels"], cell["scores"]
         if isinstance(labels, SEQUENCES) and isinstance(scores, SEQUENCES) and len(labels) == len(scores):
             return dict(zip(map(str, labels), scores, strict=True))
-    if isinstance(cell, SEQUENCES) and len(cell) and all(map(is_answer, cell)):
-        return cell[0] if len(cell) == 1 else {str(each["label"]): each["score"] for each in cell}
+    if isinstance(cell, SEQUENCES) and len(cell) and is_answer(cell[0]):
+        with suppress(LookupError, TypeError):  # something else among the answers
+            return cell[0] if len(cell) == 1 else {str(each["label"]): each["score"] for each in cell}
     return cell
 
 
 def is_answer(cell: object) -> bool:
     """Whether this is a pipeline's predicted label with its confidence."""
-    return isinstance(cell, Mapping) and cell.keys() == ANSWER_KEYS and isinstance(cell["label"], str | Integral)
+    return isinstance(cell, dict) and cell.keys() == ANSWER_KEYS and isinstance(cell["label"], _LABEL_TYPES)
 
 
 def holds_mappings(cells: Cells) -> bool:
@@ -107,16 +111,21 @@ def split_answers(column: Column[Cells]) -> tuple[Column, Column]:
 
 def matrix_of_mappings(column: Column[Cells]) -> Matrix:
     """A column for each key. A row may leave a class out only if its other probabilities add up to 1."""
-    _refuse_odd_cell(column, lambda cell: isinstance(cell, Mapping), "a mapping by class")
-    present = [cell for cell in column.values if isinstance(cell, Mapping)]
-    keys = list(dict.fromkeys(chain.from_iterable(present)))
-    if any(len(cell) < len(keys) for cell in present):
+    cells = present = column.values
+    if set(map(type, cells)) != {dict}:
+        _refuse_odd_cell(column, lambda cell: isinstance(cell, Mapping), "a mapping by class")
+        present = [cell for cell in cells if isinstance(cell, Mapping)]
+    if not (keys := list(dict.fromkeys(chain.from_iterable(present)))):
+        raise InputError(f"{column.name} holds only empty mappings. Give every row a value for every class.")
+    if min(map(len, present)) < len(keys):
         _refuse_partial_rows(column, keys)
-    rows = [
-        [cell.get(key, 0.0) for key in keys] if isinstance(cell, Mapping) else [nan] * len(keys)
-        for cell in column.values
-    ]
-    return Matrix(_as_array(rows), tuple(map(plain_label, keys)))
+    if len(present) < len(cells):
+        cells = [cell if isinstance(cell, Mapping) else dict.fromkeys(keys, nan) for cell in cells]
+    values = [cell.get(key, 0.0) for cell in cells for key in keys]
+    # Anything but numbers stays as it is, for validation to point at.
+    are_numbers = all(issubclass(kind, Real | np.bool_) for kind in set(map(type, values)))
+    array = np.array(values) if are_numbers else np.fromiter(values, object, len(values))
+    return Matrix(array.reshape(len(cells), len(keys)), tuple(map(plain_label, keys)))
 
 
 def with_missing_rows(cells: Cells) -> Cells:
@@ -146,14 +155,6 @@ def positive_columns(column: Column[Cells], truth_shape: tuple[int, ...], task: 
                 "Give each a column for absent and one for present, or evaluate that output alone."
             )
     return np.column_stack([np.asarray(part)[:, 1] for part in parts])
-
-
-def _as_array(rows: list[list[Any]]) -> Array:
-    """Numbers if all are; otherwise the objects themselves, which validation will point at."""
-    kinds = set(map(type, chain.from_iterable(rows)))
-    if all(issubclass(kind, Real | np.bool_) for kind in kinds):
-        return np.array(rows)
-    return np.fromiter(chain.from_iterable(rows), object).reshape(len(rows), -1)
 
 
 def _refuse_odd_cell(column: Column[Cells], is_usual: Callable[[object], bool], usual: str) -> None:

@@ -137,6 +137,8 @@ def as_vectors(y_true: ArrayLike, outputs: ArrayLike, role: str) -> tuple[ArrayL
     """Convert lists, tensors and series that have no nulls. Anything else comes back as it was."""
     if type(y_true) is type(outputs) is np.ndarray:
         return y_true, outputs
+    if type(outputs) is list and outputs and type(outputs[0]) in (set, dict, list):  # for the full checks to unpack
+        return y_true, outputs
     if {type(y_true).__name__, type(outputs).__name__} <= {"list", "ndarray", "Series", "Tensor"}:
         columns = Column(TRUTH.keyword, y_true), Column(_argument_name(role), outputs)
         if all(each.values.dtype.kind in "biuf" for each in columns if library_of(each.values) == "pandas"):
@@ -145,7 +147,7 @@ def as_vectors(y_true: ArrayLike, outputs: ArrayLike, role: str) -> tuple[ArrayL
                 (truth, null_mask), (values, more_nulls) = (to_plain(each.values, each.name) for each in columns)
             except InputError:  # nested lists, which the full checks may unpack
                 return y_true, outputs
-            if null_mask is more_nulls is None and not (type(values) is Matrix and values.data.dtype == object):
+            if null_mask is more_nulls is None:
                 return truth, values
     return y_true, outputs
 

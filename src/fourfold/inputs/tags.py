@@ -7,7 +7,7 @@ The sets become a column for each label only when the whole job's labels are kno
 import ast
 from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
-from itertools import chain, starmap
+from itertools import chain
 from numbers import Real
 from typing import Any, cast
 
@@ -23,7 +23,7 @@ from fourfold.types import Label
 
 # A larger matrix of labels is made sparse.
 _MOST_DENSE_CELLS = 1 << 24
-_PLAIN_TAGS = frozenset({str, int})
+_PLAIN_CELLS = frozenset({set, frozenset, list, tuple})
 
 
 def holds_tags(column: Column) -> bool:
@@ -60,19 +60,23 @@ def are_tags(labels: Sequence[Cells | None], scores: Sequence[Cells | None], tas
 
 def encode_tags(column: Column[Cells]) -> Categorical:
     """Give a code to each distinct set of tags. A single label is one tag, and a missing cell becomes None."""
+    cells, remedy = column.values, "Give each row a flat list of labels, which are text or whole numbers."
+    try:
+        codes, sets = number_objects(
+            list(map(frozenset if _PLAIN_CELLS.issuperset(map(type, cells)) else _as_set, cells))
+        )
+    except TypeError:
+        raise InputError(f"{column.name} holds lists inside lists. {remedy}") from None
+    distinct: list[Any] = [own if own is None else Tags(map(plain_label, own)) for own in cast(list[Any], sets)]
+    for code, own in enumerate(cast(list[Any], sets)):
+        if not all(isinstance(tag, str | Real) and isinstance(plain_label(tag), int | str) for tag in own or ()):
+            row = int((codes == code).argmax())
+            raise column.refuse(row, f"holds {quoted(cells[row])}", remedy)
+    return Categorical(codes, distinct)
 
-    def as_tags(row: int, cell: object) -> Tags | None:
-        if is_missing(cell):
-            return None
-        members: Any = cell if isinstance(cell, (*SEQUENCES, Set)) else [cell]
-        if _PLAIN_TAGS.issuperset(map(type, members)):
-            return Tags(members)
-        if all(isinstance(each, str | Real) and isinstance(plain_label(each), int | str) for each in members):
-            return Tags(map(plain_label, members))
-        remedy = f"Give a flat list of labels: text or whole numbers. Pass probabilities as {option('y_proba')}."
-        raise column.refuse(row, f"holds {quoted(cell)}", remedy)
 
-    return number_objects(list(starmap(as_tags, enumerate(column.values))))
+def _as_set(cell: Any) -> frozenset[Any] | None:
+    return None if is_missing(cell) else frozenset(cell if isinstance(cell, (*SEQUENCES, Set)) else [cell])
 
 
 def splitter(separator: str) -> Callable[[Any], Tags]:
