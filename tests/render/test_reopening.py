@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 import narwhals as nw
 import numpy as np
 import pytest
-from render.samples import KINDS, SITES, TRUTH, WEAK, sample
+from render.samples import GOOD, KINDS, SITES, TRUTH, WEAK, sample
 
 import fourfold as ff
 from fourfold.cli.commands import main
@@ -21,6 +21,13 @@ from fourfold.render.outputs import Outputs
 from fourfold.types import Array, Label
 
 OLD = Path(__file__).parent / "saved_by_0.1.0"
+ROWS = {"y_true": "y", "data": {"y": TRUTH, "old": WEAK, "new": GOOD, "site": SITES}}
+MORE_KINDS = {
+    "folds": lambda: ff.compare(y_score=["old", "new"], fold="site", **ROWS),
+    "gaps in bins": lambda: ff.check(y_score="new", by="old", bins={"old": 3}, max_gap={"recall": 0.1}, **ROWS),
+    "diagnosis": lambda: ff.diagnose(y_score="new", features=["site", "old"], **ROWS),
+    "reports compared": lambda: ff.compare_reports(sample("scores"), sample("thinned")),
+}
 
 
 def reopened(result, folder, **options):
@@ -28,9 +35,9 @@ def reopened(result, folder, **options):
     return ff.load(folder / "result.json")
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, *MORE_KINDS])
 def test_a_reopened_result_gives_the_same_text_json_and_page(kind, tmp_path):
-    result = sample(kind)
+    result = MORE_KINDS[kind]() if kind in MORE_KINDS else sample(kind)
     again = reopened(result, tmp_path)
     assert type(again) is type(result)
     assert (str(again), again.to_json(), again.to_csv()) == (str(result), result.to_json(), result.to_csv())
