@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from importlib.util import find_spec
 from operator import attrgetter
-from typing import Any, Literal, get_args
-
-import narwhals.stable.v2 as nw
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from fourfold.errors import InputError, listed, quoted
 from fourfold.evaluation.check import Check
@@ -15,9 +13,11 @@ from fourfold.evaluation.diagnosis import Diagnosis
 from fourfold.evaluation.findings import ByMetric
 from fourfold.evaluation.gaps import Gap
 from fourfold.evaluation.report import Report
-from fourfold.render.text import Result
 from fourfold.types import Label
 from fourfold.words import segment_name
+
+if TYPE_CHECKING:
+    from fourfold.render.text import Result
 
 Library = Literal["pandas", "polars", "pyarrow"]
 _LIBRARIES = get_args(Library)
@@ -39,12 +39,14 @@ def as_frame(columns: dict[str, list[Any]], library: Library | None = None) -> A
 
         # Plain pandas would turn whole numbers with gaps into floats, which rounds long ids.
         return pd.DataFrame({name: pd.array(own) if _is_whole(own) else own for name, own in columns.items()})
+    import narwhals.stable.v2 as nw
+
     empty = {name for name, own in columns.items() if all(each is None for each in own)}
     frame = nw.from_dict(columns, backend=library)
     return frame.with_columns(*(nw.col(name).cast(nw.String()) for name in empty)).to_native()
 
 
-def columns_of(result: Result) -> dict[str, list[Any]]:
+def columns_of(result: "Result") -> dict[str, list[Any]]:
     """Return a result's table. `segment` names each row's segment, and a column for each of its keys follows."""
     if isinstance(result, Diagnosis):
         return _weak_segments(result)
