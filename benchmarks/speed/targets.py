@@ -8,6 +8,7 @@ import rapidstats
 import sklearn.metrics as sk
 import torch
 import torchmetrics
+from clinical import clinical_cases
 from gaps import gap_cases
 from groups import group_cases
 from MLstatkit import Delong_test
@@ -34,6 +35,7 @@ def target_cases(folder):
     yield from row_cases()
     yield from gap_cases()
     yield from group_cases()
+    yield from clinical_cases()
     yield from subgroup_cases(folder)
     for sample, suffix, script, target in (
         (small, "csv", peers.pandas_script, 3),

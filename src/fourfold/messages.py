@@ -91,6 +91,11 @@ def too_biased() -> str:
 
 
 @_message
+def nothing_expected() -> str:
+    return "every probability is 0"
+
+
+@_message
 def no_logistic_fit() -> str:
     return "the scores do not vary, or the classes do not overlap"
 
@@ -510,8 +515,16 @@ def lead_metric(*, metric: str, estimate: Estimate) -> str:
 
 
 @_message
+def compared(*, metric: str, ideal: float | None) -> str:
+    return metric if ideal is None else f"{metric}'s distance from {ideal:g}"
+
+
+@_message
 def difference(*, model: str, baseline: str, metric: str, change: Estimate, p: float, verdict: str) -> str:
     figures = f"{metric} {signed(change.value)}"
+    if verdict == "untested":
+        interval = "" if isnan(change.low) else f" ({between(change.low, change.high)})"
+        return f"{model} against {baseline}, with no test of significance: {figures}{interval}."
     if not isnan(p):
         figures += f" ({between(change.low, change.high)}, {p_value(p)})"
     if verdict == "inconclusive":
@@ -732,3 +745,29 @@ def copies_in_both_halves() -> str:
 @_note()
 def only_some_paired(*, most: int) -> str:
     return f"Every column was searched alone, but only the {most} most promising were searched in pairs."
+
+
+# The size of a study.
+
+
+@_message
+def study_goal(*, metrics: Sequence[str], width: float | None, bounds: Sequence[str], level: float) -> str:
+    if width is None:
+        return f"a gate on {' and '.join(bounds)} passes, at {percent(level)} confidence"
+    intervals = f"interval of {metrics[0]} is" if len(metrics) == 1 else f"intervals of {' and '.join(metrics)} are"
+    return f"the {percent(level)} {intervals} at most {width:g} wide"
+
+
+@_message
+def sample_size(*, rows: int, positives: int, power: float, goal: str) -> str:
+    return f"With {rows:,} rows, about {positives:,} of them positive, the chance is {power:.0%} that {goal}."
+
+
+@_message
+def sample_size_basis(*, assumed: Mapping[str, float], prevalence: float, pilot_rows: int | None, studies: int) -> str:
+    values = " and ".join(f"{name} of {number(value)}" for name, value in assumed.items())
+    source = "" if pilot_rows is None else f", as in the pilot's {pilot_rows:,} rows, whose own luck is not allowed for"
+    return (
+        f"That is from {studies:,} simulated studies of independent rows, with a true {values} at a prevalence of "
+        f"{percent(prevalence)}{source}."
+    )

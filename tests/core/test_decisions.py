@@ -152,7 +152,7 @@ def test_calibration(rows):
     assert own.miscalibration - own.discrimination + own.uncertainty == pytest.approx(report["brier"].value)
     bins = (scores * 10).astype(int)
     ece = abs(np.bincount(bins, scores) - np.bincount(bins, truth)).sum() / rows
-    assert (own.ece, report.calibration.ece) == pytest.approx((ece, ece))
+    assert (own.plain_ece, report.calibration.plain_ece) == pytest.approx((ece, ece))
     fit = LogisticRegression(C=inf, tol=1e-10).fit(np.log(scores / (1 - scores))[:, None], truth)
     assert (own.slope.value, own.intercept.value) == pytest.approx((fit.coef_[0, 0], fit.intercept_[0]), abs=1e-5)
     assert report.calibration.slope.value == pytest.approx(own.slope.value, abs=1e-3)

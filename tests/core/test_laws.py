@@ -43,7 +43,7 @@ CASES = [
     (name, classes)
     for name in CATALOGUE
     for classes in (2, 4)
-    if (name, classes) not in (("top_k_accuracy", 2), ("cost", 4), ("baseline_cost", 4))
+    if (name, classes) not in (("top_k_accuracy", 2), ("cost", 4), ("baseline_cost", 4), ("net_benefit", 4))
 ]
 
 

@@ -63,7 +63,7 @@ def test_copying_each_clusters_rows_changes_no_interval(classes, weighted, flawl
     truth, scores, weight, cluster = sample(120, classes)
     scores = (scores + 9 * np.eye(classes)[truth]) / 10 if flawless else scores
     rival = (scores + np.roll(scores, 1, 0) / 4) / 1.25
-    skipped = {"precision_at_k"} | ({"top_k_accuracy"} if classes == 2 else {"cost", "baseline_cost"})
+    skipped = {"precision_at_k"} | ({"top_k_accuracy"} if classes == 2 else {"cost", "baseline_cost", "net_benefit"})
     names = [name for name in CATALOGUE if name not in skipped]
 
     def intervals(rows):

@@ -38,6 +38,10 @@ JOBS = {
     "probabilities": (ff.evaluate, {**CLASSES, "count": "n", "costs": [[0, 1, 2], [3, 0, 1], [1, 5, 0]]}),
     "compare": (ff.compare, {**PAIR, "by": "site"}),
     "compare weighted ties": (ff.compare, {"y_true": "y", "y_score": ["grade", "spiked"], "sample_weight": "w"}),
+    "compare calibration": (
+        ff.compare,
+        {**PAIR, "sample_weight": "w", "by": "shop", "metrics": ["calibration_slope", "ici", "ece", "net_benefit"]},
+    ),
     "compare alike": (ff.compare, {"y_true": "y", "y_score": ["old", "old"]}),
     "compare labels": (ff.compare, {"y_true": "many", "y_pred": ["guess", "other_guess"], "count": "n"}),
     "compare probabilities": (ff.compare, {**CLASSES, "y_proba": ["p_*", "q_*"], "sample_weight": "w"}),

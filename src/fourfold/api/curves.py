@@ -5,10 +5,9 @@ import numpy as np
 from fourfold.api.parameters import documented
 from fourfold.api.plain import checked_rows, outputs_or_logits, with_labels
 from fourfold.decisions import costs
-from fourfold.decisions.calibration import Calibration
+from fourfold.decisions.calibration import Calibration, measure_calibration
 from fourfold.errors import InputError, UndefinedMetricWarning, warn
 from fourfold.evaluation.options import Labels
-from fourfold.evaluation.scores import calibration_of
 from fourfold.evaluation.settings import PREVALENCE
 from fourfold.evaluation.tables import confusion_table
 from fourfold.inference.estimates import Confidence
@@ -281,8 +280,8 @@ def calibration(
     summary = InMemorySummary(checked_rows(y_true, outputs, role, class_spec, sample_weight, count, options))
     if summary.task == "multilabel":
         raise InputError("Calibration is for one class a row. Pass one label's truth and probabilities at a time.")
-    with np.errstate(all="ignore"):
-        return calibration_of(summary, Confidence().z, every_score=True)
+    many = summary.task == "multiclass"
+    return measure_calibration(summary.top_label if many else summary, Confidence(), {}, of_top_label=many)
 
 
 @documented()

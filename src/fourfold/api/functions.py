@@ -47,7 +47,7 @@ cost: _types.CostMetric = _export("cost", 3 / 10)
 baseline_cost: _types.CostMetric = _export("baseline_cost", 4 / 10)
 subset_accuracy: _types.LabelMetric = _export("subset_accuracy", 7 / 10)
 hamming_loss: _types.LabelMetric = _export("hamming_loss", 3 / 10)
-answer_rate: _types.LabelMetric = _export("answer_rate", 1)
+answer_rate: _types.LabelMetric = _export("answer_rate", 1.0)
 
 roc_auc: _types.ScoreMetric = _export("roc_auc", 19.5 / 24)
 auc = roc_auc
@@ -69,3 +69,11 @@ brier: _types.ScoreMetric = _export("brier", 1.77 / 10)
 log_loss: _types.ScoreMetric = _export(
     "log_loss", -_log(0.9 * 0.8 * 0.6 * 0.3 * 0.3 * 0.4 * 0.6 * 0.8 * 0.9 * 0.9) / 10
 )
+# The values of the three fits are R's, from glm and lowess.
+calibration_slope: _types.ScoreMetric = _export("calibration_slope", 1.06827240)
+calibration_in_the_large: _types.ScoreMetric = _export("calibration_in_the_large", -0.40771450)
+ici: _types.ScoreMetric = _export("ici", 0.09842134)
+oe_ratio: _types.ScoreMetric = _export("oe_ratio", 4 / 4.7)
+ece: _types.ScoreMetric = _export("ece", 0.0)
+scaled_brier: _types.ScoreMetric = _export("scaled_brier", 1 - 0.177 / 0.24)
+net_benefit: _types.AtThresholdMetric = _export("net_benefit", (3 - 2) / 10)

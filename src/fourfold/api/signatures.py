@@ -265,3 +265,28 @@ class TopKMetric(Protocol):
         average: None,
         **keywords: Unpack[OfScores],
     ) -> Array: ...
+
+
+class AtThresholdMetric(Protocol):
+    """A metric of scores that takes `threshold`."""
+
+    @overload
+    def __call__(
+        self,
+        y_true: ArrayLike,
+        y_score: ArrayLike = ...,
+        *,
+        threshold: float = ...,
+        average: OneValue = ...,
+        **keywords: Unpack[OfScores],
+    ) -> float: ...
+    @overload
+    def __call__(
+        self,
+        y_true: ArrayLike,
+        y_score: ArrayLike = ...,
+        *,
+        threshold: float = ...,
+        average: None,
+        **keywords: Unpack[OfScores],
+    ) -> Array: ...

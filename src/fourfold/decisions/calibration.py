@@ -1,24 +1,38 @@
 """Whether probabilities mean what they say."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from math import nan
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import fourfold.messages as messages
-from fourfold.inference.limits import guarded_wilson
+from fourfold.inference.effects import design_effect, fewest_df, residual_effect
+from fourfold.inference.estimates import Confidence, estimate
+from fourfold.inference.limits import guarded_wilson, t_quantile
+from fourfold.metrics.calibration import (
+    INTERCEPT,
+    calibration_in_the_large,
+    calibration_slope,
+    ece,
+    ici,
+    oe_ratio,
+    scaled_brier,
+)
 from fourfold.metrics.curves import sweep_of
-from fourfold.metrics.losses import SMALLEST_PROBABILITY
+from fourfold.metrics.losses import SMALLEST_PROBABILITY, brier
+from fourfold.metrics.recalibration import BIN_EDGES
 from fourfold.results import Estimate
 from fourfold.summaries.grid import ThresholdGrid
 from fourfold.summaries.hull import upper_hull
 from fourfold.summaries.score_counts import dot, reaching
 from fourfold.summaries.sizes import kish
+from fourfold.summaries.summary import Summary
 from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
 
-BINS = 10
+CALIBRATION_METRICS = calibration_slope, calibration_in_the_large, oe_ratio, ici, ece, scaled_brier
 
 
 class Reliability(NamedTuple):
@@ -37,11 +51,11 @@ class Reliability(NamedTuple):
 class Calibration:
     """How well probabilities match outcomes.
 
-    `binned` groups rows in ten equal ranges, and `ece` is its mean gap. `isotonic` is the best
+    `metrics` has the calibration metrics with their intervals. Of those, `slope`, `offset` (calibration-in-the-large)
+    and the value of `ece` are fields too, and `intercept` goes with the slope.
+    `binned` groups rows in ten equal ranges, and `plain_ece` is its mean gap, noise included. `isotonic` is the best
     non-decreasing fit, which splits the Brier score as miscalibration - discrimination + uncertainty.
-    `slope` and `intercept` fit the outcome to the logit, and are 1 and 0 for a calibrated model;
-    `offset` is the intercept with the slope held at 1. `pooled` says that the fits saw the scores in a
-    few thousand groups; the bins are exact either way.
+    `pooled` says that the fits saw the scores in a few thousand groups; the bins are exact either way.
 
     >>> import fourfold as ff
     >>> round(ff.calibration([0, 0, 1, 1], [0.1, 0.1, 0.7, 0.7]).ece, 3)
@@ -59,30 +73,47 @@ class Calibration:
     discrimination: float
     uncertainty: float
     pooled: bool
+    plain_ece: float = nan
+    metrics: dict[str, Estimate] = field(default_factory=dict)
 
 
-def calibrate(grid: ThresholdGrid, brier: float, z: float, design_effect: float = 1.0) -> Calibration:
-    """Fit the reliability curves and the logistic recalibration of the scores in a threshold grid.
+@np.errstate(all="ignore")
+def measure_calibration(
+    summary: Summary, confidence: Confidence, known: Mapping[str, Estimate], *, of_top_label: bool
+) -> Calibration:
+    """Measure the calibration of two-class rows, taking the `known` estimates as they are.
 
-    `design_effect` is how much clusters add to a variance. A z of NaN gives no intervals.
+    `of_top_label` says that the rows stand for many classes, whose scaled Brier score they cannot give.
     """
-    sweep = sweep_of(grid.levels())
-    starts = np.array(sorted({0, *reaching(grid.thresholds, *(step / BINS for step in range(1, BINS))).tolist()}))
-    binned = _reliability(grid, starts[starts < len(grid.thresholds)], z, design_effect)
-    isotonic = _reliability(grid, upper_hull(sweep.fp, sweep.tp)[:-1], z, design_effect)
-    total = binned.mass.sum()
-    ece = float(dot(binned.mass, abs(binned.observed - binned.predicted)) / total)
+    grid = summary.grids[0]
+    z = nan if confidence.interval == "none" else float(t_quantile(confidence.z, fewest_df(summary)))
+    effect, sweep = max(design_effect(summary), residual_effect(summary)), sweep_of(grid.levels())
+    starts = np.array(sorted({0, *reaching(grid.thresholds, *BIN_EDGES.tolist()).tolist()}))
+    binned = _reliability(grid, starts[starts < len(grid.thresholds)], z, effect)
+    isotonic = _reliability(grid, upper_hull(sweep.fp, sweep.tp)[:-1], z, effect)
+    total, uncertainty = binned.mass.sum(), sweep.prevalence * (1 - sweep.prevalence)
     refitted = float(dot(isotonic.mass, isotonic.observed * (1 - isotonic.observed)) / total)
-    uncertainty = sweep.prevalence * (1 - sweep.prevalence)
-    mean = grid.score_sums / (grid.positives + grid.negatives)
-    mean = mean.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-    logit, error = np.log(mean / (1 - mean)), z * design_effect**0.5
-    # Classes that do not overlap have an infinite slope.
-    overlap = ((isotonic.observed > 0) & (isotonic.observed < 1)).any()
-    intercept, slope = _logistic(grid, logit, error, with_slope=True) if overlap else [_NO_FIT] * 2
-    (offset,) = _logistic(grid, logit, error, with_slope=False)
-    parts = max(brier - refitted, 0.0), max(uncertainty - refitted, 0.0), uncertainty
-    return Calibration(binned, isotonic, ece, slope, intercept, offset, brier, *parts, not grid.whole)
+    score = float(known[brier.name] if brier.name in known else brier.measure(summary).value)
+    wanted = [each for each in CALIBRATION_METRICS if each.of_top_label or not of_top_label]
+    found = estimate([INTERCEPT, *(each for each in wanted if each.name not in known)], [summary], confidence)[
+        0
+    ].metrics
+    metrics = {each.name: known.get(each.name) or found[each.name] for each in wanted}
+    return Calibration(
+        binned=binned._replace(mass=binned.mass * summary.unit),
+        isotonic=isotonic._replace(mass=isotonic.mass * summary.unit),
+        ece=metrics[ece.name].value,
+        slope=metrics[calibration_slope.name],
+        intercept=found[INTERCEPT.name],
+        offset=metrics[calibration_in_the_large.name],
+        brier=score,
+        miscalibration=max(score - refitted, 0.0),
+        discrimination=max(uncertainty - refitted, 0.0),
+        uncertainty=uncertainty,
+        pooled=False,
+        plain_ece=float(dot(binned.mass, abs(binned.observed - binned.predicted)) / total),
+        metrics=metrics,
+    )
 
 
 def better_cut(grid: ThresholdGrid, threshold: float, design_effect: float = 1.0) -> float | None:
@@ -107,6 +138,30 @@ def _reliability(grid: ThresholdGrid, starts: Array, z: float, design_effect: fl
     ends = np.append(starts[1:], len(grid.thresholds)) - 1
     lowest, highest = (grid.thresholds[each][::-1].astype(float) for each in (ends, starts))
     return Reliability(lowest, highest, sums / mass, observed, low, high, mass)
+
+
+def calibrate(grid: ThresholdGrid, brier: float, z: float, design_effect: float = 1.0) -> Calibration:
+    """Fit the reliability curves and the logistic recalibration of the scores in a threshold grid.
+
+    `design_effect` is how much clusters add to a variance. A z of NaN gives no intervals.
+    """
+    sweep = sweep_of(grid.levels())
+    starts = np.array(sorted({0, *reaching(grid.thresholds, *(step / 10 for step in range(1, 10))).tolist()}))
+    binned = _reliability(grid, starts[starts < len(grid.thresholds)], z, design_effect)
+    isotonic = _reliability(grid, upper_hull(sweep.fp, sweep.tp)[:-1], z, design_effect)
+    total = binned.mass.sum()
+    ece = float(dot(binned.mass, abs(binned.observed - binned.predicted)) / total)
+    refitted = float(dot(isotonic.mass, isotonic.observed * (1 - isotonic.observed)) / total)
+    uncertainty = sweep.prevalence * (1 - sweep.prevalence)
+    mean = grid.score_sums / (grid.positives + grid.negatives)
+    mean = mean.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+    logit, error = np.log(mean / (1 - mean)), z * design_effect**0.5
+    # Classes that do not overlap have an infinite slope.
+    overlap = ((isotonic.observed > 0) & (isotonic.observed < 1)).any()
+    intercept, slope = _logistic(grid, logit, error, with_slope=True) if overlap else [_NO_FIT] * 2
+    (offset,) = _logistic(grid, logit, error, with_slope=False)
+    parts = max(brier - refitted, 0.0), max(uncertainty - refitted, 0.0), uncertainty
+    return Calibration(binned, isotonic, ece, slope, intercept, offset, brier, *parts, not grid.whole)
 
 
 _NO_FIT = Estimate(nan, reason=messages.no_logistic_fit())

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.inputs.rows import Rows
+from fourfold.metrics.benefit import net_benefit_of
 from fourfold.metrics.counting import baseline_cost, cost
 from fourfold.metrics.curves import Curve, Sweep
 from fourfold.metrics.kinds import RowMetric
@@ -105,12 +106,7 @@ def cost_curve(sweep: Sweep) -> Curve:
     return Curve(np.append(stakes, 1), np.append(least, 0), np.append(thresholds, thresholds[-1:]))
 
 
-def net_benefit(counts: Counts, risk: Any) -> Any:
-    """Positives found for each row, less false alarms priced at the odds of the risk (Vickers and Elkin)."""
-    return (counts.tp - counts.fp * risk / (1 - risk)) / sum(counts)
-
-
 def decision_curve(sweep: Sweep, risks: Array) -> Curve:
     """The net benefit of acting whenever the probability reaches each risk."""
     reached = len(sweep.thresholds) - 1 - sweep.thresholds[::-1].searchsorted(risks)
-    return Curve(risks, net_benefit(Counts(*(cell[reached] for cell in sweep.counts)), risks), risks)
+    return Curve(risks, net_benefit_of(Counts(*(cell[reached] for cell in sweep.counts)), risks), risks)

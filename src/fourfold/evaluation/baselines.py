@@ -1,5 +1,6 @@
 """What a constant answer would score, and whether the model beats it."""
 
+from math import isclose
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +49,8 @@ def baselines(plan: Plan, estimates: dict[str, Estimate]) -> dict[str, float]:
             continue
         elif not (metric.describes_data or metric.share_flagged or np.isnan(estimates[metric.name].value)):
             value = _constant_score(metric, summary, constant)
-            if np.isfinite(value) and value != (metric.high if metric.higher_is_better else metric.low):
+            best = (metric.high if metric.higher_is_better else metric.low) if metric.ideal is None else metric.ideal
+            if np.isfinite(value) and not isclose(value, best, abs_tol=1e-14 * (metric.needs != "labels")):
                 found[metric.name] = value
     return found
 

@@ -226,14 +226,21 @@ def _with_shortfall(
     return replace(condition, certified=certified, rows_needed=rows_needed(with_more_rows, rows, bound.bound, level))
 
 
-def _decided(kind: Kind, bound: Constraint, by: dict[str, Label], estimate: Estimate, gate: Gate) -> Condition:
-    """Judge one bound by both ends of the interval. An undefined value never passes."""
+def evidence_for(bound: Constraint, estimate: Estimate) -> Status:
+    """Judge one bound by both ends of the interval."""
     ends = (estimate.value, estimate.value) if isnan(estimate.low) else (estimate.low, estimate.high)
-    undefined = estimate.reason is not None and not isinf(estimate.value)
     met = [bound.met_by(end) for end in ends]
-    evidence: Status = "inconclusive" if undefined or met[0] != met[1] else "pass" if met[0] else "fail"
-    status = evidence
+    return "inconclusive" if _is_undefined(estimate) or met[0] != met[1] else "pass" if met[0] else "fail"
+
+
+def _is_undefined(estimate: Estimate) -> bool:
+    return estimate.reason is not None and not isinf(estimate.value)
+
+
+def _decided(kind: Kind, bound: Constraint, by: dict[str, Label], estimate: Estimate, gate: Gate) -> Condition:
+    """Settle one bound. An undefined value never passes."""
+    status = evidence = evidence_for(bound, estimate)
     if evidence == "inconclusive":
-        status = "fail" if undefined and gate.inconclusive == "pass" else gate.inconclusive
+        status = "fail" if _is_undefined(estimate) and gate.inconclusive == "pass" else gate.inconclusive
     shown = abs(bound.bound) if kind == "max_drop" else bound.bound
     return Condition(kind, bound.metric.name, shown, by, estimate, evidence, status)

@@ -1,11 +1,11 @@
 """Comparing models on the same rows. The first is the baseline."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations, product
-from math import isnan
+from math import isnan, nan
 from typing import Literal
 
 import numpy as np
@@ -16,7 +16,7 @@ from fourfold.decisions.prevalence import at_prevalence
 from fourfold.errors import InputError, listed, quoted
 from fourfold.evaluation.averaging import rows_in_one_repeat
 from fourfold.evaluation.differences import paired_tests
-from fourfold.evaluation.findings import Source, shown_name
+from fourfold.evaluation.findings import MetricInfo, Source, shown_name
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.naming import ordering
 from fourfold.evaluation.notes import source_notes
@@ -41,7 +41,7 @@ from fourfold.summaries.pair import Pair
 from fourfold.summaries.summary import Summary
 from fourfold.types import Label
 
-Verdict = Literal["better", "worse", "inconclusive"]
+Verdict = Literal["better", "worse", "inconclusive", "untested"]
 # With more models, only the best is set against the baseline in full: in words, in a table and by its ROC curve.
 _MOST_MODELS_IN_DETAIL = 4
 
@@ -49,6 +49,8 @@ _MOST_MODELS_IN_DETAIL = 4
 @dataclass(frozen=True)
 class Difference:
     """A model's value less the baseline's. `rows_needed` is roughly how many would settle an inconclusive one.
+
+    For a metric with an `ideal` value, such as a calibration slope of 1, it is the change in the distance from that.
 
     Where Holm's correction adjusts the p-value, the interval is adjusted with it, so that the two agree.
     `moves_with_prevalence` marks one between reports whose shares of positives differ, which alone would move it.
@@ -74,6 +76,7 @@ class Difference:
     rows_needed: int | None = None
     reason: str | None = None
     moves_with_prevalence: bool = False
+    ideal: float | None = None
 
     def reversed(self) -> "Difference":
         """The baseline's value less the model's.
@@ -182,14 +185,10 @@ class Comparison(Outputs, ComparisonPlots, PairedResults):
             holm([joint.paired(*pair).p_value for pair in pairs]),
             pairs.index((min(model, other), max(model, other))),
         )
-        level, rising = (
-            holm_levels(adjusted, self.confidence_level)[at],
-            self.reports[self.baseline].about[metric].higher_is_better,
-        )
-        rows = rows_in_one_repeat(self.rows, self.reports[self.baseline].averaging)
-        return _judged(
-            names[model], names[other], metric, rising, rows, joint.paired(model, other), adjusted[at], level
-        )
+        about = self.reports[self.baseline].about[metric]
+        level = self.confidence_level if about.untested else holm_levels(adjusted, self.confidence_level)[at]
+        rows, test = rows_in_one_repeat(self.rows, self.reports[self.baseline].averaging), joint.paired(model, other)
+        return _judged(names[model], names[other], metric, about, rows, test, adjusted[at], level)
 
     @property
     def verdict(self) -> str:
@@ -223,6 +222,7 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
     """Compare the planned models. Call it with NumPy's warnings for division off."""
     reports = {name: report_on(job, plan) for name, plan in plans.items()}
     baseline, *rivals = plans
+    about = reports[baseline].about
     metrics, confidence = shared_metrics(list(plans.values()), settings), settings.confidence
     with_curves = all(plan.computes(roc_auc) for plan in plans.values())
     parts = paired_tests(job, plans, reports, metrics)
@@ -234,7 +234,7 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
         outcomes = zip(tests, adjusted, holm_levels(adjusted, confidence.level), strict=True)
         for (own, name), outcome in zip(product(found[family], rivals), outcomes, strict=True):
             rows = rows_in_one_repeat(own.rows, reports[baseline].averaging)
-            own.differences.append(_judged(name, baseline, metric.name, metric.higher_is_better, rows, *outcome))
+            own.differences.append(_judged(name, baseline, metric.name, about[metric.name], rows, *outcome))
     by_name = {metric.name: metric for metric in metrics}
     lead = by_name.get(plans[baseline].lead.name) or (by_name[roc_auc.name] if with_curves else metrics[0])
     joint = {metric.name: each for metric, each in zip(metrics, parts[0].joint, strict=False)}
@@ -247,14 +247,15 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
         found = [replace(own, dominance=each) for own, each in zip(found, curves, strict=True)]
     whole, *segments = found
     sentences = [each for name in detailed for each in _sentences(whole.difference(lead.name, name), lead.title)]
-    if joint:
+    if joint and not lead.untested:
         best = float(joint[lead.name].values[list(plans).index(ranking[0])])
         others, count = [name for name in kept if name != ranking[0]], len(ranking)
         leader = messages.best_of_many(model=ranking[0], models=count, metric=lead.title, value=best, alone=not others)
         rest = messages.other_contenders(models=others, ruled_out=count - len(kept)) if others else None
         sentences = [leader, *filter(None, [rest]), *sentences]
+    change = replace(lead, ideal=None)  # its differences are of distances already
     segments.sort(
-        key=lambda segment: min(worst_first(segment.difference(lead.name, name).value, lead) for name in rivals)
+        key=lambda segment: min(worst_first(segment.difference(lead.name, name).value, change) for name in rivals)
     )
     _, place = ordering(job.segments, settings.bins, job.source.categories)
     segments.sort(key=lambda segment: place(segment.by))
@@ -289,7 +290,9 @@ def _ranked(
     own = [whole.difference(lead.name, name) for name in names[1:]]
     values = [own[0].of_baseline, *(each.of_model for each in own)]
     order = sorted(range(len(names)), key=lambda at: (isnan(values[at]), -worst_first(values[at], lead)))
-    if joint is None:
+    if lead.untested:
+        kept = [True] * len(names)
+    elif joint is None:
         kept = [own[0].verdict != "better", own[0].verdict != "worse"]
     else:
         kept = contenders(joint, confidence.level, confidence.seed, higher_is_better=lead.higher_is_better)
@@ -319,6 +322,9 @@ def _dominances(names: Sequence[str], settings: Settings, *models: Sequence[Summ
 
 def shared_metrics(plans: Sequence[Plan], settings: Settings) -> list[Metric]:
     """The metrics that every model has, restated at the prevalence if one was given."""
+    at_thresholds = {(each.name, each.arguments.get("threshold")) for plan in plans for each in plan.metrics}
+    if uneven := [name for name, count in Counter(name for name, _ in at_thresholds).items() if count > 1]:
+        raise InputError(f"{uneven[0]} needs one threshold probability for all models. Name it, as in {uneven[0]}@0.2.")
     common = set.intersection(*({metric.name for metric in plan.metrics} for plan in plans))
     shared = [
         at_prevalence(metric, settings.prevalence) if settings.prevalence else metric
@@ -336,7 +342,7 @@ def _judged(
     model: str,
     baseline: str,
     metric: str,
-    higher_is_better: bool,
+    about: MetricInfo,
     rows: int,
     test: Paired,
     adjusted: float,
@@ -346,8 +352,10 @@ def _judged(
     value, low, high, method, reason = test.estimate(level)
     verdict: Verdict = "inconclusive"
     needed = None
-    if low > 0 or high < 0:
-        verdict = "better" if (value > 0) == higher_is_better else "worse"
+    if about.untested:
+        verdict, test, adjusted = "untested", test._replace(p_value=nan), nan
+    elif low > 0 or high < 0:
+        verdict = "better" if (value > 0) == about.higher_is_better else "worse"
     elif abs(value) > 1e-12 and test.sampling is not None:
         needed = rows_needed(test.uncertainty, rows, 0.0, level)
     return Difference(
@@ -364,6 +372,7 @@ def _judged(
         verdict,
         needed,
         reason,
+        ideal=about.ideal,
     )
 
 
@@ -371,7 +380,7 @@ def _sentences(found: Difference, title: str) -> Iterator[Message]:
     yield messages.difference(
         model=found.model,
         baseline=found.baseline,
-        metric=title,
+        metric=messages.compared(metric=title, ideal=found.ideal),
         change=Estimate(found.value, found.low, found.high),
         p=found.p_adjusted,
         verdict=found.verdict,

@@ -24,6 +24,7 @@ from fourfold.inputs.encoding import encode
 from fourfold.inputs.repetition import recurring_ids
 from fourfold.inputs.table import Matrix, Values
 from fourfold.keywords import command, option
+from fourfold.metrics.calibration import CalibrationMetric
 from fourfold.render.outputs import Outputs
 from fourfold.results import Estimate, Message, Note
 from fourfold.subgroups.confirmation import Detectable, Finding, HeldOut
@@ -232,6 +233,10 @@ def _plan(job: Job, model: str, settings: Settings) -> Plan:
     plan = comparable_plan(job, model, settings)
     if plan.lead.describes_data:
         raise InputError(f"{plan.lead.name} describes the rows, not the model. Name another as {option('metrics')}.")
+    if isinstance(plan.lead, CalibrationMetric):
+        raise InputError(
+            f"The search cannot go by {plan.lead.name}. Name brier or log_loss first in {option('metrics')}."
+        )
     if settings.metrics is not None:
         return plan
     return replace(plan, metrics=[plan.lead], settings=replace(plan.settings, metrics=(plan.lead,)))

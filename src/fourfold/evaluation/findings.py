@@ -111,6 +111,8 @@ class MetricInfo(NamedTuple):
     describes_data: bool = False
     share_flagged: bool = False
     prevalence_free: bool = False
+    ideal: float | None = None
+    untested: bool = False
 
 
 def metric_info(metric: Metric, standard: Collection[str], task: str) -> MetricInfo:
@@ -125,6 +127,8 @@ def metric_info(metric: Metric, standard: Collection[str], task: str) -> MetricI
         chance=metric.chance,
         baseline=metric.baseline if metric.baseline in standard else None,
         asked_as=metric.asked_as,
+        ideal=metric.ideal,
+        untested=metric.untested,
         describes_data=metric.describes_data,
         share_flagged=metric.share_flagged,
         # Those averages weigh each class by its share of the rows.

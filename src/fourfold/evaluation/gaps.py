@@ -156,7 +156,8 @@ class SegmentTests:
             if index != reference and isnan(gap[1]):
                 reason = segment.on_new_rows(name).reason or self.segments[reference].on_new_rows(name).reason
                 reason = reason or (None if testable[index] else messages.too_few_rows(rows=FEWEST_ROWS))
-            verdict = verdict_of((gap[1] > 0) - (gap[2] < 0), about)
+            sides = segment.on_new_rows(name), self.segments[reference].on_new_rows(name)
+            verdict = verdict_of((gap[1] > 0) - (gap[2] < 0), about, *sides)
             quotient = _estimate(*ratio) if about.low >= 0 else Estimate(nan, reason=messages.no_ratio())
             found.append(Gap(name, segment.by, gap[0], gap[1], gap[2], quotient, p_value, verdict, reason))
         return found
@@ -198,13 +199,19 @@ class SegmentTests:
         return Spread(estimate, self.segments[lower[at]].by, self.segments[higher[at]].by)
 
 
-def verdict_of(sign: int, about: MetricInfo) -> GapVerdict:
-    """The verdict on a gap of this sign; 0 is one within chance."""
+def verdict_of(sign: int, about: MetricInfo, own: Estimate, other: Estimate) -> GapVerdict:
+    """The verdict on a gap of this sign between two estimates; 0 is one within chance."""
     if not sign:
         return "inconclusive"
-    if about.share_flagged or about.describes_data:
+    higher_is_better = about.higher_is_better if about.ideal is None else lie_below(about.ideal, own, other)
+    if about.share_flagged or about.describes_data or higher_is_better is None:
         return "higher" if sign > 0 else "lower"
-    return "better" if (sign > 0) == about.higher_is_better else "worse"
+    return "better" if (sign > 0) == higher_is_better else "worse"
+
+
+def lie_below(ideal: float, first: Estimate, second: Estimate) -> bool | None:
+    """Whether two values lie below the ideal on average, so that the higher is nearer to it. None if unclear."""
+    return True if first.high + second.high < 2 * ideal else False if first.low + second.low > 2 * ideal else None
 
 
 def _estimate(value: float, low: float, high: float) -> Estimate:

@@ -48,8 +48,7 @@ def parse_gate(given: GateOptions, options: Options, *, from_text: bool = False)
     """The gate, and settings that compute the metrics that it names before any others that were asked for."""
     known = MetricSet()
     settings = parse_settings(options, from_text=from_text, known=known)
-    bounds = [constraint(name, ">=", bound, known) for name, bound in _pairs(given.min, "min", ">")]
-    bounds += [constraint(name, "<=", bound, known) for name, bound in _pairs(given.max, "max", "<")]
+    bounds = parse_bounds(given.min, given.max, known)
     changes = [_allowed_drop(name, drop, known) for name, drop in _pairs(given.max_drop, "max_drop", "<")]
     spreads = [_allowed_gap(name, gap, known) for name, gap in _pairs(given.max_gap, "max_gap", "<")]
     spreads += [_allowed_ratio(name, ratio, known) for name, ratio in _pairs(given.min_ratio, "min_ratio", ">")]
@@ -65,6 +64,12 @@ def parse_gate(given: GateOptions, options: Options, *, from_text: bool = False)
     named = [*(each.metric for each in (*bounds, *changes, *spreads)), *(settings.metrics or ())]
     settings = replace(settings, metrics=tuple({metric.name: metric for metric in named}.values()))
     return settings, Gate(bounds, changes, given.inconclusive or "inconclusive", spreads)
+
+
+def parse_bounds(lowest: Bounds | None, highest: Bounds | None, known: MetricSet) -> list[Constraint]:
+    """The conditions that `min` and `max` give."""
+    bounds = [constraint(name, ">=", bound, known) for name, bound in _pairs(lowest, "min", ">")]
+    return bounds + [constraint(name, "<=", bound, known) for name, bound in _pairs(highest, "max", "<")]
 
 
 def refuse_chosen_rows(job: Job) -> None:

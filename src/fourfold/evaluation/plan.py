@@ -16,6 +16,7 @@ from fourfold.inputs.prices import check_price_table
 from fourfold.keywords import option
 from fourfold.metrics import counting
 from fourfold.metrics.applying import for_summary
+from fourfold.metrics.calibration import CalibrationMetric
 from fourfold.metrics.catalogue import MetricSet, find_metric
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.losses import answer_rate
@@ -117,7 +118,9 @@ def make_plan(summary: Summary, settings: Settings) -> Plan:
         optimism = estimate_optimism(goal, summary, threshold, settings.confidence.level, settings.confidence.seed)
         if summary.design.grouping is not None:
             summary, optimism = with_held_out(goal, summary, optimism, settings.confidence.seed)
-    return Plan(summary, settings, _metrics(summary, settings, probabilities), probabilities, goal, optimism, each)
+    return Plan(
+        summary, settings, _metrics(summary, settings, probabilities, goal), probabilities, goal, optimism, each
+    )
 
 
 def _label_thresholds(summary: Summary, settings: Settings, default: float | None) -> LabelThresholds:
@@ -207,7 +210,7 @@ def suited(summary: Summary, settings: Settings) -> Settings:
     return replace(settings, costs=None, arguments={**settings.arguments, **prices})
 
 
-def _metrics(summary: Summary, settings: Settings, probabilities: bool) -> list[Metric]:
+def _metrics(summary: Summary, settings: Settings, probabilities: bool, goal: Goal | None) -> list[Metric]:
     """The metrics named, or else the usual ones that the outputs allow, each in the form that suits these rows."""
     available = {"labels": summary.has_labels, "scores": summary.has_scores, "probabilities": probabilities}
     priced: Sequence[Metric] = []
@@ -230,13 +233,25 @@ def _metrics(summary: Summary, settings: Settings, probabilities: bool) -> list[
     named, metrics = MetricSet(), {}
     by_role = {each.cost_of: each for each in priced}
     for metric in map(named.find, wanted):
-        if not available[metric.needs]:
+        by_confidence = summary.has_confidences and isinstance(metric, CalibrationMetric) and metric.of_top_label
+        if not (available[metric.needs] or by_confidence):
             raise InputError(f"{metric.name} needs {_lacking(metric, summary)}.")
         if metric.average and metric.cost_of in by_role:
             raise InputError(f"{metric.name} cannot use a price for each row or class. Leave its average out.")
         own = by_role.get(metric.cost_of) or settings.completed(metric)
+        if "threshold" in own.parameters and not own.pinned:
+            own = _at_threshold(own, settings, goal)
         metrics[metric.name] = for_summary(own, summary, ordered=settings.ordered, background=settings.background)
     return list(metrics.values())
+
+
+def _at_threshold(metric: Metric, settings: Settings, goal: Goal | None) -> Metric:
+    """The metric at the job's threshold, if that was set beforehand."""
+    if goal is not None:
+        raise InputError(
+            f"{metric.name} needs one threshold probability that is set beforehand. Name it, as in {metric.name}@0.2."
+        )
+    return metric if settings.threshold is None else metric.given(threshold=settings.threshold)
 
 
 def _usual(summary: Summary, settings: Settings, priced: Sequence[Metric]) -> list[Metric]:

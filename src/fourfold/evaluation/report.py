@@ -1,16 +1,17 @@
 """One model's report, and how it is computed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from math import nan
 from typing import Literal
 
 import numpy as np
 
-from fourfold.decisions.calibration import Calibration
+from fourfold.decisions.calibration import CALIBRATION_METRICS, Calibration
 from fourfold.errors import InputError
 from fourfold.evaluation.averaging import Averaging, averaging_notes, averaging_of
 from fourfold.evaluation.baselines import baseline_tests, baselines
+from fourfold.evaluation.calibration import calibration_later
 from fourfold.evaluation.expected import decision, expect
 from fourfold.evaluation.findings import (
     ByMetric,
@@ -19,6 +20,7 @@ from fourfold.evaluation.findings import (
     Decision,
     MetricInfo,
     Mistake,
+    NotComputed,
     Scored,
     Segment,
     Source,
@@ -30,7 +32,7 @@ from fourfold.evaluation.job import Job
 from fourfold.evaluation.naming import SegmentLike
 from fourfold.evaluation.notes import model_notes, source_notes, verdict
 from fourfold.evaluation.plan import Plan, make_plan
-from fourfold.evaluation.scores import calibration_of, curves_of, miscalibration_notes
+from fourfold.evaluation.scores import curves_of, miscalibration_notes
 from fourfold.evaluation.segments import segment_results, with_decision_metrics
 from fourfold.evaluation.settings import Settings
 from fourfold.evaluation.tables import (
@@ -117,13 +119,28 @@ class Report(Scored, Outputs, Plots):
     groups: list[Segment]
     decision: Decision
     curves: Curves | None
-    calibration: Calibration | None
     notes: list[Note]
     source: Source
     averaging: Averaging | None = None
     reference: dict[str, Label] | None = None
     tested: tuple[str, ...] = ()
     ordered_by: tuple[str, ...] = ()
+    _calibrate: Callable[[], Calibration] | None = None
+
+    @lazy
+    def calibration(self) -> Calibration | None:
+        """How well the probabilities match the outcomes, if there are any. It is computed when first asked for."""
+        return None if self._calibrate is None else self._calibrate()
+
+    def __getitem__(self, metric: MetricLike) -> Estimate:
+        try:
+            return super().__getitem__(metric)
+        except NotComputed as absent:
+            with suppress(NotComputed, KeyError):  # the printed report shows these, though they were not named
+                name = shown_name(metric, [each.name for each in CALIBRATION_METRICS])
+                if self.averaging is None and self.calibration is not None:
+                    return self.calibration.metrics[name]
+            raise absent from None
 
     def title(self, name: str) -> str:
         return (name in self.about and self.about[name].asked_as) or name
@@ -213,11 +230,9 @@ def report_on(job: Job, plan: Plan) -> Report:
         *model_notes(plan, metrics, expected, decided, segments.groups),
     ]
     notes += [*segments.notes, *dict.fromkeys(metric_notes)]
-    calibration = None
-    if (plan.probabilities or summary.has_confidences) and settings.metrics is None and summary.task != "multilabel":
-        calibration = calibration_of(summary, nan if confidence.interval == "none" else confidence.z)
-        if summary.threshold == 0.5 and settings.threshold is None and plan.goal is None:
-            notes += miscalibration_notes(summary)
+    by_default = settings.metrics is None and settings.threshold is None and plan.goal is None
+    if by_default and summary.task == "binary" and summary.threshold is not None:
+        notes += miscalibration_notes(summary)
     return Report(
         task=summary.task,
         rows=summary.count,
@@ -250,7 +265,7 @@ def report_on(job: Job, plan: Plan) -> Report:
         ordered_by=segments.ordered_by,
         decision=decided,
         curves=curves_of(plan) if summary.task == "binary" else None,
-        calibration=calibration,
+        _calibrate=calibration_later(plan, metrics),
         notes=notes,
         source=job.source,
         averaging=averaging_of(plan),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import repeat
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from fourfold.decisions.prevalence import at_prevalence
 from fourfold.errors import InputError
 from fourfold.evaluation.expected import expect
 from fourfold.evaluation.findings import ByMetric, MetricInfo, Segment
-from fourfold.evaluation.gaps import FEWEST_ROWS, SegmentTests
+from fourfold.evaluation.gaps import FEWEST_ROWS, SegmentTests, lie_below
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.naming import find_segment, ordering
 from fourfold.evaluation.notes import segment_notes
@@ -75,10 +75,11 @@ def segment_results(plan: Plan, job: Job, about: Mapping[str, MetricInfo]) -> Se
     for key, segment in zip(job.segments, segments, strict=True):
         segment.by = key
     _allow_for_shared_clusters(plan, job, tests, named)
-    signs, p_values = tests.against_the_rest(lead.name, np.array(rows))
+    signs, p_values = tests.against_the_rest(lead.name, np.array(rows) * (not lead.untested))
     for segment, sign, p_value in zip(segments, signs.tolist(), p_values.tolist(), strict=True):
         segment.p_adjusted = p_value
-        segment.differs = ("better" if (sign > 0) == lead.higher_is_better else "worse") if sign else None
+        if sign:
+            segment.differs = _side(sign, lead, segment, segments, rows)
     reference = tests.largest() if named is None else named
     groups = sorted(segments, key=lambda segment: worst_first(segment.on_new_rows(lead.name).value, lead))
     ordered_by, place = ordering(job.segments, settings.bins, job.source.categories)
@@ -88,10 +89,25 @@ def segment_results(plan: Plan, job: Job, about: Mapping[str, MetricInfo]) -> Se
     return Segments(groups, segments[reference].by, tested, ordered_by, notes)
 
 
+def _side(
+    sign: int, lead: Metric, segment: Segment, segments: Sequence[Segment], rows: Sequence[float]
+) -> Literal["better", "worse"] | None:
+    """Whether a segment that lies on this side of the rest is better or worse. None if its interval cannot tell."""
+    higher_is_better: bool | None = lead.higher_is_better
+    if lead.ideal is not None:
+        others = [
+            (each[lead.name].value, size) for each, size in zip(segments, rows, strict=True) if each is not segment
+        ]
+        values, sizes = np.array([each for each in others if each[0] == each[0]]).T
+        rest = float(np.average(values, weights=sizes))
+        higher_is_better = lie_below(lead.ideal, segment[lead.name], Estimate(rest, rest, rest))
+    return None if higher_is_better is None else "better" if (sign > 0) == higher_is_better else "worse"
+
+
 def _tested(plan: Plan) -> tuple[str, ...]:
     """The metrics that were asked for; else the lead and, where rows are flagged, those of that decision."""
     if plan.settings.metrics is not None:
-        return tuple(metric.name for metric in plan.metrics)
+        return tuple(metric.name for metric in plan.metrics if not metric.untested)
     deciding = [each.name for each in _OF_DECISIONS if plan.computes(each) and plan.summary.task != "multiclass"]
     return tuple(dict.fromkeys([plan.lead.name, *deciding]))
 
@@ -125,7 +141,7 @@ def _tiny_notes(segments: Sequence[Segment], ordered_by: Sequence[str]) -> Itera
 
 def worst_first(value: float, metric: Metric) -> float:
     """A key that sorts a metric's values from worst to best, with undefined ones last. Rounding breaks no tie."""
-    return inf if value != value else round(value if metric.higher_is_better else -value, 12)
+    return inf if value != value else round(metric.compared(value) * (1 if metric.higher_is_better else -1), 12)
 
 
 def _each_alone(plan: Plan, summaries: Sequence[Summary]) -> list[tuple[Segment, float]]:

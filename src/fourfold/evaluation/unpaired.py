@@ -1,6 +1,7 @@
 """Comparing reports on different rows, such as two months. It needs only the reports, so saved ones serve."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from math import isnan, nan
 
 import numpy as np
@@ -43,7 +44,8 @@ def compare_unpaired(reports: Mapping[str, Report], wanted: Sequence[MetricLike]
     found = whole.difference(lead)
     ranking = [model, baseline] if sign * found.value > 0 else [baseline, model]
     change = Estimate(found.value, found.low, found.high)
-    facts = {"model": model, "baseline": baseline, "metric": lead, "verdict": found.verdict}
+    compared = messages.compared(metric=lead, ideal=found.ideal)
+    facts = {"model": model, "baseline": baseline, "metric": compared, "verdict": found.verdict}
     return Comparison(
         **vars(whole),
         baseline=baseline,
@@ -57,7 +59,7 @@ def compare_unpaired(reports: Mapping[str, Report], wanted: Sequence[MetricLike]
         source=source,
         paired=False,
         ranking=ranking,
-        contenders=ranking if found.verdict == "inconclusive" else ranking[:1],
+        contenders=ranking if found.verdict in ("inconclusive", "untested") else ranking[:1],
         joint={},
     )
 
@@ -96,19 +98,30 @@ def differences(
             low, high, p_value = welch_test(after.take(index), before.take(index), rows, family.each_level)
             method, adjusted = "delong", min(p_value * family.tests, 1.0)
         verdict: Verdict = "inconclusive"
-        if low > 0 or high < 0:
+        if about.untested:
+            verdict, p_value, adjusted = "untested", nan, nan
+        elif low > 0 or high < 0:
             verdict = "better" if (value > 0) == about.higher_is_better else "worse"
         figures = first.value, second.value, value if np.isfinite(value) else nan, low, high, p_value, adjusted
         reason, moves = first.reason or second.reason, bool(moved[index])
-        found.append(
-            Difference(model, baseline, name, *figures, method, verdict, reason=reason, moves_with_prevalence=moves)
-        )
+        own = Difference(model, baseline, name, *figures, method, verdict, reason=reason, ideal=about.ideal)
+        found.append(replace(own, moves_with_prevalence=moves))
     return found
 
 
 def _intervals(report: Report, parts: Sequence[Part], name: str) -> Intervals:
     about, df = report.about[name], [part.df if isinstance(part, Segment) else None for part in parts]
-    return intervals_of([part.on_new_rows(name) for part in parts], df, report.confidence_level, about.low, about.high)
+    estimates = [part.on_new_rows(name) for part in parts]
+    if about.ideal is None:
+        return intervals_of(estimates, df, report.confidence_level, about.low, about.high)
+    return intervals_of([_distance(each, about.ideal) for each in estimates], df, report.confidence_level, 0, np.inf)
+
+
+def _distance(estimate: Estimate, ideal: float) -> Estimate:
+    """How far an estimate lies from the ideal, and the least and the most that its interval allows."""
+    below, above = ideal - estimate.low, estimate.high - ideal
+    low, high = np.maximum(-min(below, above), 0), max(below, above)
+    return estimate._replace(value=abs(estimate.value - ideal), low=float(low), high=high)
 
 
 def _shared_metrics(old: Report, new: Report, wanted: Sequence[MetricLike]) -> list[str]:

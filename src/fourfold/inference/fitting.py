@@ -15,9 +15,11 @@ from fourfold.inference import influence
 from fourfold.inference.effects import effective_rows, unlike_rows
 from fourfold.inference.influence import Moments, bessel, moments
 from fourfold.inference.limits import FEW, Uncertainty
+from fourfold.inference.linearized import linearized_uncertainty
 from fourfold.inference.pseudo import RANK_SHARE, row_weights, step_of, unlike, with_unseen_cluster, wrong_labels
 from fourfold.inference.resampling import replicate, smallest_for
 from fourfold.inputs.rows import Rows
+from fourfold.metrics.calibration import CalibrationMetric
 from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.losses import SMALLEST_PROBABILITY
 from fourfold.metrics.metric import Measured, Metric
@@ -64,6 +66,9 @@ def fit(metric: Metric, summary: Summary, measured: Measured, seed: int, *, pair
         return _fit_ranking(metric, summary, measured, seed, paired)
     if isinstance(metric, RowMetric):
         return _fit_mean(metric, summary, measured.value)
+    if isinstance(metric, CalibrationMetric):
+        uncertainty, by_rows = linearized_uncertainty(metric, summary)
+        return Fit(uncertainty, by_rows, step=max(uncertainty.fall, uncertainty.rise))
     if isinstance(metric, CountMetric):
         return _fit_counts(metric, summary, measured.value)
     return _fit_table(metric, summary, measured.value, seed, paired)

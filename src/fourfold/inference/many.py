@@ -12,7 +12,7 @@ from math import nan
 import numpy as np
 
 from fourfold.inference import grouped
-from fourfold.inference.estimates import Confidence, influence_by_unit
+from fourfold.inference.estimates import Confidence, influence_by_unit, uncertainty_of
 from fourfold.inference.fitting import PairedFits
 from fourfold.inference.limits import Uncertainty, normal_quantile
 from fourfold.inference.paired import Paired
@@ -32,26 +32,29 @@ class JointEstimate:
     """One metric's value for each model, and the variance and degrees of freedom of each pair's difference.
 
     `steps` is how far a pseudo-observation would move each model's difference from the first. `df` may be 1 by 1.
+    With an `ideal`, differences are those of the distances from it.
     """
 
     values: Array
     variances: Array
     steps: Array
     df: Array
+    ideal: float | None = None
 
     def difference(self, model: int | Array, other: int) -> Uncertainty:
         """The uncertainty of one model's value less another's. An array of models gives an entry for each."""
         step = np.maximum(self.steps[model], self.steps[other])
         df = np.broadcast_to(self.df, self.variances.shape)[model, other]
-        value, variance = self.values[model] - self.values[other], self.variances[model, other]
+        compared = self.values if self.ideal is None else abs(self.values - self.ideal)
+        value, variance = compared[model] - compared[other], self.variances[model, other]
         return Uncertainty(value, variance, fall=step, rise=step, df=df)
 
     def paired(self, model: int, other: int) -> Paired:
         """The test of one model's value less another's."""
         found, values = self.difference(model, other), (float(self.values[other]), float(self.values[model]))
         if not found.variance >= 0:
-            return Paired(values[1] - values[0], values)
-        return Paired(values[1] - values[0], values, "score", found, p_value=found.p_value())
+            return Paired(float(found.value), values)
+        return Paired(float(found.value), values, "score", found, p_value=found.p_value())
 
     def corrected(self, values: Array) -> "JointEstimate":
         """With these values, which are the models' less the optimism of a chosen threshold. That adds noise."""
@@ -63,6 +66,20 @@ def joint_estimate(
     metric: Metric, models: Sequence[Summary], tests: Sequence[Paired], confidence: Confidence, fits: PairedFits
 ) -> JointEstimate:
     """Estimate a metric on models that answered the same rows. `tests` set each later model against the first."""
+    joint = _of_values(metric, models, tests, confidence, fits)
+    if metric.ideal is None:
+        return joint
+    # Unless two values clearly lie on one side of the ideal, their distances differ with the variance of their sum.
+    errors, gaps = uncertainty_of(metric, models).standard_error, joint.values - metric.ideal
+    of_sum = errors[:, None] + errors
+    one_side = (gaps[:, None] * gaps > 0) & (abs(gaps[:, None] + gaps) > confidence.z * of_sum)
+    variances = np.where(one_side, joint.variances, np.maximum(of_sum**2 * _off_diagonal(gaps), joint.variances))
+    return replace(joint, variances=variances, ideal=metric.ideal)
+
+
+def _of_values(
+    metric: Metric, models: Sequence[Summary], tests: Sequence[Paired], confidence: Confidence, fits: PairedFits
+) -> JointEstimate:
     models = list(map(metric.answers_in, models))
     values = np.array([tests[0].values[0], *(test.values[1] for test in tests)])
     samplings = [test.sampling or Uncertainty(nan, nan, df=0) for test in tests]

@@ -16,13 +16,15 @@ import fourfold.messages as messages
 from fourfold.inference import grouped, influence
 from fourfold.inference.cells import difference_of, paired_cells
 from fourfold.inference.effects import effective_rows
-from fourfold.inference.estimates import Confidence, percentile
+from fourfold.inference.estimates import Confidence, percentile, uncertainty_of
 from fourfold.inference.fitting import PairedFits, has_delong, worst_loss
 from fourfold.inference.influence import moments
 from fourfold.inference.limits import Uncertainty, normal_quantile
+from fourfold.inference.linearized import influence_of_wrong_labels
 from fourfold.inference.pseudo import wrong_labels
 from fourfold.inference.resampling import replicate
 from fourfold.inference.testing import mcnemar
+from fourfold.metrics.calibration import CalibrationMetric
 from fourfold.metrics.grouped import group_values, mean_of
 from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.losses import subset_accuracy
@@ -41,6 +43,7 @@ class Paired(NamedTuple):
     """The second model's value less the first's. `values` has those two, and `span` is the most it can be.
 
     `sampling` is its uncertainty, and `unseen` the variance that a gate adds for the row that moved most.
+    If `value` is a difference of distances from an ideal, `total` is the uncertainty of their sum.
     """
 
     value: float
@@ -52,6 +55,7 @@ class Paired(NamedTuple):
     span: float = inf
     replicates: Array | None = None
     reason: str | None = None
+    total: Uncertainty | None = None
 
     @property
     def standard_error(self) -> float:
@@ -70,9 +74,13 @@ class Paired(NamedTuple):
             return Estimate(self.value, reason=self.reason)
         value, z = self.value, normal_quantile(level)
         low, high = map(float, self.uncertainty().limits(z))
+        if self.total is not None:
+            # Either model may truly lie on the other side of the ideal. The difference is then the sum, up to its sign.
+            corners = [np.sign(x * y) * min(abs(x), abs(y)) for x in (low, high) for y in self.total.limits(z)]
+            low, high = float(min(corners)), float(max(corners))
         if self.replicates is not None:
             _, low, high, *_ = percentile(Estimate(value, low, high), self.replicates, level)
-        if (low > 0 or high < 0) != (self.p_value < 1 - level):
+        if (low > 0 or high < 0) != (self.p_value < 1 - level) and not isnan(self.p_value):
             # McNemar's and the bootstrap's tests can just disagree with the limit next to 0: take it from the test.
             limit = value * (1 - z / max(normal_quantile(1 - max(self.p_value, 1e-15)), z / 2))
             low, high = (limit, high) if value > 0 else (low, limit)
@@ -103,8 +111,37 @@ def paired(
         pair = Pair(*map(metric.answers_in, pair.models))
     fits = fits or PairedFits(metric, confidence.seed)
     if (grouping := pair.first.design.grouping) is None:
-        return _of_rows(metric, pair, confidence, gate, fits)
-    return _averaged(metric, pair, _of_rows(metric, pair, confidence.for_pooled(grouping), gate, fits), confidence)
+        found = _of_rows(metric, pair, confidence, gate, fits)
+    else:
+        found = _averaged(metric, pair, _of_rows(metric, pair, confidence.for_pooled(grouping), gate, fits), confidence)
+    if metric.ideal is not None and found.method != "identical":
+        found = _of_distances(metric, metric.ideal, pair, found)
+    return found._replace(p_value=nan) if metric.untested else found
+
+
+def _of_distances(metric: Metric, ideal: float, pair: Pair, signed: Paired) -> Paired:
+    """Turn a difference of two values into that of their distances from the ideal.
+
+    It is their difference if both lie on one side, and their sum if not. The sum's standard error is taken to be that
+    of perfectly correlated values, which is the most it can be.
+    """
+    first, second = (value - ideal for value in signed.values)
+    found = signed._replace(value=abs(second) - abs(first))
+    if signed.sampling is None or signed.replicates is not None:
+        return found
+    own = uncertainty_of(metric, pair.models)
+    step = np.maximum(own.fall, own.rise).sum()
+    total = Uncertainty(first + second, own.standard_error.sum() ** 2, fall=step, rise=step, df=own.df.min())
+    nearer, farther = (signed.sampling, total) if first * second >= 0 else (total, signed.sampling)
+    found = found._replace(sampling=_at(nearer, found.value), total=_at(farther, abs(first) + abs(second)))
+    return found._replace(p_value=max(each.p_value() for each in (found.uncertainty(), found.total) if each))
+
+
+def _at(uncertainty: Uncertainty, value: float) -> Uncertainty:
+    """The uncertainty at this value, which is its own or the opposite."""
+    if value * uncertainty.value < 0:
+        uncertainty = uncertainty._replace(slope=-uncertainty.slope, fall=uncertainty.rise, rise=uncertainty.fall)
+    return uncertainty._replace(value=value)
 
 
 def _averaged(metric: Metric, pair: Pair, pooled: Paired, confidence: Confidence) -> Paired:
@@ -218,6 +255,12 @@ def _by_fits(
         scale = own.design_effect(summary) * summary.sizes.total_squares / summary.sizes.total**2
         ceiling = max(worst_loss(metric, each) for each in pair.models)
         typical, worst = _sizes_of(summary, summary.by_row(partial(_loss_changes, metric, ceiling, scale), pair.second))
+    elif isinstance(metric, CalibrationMetric):
+        scale = own.design_effect(summary) * summary.sizes.total_squares / summary.sizes.total**2
+        typical, worst = (scale * each for each in _sizes_of(summary, influence_of_wrong_labels(metric, pair)))
+        # Where noise inflates one model's gaps more than the other's, the allowance for that is noisy too.
+        before, after = (each.bias + each.removed for each in map(metric.linearized, pair.models))
+        sampling = sampling._replace(variance=sampling.variance + abs(after**2 - before**2))
     else:
         # A formula without a range has no step, so only a variance can bound it.
         typical, worst = step * own.design_effect(summary) if step or own.variance > influence.ROUNDING else nan, 0.0
@@ -272,9 +315,12 @@ def _mcnemar(pair: Pair, found: Paired, *, exact: bool) -> Paired:
 def _bootstrap(metric: Metric, pair: Pair, default: Paired, confidence: Confidence) -> Paired:
     """Percentile limits and their test. The same seed draws the same rows for both models."""
     first, second = (replicate([metric], each, confidence.resamples, confidence.seed)[0][0] for each in pair.models)
-    differences = second - first
+    differences, value = (
+        metric.compared(second) - metric.compared(first),
+        np.diff(metric.compared(np.array(default.values))),
+    )
     if isnan(percentile(Estimate(default.value), differences, confidence.level).low):
         return default
-    beyond = np.count_nonzero(differences * default.value <= 0)
+    beyond = np.count_nonzero(differences * value <= 0)
     p_value = min(1.0, 2 * (int(beyond) + 1) / (int(np.count_nonzero(~np.isnan(differences))) + 1))
     return default._replace(method="bootstrap", replicates=differences, p_value=p_value)

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from fourfold.inputs.rows import Rows
+from fourfold.metrics.calibration import CalibrationMetric
 from fourfold.metrics.kinds import RankingMetric, RowMetric
 from fourfold.metrics.metric import Metric
 from fourfold.summaries.aggregate import rows_of_cells, rows_of_levels
@@ -84,7 +85,11 @@ def smallest_for(metric: Metric, summary: Summary, *, whole: bool) -> Summary:
 
     Without `whole`, a ranking's threshold grid stands in for it.
     """
-    if not summary.design.rows_are_units or summary.task == "multilabel" or isinstance(metric, RowMetric):
+    if (
+        not summary.design.rows_are_units
+        or summary.task == "multilabel"
+        or isinstance(metric, RowMetric | CalibrationMetric)
+    ):
         return summary
     if not isinstance(metric, RankingMetric):
         table = summary.confusion

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fourfold.errors import InputError, listed, quoted
 from fourfold.keywords import command, option
 from fourfold.metrics.counting import accuracy
-from fourfold.metrics.kinds import ConfusionMetric, CountMetric, RankingMetric
+from fourfold.metrics.kinds import ConfusionMetric, CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.losses import subset_accuracy
 from fourfold.metrics.metric import Metric
 from fourfold.summaries.summary import Summary
@@ -39,6 +39,8 @@ def for_summary(metric: Metric, summary: Summary, *, ordered: bool, background: 
         metric = _for_abstentions(metric, summary, background)
     if metric.share_correct and task == "multilabel":
         return replace(subset_accuracy, name=metric.name)
+    if isinstance(metric, RowMetric) and metric.floor is not None:
+        return replace(metric, low=metric.floor(**metric.arguments))
     if metric.binary_high is not None and task != "multiclass":
         return replace(metric, high=metric.binary_high)
     return metric

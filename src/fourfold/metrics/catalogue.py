@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any, TypeAlias, cast
 
 from fourfold.errors import InputError, nearest, quoted
-from fourfold.metrics import counting, losses, ordinal, ranked
+from fourfold.metrics import benefit, calibration, counting, losses, ordinal, ranked
 from fourfold.metrics.custom import ANONYMOUS, from_function, from_text
 from fourfold.metrics.metric import Average, Metric
 
@@ -15,9 +15,9 @@ MetricLike: TypeAlias = str | Callable[..., Any]
 
 CATALOGUE = {
     metric.name: metric
-    for module in (counting, losses, ordinal, ranked)
-    for metric in vars(module).values()
-    if isinstance(metric, Metric)
+    for module in (counting, losses, ordinal, ranked, calibration, benefit)
+    for name, metric in vars(module).items()
+    if isinstance(metric, Metric) and metric.name == name
 }
 _BY_NAME = {name: metric for metric in CATALOGUE.values() for name in (metric.name, *metric.aliases)}
 _SPELLING = r"(?P<name>.*?)(?:_(?P<average>macro|weighted|micro|samples))?(?:@(?P<number>.*))?"

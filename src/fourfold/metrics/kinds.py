@@ -215,6 +215,8 @@ class RowMetric(Metric):
     caveat: tuple[Callable[[Rows], Array], Note] | None = None
     #: Gives the best constant answer's sum over the rows, from the classes' sizes and the metric's arguments.
     of_constant: Callable[..., float] | None = None
+    #: Gives the least that a row can have from the metric's arguments, where that is more than `low`.
+    floor: Callable[..., float] | None = None
     #: For a cost with a price for each row: gives what each row costs if it is answered wrongly.
     error_prices: Callable[[Rows], Array] | None = None
     #: For the cost of the cheapest constant answer: gives the costs of those that may be cheapest on other rows.

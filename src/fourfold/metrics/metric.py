@@ -88,6 +88,11 @@ class Metric:
     #: How it counts the abstentions of the rows that it was applied to, unless as wrong answers.
     counting: Counting | None = None
 
+    #: Its best value, if that is neither end of its range. A difference between models is then one in the distance
+    #: from it, so `higher_is_better` is off.
+    ideal: float | None = None
+    #: A difference in it gets an interval, but no test and no verdict.
+    untested: bool = False
     #: The user's function or text that defines it; None for a metric of the catalogue.
     source: Callable[..., object] | str | None = None
     #: The alias that the user asked for it by, such as sensitivity for recall.
@@ -132,6 +137,10 @@ class Metric:
     def needs(self) -> Literal["labels", "scores", "probabilities"]:
         """The model's output that the formula reads."""
         return "labels"
+
+    def compared(self, values: Any) -> Any:
+        """What models are compared by: the values, or their distances from the `ideal`."""
+        return values if self.ideal is None else abs(values - self.ideal)
 
     def class_values(self, summary: Summary, each: Array | None) -> Array | None:
         """Each class's own value, if a report should list them. `each` is what the average was made of."""

@@ -13,6 +13,8 @@ def _range(metric: Metric) -> str:
 
 
 def _direction(metric: Metric) -> str:
+    if metric.ideal is not None:
+        return f"nearer {metric.ideal:g}"
     return "higher" if metric.higher_is_better else "lower"
 
 

@@ -123,7 +123,9 @@ def _model(result: Comparison, model: str) -> Section:
     table = Table(header, rows, "lrrrlrl", [tone_of(each.verdict) for each in own])
     if any(each.moves_with_prevalence for each in own):
         return [table, Paragraph("* It moves with the prevalence, which differs.", "faint")]
-    return [table, *(Paragraph(dominance_text(each)) for each in result.dominance if each.model == model)]
+    changes = [messages.compared(metric=each.metric, ideal=each.ideal) for each in own if each.ideal is not None]
+    explained = [Paragraph(f"The change is that in {', and in '.join(changes)}.", "faint")] * bool(changes)
+    return [table, *explained, *(Paragraph(dominance_text(each)) for each in result.dominance if each.model == model)]
 
 
 def dominance_text(found: Dominance) -> str:
@@ -172,7 +174,10 @@ def _segments(result: Comparison) -> Section:
 
 
 def condition_text(result: Check, condition: Condition) -> str:
-    change = "drop" if result.report.about[condition.metric].higher_is_better else "rise"
+    about = result.report.about[condition.metric]
+    change = "drop" if about.higher_is_better else "rise"
+    if about.ideal is not None:
+        change = "worsening"
     phrase = {"min": ">=", "max": "<=", "max_drop": f"{change} <=", "max_gap": "gap <=", "min_ratio": "ratio >="}[
         condition.kind
     ]

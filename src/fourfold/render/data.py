@@ -84,13 +84,13 @@ def _of_report(report: Report) -> dict[str, str]:
 
 _LAYOUTS: dict[type, Layout] = {
     Gap: Layout(if_set=("reason",)),
-    Report: Layout(cached=("gaps",), with_curves=("curves",), added=_of_report),
+    Report: Layout(cached=("gaps", "calibration"), with_curves=("curves",), added=_of_report),
     ClassResult: Layout(with_curves=("curves",)),
     Curves: Layout(cached=("roc_band", "precision_band")),
     Comparison: Layout(renamed={"reports": "models"}, added=lambda result: {"verdict": result.verdict}),
     Diagnosis: Layout(added=lambda result: {"verdict": result.verdict}),
     WeakSegment: Layout(added=lambda segment: {"name": segment.name}),
-    Difference: Layout(if_set=("reason",)),
+    Difference: Layout(if_set=("reason", "ideal")),
     Condition: Layout(flattened=("estimate",)),
     Estimate: Layout(if_set=("reason",), added=_why_unbounded),
     Note: Layout(added=lambda note: {"arguments": note.arguments}),

@@ -165,8 +165,10 @@ def _metrics(report: Report) -> Section:
             rows = [[*row, number(report.averaging.pooled[name])] for name, row in zip(listed, rows, strict=True)]
     shown: Mapping[str, Estimate] = report.expected or report.metrics
     others = [f"{report.title(name)}\xa0{number(shown[name].value)}" for name in passing if name in shown]
-    if report.calibration is not None and not report.expected:
+    if passing and report.decision.prevalence is None and report.calibration is not None:
         others.append(f"calibration\xa0error\xa0{number(report.calibration.ece)}")
+        if report.task == "binary" and report.averaging is None:
+            rows.append(["calibration_slope", *estimate_cells(report.calibration.slope), ""])
     return [
         Table(header, rows, "lrlrr"[: len(header)]),
         *([Paragraph(f"Also: {', '.join(others)}.", "faint")] if others else []),

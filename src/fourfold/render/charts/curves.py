@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.decisions.costs import cost_curve, decision_curve, net_benefit
+from fourfold.decisions.costs import cost_curve, decision_curve
 from fourfold.errors import InputError
 from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.findings import Decision
@@ -14,6 +14,7 @@ from fourfold.evaluation.report import Report
 from fourfold.inference.bands import Band
 from fourfold.keywords import option
 from fourfold.metrics import counting
+from fourfold.metrics.benefit import net_benefit_of
 from fourfold.metrics.catalogue import MetricLike, MetricSet
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Metric
@@ -187,7 +188,7 @@ def decision_curve_chart(result: Plotted) -> Chart:
         known = risks[each.curves.complete | (risks < own[0]) | (risks > own[-1])]
         exact = known if each.curves.complete else np.union1d(own[own <= risks[-1]], known)
         lines.append(_line(each, *decision_curve(each.sweep, exact)[:2]))
-    treat_all = net_benefit(Counts(prevalence, 1 - prevalence, 0, 0), risks)
+    treat_all = net_benefit_of(Counts(prevalence, 1 - prevalence, 0, 0), risks)
     lines += [Line(risks, treat_all, label="treat all", kind="guide"), Line((0, x.high), (0, 0), label="treat none")]
     return Chart(
         "Decision curve",
@@ -254,7 +255,8 @@ def calibration_chart(result: Plotted) -> Chart:
         if report.calibration is None:
             continue
         fit, bins = report.calibration.isotonic, report.calibration.binned
-        label = f"{name or 'best rising fit'} (mean gap {number(report.calibration.ece)})"
+        figures = f"slope {number(report.calibration.slope.value, 2)}, error {number(report.calibration.ece)}"
+        label = f"{name or 'best rising fit'} ({figures})"
         lines.append(Line(fit.predicted, fit.observed, index, label, dash=index // len(COLOURS)))
         # Several models' bins and intervals would bury their lines.
         if len(reports) == 1:
@@ -263,9 +265,7 @@ def calibration_chart(result: Plotted) -> Chart:
         elif len(fit.predicted) == 1:
             dots.append(Dot(fit.predicted[0], fit.observed[0], index, kind="bin"))
     if not lines:
-        raise NothingToPlot(
-            f"There is no calibration to draw. It needs probabilities, one class a row, and no {option('metrics')}."
-        )
+        raise NothingToPlot("There is no calibration to draw. It needs probabilities, and one class a row.")
     many = report.task == "multiclass"
     return Chart(
         "Calibration",

@@ -1,0 +1,73 @@
+"""The uncertainty of a metric that gives its own influence function, as those of calibration do."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from math import inf, nan
+
+import numpy as np
+
+from fourfold.inference.influence import Moments, bessel, moments, of_mean
+from fourfold.inference.limits import Uncertainty
+from fourfold.inference.pseudo import wrong_labels
+from fourfold.inputs.rows import Rows
+from fourfold.metrics.calibration import CalibrationMetric
+from fourfold.metrics.recalibration import forecasts_of
+from fourfold.summaries.in_memory import InMemorySummary
+from fourfold.summaries.pair import Pair
+from fourfold.summaries.sizes import kish
+from fourfold.summaries.summary import PerRow, RowFormula, Summary
+from fourfold.types import Array
+
+
+def linearized_uncertainty(metric: CalibrationMetric, summary: Summary) -> tuple[Uncertainty, Callable[[], PerRow]]:
+    """The metric's uncertainty, and a way to get each row's influence. `summary` is the metric's view of the rows."""
+    value, influence, bias, removed = metric.linearized(summary)
+    if influence is None:
+        return Uncertainty(nan, nan), partial(summary.by_row, lambda part: np.zeros(part.size))
+    design, sizes, pooled = summary.design, summary.sizes, _pooled(summary)
+    sums, units = pooled.sums(influence, influence), design.units(sizes)
+    if not metric.absolute:  # the variance rests on the smaller class
+        units = np.minimum(*sizes.units)[summary.support > 0].min(initial=units)
+    scale = np.sqrt(bessel(units)) / sums.mass
+    by_rows = partial(summary.by_row, partial(of_mean, formula=influence, mean=sums.mean, scale=scale))
+    found = Moments(sums.variance * bessel(units), sums.variance, sums.third_moment)
+    if not design.rows_are_units:
+        found = moments(summary, by_rows())
+    # The pseudo-observation is one of the rows with a wrong label.
+    rows = kish(sums.mass, sums.squares) / found.design_effect(summary)
+    fall, rise = (_of_wrong_label(pooled, influence, sign) / rows for sign in (-1, 1))
+    if metric.absolute:  # the sign of a small gap is noise, so the row may move it either way
+        fall = rise = np.hypot(fall, rise)
+    # A correction has noise of its own, which is taken to be as large as itself.
+    variance = found.variance + removed**2
+    low, high = (-inf, inf) if metric.absolute else (metric.low, metric.high)
+    return Uncertainty(value, variance, found.slope, fall, rise, low, high, design.df(units, sizes), bias), by_rows
+
+
+def _pooled(summary: Summary) -> Summary:
+    """The rows pooled by the threshold grid, which is close enough for a variance."""
+    if summary.task != "binary":
+        return summary
+    return summary.remember(_pooled, lambda: InMemorySummary(forecasts_of(summary).as_rows()))
+
+
+def _of_wrong_label(summary: Summary, influence: RowFormula, sign: int) -> float:
+    """The root mean square of the influence in one direction, if every label were wrong."""
+
+    sums = summary.sums((influence, sign), lambda rows: np.maximum(sign * _relabelled(influence, rows), 0))
+    return float(np.sqrt(sums.squares_xx / sums.squares))
+
+
+def _relabelled(influence: RowFormula, rows: Rows) -> Array:
+    return influence(replace(rows, truth=wrong_labels(rows)))
+
+
+def influence_of_wrong_labels(metric: CalibrationMetric, pair: Pair) -> PerRow:
+    """Each row's influence on the difference between two models, if its label were wrong."""
+    first, second = (metric.linearized(each).influence for each in pair.models)
+    assert first is not None
+    assert second is not None
+    return pair.first.by_row(
+        lambda one, other: _relabelled(second, other.rows) - _relabelled(first, one.rows), pair.second
+    )
