@@ -16,6 +16,8 @@ FORMATS = {
     ".md": "to_markdown",
     ".json": "to_json",
     ".csv": "to_csv",
+    ".tex": "to_latex",
+    ".docx": "to_docx",
     ".txt": "__str__",
 }
 # Indenting takes several times the time and memory, and nobody reads JSON with more classes or segments than this.
@@ -135,10 +137,48 @@ class Outputs:
 
         return as_csv(columns_of(self._result))
 
+    def to_latex(self, *, methods: bool = True) -> str:
+        """Return tables for a paper as LaTeX, with the counts behind each share. `methods` adds `to_methods`.
+
+        >>> import fourfold as ff
+        >>> report = ff.from_counts(tp=34, fp=27, fn=7, tn=45, metrics="recall", interval="wilson")
+        >>> report.to_latex().splitlines()[7][:44]
+        'Sensitivity & 34/41 & 0.829 (0.687 to 0.915)'
+        """
+        from fourfold.render.paper.latex import latex
+        from fourfold.render.paper.manuscript import manuscript
+
+        exhibits, paragraph = manuscript(self)
+        return latex(exhibits, paragraph if methods else None)
+
+    def to_docx(self) -> bytes:
+        """Return the same tables and methods as a Word document.
+
+        >>> import fourfold as ff
+        >>> ff.from_counts(tp=34, fp=27, fn=7, tn=45).to_docx()[:2]
+        b'PK'
+        """
+        from fourfold.render.paper.manuscript import manuscript
+        from fourfold.render.paper.word import word_document
+
+        return word_document(*manuscript(self))
+
+    def to_methods(self) -> str:
+        """Return a methods paragraph that says what was run, followed by its references.
+
+        >>> import fourfold as ff
+        >>> "Clopper and Pearson [1]" in ff.from_counts(tp=34, fp=27, fn=7, tn=45, interval="exact").to_methods()
+        True
+        """
+        from fourfold.render.paper.manuscript import manuscript
+
+        return str(manuscript(self)[1])
+
     def save(self, path: PathName, *, curves: bool = False) -> None:
         """Write the result to a file, whole or not at all, and never over an input.
 
-        The ending of `path` picks the format: .html, .md, .json, .csv or .txt. `curves` adds their points to the JSON.
+        The ending of `path` picks the format: .html, .md, .json, .csv, .tex, .docx or .txt. `curves` adds their points
+        to the JSON.
 
         >>> import os, tempfile, fourfold as ff
         >>> with tempfile.TemporaryDirectory() as folder:
@@ -149,4 +189,4 @@ class Outputs:
         inputs = getattr(self, "report", self).source.paths  # type: ignore[union-attr]
         method = format_of(path)
         content = self.to_json(curves=curves) if method == "to_json" else getattr(self, method)()
-        write_whole(path, content + "\n", inputs=inputs)
+        write_whole(path, content if isinstance(content, bytes) else content + "\n", inputs=inputs)

@@ -1,0 +1,1 @@
+"""A result for a paper: tables with the counts behind each share, and a methods paragraph."""
