@@ -16,6 +16,7 @@ from fourfold.api.curves import (
     roc_hull,
 )
 from fourfold.api.opening import load
+from fourfold.api.planning import plan
 from fourfold.api.plots import plot_f_levels
 from fourfold.api.saved_reports import compare_reports
 from fourfold.decisions.calibration import Calibration
@@ -24,6 +25,7 @@ from fourfold.evaluation.compare import Comparison, Difference
 from fourfold.evaluation.diagnosis import Diagnosis, WeakSegment
 from fourfold.evaluation.gaps import Gap
 from fourfold.evaluation.report import Report
+from fourfold.evaluation.sample_size import SampleSize
 from fourfold.metrics.curves import Curve
 from fourfold.subgroups.features import Range
 
@@ -38,6 +40,7 @@ __all__ = [
     "Gap",
     "Range",
     "Report",
+    "SampleSize",
     "WeakSegment",
     "calibration",
     "check",
@@ -56,6 +59,7 @@ __all__ = [
     "lift_curve",
     "load",
     "metric_curve",
+    "plan",
     "plot_f_levels",
     "pr_curve",
     "roc_curve",

@@ -36,7 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with using_flags():
             options = parse(words[1:])
             command = options.pop("command")
-            status = _list_metrics(options) if command == "metrics" else _run(command, options, words)
+            without_job = {"metrics": _list_metrics, "plan": _plan_study}.get(command)
+            status = without_job(options) if without_job else _run(command, options, words)
         sys.stdout.flush()
         return status
     except UnclearColumns as error:
@@ -168,6 +169,21 @@ def _as_keywords(command: str, options: dict[str, Any]) -> dict[str, Any]:
         else:
             options[role.keyword] = columns
     return options
+
+
+def _plan_study(options: dict[str, Any]) -> int:
+    from fourfold.api.planning import plan
+    from fourfold.cli.terminal import show
+    from fourfold.render.blocks import Paragraph
+
+    as_json, metrics = options.pop("json"), options.pop("metric")
+    size = plan(metrics or None, **options)
+    if as_json:
+        print(json.dumps(size.to_dict(), indent=1))
+    else:
+        answer, basis = size.sentences
+        show([[Paragraph(answer, "strong"), Paragraph(basis, "faint")]])
+    return 0
 
 
 def _list_metrics(options: dict[str, Any]) -> int:

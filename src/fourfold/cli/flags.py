@@ -33,6 +33,10 @@ fourfold check preds.csv --by sex --max-gap recall=0.1 --min-ratio flag_rate=0.8
 fourfold diagnose preds.csv --features age site
 fourfold diagnose preds.csv --metric recall --cluster patient -o weak.html
 fourfold diagnose preds.csv --score new --baseline old --id case --worst-rows 20""",
+    "plan": """\
+fourfold plan recall --recall 0.9 --prevalence 0.05 --width 0.1
+fourfold plan --recall 0.9 --specificity 0.8 --prevalence 0.2 --min recall=0.85 specificity=0.75
+fourfold plan auc --pilot pilot.csv --truth outcome --score risk --width 0.05""",
     "show": "fourfold show report.json\nfourfold show report.json -o report.html",
     "metrics": "fourfold metrics\nfourfold metrics mcc",
 }
@@ -42,10 +46,11 @@ _SUMMARIES = {
     "compare": "say whether models beat the first one",
     "check": "gate a model in CI",
     "diagnose": "find the segments in which a model is weak",
+    "plan": "find how many rows a study needs",
     "show": "print or draw a result that was saved as JSON",
     "metrics": "list the metrics, or explain one",
 }
-_OPERANDS = {"counts": "--tp N --fp N --fn N --tn N", "show": "FILE", "metrics": "[NAME]"}
+_OPERANDS = {"counts": "--tp N --fp N --fn N --tn N", "plan": "[METRIC...]", "show": "FILE", "metrics": "[NAME]"}
 _CELLS = {"tp": "positives found", "fp": "false alarms", "fn": "misses", "tn": "negatives cleared"}
 _STATUS = "exit status: 0 done or passed, 1 check failed, 2 bad input or a fault, 3 inconclusive"
 
@@ -134,6 +139,9 @@ def _add_flags(command: argparse.ArgumentParser, name: str) -> None:
         command.add_argument("name", nargs="?", metavar="NAME", help="explain this metric")
         command.add_argument("--json", action="store_true", help="print JSON")
         return
+    if name == "plan":
+        _plan_flags(command)
+        return
     if name == "show":
         command.add_argument("data", metavar="FILE", help="a .json result; it has curves if saved with --curves")
         _output_flags(command.add_argument)
@@ -187,6 +195,32 @@ def _column_flags(command: argparse.ArgumentParser, name: str) -> None:
     if name != "diagnose":
         add("--bins", **_many("COL=HOW"), help="cut a --by column: age=4 (quantiles), age=18,40,65 or day=week")
         add("--reference", metavar="VALUE", help="the segment that the others are set against (the largest)")
+
+
+def _plan_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("goal").add_argument
+    add("metric", nargs="*", metavar="METRIC", help="any metric of the four counts, or auc")
+    add("--width", type=number, metavar="X", help="the greatest width of its interval, from limit to limit")
+    add("--min", **_many("[METRIC=]X"), help="or a gate to pass: the whole interval at least this")
+    add("--max", **_many("[METRIC=]X"), help="the whole interval at most this")
+    add("--power", type=number, metavar="X", help="the chance of meeting the goal (0.8)")
+    add = command.add_argument_group("guesses").add_argument
+    for name in ("prevalence", "recall", "specificity", "auc"):
+        add(f"--{name}", type=number, metavar="X", help=f"the true {name}")
+    add = command.add_argument_group("or a pilot study").add_argument
+    add("--pilot", metavar="FILE", help="its predictions")
+    for role in ROLES:
+        if role.keyword in ("y_true", "y_pred", "y_score"):
+            add(role.flag, dest=role.keyword, metavar="COL", help=role.summary)
+    add("--positive", dest="pos_label", metavar="LABEL", help="the positive class, unless it is 1 or true")
+    add("--threshold", type=number, metavar="X", help="positive means score >= X (0.5 for probabilities)")
+    add = command.add_argument_group("results").add_argument
+    for role in (role for role in ROLES if role.or_number):
+        add(role.flag, dest=role.keyword, type=number, metavar="X", help=role.summary)
+    add("--confidence", dest="confidence_level", type=number, metavar="X", help="the intervals' level (0.95)")
+    add("--interval", metavar="NAME", help="auto, wilson, exact or delong")
+    add("--seed", dest="random_state", type=int, metavar="N", help="the seed of the simulation (0)")
+    add("--json", action="store_true", help="print JSON")
 
 
 def _condition_flags(command: argparse.ArgumentParser) -> None:
@@ -246,7 +280,13 @@ def _result_flags(command: argparse.ArgumentParser, *, saves: bool) -> None:
 def _output_flags(add: Callable[..., object]) -> None:
     add("--json", action="store_true", help="print JSON")
     add("--curves", action="store_true", help="add the curves' points to the JSON")
-    add("-o", "--output", action="append", metavar="FILE", help="also write a .html, .md, .json, .csv or .txt file")
+    add(
+        "-o",
+        "--output",
+        action="append",
+        metavar="FILE",
+        help="also write .html, .md, .json, .csv, .tex, .docx or .txt",
+    )
     add("--plots", metavar="DIR", help="also write the figures there (needs Matplotlib)")
 
 
