@@ -16,12 +16,14 @@ from fourfold.sources import names
 from fourfold.sources.labels import spelling
 from fourfold.sources.spill import Spill
 from fourfold.sources.stack import Advance, Piece, RawColumn, StackedFiles
+from fourfold.summaries.sort import sort_with_rows
 
 _DEFAULT_MEMORY = 1 << 30
 # Generous: the part being joined has to leave most of the memory to the evaluation.
-_BYTES_A_ROW, _BYTES_A_CELL = 4000, 100
-_MOST_FILES_A_SPLIT = 64
-_CELLS_A_SPLIT = 1 << 19
+_BYTES_A_ROW, _BYTES_A_CELL = 1200, 50
+_MOST_FILES_A_SPLIT = 256
+# So many cells are partitioned at a time: one for each so many bytes of the limit, within these bounds.
+_LIMIT_A_CELL, _FEWEST_CELLS, _MOST_CELLS = 400, 1 << 19, 1 << 22
 _EXAMPLES = 3
 
 
@@ -34,7 +36,7 @@ class _BadRows:
 
     def add(self, rows: pl.DataFrame) -> None:
         self.count += rows.height
-        first = rows.bottom_k(_EXAMPLES, by="origin").select("origin", "id").rows()
+        first = rows.bottom_k(_EXAMPLES, by="origin").select("origin", pl.col("id").cast(pl.String)).rows()
         self.examples = sorted(self.examples + first)[:_EXAMPLES]
 
 
@@ -59,7 +61,9 @@ class _Side:
         is_empty = True
         for piece in self.rows.pieces(list(dict.fromkeys([key, *wanted])), advance):
             ids, origins = piece[key]
-            ids = spelling(ids) if ids.dtype == pl.String else ids.cast(pl.String)
+            # Whole numbers stay so, since they join several times as fast as their text.
+            is_whole = ids.dtype.is_integer() and ids.dtype != pl.UInt64
+            ids = spelling(ids) if ids.dtype == pl.String else ids.cast(pl.Int64 if is_whole else pl.String)
             if ids.has_nulls():
                 place = self.rows.place(self.key, int(origins[ids.is_null().arg_true()[0]]))
                 raise InputError(f"{place}, column {quoted(self.key)}: the id is missing. Give each row one.")
@@ -198,7 +202,9 @@ class JoinOnId(_Join):
         # Independent of the columns wanted, so that every pass gives the rows in one order.
         row_bytes = _BYTES_A_ROW + _BYTES_A_CELL * len(self.columns)
         longest = max(left.rows.estimated_rows, right.rows.estimated_rows, 1)
-        self._part_count = math.ceil(longest * row_bytes / (memory_limit or _DEFAULT_MEMORY))
+        limit = memory_limit or _DEFAULT_MEMORY
+        self._part_count = math.ceil(longest * row_bytes / limit)
+        self._cells_a_split = min(max(limit // _LIMIT_A_CELL, _FEWEST_CELLS), _MOST_CELLS)
 
     def pieces(self, wanted: Sequence[Wanted], advance: Advance) -> Iterator[Piece]:
         def advance_a_third(rows: float) -> None:
@@ -213,17 +219,19 @@ class JoinOnId(_Join):
         repeated, unmatched = (_BadRows(), _BadRows()), (_BadRows(), _BadRows())
         zeros_differ = False
         matched = 0
-        for frames in zip(*parts, strict=True):
-            for frame, fault in zip(frames, repeated, strict=True):
-                if frame["id"].n_unique() < frame.height:
-                    fault.add(frame.filter(~pl.col("id").is_first_distinct()))
+        for frames in map(_with_ids_alike, *parts):
+            if (pairs := _pairs_by_sorting(*(frame["id"] for frame in frames))) is None:
+                for frame, fault in zip(frames, repeated, strict=True):
+                    if frame["id"].n_unique() < frame.height:
+                        fault.add(frame.filter(~pl.col("id").is_first_distinct()))
             if any(fault.count for fault in repeated):
                 continue
-            left, right = (frame.select("id").with_row_index() for frame in frames)
-            pairs = left.join(right, on="id", maintain_order="left")
+            if pairs is None:
+                left, right = (frame.select("id").with_row_index() for frame in frames)
+                pairs = left.join(right, on="id", maintain_order="left")
             matched += pairs.height
             advance_a_third(pairs.height)
-            if pairs.height < max(left.height, right.height):
+            if pairs.height < max(frame.height for frame in frames):
                 alone = [frame.join(pairs.select("id"), on="id", how="anti") for frame in frames]
                 for frame, fault in zip(alone, unmatched, strict=True):
                     fault.add(frame)
@@ -266,9 +274,8 @@ class JoinOnId(_Join):
             return
         paths = [self._spill.new_path() for _ in range(min(count, _MOST_FILES_A_SPLIT))]
         sizes: list[list[int]] = [[] for _ in paths]
-        for frame in _regrouped(frames):
-            # Ids that differ only in leading zeros go to one part, where that can be noticed.
-            part_of_row = _without_zeros(frame["id"]).hash(seed=count) % len(paths)
+        for frame in _regrouped(frames, self._cells_a_split):
+            part_of_row = (_hashed(frame["id"], seed=count) % len(paths)).cast(pl.UInt8)
             split = frame.with_columns(part=part_of_row).partition_by("part", as_dict=True, include_key=False)
             for part, path in enumerate(paths):
                 rows = split.get((part,), frame.clear())
@@ -286,13 +293,13 @@ def _read_once(path: str, sizes: Sequence[int]) -> Iterator[pl.DataFrame]:
     os.unlink(path)
 
 
-def _regrouped(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _regrouped(frames: Iterator[pl.DataFrame], least_cells: int) -> Iterator[pl.DataFrame]:
     """Concatenate small frames, so that partitioning them does not give tiny ones."""
     group: list[pl.DataFrame] = []
     cells = 0
     for frame in frames:
         group.append(frame)
-        if (cells := cells + frame.height * frame.width) >= _CELLS_A_SPLIT:
+        if (cells := cells + frame.height * frame.width) >= least_cells:
             yield _concatenated(group)
             group, cells = [], 0
     if group:
@@ -303,5 +310,35 @@ def _concatenated(frames: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(frames, how="vertical_relaxed", rechunk=True)
 
 
+def _with_ids_alike(left: pl.DataFrame, right: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Both frames with their ids as text, if either has them so."""
+    as_text = pl.col("id").cast(pl.String)
+    alike = left["id"].dtype == right["id"].dtype
+    return (left, right) if alike else (left.with_columns(as_text), right.with_columns(as_text))
+
+
+def _pairs_by_sorting(left: pl.Series, right: pl.Series) -> pl.DataFrame | None:
+    """The positions that pair up if both sides hold the same whole numbers once each, which sorting shows quickest."""
+    if left.dtype != pl.Int64 or not 0 < len(left) == len(right):
+        return None
+    ids = left.to_numpy(), right.to_numpy()
+    orders = list(map(sort_with_rows, ids))
+    if any(piece.starts is not None for piece in orders[0]):
+        return None
+    first, second = (np.concatenate([piece.rows for piece in own]) for own in orders)
+    partner = np.empty_like(first)
+    partner[first] = second
+    if not np.array_equal(ids[0], ids[1].take(partner)):
+        return None
+    return pl.DataFrame({"index": np.arange(len(partner)), "index_right": partner})
+
+
+def _hashed(ids: pl.Series, seed: int) -> pl.Series:
+    """A hash that is the same for a number, its text, and that with leading zeros, which can so be noticed."""
+    numbers = ids.cast(pl.Int64, strict=False)
+    hashes = numbers.hash(seed)
+    return hashes.zip_with(numbers.is_not_null(), _without_zeros(ids).hash(seed)) if numbers.has_nulls() else hashes
+
+
 def _without_zeros(ids: pl.Series) -> pl.Series:
-    return ids.str.strip_chars_start("0")
+    return ids.cast(pl.String).str.strip_chars_start("0")
