@@ -5,7 +5,8 @@ python benchmarks/diagnosis.py --runs 50 --seed 7
 """
 
 import argparse
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import expit, ndtri, softmax
@@ -28,7 +29,7 @@ class Setting:
     """A population. `weak` is the AUC in the planted segment, against 0.90 elsewhere."""
 
     name: str
-    planted: str = "category and range"
+    planted: Callable = PLANTED["category and range"]
     weak: float = 0.66
     rows: int = 12_000
     columns: int = 20
@@ -62,7 +63,7 @@ def draw(setting, random):
     rows, size = setting.rows, setting.cluster_size
     cluster = np.arange(rows) // size
     columns = draw_columns(random, rows // size, setting.columns)
-    planted = PLANTED[setting.planted](columns)[cluster]
+    planted = setting.planted(columns)[cluster]
     order = random.permutation(rows // size)[cluster] if setting.shuffled else cluster
     columns = {name: values[order] for name, values in columns.items()}
     usual = ndtri(0.9) * 2**0.5
@@ -121,7 +122,7 @@ NOTHING_THERE = [
     Setting("log loss, likewise, and the model knows it", weak=0.9, riskier="known", options={"metrics": "log_loss"}),
 ]
 SOMETHING_THERE = [
-    *(Setting(name, name) for name in PLANTED),
+    *(Setting(name, planted) for name, planted in PLANTED.items()),
     Setting("10% positive", prevalence=0.1),
     Setting("5% positive", prevalence=0.05),
     Setting("the model uses five of the columns", fitted=True),
@@ -133,6 +134,18 @@ SOMETHING_THERE = [
 ]
 
 
+def just_detectable(seed):
+    """Settings whose segment is as weak as a search without findings says that it could have missed."""
+    sound = Setting("", weak=0.9)
+    ((found, *_),) = runs_of(sound, 1, seed)
+    for share, gap in found.detectable:
+        cut = ndtri(1 - 2 * share)
+        name = f"{share:.0%} of the rows, at the detectable gap of {-gap:.3f}"
+        yield replace(
+            sound, name=name, weak=0.9 + gap, planted=lambda x, cut=cut: (x["age"] > 55) & (x["noise 0"] > cut)
+        )
+
+
 def runs_of(setting, runs, seed):
     random = np.random.default_rng([seed, *setting.name.encode()])
     for _ in range(runs):
@@ -142,23 +155,24 @@ def runs_of(setting, runs, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--runs", type=int, default=100, help="samples with a segment; three times as many without")
+    parser.add_argument("--runs", type=int, default=80, help="samples with a segment; three times as many without")
     parser.add_argument("--seed", type=int, default=2024)
     options = parser.parse_args()
     print("| Nothing is weak | Finds something |\n|---|--:|")
     for setting in NOTHING_THERE:
         rate = np.mean([bool(found.segments) for found, *_ in runs_of(setting, 3 * options.runs, options.seed)])
         print(f"| {setting.name} | {rate:.1%} |", flush=True)
-    print("\n| A segment is weak | It comes first | Something else is found too |\n|---|--:|--:|")
-    for setting in SOMETHING_THERE:
-        first, more = np.mean(
-            [
-                (bool(found.segments) and is_planted(found.segments[0], *drawn), len(found.segments) > 1)
-                for found, *drawn in runs_of(setting, options.runs, options.seed)
-            ],
-            axis=0,
-        )
-        print(f"| {setting.name} | {first:.0%} | {more:.0%} |", flush=True)
+    print("\n| A segment is weak | It comes first | Finds something | Finds several |\n|---|--:|--:|--:|")
+    for setting in (*SOMETHING_THERE, *just_detectable(options.seed)):
+        outcomes = [
+            (
+                any(is_planted(each, *drawn) for each in found.segments[:1]),
+                bool(found.segments),
+                len(found.segments) > 1,
+            )
+            for found, *drawn in runs_of(setting, options.runs, options.seed)
+        ]
+        print(f"| {setting.name} |", *(f"{rate:.0%} |" for rate in np.mean(outcomes, axis=0)), flush=True)
 
 
 if __name__ == "__main__":

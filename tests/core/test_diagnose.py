@@ -93,6 +93,13 @@ def test_prevalence_alone_is_not_blamed(metric):
     assert diagnose(frame, metrics=metric).segments == []
 
 
+@pytest.mark.parametrize("metric", ["oe_ratio", "calibration_in_the_large", "ece"])
+@pytest.mark.parametrize("shift", [-2, 2])
+def test_probabilities_that_are_too_high_or_too_low_in_a_segment(metric, shift):
+    truth = np.random.default_rng(7).random(ROWS) < expit(NOISE + shift * PLANTED)
+    assert is_planted(diagnose(FRAME.assign(y=truth, p=expit(NOISE)), metrics=metric))
+
+
 def test_shuffled_columns_seldom_give_a_finding():
     random = np.random.default_rng(2)
     frames = (COLUMNS.sample(800, random_state=random).assign(y=TRUTH[:800], p=FRAME.p[:800].values) for _ in range(40))

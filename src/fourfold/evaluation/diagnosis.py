@@ -24,13 +24,12 @@ from fourfold.inputs.encoding import encode
 from fourfold.inputs.repetition import recurring_ids
 from fourfold.inputs.table import Matrix, Values
 from fourfold.keywords import command, option
-from fourfold.metrics.calibration import CalibrationMetric
 from fourfold.render.outputs import Outputs
 from fourfold.results import Estimate, Message, Note
 from fourfold.subgroups.confirmation import Detectable, Finding, HeldOut
 from fourfold.subgroups.features import FEWEST_ROWS, Feature, Range, Requirement, Screen, Unfit, make_feature, screen_of
 from fourfold.subgroups.halves import split_in_half, true_classes
-from fourfold.subgroups.residuals import residuals_of
+from fourfold.subgroups.residuals import each_direction, residuals_of
 from fourfold.subgroups.search import MOST_PAIRED, Candidate, find_candidates, rows_meeting
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.pair import Pair
@@ -188,8 +187,9 @@ def diagnose_model(job: Job, settings: Settings, rows_to_list: int = 0) -> Diagn
         features, left_out = _features(columns, screen_of(rows, classes, searched.sample()))
     if features:
         residuals = residuals_of(metric, list(map(searched.of, models)), classes[searched.positions])
-        candidates = find_candidates(features, searched.positions, residuals)
-        del residuals
+        for direction in each_direction(metric, residuals):
+            candidates += find_candidates(features, searched.positions, direction)
+        del residuals, direction
         held_out = HeldOut(metric, list(map(held.of, models)), classes[held.positions], confidence)
         findings = held_out.confirm([rows_meeting(each)[held.positions] for each in candidates])
         segments = [_weak_segment(plan, candidates[each.number], each) for each in findings]
@@ -233,10 +233,6 @@ def _plan(job: Job, model: str, settings: Settings) -> Plan:
     plan = comparable_plan(job, model, settings)
     if plan.lead.describes_data:
         raise InputError(f"{plan.lead.name} describes the rows, not the model. Name another as {option('metrics')}.")
-    if isinstance(plan.lead, CalibrationMetric):
-        raise InputError(
-            f"The search cannot go by {plan.lead.name}. Name brier or log_loss first in {option('metrics')}."
-        )
     if settings.metrics is not None:
         return plan
     return replace(plan, metrics=[plan.lead], settings=replace(plan.settings, metrics=(plan.lead,)))

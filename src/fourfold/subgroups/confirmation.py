@@ -13,7 +13,7 @@ from fourfold.inference.paired import paired
 from fourfold.inputs.rows import Rows, Weights, amounts_of
 from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
-from fourfold.subgroups.residuals import residuals_of
+from fourfold.subgroups.residuals import judges_calibration, residuals_of
 from fourfold.summaries.aggregate import add_up, factorize
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.pair import Pair
@@ -82,7 +82,7 @@ class HeldOut:
     def _strata(self) -> Array:
         """The groups whose shares the rest must have as the segment does. A prevalence-free metric needs none."""
         free = self.metric.prevalence_free and self.models[0].task == "binary"
-        return np.zeros(len(self.classes), np.uint8) if free else self.classes
+        return np.zeros(len(self.classes), np.uint8) if free or judges_calibration(self.metric) else self.classes
 
     def _test(self, inside: Array, strata: Array, level: float) -> tuple[Estimate, float]:
         """The segment's gap, and the p-value for its being worse than the rest.
@@ -92,23 +92,26 @@ class HeldOut:
         if inside.all() or not inside.any():
             return Estimate(nan), 1.0
         metric, confidence = self.metric, self.confidence._replace(level=level)
-        parts = self._on(inside), self._rest(inside, strata)
+        parts, sign = (self._on(inside), self._rest(inside, strata)), 1 if metric.higher_is_better else -1
         if len(self.models) == 1:
-            estimates = [estimate([metric], part, confidence, by_class=False)[0].metrics[metric.name] for part in parts]
-            return self._difference(estimates, inside, level, metric.low, metric.high)
-        changes = [paired(metric, Pair(*part), confidence) for part in parts]
-        estimates, span = [each.estimate(level) for each in changes], metric.high - metric.low
-        _, against_the_rest = self._difference(estimates, inside, level, -span, span)
-        return estimates[0], max(self._if_worse(changes[0].value, changes[0].p_value), against_the_rest)
+            here, rest = (
+                estimate([metric], part, confidence, by_class=False)[0].metrics[metric.name] for part in parts
+            )
+            gap, p_value = self._difference([here, rest], inside, level, metric.low, metric.high)
+            is_worse = sign * metric.compared(here.value) < sign * metric.compared(rest.value)
+        else:
+            changes, span = [paired(metric, Pair(*part), confidence) for part in parts], metric.high - metric.low
+            gap, rest = (each.estimate(level) for each in changes)
+            beyond, p_value = self._difference([gap, rest], inside, level, -span, span)
+            is_worse, p_value = sign * gap.value < 0 > sign * beyond.value, np.maximum(p_value, changes[0].p_value)
+        return gap, float(p_value) if is_worse and not isnan(p_value) else 1.0
 
-    def _difference(
-        self, both: Sequence[Estimate], inside: Array, level: float, *ends: float
-    ) -> tuple[Estimate, float]:
-        """The segment's estimate less the rest's. `ends` are those of their range."""
+    def _difference(self, both: list[Estimate], inside: Array, level: float, *ends: float) -> tuple[Estimate, float]:
+        """The segment's estimate less the rest's, and its p-value. `ends` are those of their range."""
         intervals = intervals_of(both, [inf, inf], level, *ends)._replace(factor=self._variance_factor(inside))
-        family, here, elsewhere = Family(1, level), intervals.take([0]), intervals.take([1])
-        value, low, high = (each.item() for each in family.reaches(here).minus(family.reaches(elsewhere)))
-        return Estimate(value, low, high, "mover"), self._if_worse(value, family.p_adjusted(here, elsewhere).item())
+        family, here, rest = Family(1, level), intervals.take([0]), intervals.take([1])
+        value, low, high = (each.item() for each in family.reaches(here).minus(family.reaches(rest)))
+        return Estimate(value, low, high, "mover"), family.p_adjusted(here, rest).item()
 
     def _variance_factor(self, inside: Array) -> float:
         """Clusters that move the segment and the rest apart, with correlation -r, raise the gap's variance by 1 + r."""
@@ -124,10 +127,6 @@ class HeldOut:
     @lazy
     def _residuals(self) -> Array:
         return residuals_of(self.metric, self.models, self.classes).values
-
-    def _if_worse(self, gap: float, p_value: float) -> float:
-        is_worse = gap < 0 if self.metric.higher_is_better else gap > 0
-        return p_value if is_worse and not isnan(p_value) else 1.0
 
     def _on(self, mask: Array, factors: Array | None = None) -> list[InMemorySummary]:
         """Each model on some of the rows, perhaps with their weights multiplied."""

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.inference.estimates import influence_by_unit
+from fourfold.metrics.calibration import CalibrationMetric, oe_ratio
 from fourfold.metrics.kinds import ConfusionMetric, RankingMetric
+from fourfold.metrics.losses import brier
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.ranked import roc_auc
 from fourfold.summaries.aggregate import add_up
@@ -30,9 +32,23 @@ class Residuals(NamedTuple):
     area: float | None
 
 
+def judges_calibration(metric: Metric) -> bool:
+    """Whether it asks if the probabilities are too high or too low. A segment's prevalence is then no excuse."""
+    return isinstance(metric, CalibrationMetric) and not metric.higher_is_better
+
+
+def each_direction(metric: Metric, residuals: Residuals) -> list[Residuals]:
+    """The residuals to search: one model's calibration can be off either way."""
+    is_two_sided = judges_calibration(metric) and residuals.gain is None
+    return [residuals, *[residuals._replace(values=-residuals.values)] * is_two_sided]
+
+
 def residuals_of(metric: Metric, models: Sequence[InMemorySummary], classes: Array) -> Residuals:
     """For one model, or for the second less the first. `classes` has each row's true class."""
     rows, binary = models[0].rows, models[0].task == "binary"
+    if judges_calibration(metric):
+        classes = np.zeros(len(rows), np.uint8)
+        metric = brier if len(models) > 1 else oe_ratio if metric.ideal is None else metric
     sign = 1 if metric.higher_is_better else -1
     *baseline, influence = (_influence(metric, each) for each in models)
     influence = influence - baseline[0] if baseline else influence
