@@ -8,7 +8,7 @@ from math import inf, nan
 import numpy as np
 
 from fourfold.inference.influence import Moments, bessel, moments, of_mean
-from fourfold.inference.limits import Uncertainty
+from fourfold.inference.limits import FEW, Uncertainty
 from fourfold.inference.pseudo import wrong_labels
 from fourfold.inputs.rows import Rows
 from fourfold.metrics.calibration import CalibrationMetric
@@ -22,7 +22,7 @@ from fourfold.types import Array
 
 def linearized_uncertainty(metric: CalibrationMetric, summary: Summary) -> tuple[Uncertainty, Callable[[], PerRow]]:
     """The metric's uncertainty, and a way to get each row's influence. `summary` is the metric's view of the rows."""
-    value, influence, bias, removed = metric.linearized(summary)
+    value, influence, bias, removed, room = metric.linearized(summary)
     if influence is None:
         return Uncertainty(nan, nan), partial(summary.by_row, lambda part: np.zeros(part.size))
     design, sizes, pooled = summary.design, summary.sizes, _pooled(summary)
@@ -37,12 +37,14 @@ def linearized_uncertainty(metric: CalibrationMetric, summary: Summary) -> tuple
     # The pseudo-observation is one of the rows with a wrong label.
     rows = kish(sums.mass, sums.squares) / found.design_effect(summary)
     fall, rise = (_of_wrong_label(pooled, influence, sign) / rows for sign in (-1, 1))
+    # Where there is little room, each further row does less than the last. So take the mean effect of a few.
+    fall, slope = (np.nan_to_num(each / (1 + FEW * abs(each) / room)) for each in (fall, found.slope))
     if metric.absolute:  # the sign of a small gap is noise, so the row may move it either way
         fall = rise = np.hypot(fall, rise)
     # A correction has noise of its own, which is taken to be as large as itself.
     variance = found.variance + removed**2
     low, high = (-inf, inf) if metric.absolute else (metric.low, metric.high)
-    return Uncertainty(value, variance, found.slope, fall, rise, low, high, design.df(units, sizes), bias), by_rows
+    return Uncertainty(value, variance, slope, fall, rise, low, high, design.df(units, sizes), bias), by_rows
 
 
 def _pooled(summary: Summary) -> Summary:

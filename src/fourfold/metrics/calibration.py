@@ -33,6 +33,8 @@ class Linearization(NamedTuple):
     influence: RowFormula | None = None
     bias: float = 0.0
     removed: float = 0.0
+    #: The most by which any number of wrong labels can lower it.
+    room: float = inf
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,7 +100,8 @@ _LOGISTIC: dict[str, Any] = {"low": -inf, "high": inf, "undefined": messages.no_
 @_calibration("b in logit P(positive) = a + b logit(probability)", ideal=1.0, **_LOGISTIC)
 def calibration_slope(summary: Summary) -> Linearization:
     """Below 1, the probabilities are too extreme; above 1, too timid. Trap: At 1 they can all be too high."""
-    return _coefficient(summary, 1, with_slope=True)
+    found = _coefficient(summary, 1, with_slope=True)
+    return found._replace(room=abs(found.value))  # random labels give a slope of 0
 
 
 # That model's intercept means nothing without its slope, so it is not in the catalogue.

@@ -189,10 +189,11 @@ def decision_curve_chart(result: Plotted) -> Chart:
         exact = known if each.curves.complete else np.union1d(own[own <= risks[-1]], known)
         lines.append(_line(each, *decision_curve(each.sweep, exact)[:2]))
     treat_all = net_benefit_of(Counts(prevalence, 1 - prevalence, 0, 0), risks)
+    treat_all[treat_all < y.low] = np.nan
     lines += [Line(risks, treat_all, label="treat all", kind="guide"), Line((0, x.high), (0, 0), label="treat none")]
     return Chart(
         "Decision curve",
-        "The gain from treating those at or above each probability. Higher is better; the axis cuts off large losses.",
+        "The gain from treating at each probability. Higher is better; large losses are cut off.",
         x,
         y,
         lines,

@@ -49,7 +49,8 @@ def _floats(exhibit: Exhibit) -> Iterator[str]:
         lines = [
             r"\begin{table}[htbp]",
             f"\\caption{{{'Continued.' if start else _escaped(exhibit.caption)}}}",
-            r"\centering" + (r"\small" if len(table.header) <= 4 else r"\scriptsize\setlength{\tabcolsep}{3pt}"),
+            r"\smallskip\centering"
+            + (r"\small" if len(table.header) <= 4 else r"\scriptsize\setlength{\tabcolsep}{3pt}"),
             f"\\begin{{tabular}}{{{table.align}}}",
             r"\hline",
             _line(table.header),

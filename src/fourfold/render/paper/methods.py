@@ -51,7 +51,7 @@ _OVER_GROUPS = {
 }
 _INTERVALS = {
     "wilson": "Wilson's score method {wilson}",
-    "modified-wilson": "Wilson's score method {wilson} with a continuity correction",
+    "modified-wilson": "Wilson's score method {wilson}, with a continuity correction if hits or misses were under five",
     "clopper-pearson": "the exact method of Clopper and Pearson {clopper}",
     "delong": "the method of DeLong and others {delong}",
     "bootstrap": "the percentile bootstrap {carpenter}",
@@ -134,6 +134,10 @@ def _decisions(reports: Mapping[str, Report]) -> Iterator[str]:
         thresholds = _joined(f"{threshold!r}{f' for {model}' * bool(model)}" for model, threshold in rules.items())
         side = "most" if report.lower_is_positive else "least"
         yield f"A case was classed as positive at a score of at {side} {thresholds}."
+    if report.thresholds:
+        yield "Each label had a threshold of its own."
+        if any(note.code == "label_thresholds_chosen" for note in report.notes):
+            yield "Those were chosen on these same cases, and the estimates were not corrected for that choice."
     if goals := [each.decision.goal for each in reports.values() if each.decision.goal]:
         yield (
             f"Thresholds were chosen on these same cases for {_joined(goals)}. The estimates for new cases were "
@@ -152,6 +156,8 @@ def _by_method(used: Iterable[tuple[str, str]], texts: Mapping[str, str], report
     for name, method in used:
         if method not in ("none", "identical"):
             served[method.removeprefix("cross-fitted ")][name] = None
+    if "modified-wilson" in served:  # it is Wilson's own interval wherever the counts are not small
+        served["modified-wilson"] = served.pop("wilson", {}) | served["modified-wilson"]
     return "; ".join(
         f"for {_joined(in_sentence(report, names))}, "
         + (citations.cite(texts[method]) if method in texts else f"the method that fourfold's manual calls {method}")
