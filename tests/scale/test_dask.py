@@ -109,6 +109,25 @@ def test_workers_read_files_and_agree_on_their_labels(cluster, cli, tmp_path):
     assert (status, output) == (0, cli(*words)[1])
 
 
+def test_clusters_and_prices_on_a_client_that_is_given(cluster, table, assert_same):
+    options = {"y_true": "y", "y_score": "old", "cluster": "many", "cost_fn": "w", "by": "shop", "metrics": "cost"}
+    frame = dd.from_pandas(table, npartitions=3)
+    with distributed.Client(cluster, set_as_default=False) as client:
+        found = ff.evaluate(data=frame, scheduler=client, **options)
+        assert client.status == "running"
+    assert_same(found.to_dict(), ff.evaluate(data=table, **options).to_dict())
+    with pytest.raises(ff.InputError, match="scheduler is a closed"):
+        ff.evaluate(data=frame, scheduler=client, **options)
+
+
+def test_images_in_chunks_stay_clusters_of_their_own(table, shrink, assert_same):
+    masks, scores = (table[each].to_numpy().reshape(60, 10, 10) for each in ("y", "old"))
+    options = {"task": "binary", "metrics": "auc"}
+    expected = ff.evaluate(masks, y_score=scores, **options).to_dict()
+    shrink(1500)
+    assert_same(ff.evaluate(da.from_array(masks, 25), y_score=da.from_array(scores, 25), **options).to_dict(), expected)
+
+
 def test_errors_name_their_place(cluster, frame, tmp_path):
     wrong = frame.select("y", "old").with_columns(y=frame["y"].clone().scatter(4321, 7))
     wrong.write_parquet(tmp_path / "p.parquet")
@@ -133,7 +152,7 @@ def test_two_columns_are_judged_by_their_rows(client, assert_same):
 def test_refusals(client, table, parquet):
     frame, address = dd.from_pandas(table, npartitions=2), client.scheduler.address
     for options, says in [
-        ({"data": frame, "cluster": "many"}, "cluster needs all the rows in one memory"),
+        ({"data": frame, "interval": "bootstrap"}, "The bootstrap needs all the rows in one memory"),
         ({"data": frame, "memory_limit": "1GB"}, "memory_limit is for one machine"),
         ({"data": frame, "sample_weight": np.ones(len(table))}, "sample_weight is a ndarray, beside Dask inputs"),
         ({"data": frame, "count": frame.n.repartition(npartitions=1)}, "count has 1 partitions but data has 2"),

@@ -153,10 +153,8 @@ def test_errors_name_the_file_line_and_column(line, says, at, tmp_path, shrink):
 @pytest.mark.parametrize(
     ("run", "options", "says"),
     [
-        (ff.evaluate, {"y_true": "y", "y_score": "old", "cluster": "many"}, "cluster"),
-        (ff.evaluate, {"y_true": "y", "y_score": "old", "cost_fn": "w"}, "A cost_fn for each row"),
         (ff.evaluate, {"y_true": "y", "y_score": "old", "interval": "bootstrap", "resamples": 9}, "The bootstrap"),
-        (ff.evaluate, {"y_true": ["y", "shop"], "y_pred": ["y", "shop"]}, "A truth in several columns"),
+        (ff.evaluate, {"y_true": "y", "y_score": "old", "cluster": "many", "metrics": "ks"}, ".* of ks with cluster"),
         (ff.evaluate, {**CLASSES, "metrics": "roc_auc_micro"}, "roc_auc_micro"),
         (ff.evaluate, {**CLASSES, "metrics": "ks"}, "The interval of ks over many classes"),
         (ff.compare, {**PAIR, "metrics": "ks"}, "The interval of ks in a comparison"),
@@ -166,7 +164,7 @@ def test_errors_name_the_file_line_and_column(line, says, at, tmp_path, shrink):
 def test_refusals_come_before_any_row_is_read(run, options, says, parquet, shrink, monkeypatch):
     assert run(data=parquet, **options).to_dict()
     shrink()
-    monkeypatch.delattr("fourfold.sources.table.FileTable.chunks")
+    monkeypatch.delattr("fourfold.sources.selection.Selection.batches")
     with pytest.raises(ff.InputError, match=f"^{says} needs all the rows in one memory.*Raise memory_limit"):
         run(data=parquet, **options)
 

@@ -2,10 +2,12 @@
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from fourfold.accumulate.buffer import BatchBuffer
+from fourfold.accumulate.overflow import Overflow
 from fourfold.accumulate.reducing import check_keep, with_predictions
 from fourfold.accumulate.state_file import Snapshot
 from fourfold.accumulate.store import State
@@ -20,14 +22,16 @@ from fourfold.inputs.bins import parse_bins, refuse_quantiles
 from fourfold.inputs.options import FLAT
 from fourfold.inputs.table import Categorical, Column, Matrix
 from fourfold.keywords import option
+from fourfold.scale.census import Census
+from fourfold.scale.spilling import Resources
 from fourfold.types import ArrayLike, Label
 
 
 class AccumulatorState:
     """A thread-safe running total of rows. Each method either completes, or raises and changes nothing."""
 
-    def __init__(self, options: Options) -> None:
-        self._lock = threading.Lock()
+    def __init__(self, options: Options, resources: Resources = Resources()) -> None:  # noqa: B008
+        self._lock, self.resources = threading.Lock(), resources
         self.set_options(options)
         self.clear()
 
@@ -41,11 +45,14 @@ class AccumulatorState:
             self._store, self._source, self._excluded = State(), Source(), Excluded()
             self.layout = FLAT
             self._buffer: BatchBuffer | None = None
+            self._overflow: Overflow | None = None
             self._merged_from: frozenset[str] = frozenset()
 
     def offer(self, arrays: Mapping[str, ArrayLike]) -> bool:
         """Buffer a small batch of plain arrays, given by keyword. False if it needs the full checks of `add`."""
         with self._lock:
+            if self._buffer is not None and self.resources.memory_limit is not None:
+                self._make_room(Batch({}))
             if self._buffer is None or not self._buffer.offer(arrays):
                 return False
             if self._buffer.full:
@@ -70,16 +77,21 @@ class AccumulatorState:
             self._merged_from |= other.origins
 
     def snapshot(self) -> Snapshot:
-        """The content, which later changes leave alone."""
+        """The content in memory, which later changes leave alone."""
+        snapshot, overflow = self.content()
+        return snapshot if overflow is None else _read_back(snapshot, overflow)
+
+    def content(self) -> tuple[Snapshot, Overflow | None]:
+        """The same with the rows where they are: all in the snapshot, or all on disk."""
         with self._lock:
             self._flush()
             self._store.compact()
-            return Snapshot(
-                self._store.batch()._replace(excluded=self._excluded, layout=self.layout),
-                self.options,
-                self._source,
-                self._merged_from,
-            )
+            overflow = self._overflow if self._overflow and self._overflow.rows else None
+            batch = self._store.batch()
+            if overflow is not None:
+                overflow, batch = overflow.with_rows(batch), Batch({})
+            batch = batch._replace(excluded=self._excluded, layout=self.layout)
+            return Snapshot(batch, self.options, self._source, self._merged_from), overflow
 
     @property
     def rows(self) -> int:
@@ -99,6 +111,7 @@ class AccumulatorState:
         if batch.columns:
             if (now := batch.layout.classes) and (before := self.layout.classes) and now != before:
                 raise InputError(f"These scores are for {now} classes, and earlier ones for {before}. Give as many.")
+            self._make_room(batch.without_carried())
             self._store.add(self._numbered_on(batch.without_carried(), is_first), class_spec)
             self.layout = batch.layout if is_first else self.layout
         self.options = options
@@ -108,6 +121,19 @@ class AccumulatorState:
         # The next batches are screened by what the store now holds.
         is_flat = self._store.rows and not self.layout.nested
         self._buffer = BatchBuffer(self._store.schema, class_spec, options.for_inputs()) if is_flat else None
+
+    def _make_room(self, batch: Batch) -> None:
+        """Under a memory limit, move the rows held to disk if this batch would make them more than one part."""
+        if self.resources.memory_limit is None:
+            return
+        if self._overflow is None or not self._store.rows:
+            self._overflow = Overflow.for_rows_like(batch, self.resources)
+        most = self._overflow.disk.part_rows
+        if self._store.held + batch.rows > most:
+            self._store.compact()
+            if self._store.held > most / 2:
+                self._overflow = self._overflow.with_rows(self._store.batch())
+                self._store.release()
 
     def _numbered_on(self, batch: Batch, is_first: bool) -> Batch:
         """Number a batch's images or sequences on from those so far, so that each stays a cluster of its own."""
@@ -132,15 +158,29 @@ class AccumulatorState:
             self._excluded += batch.excluded
 
 
-def job_of_snapshot(snapshot: Snapshot, settings: Settings) -> Job:
-    """The snapshot's rows as a job in memory."""
-    columns = dict(snapshot.batch.columns)
-    if snapshot.options.labels is not None:
-        columns |= _named_by_class(columns, snapshot.options.labels)
-    class_spec, width = settings.class_spec, snapshot.batch.layout.classes or 0
-    if width > 2 and class_spec.labels is None:  # a class had a column, though no row may have it
-        class_spec = class_spec._replace(labels=range(width))
-    return job_in_memory(snapshot.batch._replace(columns=columns), class_spec, snapshot.source)
+def job_of_snapshot(snapshot: Snapshot, settings: Settings, overflow: Overflow | None = None) -> Job:
+    """The snapshot's rows as a job, or those of its overflow. They are evaluated in memory if they fit."""
+
+    def named(batch: Batch) -> Batch:
+        labels = snapshot.options.labels
+        return batch._replace(
+            columns=batch.columns | dict(() if labels is None else _named_by_class(batch.columns, labels))
+        )
+
+    class_spec, layout = settings.class_spec, snapshot.batch.layout
+    if (
+        layout.classes and layout.classes > 2 and class_spec.labels is None
+    ):  # a class had a column, though no row may have it
+        class_spec = class_spec._replace(labels=range(layout.classes))
+    if overflow is None or overflow.fits_in_memory():
+        batch = snapshot.batch if overflow is None else _read_back(snapshot, overflow).batch
+        return job_in_memory(named(batch), class_spec, snapshot.source)
+    census = Census(excluded=snapshot.batch.excluded, numbered=layout.numbered)
+    return overflow.job(replace(settings, class_spec=class_spec), snapshot.source, census, named)
+
+
+def _read_back(snapshot: Snapshot, overflow: Overflow) -> Snapshot:
+    return snapshot._replace(batch=snapshot.batch._replace(columns=overflow.batch().columns))
 
 
 def _class_spec(options: Options) -> ClassSpec:

@@ -30,7 +30,8 @@ class State:
 
     def __init__(self) -> None:
         self.schema = Schema()
-        self.rows = self.nbytes = 0
+        # `held` counts only the rows in memory, and a pooled one once.
+        self.rows = self.held = self.nbytes = 0
         self._sealed: list[Block] = []
         self._loose: list[Block] = []
         self._bytes_when_pooled = 0
@@ -46,6 +47,7 @@ class State:
         if COUNT in block:
             block[COUNT] = narrowed(block[COUNT])
         self._loose.append(block)
+        self.held += batch.rows
         self.rows, self.nbytes = rows, self.nbytes + _size(block)
         # Waiting until the size has doubled keeps the total work in proportion to the rows.
         if self.nbytes >= max(2 * self._bytes_when_pooled, _LEAST_POOLED_BYTES):
@@ -58,6 +60,11 @@ class State:
         blocks = self._sealed + self._loose
         return self.schema.batch(_joined(blocks)) if blocks else Batch({})
 
+    def release(self) -> None:
+        """Let go of the blocks, which are now kept elsewhere. The schema and the count of rows stay."""
+        self._sealed, self._loose = [], []
+        self.held = self.nbytes = self._bytes_when_pooled = 0
+
     def compact(self) -> None:
         """Pool identical rows if that saves memory."""
         blocks = self._sealed + self._loose
@@ -65,6 +72,7 @@ class State:
             pooled = _pooled(_joined(blocks))
             if _size(pooled) < self.nbytes:
                 self._sealed, self._loose, self.nbytes = [pooled], [], _size(pooled)
+                self.held = len(pooled[COUNT])
         self._join_loose()
         self._bytes_when_pooled = self.nbytes
 

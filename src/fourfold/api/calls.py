@@ -22,6 +22,7 @@ from fourfold.inputs.counts import rows_of_table
 from fourfold.inputs.options import Task
 from fourfold.metrics.catalogue import MetricLike
 from fourfold.output import PathName
+from fourfold.scale.spilling import DaskClient
 from fourfold.types import ArrayLike, Label
 
 # A data frame of any library, a dict of columns, or paths.
@@ -86,7 +87,7 @@ def evaluate(
     unmatched: OnMissing | None = None,
     memory_limit: int | str | None = None,
     spill_dir: PathName | None = None,
-    scheduler: str | None = None,
+    scheduler: str | DaskClient | None = None,
 ) -> Report:
     """Report on one model, from its predicted labels, its scores or its probabilities.
 
@@ -162,7 +163,7 @@ def compare(
     unmatched: OnMissing | None = None,
     memory_limit: int | str | None = None,
     spill_dir: PathName | None = None,
-    scheduler: str | None = None,
+    scheduler: str | DaskClient | None = None,
 ) -> Comparison:
     """Say whether models on the same rows are better or worse than the first, the baseline.
 
@@ -246,7 +247,7 @@ def check(
     unmatched: OnMissing | None = None,
     memory_limit: int | str | None = None,
     spill_dir: PathName | None = None,
-    scheduler: str | None = None,
+    scheduler: str | DaskClient | None = None,
 ) -> Check:
     """Gate a model: a condition passes when its whole interval meets the bound, and fails when none of it does.
 
@@ -415,7 +416,7 @@ def choose_threshold(
     unmatched: OnMissing | None = None,
     memory_limit: int | str | None = None,
     spill_dir: PathName | None = None,
-    scheduler: str | None = None,
+    scheduler: str | DaskClient | None = None,
 ) -> float:
     """Give only the threshold that `evaluate` would choose. An infinite one means flagging nobody.
 
@@ -485,6 +486,8 @@ class Accumulator:
         recode: Renames | None = None,
         label_separator: str | None = None,
         missing: OnMissing | None = None,
+        memory_limit: int | str | None = None,
+        spill_dir: PathName | None = None,
     ) -> None:
         """Start with no rows, and with the options of the reports to come.
 
@@ -492,7 +495,8 @@ class Accumulator:
         >>> ff.Accumulator(threshold=0.3)
         <Accumulator: 0 rows, threshold=0.3>
         """
-        self._state = AccumulatorState(states.options_alone(parse_request(locals())))
+        request = parse_request(locals())
+        self._state = AccumulatorState(states.options_alone(request), request.resources)
 
     @_buffered
     @documented(
@@ -576,7 +580,7 @@ class Accumulator:
         """
         given = {name: value for name, value in locals().items() if value is not _KEEP}
         unset = [name for name, value in given.items() if value is None]
-        return jobs.report_on_snapshot(self._state.snapshot(), states.options_alone(parse_request(given)), unset)
+        return jobs.report_on_state(self._state, states.options_alone(parse_request(given)), unset)
 
     def merge(self, other: "Accumulator") -> Self:
         """Add the rows of `other`, which has the same options and inputs and stays as it is. Returns this one.

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from fourfold.accumulate.state import job_of_snapshot
+from fourfold.accumulate.state import AccumulatorState, job_of_snapshot
 from fourfold.accumulate.state_file import Snapshot
 from fourfold.api.loading import open_job
 from fourfold.api.request import Request, refuse_idle
@@ -25,7 +25,9 @@ from fourfold.evaluation.report import Report, assess
 from fourfold.evaluation.settings import parse_settings
 from fourfold.evaluation.worst_rows import check_row_count
 from fourfold.keywords import option
+from fourfold.scale.memory import check_room_for_report, threads_within
 from fourfold.sources.selection import OTHER_COLUMNS, baseline_and_model, many_models, one_model
+from fourfold.threads import at_most_threads
 from fourfold.types import ArrayLike
 
 
@@ -40,6 +42,17 @@ def run_report(request: Request) -> Report:
 def report_on_snapshot(snapshot: Snapshot, overrides: Options, unset: Sequence[str] = ()) -> Report:
     settings = parse_settings(snapshot.report_options.without(*unset).overridden_by(overrides))
     return assess(job_of_snapshot(snapshot, settings), "", settings)
+
+
+def report_on_state(state: AccumulatorState, overrides: Options, unset: Sequence[str]) -> Report:
+    if (limit := state.resources.memory_limit) is None:
+        return report_on_snapshot(state.snapshot(), overrides, unset)
+    with at_most_threads(threads_within(limit)):
+        snapshot, overflow = state.content()
+        settings = parse_settings(snapshot.report_options.without(*unset).overridden_by(overrides))
+        job = job_of_snapshot(snapshot, settings, overflow)
+        check_room_for_report(job, settings, limit)
+        return assess(job, "", settings)
 
 
 def run_comparison(request: Request) -> Comparison:

@@ -62,7 +62,7 @@ DESCRIPTIONS = _OF_ROLES | {
     "unmatched": "'drop' keeps only the rows that the join matched, and counts the rest. By default they are refused.",
     "memory_limit": "Bytes, or a size such as '1GB', for the whole process. Rows beyond it spill to disk.",
     "spill_dir": "The folder for temporary files.",
-    "scheduler": "The address of a Dask scheduler whose workers do the job.",
+    "scheduler": "A Dask client, or the address of a scheduler, whose workers do the job.",
 }
 # What the command line and other libraries call them.
 _OTHER_NAMES = {role.flag[2:].replace("-", "_"): role.keyword for role in ROLES} | {

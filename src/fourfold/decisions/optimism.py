@@ -5,20 +5,23 @@ compare. It reweights the cells of the threshold grid, so its cost does not grow
 """
 
 from collections.abc import Sequence
+from functools import partial
 from math import inf, nan
 from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.decisions.thresholds import Goal, best_index, priced_by_row
+from fourfold.decisions.thresholds import Goal, best_index, row_prices
 from fourfold.inference.cells import Cells
 from fourfold.inference.resampling import resample
-from fourfold.inputs.rows import Rows
-from fourfold.summaries.aggregate import add_up, rows_of_cells
+from fourfold.inputs.rows import Rows, Weights
+from fourfold.summaries import units
+from fourfold.summaries.aggregate import add_up, factorize, join_rows, rows_of_cells
 from fourfold.summaries.confusion import Counts
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.row_ranks import reached
 from fourfold.summaries.score_counts import reaching
-from fourfold.summaries.summary import Summary
+from fourfold.summaries.summary import RowFormula, Summary
 from fourfold.types import Array
 
 _FOLDS, _REPEATS, _DRAWS = 10, 10, 100
@@ -99,15 +102,12 @@ def _scales(summary: Summary, threshold: float) -> Array:
 
 
 def _grid_rows(goal: Goal, summary: Summary) -> _GridRows:
-    """One pooled row for each cell of the grid, or the rows themselves where clusters or prices tell them apart."""
-    grid, priced = summary.grids[0], priced_by_row(goal, summary)
+    """One pooled row for each cell of the grid, unless clusters or prices tell the rows apart."""
+    grid, prices = summary.grids[0], row_prices(goal, summary)
     levels = len(grid.thresholds)
-    if not summary.design.rows_are_units or priced is not None:
-        held = summary.in_memory()
-        rows = held.rows
-        cell = levels - reached(held.ordered(0), grid.thresholds[::-1]) + levels * ~rows.truth
-        prices = priced if priced is None or rows.weights is None else priced / rows.weights.total
-        return _GridRows(rows, cell, grid.thresholds, prices)
+    if not summary.design.rows_are_units or prices is not None:
+        of_part = partial(_rows_of_part, grid.thresholds, prices, summary.size)
+        return summary.reduce(of_part, partial(_joined, summary.size), units.first_units(summary))
     mass, squares = (
         np.concatenate([grid.positives, grid.negatives]),
         np.concatenate([grid.positive_squares, grid.negative_squares]),
@@ -116,6 +116,31 @@ def _grid_rows(goal: Goal, summary: Summary) -> _GridRows:
     return _GridRows(
         rows_of_cells(summary.classes, cell < levels, mass, squares), cell[mass > 0], grid.thresholds, None
     )
+
+
+def _rows_of_part(
+    thresholds: Array, prices: RowFormula | None, size: int, part: InMemorySummary, first_unit: int
+) -> _GridRows:
+    """One part's rows, in a job of this `size`."""
+    rows, levels = part.rows, len(thresholds)
+    cell = levels - reached(part.ordered(0), thresholds[::-1]) + levels * ~rows.truth
+    cluster = None if rows.cluster is None and size <= units.FEW_ROWS else units.unit_numbers(rows, first_unit, size)
+    bare = Rows(rows.classes, rows.truth, weights=rows.weights, cluster=cluster)
+    return _joined(size, [_GridRows(bare, cell, thresholds, prices and prices(rows))])
+
+
+def _joined(size: int, parts: Sequence[_GridRows]) -> _GridRows:
+    """The parts as one. In a large job, the rows of one group of units in one cell are pooled."""
+    rows, cell = join_rows([each.rows for each in parts]), np.concatenate([each.cell for each in parts])
+    thresholds, priced = parts[0].thresholds, [each.prices for each in parts if each.prices is not None]
+    prices = np.concatenate(priced) if priced else None
+    if size <= units.FEW_ROWS or rows.cluster is None:
+        return _GridRows(rows, cell, thresholds, prices)
+    cells, total = 2 * len(thresholds), np.ones(len(rows)) if rows.weights is None else rows.weights.total
+    keys, index = factorize(rows.cluster * cells + cell, units.GROUPS * cells)
+    (group, cell), mass = np.divmod(keys, cells), add_up(index, len(keys), total)
+    pooled = Rows(rows.classes, cell < len(thresholds), weights=Weights(weight=mass), cluster=group)
+    return _GridRows(pooled, cell, thresholds, None if prices is None else np.bincount(index, prices * total) / mass)
 
 
 def _folds(grid_rows: _GridRows, random: np.random.Generator) -> list[Array]:

@@ -15,13 +15,14 @@ from fourfold.errors import InputError
 from fourfold.inference.cells import POSITIVE_CELLS, Cells, cells_of, count_limits
 from fourfold.inference.effects import fewest_df
 from fourfold.inference.limits import normal_quantile, t_quantile
-from fourfold.inputs.rows import Weights
 from fourfold.metrics.curves import Sweep, sweep_of
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.ranked import SLACK
 from fourfold.summaries.confusion import Counts
 from fourfold.summaries.ranking import Ranking, Slab
-from fourfold.summaries.summary import Summary
+from fourfold.summaries.score_counts import ScoreCounts, Totals
+from fourfold.summaries.summary import RowFormula, Summary
+from fourfold.summaries.units import map_levels
 from fourfold.threads import BLOCK
 from fourfold.types import Array
 
@@ -100,13 +101,11 @@ def best_index(objective: Array, fp: Array) -> Array:
     return np.where(tied.any(-1), objective.shape[-1] - 1 - tied[..., ::-1].argmax(-1), -1)
 
 
-def priced_by_row(goal: Goal, summary: Summary) -> Array | None:
-    """Each row's mass times its own price, if that is what the goal minimises."""
+def row_prices(goal: Goal, summary: Summary) -> RowFormula | None:
+    """What gives each row's own price, if that is what the goal minimises."""
     if goal.objective.cost_of != "model" or not summary.priced_by_row:
         return None
-    rows = summary.in_memory().rows
-    prices, mass = error_prices(rows, **goal.objective.arguments), rows.weights
-    return prices if mass is None else prices * mass.total
+    return lambda rows: error_prices(rows, **goal.objective.arguments)
 
 
 def choose(goal: Goal, summary: Summary) -> float:
@@ -114,11 +113,8 @@ def choose(goal: Goal, summary: Summary) -> float:
     if not 0 < summary.support[0] < summary.sizes.total:
         raise InputError("A threshold cannot be chosen on rows of one class. Give rows of both, or set the threshold.")
     priced, candidates = None, None
-    if (amounts := priced_by_row(goal, summary)) is not None:
-        held = summary.in_memory()
-        row_ranks = held.row_ranks(0)
-        candidates = sweep_of(row_ranks.levels(held.rows.weights))
-        priced = sweep_of(row_ranks.levels(Weights(weight=amounts))).counts
+    if (prices := row_prices(goal, summary)) is not None:
+        candidates, priced = _priced_finalists(goal, summary, prices)
     elif goal.caution is not None:
         candidates = sweep_of(summary.grid_counts[0])
     else:
@@ -168,6 +164,28 @@ def _finalists(goal: Goal, ranking: Ranking) -> Sweep:
     best = [(inf, 0.0, 0.0), *(each for found in ranking.map(finalist) for each in found)]
     thresholds, tp, fp = zip(*best, (ranking.score_range()[0], positives, negatives), strict=True)
     return Sweep(np.array(thresholds, object), np.minimum(tp, positives), np.minimum(fp, negatives))
+
+
+def _priced_finalists(goal: Goal, summary: Summary, prices: RowFormula) -> tuple[Sweep, Counts]:
+    """The same where each row has its own price, and the prices in each cell at those thresholds."""
+    ranking = summary.rankings()[0]
+    positives, negatives = float(ranking.positives), float(ranking.negatives)
+
+    def finalist(levels: ScoreCounts, priced: ScoreCounts, totals: Totals) -> list[tuple[Any, ...]]:
+        tp, fp = levels.tp.astype(float), levels.fp.astype(float)
+        counts = Counts(tp, fp, _rest(positives, tp), _rest(negatives, fp))
+        costs = Counts(priced.tp, priced.fp, _rest(totals.positives, priced.tp), _rest(totals.negatives, priced.fp))
+        with np.errstate(all="ignore"):
+            at = best_index(goal.objective_values(counts, costs), fp)
+        found = [] if at < 0 else [(levels.score(at[None]).item(), tp[at], fp[at], *(each[at] for each in costs))]
+        return [(inf, 0.0, 0.0, 0.0, 0.0, *totals), *found]
+
+    by_range = map_levels(summary, lambda rows: prices(rows) * (rows.weights.total if rows.weights else 1.0), finalist)
+    everybody = ranking.score_range()[0], positives, negatives, *by_range[0][0][-2:], 0.0, 0.0
+    best = [by_range[0][0], *(each for found in by_range for each in found[1:]), everybody]
+    thresholds, tp, fp, *costs = zip(*best, strict=True)
+    sweep = Sweep(np.array(thresholds, object), np.minimum(tp, positives), np.minimum(fp, negatives))
+    return sweep, Counts(*map(np.array, costs))
 
 
 def _rest(total: float, running: Array) -> Array:

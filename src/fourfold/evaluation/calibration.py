@@ -49,13 +49,14 @@ def calibration_later(plan: Plan, known: Mapping[str, Estimate]) -> Callable[[],
     if not isinstance(viewed, InMemorySummary):
         return partial(replace, measure(viewed))
     rows = viewed.rows
-    return partial(
-        _of_rows, measure, deepcopy(Rows(rows.classes, rows.truth, None, rows.scores, rows.weights, rows.cluster))
-    )
+    copy = deepcopy(Rows(rows.classes, rows.truth, None, rows.scores, rows.weights, rows.cluster))
+    return partial(_of_rows, measure, copy, viewed.threshold)
 
 
-def _of_rows(measure: Callable[[Summary], Calibration], rows: Rows) -> Calibration:
-    return measure(InMemorySummary(rows))
+def _of_rows(measure: Callable[[Summary], Calibration], rows: Rows, threshold: float | None) -> Calibration:
+    summary = InMemorySummary(rows)
+    summary.threshold = threshold  # the grid keeps it, as that of rows in parts does
+    return measure(summary)
 
 
 def _of_grid(measure: Callable[[Summary], Calibration], grid: ThresholdGrid, unit: float) -> Calibration:

@@ -1,11 +1,14 @@
 """A job: the summaries of one or more models on the same rows, however those rows were read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TypeVar
 
+import numpy as np
+
 from fourfold.evaluation.findings import Source
+from fourfold.inference.shared_clusters import ClusterTable, UnitValues
 from fourfold.inputs.batch import Batch, Excluded, Slot
 from fourfold.inputs.binding import ClassSpec, bind_model, find_classes, model_names
 from fourfold.inputs.grouping import with_groups
@@ -53,6 +56,23 @@ class Job:
         results = function(*parts)
         return [results[index] for index in orders[0].argsort().tolist()]
 
+    def sum_over_clusters(
+        self, summary: Summary, segments: Sequence[int], values: UnitValues, function: Callable[[ClusterTable], Array]
+    ) -> Array:
+        """Add up `function` over tables of whole clusters, with their `values` in each of these ascending segments."""
+        return function(self.cluster_table(summary, segments, values))
+
+    def cluster_table(self, summary: Summary, segments: Sequence[int], values: UnitValues) -> ClusterTable:
+        """One such table, of rows in memory."""
+        rows, parts = summary.in_memory().rows, self.split(summary)
+        assert self.segment_of_row is not None
+        assert rows.cluster is not None
+        # Each segment lists its clusters in order, so its values line up with these pairs.
+        pairs = np.unique(self.segment_of_row.astype(np.int64) * rows.clusters + rows.cluster)
+        segment, cluster = np.divmod(pairs[np.isin(pairs // rows.clusters, segments)], rows.clusters)
+        columns = zip(*(values(parts[index]) for index in segments), strict=True)
+        return ClusterTable(segment, cluster, list(map(np.concatenate, columns)))
+
     def split(self, summary: Summary) -> list[Summary]:
         """A model's summary in each segment, with the predictions it has by now."""
         if summary not in self._splits:
@@ -68,9 +88,10 @@ class Job:
         return split_rows(self.segment_of_row, len(self.segments))
 
 
-def with_excluded(source: Source, excluded: Excluded) -> Source:
-    """The source with the numbers of rows that were left out."""
-    return replace(source, dropped=source.dropped + excluded.dropped, ignored=excluded.ignored)
+def as_read(source: Source, excluded: Excluded, numbered: bool) -> Source:
+    """The source with the numbers of rows that were left out, and with the first axis as the cluster if `numbered`."""
+    columns = source.columns | {"cluster": "the first axis"} if numbered else source.columns
+    return replace(source, columns=columns, dropped=source.dropped + excluded.dropped, ignored=excluded.ignored)
 
 
 def job_in_memory(batch: Batch, class_spec: ClassSpec, source: Source) -> Job:
@@ -81,7 +102,5 @@ def job_in_memory(batch: Batch, class_spec: ClassSpec, source: Source) -> Job:
     models: dict[str, Summary] = {name: InMemorySummary(own) for name, own in rows.items()}
     if not source.cautions and (cautions := repetition_notes(next(iter(rows.values())), batch)):
         source = replace(source, cautions=tuple(cautions))
-    source = with_excluded(source, batch.excluded)
-    if batch.layout.numbered:
-        source = replace(source, columns=source.columns | {"cluster": "the first axis"})
+    source = as_read(source, batch.excluded, batch.layout.numbered)
     return Job(models, source, *(find_segments(batch) or ([], None)), excluded=batch.excluded, carried=batch.carried)

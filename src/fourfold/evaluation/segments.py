@@ -116,10 +116,9 @@ def _allow_for_shared_clusters(plan: Plan, job: Job, tests: SegmentTests, refere
     summary = plan.summary
     if summary.design.rows_are_units or summary.design.grouping or plan.settings.confidence.interval == "none":
         return
-    assert job.segment_of_row is not None
     metrics = [metric for metric in plan.metrics if metric.name in tests.tested]
     anchor = tests.largest() if reference is None else reference
-    factors = variance_factors(metrics, summary, job.split(summary), job.segment_of_row, anchor)
+    factors = variance_factors(metrics, partial(job.sum_over_clusters, summary), len(job.segments), anchor)
     for segment, factor in zip(tests.segments, factors.round(9).tolist(), strict=True):
         segment.variance_factor = factor
 

@@ -12,6 +12,7 @@ from fourfold.inference.pseudo import row_weights, step_of, with_unseen_cluster
 from fourfold.metrics.kinds import CountMetric
 from fourfold.summaries.aggregate import tally
 from fourfold.summaries.clusters import class_products, cluster_products
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.pair import Pair
 from fourfold.summaries.sizes import Numbers, kish
 from fourfold.summaries.summary import Summary
@@ -162,10 +163,12 @@ def cells_of(summary: Summary) -> Cells:
     cells = Cells(mass, squares, row_weights(mass, squares) if summary.design.weighted else None)
     if summary.design.rows_are_units:
         return cells
-    held = summary.in_memory()
     if summary.task != "binary":
-        return cells._replace(clusters=_cluster_totals(summary, class_products(held.rows), slice(None)))
-    products = summary.remember(cells_of, lambda: cluster_products(held.cell, 4, held.rows))
+        products = summary.remember(cells_of, lambda: summary.reduce(lambda part: class_products(part.rows), sum))
+        return cells._replace(clusters=_cluster_totals(summary, products, slice(None)))
+    products = summary.remember(
+        cells_of, lambda: summary.reduce(lambda part: cluster_products(part.cell, 4, part.rows), sum)
+    )
     return cells._replace(clusters=_cluster_totals(summary, products, 0))
 
 
@@ -176,17 +179,25 @@ def _cluster_totals(summary: Summary, products: Array, classes: int | slice) -> 
 
 def paired_cells(pair: Pair) -> Cells:
     """Eight cells: the first model's four where the second flags the row, then where it does not."""
-    first, flagged = pair.first.in_memory(), pair.second.in_memory().rows.predicted
-    assert flagged is not None
-    cell = first.cell + 4 * ~flagged
-    mass, squares = (each.astype(float) for each in tally(cell, 8, first.rows.weights))
+    first = pair.first
+    mass, squares, *products = first.remember(
+        (paired_cells, pair.second), lambda: first.reduce(_of_pair, sum, pair.second)
+    )
     cells = Cells(mass, squares)
     if first.design.weighted:
         of_first, of_second = (row_weights(np.array(each.counts), np.array(each.squares)) for each in pair.models)
         cells = cells._replace(row_weight=np.maximum(np.tile(of_first, 2), of_second[[0, 1, 0, 1, 2, 3, 2, 3]]))
     if first.design.rows_are_units:
         return cells
-    return cells._replace(clusters=_cluster_totals(first, cluster_products(cell, 8, first.rows), 0))
+    return cells._replace(clusters=_cluster_totals(first, np.array(products), 0))
+
+
+def _of_pair(first: InMemorySummary, second: InMemorySummary) -> Array:
+    """The eight cells' mass, their squared weights, and under those the products of any clusters."""
+    assert second.rows.predicted is not None
+    cell = first.cell + 4 * ~second.rows.predicted
+    products = np.empty((0, 8)) if first.design.rows_are_units else cluster_products(cell, 8, first.rows)
+    return np.array([*tally(cell, 8, first.rows.weights), *products], float)
 
 
 def difference_of(metric: CountMetric) -> Formula:

@@ -8,6 +8,9 @@ from fourfold.inference.influence import bessel, by_rows, moments, of_mean
 from fourfold.inference.pseudo import RANK_SHARE
 from fourfold.inputs.rows import Rows
 from fourfold.metrics.ranked import roc_auc
+from fourfold.summaries.ranking import Ranking
+from fourfold.summaries.row_ranks import LevelFormula
+from fourfold.summaries.score_counts import ScoreCounts
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
 
@@ -37,13 +40,15 @@ def _auc_effects(summary: Summary) -> Array:
 
 def _rank_effects(summary: Summary, index: int) -> Array:
     """The design effects on the mean rank within the positives, and within the negatives."""
-    held = summary.in_memory()
-    places = held.row_ranks(index)
-    levels = places.levels(held.rows.weights)
-    mass = np.array([levels.positives, levels.negatives])
-    rank = np.nan_to_num((mass.cumsum(1) - mass / 2) / mass.sum(1, keepdims=True) - 0.5)
-    sides = (moments(summary, (rank * side).take(places.cell)) for side in np.eye(2)[:, :, None])
+    formulas = (LevelFormula(partial(_ranks_in_class, side), every_level=True) for side in np.eye(2)[:, :, None])
+    sides = (moments(summary, summary.at_levels(index, formula, balanced=False)) for formula in formulas)
     return np.array([each.design_effect(summary) for each in sides])
+
+
+def _ranks_in_class(side: Array, levels: ScoreCounts, ranking: Ranking) -> Array:
+    """The share of its own class that outranks a row, less a half; and 0 on the other `side`."""
+    shares = np.divide([levels.outranked(), levels.outranking()], [[ranking.positives], [ranking.negatives]])
+    return np.asarray(np.nan_to_num(shares - 0.5) * side)
 
 
 def design_effect(summary: Summary) -> float:

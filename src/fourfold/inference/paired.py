@@ -24,6 +24,7 @@ from fourfold.inference.linearized import influence_of_wrong_labels
 from fourfold.inference.pseudo import wrong_labels
 from fourfold.inference.resampling import replicate
 from fourfold.inference.testing import mcnemar
+from fourfold.inputs.rows import amounts_of
 from fourfold.metrics.calibration import CalibrationMetric
 from fourfold.metrics.grouped import group_values, mean_of
 from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
@@ -250,7 +251,7 @@ def _by_fits(
     if fits[0].too_biased(sampling):
         return found._replace(method="none", reason=messages.too_biased())
     if isinstance(metric, RankingMetric):
-        typical, worst = _sizes_of(summary, _rank_changes(metric, pair, measured[0], known))
+        typical, worst = _rank_changes(metric, pair, measured[0], known)
     elif isinstance(metric, RowMetric) and metric.needs == "probabilities":
         scale = own.design_effect(summary) * summary.sizes.total_squares / summary.sizes.total**2
         ceiling = max(worst_loss(metric, each) for each in pair.models)
@@ -267,8 +268,8 @@ def _by_fits(
     return found._replace(sampling=sampling._replace(fall=typical, rise=typical), unseen=gate * worst**2)
 
 
-def _rank_changes(metric: RankingMetric, pair: Pair, measured: Measured, known: PairedFits) -> PerRow:
-    """What a wrong label on each row would do to the difference: how far it moved, over the smaller class's size."""
+def _rank_changes(metric: RankingMetric, pair: Pair, measured: Measured, known: PairedFits) -> tuple[float, float]:
+    """The sizes of what a wrong label on a row would do to the difference: how far it moved, over the smaller class."""
     smaller = np.min([effective_rows(each) for each in pair.models], (0, 1))
     scales = (metric.high - metric.low) / (smaller + 1)
 
@@ -276,8 +277,11 @@ def _rank_changes(metric: RankingMetric, pair: Pair, measured: Measured, known: 
         summary = pair.models[index]
         return known.once((summary, *scales), lambda: influence.ranks(summary, measured, scales))
 
-    first, second = pair.each(ranks)
-    return pair.first.by_row(lambda _, one, other: other - one, first, second)
+    def compute() -> tuple[float, float]:
+        return _sizes_of(pair.first, pair.first.by_row(lambda _, one, other: other - one, *pair.each(ranks)))
+
+    # Of two classes, the ranks are the same for every metric that has a value.
+    return pair.first.remember((pair.second, *scales), compute) if measured.weights is None else compute()
 
 
 def _loss_changes(
@@ -306,9 +310,11 @@ def _sizes_of(summary: Summary, changes: PerRow) -> tuple[float, float]:
 
 
 def _mcnemar(pair: Pair, found: Paired, *, exact: bool) -> Paired:
-    first, second = (summary.in_memory().rows for summary in pair.models)
-    gains = (1 + subset_accuracy.values(second) - subset_accuracy.values(first)).astype(np.intp)
-    lost, _, won = add_up(gains, 3, None if first.weights is None else first.weights.total).tolist()
+    def tallied(first: InMemorySummary, second: InMemorySummary) -> Array:
+        gains = (1 + subset_accuracy.values(second.rows) - subset_accuracy.values(first.rows)).astype(np.intp)
+        return add_up(gains, 3, amounts_of(first.rows.weights))
+
+    lost, _, won = pair.first.reduce(tallied, sum, pair.second).tolist()
     return found._replace(method="mcnemar-exact" if exact else "mcnemar-mid-p", p_value=mcnemar(lost, won, exact=exact))
 
 

@@ -1,43 +1,65 @@
 """Allowing for clusters that span segments, whose estimates are then not independent."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.inference.estimates import Confidence, features_needed, influence_by_unit
 from fourfold.metrics.metric import Metric
-from fourfold.summaries.summary import Feature, Summary
+from fourfold.summaries.summary import Feature, PerRow, Summary
 from fourfold.types import Array
+
+# From one segment's summary to some values that each of its units has.
+UnitValues = Callable[[Summary], list[PerRow]]
+
+
+class ClusterTable(NamedTuple):
+    """An entry for each cluster in each segment that it has rows in."""
+
+    segment: Array
+    cluster: Array
+    values: Sequence[Array]
 
 
 def variance_factors(
-    metrics: Sequence[Metric], whole: Summary, parts: Sequence[Summary], segment_of_row: Array, anchor: int
+    metrics: Sequence[Metric], sum_over_clusters: Callable[..., Array], segments: int, anchor: int
 ) -> Array:
     """By how much to raise each segment's variance, so that its gap to the `anchor` may be tested as if independent.
 
     A cluster usually moves two segments the same way, and a test that ignores this is only cautious. If it moves them
     apart, with correlation -r, the gap's variance is up to 1 + r times as large. The least favourable metric decides.
     """
-    rows, factors = whole.in_memory().rows, np.ones(len(parts))
-    assert rows.cluster is not None
-    # Each part lists its clusters in order, so its influences line up with these pairs.
-    segment, cluster = np.divmod(
-        np.unique(segment_of_row.astype(np.int64) * rows.clusters + rows.cluster), rows.clusters
-    )
-    shared = np.isin(cluster, cluster[segment == anchor])
-    sharing = np.unique(segment[shared])
-    if len(sharing) < 2:
+    factors = np.ones(segments)
+    sharing = sum_over_clusters(range(segments), lambda _: [], partial(_shared, segments, anchor)).nonzero()[0]
+    resampled = {Feature.ROW_RESAMPLING, Feature.GRID_RESAMPLING}  # such a metric has no influence function
+    metrics = [each for each in metrics if resampled.isdisjoint(features_needed(each, Confidence(), binary=False))]
+    if len(sharing) < 2 or not metrics:
         return factors
-    involved = np.isin(segment, sharing)
-    segment, cluster = segment[involved], cluster[involved]
-    for metric in metrics:
-        if features_needed(metric, Confidence(), binary=False) & {Feature.ROW_RESAMPLING, Feature.GRID_RESAMPLING}:
-            continue  # it has no influence function
-        influence = np.concatenate([influence_by_unit(metric, parts[index]) for index in sharing.tolist()])
-        of_anchor = np.bincount(cluster, influence * (segment == anchor), rows.clusters)
-        covariance, variance = (
-            np.bincount(segment, influence * each, len(parts)) for each in (of_anchor[cluster], influence)
-        )
+    products = sum_over_clusters(
+        sharing.tolist(),
+        lambda summary: [influence_by_unit(metric, summary) for metric in metrics],
+        partial(_products, segments, anchor),
+    )
+    for covariance, variance in products:
         factors = np.fmax(factors, 1 - covariance / np.sqrt(variance * variance[anchor]))
     factors[anchor] = factors.max()
     return factors
+
+
+def _shared(segments: int, anchor: int, table: ClusterTable) -> Array:
+    """How many clusters each segment has in common with the anchor."""
+    shared = np.isin(table.cluster, table.cluster[table.segment == anchor])
+    return np.bincount(table.segment[shared], minlength=segments)
+
+
+def _products(segments: int, anchor: int, table: ClusterTable) -> Array:
+    """For each metric: each segment's covariance with the anchor, and its variance."""
+    segment, cluster, influences = table
+
+    def of_metric(influence: Array) -> list[Array]:
+        of_anchor = np.bincount(cluster, influence * (segment == anchor))
+        return [np.bincount(segment, influence * each, segments) for each in (of_anchor[cluster], influence)]
+
+    return np.array(list(map(of_metric, influences)))

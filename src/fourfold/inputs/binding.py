@@ -269,7 +269,7 @@ def _is_one_hot(batch: Batch, class_spec: ClassSpec) -> bool:
         return False
     if class_spec.task is not None:
         for column in batch.label_columns.values():
-            if (row := _first_not_one_hot(_beside_truth(column, truth).values.data)) is not None:
+            if (row := first_not_one_hot(_beside_truth(column, truth).values.data)) is not None:
                 remedy = f"Give one-hot rows or a single column of labels, or say {option('task', 'multilabel')}."
                 raise column.refuse(row, "does not mark exactly one class", remedy)
         return True
@@ -278,7 +278,7 @@ def _is_one_hot(batch: Batch, class_spec: ClassSpec) -> bool:
     outputs = batch.score_columns.items()
     # The first rows rule out nearly every multilabel job, without a pass over the rest.
     for rows in (slice(64), slice(None)):
-        if _first_not_one_hot(truth.values.data[rows]) is not None:
+        if first_not_one_hot(truth.values.data[rows]) is not None:
             return False
         if not all(slot.content == "logits" or _add_to_one(each.values.data[rows]) for slot, each in outputs):
             return False
@@ -291,7 +291,7 @@ def _is_one_hot(batch: Batch, class_spec: ClassSpec) -> bool:
                 f"Say which with {option('task', 'multiclass')} or {option('task', 'multilabel')}."
             )
     for column in batch.label_columns.values():
-        if column is not truth and (row := _first_not_one_hot(_beside_truth(column, truth).values.data)) is not None:
+        if column is not truth and (row := first_not_one_hot(_beside_truth(column, truth).values.data)) is not None:
             if class_spec.provisional:
                 return False
             remedy = (
@@ -306,7 +306,8 @@ def _add_to_one(scores: Array) -> bool:
     return first_off_one(scores) is None and all_within(scores, 0, 1)
 
 
-def _first_not_one_hot(indicators: Array) -> int | None:
+def first_not_one_hot(indicators: Array) -> int | None:
+    """The first row that does not mark exactly one column."""
     wrong = np.ravel(indicators.sum(axis=1)) != 1
     return int(wrong.argmax()) if wrong.any() else None
 

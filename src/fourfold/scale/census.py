@@ -3,19 +3,19 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
+from typing import cast
 
 import numpy as np
 
-from fourfold.errors import InputError
 from fourfold.inputs.batch import COUNT, TRUTH, Batch, Excluded, SegmentKey, Slot, join_batches
-from fourfold.inputs.binding import model_names
+from fourfold.inputs.binding import first_not_one_hot, model_names
 from fourfold.inputs.classes import MAX_CLASSES, count_labels, find_labels
 from fourfold.inputs.misreadings import BatchTallies, ScoreRanges
 from fourfold.inputs.segments import check_segment_count, find_segments
-from fourfold.inputs.table import Categorical, Column, LabelColumn, Matrix
-from fourfold.inputs.tags import holds_tags
+from fourfold.inputs.table import Categorical, Column, LabelColumn, Matrix, Tags
+from fourfold.inputs.tags import find_tags, holds_tags
 from fourfold.inputs.validation import first_off_one
-from fourfold.keywords import option
 from fourfold.summaries.aggregate import add_up
 from fourfold.types import Array, Label
 
@@ -44,7 +44,7 @@ class Census:
     """What a job's rows hold. It serves as their `Tallies`.
 
     `extremes` has the rows with the least and the greatest of each input of numbers, in the widest type met.
-    `ranges` and `offsets` are kept for each model.
+    `ranges` and `offsets` are kept for each model. `numbered` says that the clusters are the first axis of arrays.
     """
 
     part_rows: list[int] = field(default_factory=list)
@@ -53,6 +53,7 @@ class Census:
     extremes: dict[Slot, Column] = field(default_factory=dict)
     segments: Counter[SegmentKey] = field(default_factory=Counter)
     slots: tuple[Slot, ...] = ()
+    numbered: bool = False
     ranges: dict[str, ScoreRanges] = field(default_factory=dict)
     offsets: dict[str, Counter[int]] = field(default_factory=dict)
 
@@ -79,26 +80,28 @@ class Census:
 def take_in(batch: Batch) -> tuple[Batch, Census]:
     """Take the census of a checked batch. The batch comes back without its ties to the source, ready to be stored."""
     batch = batch.without_carried()
-    census = Census([batch.rows], batch.excluded, slots=tuple(batch.columns))
+    census = Census([batch.rows], batch.excluded, slots=tuple(batch.columns), numbered=batch.layout.numbered)
     for slot, column in batch.columns.items():
-        if slot.content == "labels":
-            if holds_tags(column):
-                raise InputError(
-                    f"A multilabel job needs all the rows in one memory. Raise {option('memory_limit')}, or give the "
-                    "rows without Dask."
-                )
+        if holds_tags(column):
+            census.labels[slot] = _tags_of(column)
+        elif slot.content == "labels" and isinstance(column.values, Categorical):
             if len(column.values.values) > MAX_CLASSES:
                 find_labels([batch.columns[TRUTH], column])  # refuses them
             census.labels[slot] = _labels_of(column, batch.values_of(COUNT))
-        elif slot.content != "keys":
-            census.extremes[slot] = _extremes_of(column)
-    for model in model_names(batch):
+        elif slot.role != "by":
+            census.extremes[slot] = _extremes_of(slot, column)
+    for model in model_names(batch) if TRUTH in census.labels and not holds_tags(batch.columns[TRUTH]) else ():
         census.ranges[model] = BatchTallies(batch).score_ranges(model)
         census.offsets[model] = BatchTallies(batch).offset_counts(model)
     if segments := find_segments(batch):
         sizes = add_up(segments.codes, len(segments.keys)).tolist()
         census.segments.update({tuple(key.values()): size for key, size in zip(segments.keys, sizes, strict=True)})
-    return Batch({slot: Column(each.name, each.values) for slot, each in batch.columns.items()}), census
+    return detached(batch), census
+
+
+def detached(batch: Batch) -> Batch:
+    """The rows without their ties to the source, which cannot be stored."""
+    return Batch({slot: Column(each.name, each.values) for slot, each in batch.columns.items()})
 
 
 def merge_censuses(parts: Sequence[Census]) -> Census:
@@ -108,6 +111,7 @@ def merge_censuses(parts: Sequence[Census]) -> Census:
         merged.part_rows += part.part_rows
         merged.excluded += part.excluded
         merged.slots = merged.slots or part.slots
+        merged.numbered |= part.numbered
         merged.segments.update(part.segments)
         for slot, own in part.labels.items():
             labels = merged.labels.setdefault(slot, _Labels(own.name))
@@ -122,10 +126,11 @@ def merge_censuses(parts: Sequence[Census]) -> Census:
                 ranges[label] = min(both), max(both)
     check_segment_count(len(merged.segments), merged.by)
     for labels in merged.labels.values():
-        if len(labels.rows) > MAX_CLASSES:
-            find_labels([labels.miniature()])  # refuses them
+        if len(labels.rows) > MAX_CLASSES:  # either call refuses them
+            column = labels.miniature()
+            find_tags([column], [], None) if holds_tags(column) else find_labels([column])
     joined = join_batches([Batch(part.extremes) for part in parts])
-    merged.extremes = {slot: _extremes_of(column) for slot, column in joined.columns.items()}
+    merged.extremes = {slot: _extremes_of(slot, column) for slot, column in joined.columns.items()}
     return merged
 
 
@@ -135,8 +140,7 @@ def _labels_of(column: LabelColumn, count: Array | None) -> _Labels:
         found = (codes == code for code in range(len(values)))
         rows, firsts = np.array([(np.count_nonzero(each), each.argmax()) for each in found]).T
     else:
-        rows, firsts = add_up(codes, len(values)), np.full(len(values), len(codes))
-        np.minimum.at(firsts, codes, np.arange(len(codes)))
+        rows, firsts = add_up(codes, len(values)), _first_rows(codes, len(values))
     order = firsts.argsort().tolist()
     rows_of = Counter({values[code]: int(rows[code]) for code in order})
     return _Labels(
@@ -147,15 +151,38 @@ def _labels_of(column: LabelColumn, count: Array | None) -> _Labels:
     )
 
 
-def _extremes_of(column: Column) -> Column:
+def _tags_of(column: LabelColumn) -> _Labels:
+    """Each tag as a set of its own, since the sets that occur can be as many as the rows."""
+    codes, sets = column.values
+    firsts: dict[Tags, int] = {}
+    for code, row in sorted(enumerate(_first_rows(codes, len(sets)).tolist()), key=itemgetter(1)):
+        for tag in cast(Tags, sets[code]):
+            firsts.setdefault(Tags([tag]), row)
+    places = {cast(Label, tags): column.place(row) for tags, row in (firsts or {Tags(): 0}).items()}
+    return _Labels(column.name, Counter(places.keys()), Counter(), places)
+
+
+def _first_rows(codes: Array, size: int) -> Array:
+    firsts = np.full(size, len(codes))
+    np.minimum.at(firsts, codes, np.arange(len(codes)))
+    return firsts
+
+
+def _extremes_of(slot: Slot, column: Column) -> Column:
     """A few rows that show the column's type and range."""
     values = column.values
+    if isinstance(values, Categorical):  # of keys, it only matters that there are some
+        return Column(column.name, Categorical(np.zeros(2, np.uint8), [0]))
     if not isinstance(values, Matrix):
         return Column(column.name, np.array([values.min(), values.max()]))
     numbers, width = values.data, values.width
-    rows = [numbers.argmin() // width, numbers.argmax() // width]
-    # Two columns must add up to 1 if the job turns out to have a positive class, so the first row that fails is kept.
-    if width == 2 and (off := first_off_one(numbers)) is not None:
+    rows = [0, 0] if slot.content == "labels" else [numbers.argmin() // width, numbers.argmax() // width]
+    # Whether every row is one-hot, or adds up to 1, can decide the task. So the first row that is not is kept.
+    if slot.content == "labels":
+        off = first_not_one_hot(numbers)
+    else:
+        off = first_off_one(np.exp(numbers.clip(None, 1)) if slot.content == "logits" else numbers)
+    if off is not None:
         places = [column.place(off)]  # as text: the census travels between machines
         return Column(column.name, Matrix(numbers[[off, *rows]], values.names), places.__getitem__)
     return Column(column.name, Matrix(numbers[rows], values.names))

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
+from math import inf
 from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from fourfold.errors import InputError, quoted
-from fourfold.keywords import on_command_line, using_flags
+from fourfold.keywords import on_command_line, option, using_flags
 from fourfold.scale.executor import Part, Parts, Result, chained
 from fourfold.scale.serialization import deserialize, serialize
 from fourfold.types import Array
@@ -40,12 +41,17 @@ def active_client() -> Client:
 
 
 @contextmanager
-def connected(address: str) -> Iterator[Client]:
-    """Connect to a scheduler until the block ends."""
+def connected(address: str | Client) -> Iterator[Client]:
+    """Connect to a scheduler until the block ends. The user's own client is used as it is, and left open."""
     try:
         import distributed
     except ImportError:
         raise InputError("A scheduler needs Dask. Install it with: pip install 'dask[dataframe,distributed]'") from None
+    if isinstance(address, distributed.Client):
+        if address.status != "running" or address.asynchronous:
+            raise InputError(f"{option('scheduler')} is a closed or asynchronous client. Give an ordinary, open one.")
+        yield address
+        return
     try:
         client = distributed.Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, TypeError, ValueError) as error:
@@ -68,7 +74,7 @@ class DaskExecutor:
     """An `Executor` behind a Dask client. A part is a future of serialized bytes, whose size Dask can see."""
 
     def __init__(self, client: Client) -> None:
-        self.client, self.part_rows = client, PART_ROWS
+        self.client, self.part_rows, self.most_rows = client, PART_ROWS, inf
         self.progress: Callable[[float], None] | None = None
 
     def size_parts_for(self, rows: int) -> None:
@@ -80,6 +86,8 @@ class DaskExecutor:
 
     def map(self, function: Callable[..., object], *parts: Parts) -> Parts:
         return self._map(partial(_call_and_serialize, function), *parts)
+
+    defer = map  # a part is a future, whose result Dask keeps
 
     def reduce(self, function: Callable[..., Result], merge: Callable[..., Any], *parts: Parts) -> Result:
         results = merged = self._map(partial(_call, function), *parts)

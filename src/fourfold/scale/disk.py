@@ -58,11 +58,15 @@ def _close(stream: IO[bytes]) -> None:
         stream.close()
 
 
+def _applied(function: Callable[..., Result], loaders: Iterable[Part]) -> Result:
+    return function(*(load() for load in loaders))
+
+
 class DiskExecutor:
     """An `Executor` on this machine. A part is a function that loads it, and at most `lanes` are loaded at once."""
 
-    def __init__(self, spill: Spill, part_rows: int, lanes: int) -> None:
-        self._spill, self.part_rows, self.lanes = spill, part_rows, lanes
+    def __init__(self, spill: Spill, part_rows: int, lanes: int, most_rows: float) -> None:
+        self._spill, self.part_rows, self.lanes, self.most_rows = spill, part_rows, lanes, most_rows
         self._free_lanes = threading.Semaphore(lanes)
         self.progress: Callable[[float], None] | None = None
         self._files: weakref.WeakValueDictionary[int, _SpillFile] = weakref.WeakValueDictionary()
@@ -80,6 +84,9 @@ class DiskExecutor:
     def map(self, function: Callable[..., object], *parts: Parts) -> Parts:
         number = next(self._passes)
         return chained(self._waves(lambda *values: self.store(function(*values), number), parts))
+
+    def defer(self, function: Callable[..., object], *parts: Parts) -> Parts:
+        return [partial(_applied, function, loaders) for loaders in zip(*parts, strict=True)]
 
     def reduce(self, function: Callable[..., Result], merge: Callable[..., Result], *parts: Parts) -> Result:
         merged: list[Result] = []
@@ -112,7 +119,7 @@ class DiskExecutor:
 
         def run(loaders: tuple[Part, ...]) -> Result:
             with self._free_lanes:
-                return function(*(load() for load in loaders))
+                return _applied(function, loaders)
 
         calls, size = list(zip(*parts, strict=True)), _PARTS_A_LANE * self.lanes
         for start in range(0, len(calls), size):

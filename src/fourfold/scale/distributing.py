@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from fourfold.errors import InputError
 from fourfold.evaluation.job import Job
 from fourfold.inputs.arrays import library_of
-from fourfold.inputs.batch import Batch, Slot, join_batches
-from fourfold.inputs.table import Column, row_number
+from fourfold.inputs.batch import CLUSTER, Batch, Slot, join_batches
+from fourfold.inputs.table import Categorical, Column, row_number
 from fourfold.keywords import option
 from fourfold.scale.census import Census, merge_censuses, take_in
 from fourfold.scale.dask import DaskExecutor, active_client, connected, to_bytes, with_caller_wording
@@ -120,11 +120,11 @@ def _check_partition(selection: Selection, keys: Sequence[Any], index: int, *val
         return f"partition {index}, {row_number(row)}"
 
     batch = selection.check({slot: each._replace(place=place) for slot, each in columns.items()})
-    if batch.layout.nested:
-        raise InputError(
-            "Nested labels are clustered by their first axis, which needs all the rows in one memory, and these are "
-            "in Dask partitions. Call .compute() on them first, or add each partition to an Accumulator."
-        )
+    if batch.layout.numbered:
+        # The first axis is the cluster, and each partition has numbered its own from 0.
+        codes, items = batch.columns[CLUSTER].values
+        numbers = Categorical(codes, [(index << 32) + item for item in items])
+        batch.columns[CLUSTER] = batch.columns[CLUSTER].holding(numbers)
     return batch
 
 

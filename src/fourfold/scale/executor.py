@@ -7,15 +7,19 @@ Result = TypeVar("Result")
 # A handle on a value that the workers keep for as long as the handle lives.
 Part: TypeAlias = Any
 Parts: TypeAlias = Sequence[Part]
+# Ranges are cut where a sample says. With so many sampled rows to each, none is likely to be a third too large.
+SAMPLES_A_RANGE = 256
 
 
 class Executor(Protocol):
     """Runs functions on parts. Each is called once for each position in the equally long `parts`, with their values.
 
+    A part should have `part_rows` rows, and may have `most_rows` if they cannot be parted.
     `progress` is called with the share of the current pass that is done.
     """
 
     part_rows: int
+    most_rows: float
     progress: Callable[[float], None] | None
 
     def scatter(self, values: Iterable[object]) -> Parts:
@@ -23,6 +27,9 @@ class Executor(Protocol):
 
     def map(self, function: Callable[..., object], *parts: Parts) -> Parts:
         """Apply `function`, and leave its results with the workers as new parts."""
+
+    def defer(self, function: Callable[..., object], *parts: Parts) -> Parts:
+        """Like `map`, for results that are quicker to compute again than to store."""
 
     def reduce(self, function: Callable[..., Result], merge: Callable[..., Any], *parts: Parts) -> Result:
         """Apply `function`, and return its results merged in order."""

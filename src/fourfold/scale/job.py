@@ -3,22 +3,24 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourfold.evaluation.findings import Source
-from fourfold.evaluation.job import Job, with_excluded
-from fourfold.inputs.batch import WEIGHT, Batch, SegmentKey, Slot
+from fourfold.evaluation.job import Job, as_read
+from fourfold.inference.shared_clusters import ClusterTable, UnitValues
+from fourfold.inputs.batch import CLUSTER, WEIGHT, Batch, SegmentKey, Slot
 from fourfold.inputs.binding import ClassSpec, bind_model, find_classes, model_names
 from fourfold.inputs.classes import Classes
 from fourfold.inputs.encoding import code_type, encode, look_up
-from fourfold.inputs.rows import Rows
+from fourfold.inputs.rows import Rows, Weights
 from fourfold.inputs.segments import find_segments
 from fourfold.inputs.table import Column
 from fourfold.scale.census import Census
-from fourfold.scale.executor import Executor, Parts, Result
+from fourfold.scale.executor import Executor, Parts, Result, chained
+from fourfold.scale.regrouping import regroup
 from fourfold.scale.summary import PartitionedSummary, View
 from fourfold.summaries.aggregate import join_rows, split_rows
 from fourfold.summaries.in_memory import InMemorySummary
@@ -36,6 +38,14 @@ class _Placement(NamedTuple):
     parts: range
 
 
+class _Segments(NamedTuple):
+    """Rows with each one's segment. Their clusters are numbered afresh, and `clusters` has their numbers in the job."""
+
+    rows: Rows
+    segment: Array
+    clusters: Array | None = None
+
+
 @dataclass(frozen=True)
 class PartitionedJob(Job):
     """A job that shuffles its rows by segment. Each small segment lands in one part, where the in-memory code runs."""
@@ -49,8 +59,8 @@ class PartitionedJob(Job):
         if not self.segments:
             return []
         executor, examples = summaries[0].executor, [summary.example for summary in summaries]
-        placements = list(_place_segments(self.segment_rows, executor.part_rows))
-        regrouped = [self._by_segment(summary, placements) for summary in summaries]
+        placements = self._placements(summaries[0])
+        regrouped = [self._by_segment(summary) for summary in summaries]
         small, results = [each for each in placements if len(each.parts) == 1], {}
         if small:
             results = executor.reduce(
@@ -59,26 +69,54 @@ class PartitionedJob(Job):
                 executor.scatter(each.segments for each in small),
                 *([parts[each.parts[0]] for each in small] for parts in regrouped),
             )
-        for (index, *_), own in (each for each in placements if len(each.parts) > 1):
-            large = (
-                PartitionedSummary(
-                    executor, parts[own.start : own.stop], partial(_view, like), like, self.segment_rows[index]
-                )
-                for parts, like in zip(regrouped, examples, strict=True)
-            )
-            (results[index],) = function(*([summary] for summary in large))
+        for each in (each for each in placements if len(each.parts) > 1):
+            (results[each.segments[0]],) = function(*([self._large(summary, each)] for summary in summaries))
         return [results[index] for index in range(len(self.segments))]
 
-    def _by_segment(self, summary: PartitionedSummary, placements: Sequence[_Placement]) -> Parts:
+    def sum_over_clusters(
+        self, summary: Any, segments: Sequence[int], values: UnitValues, function: Callable[[ClusterTable], Array]
+    ) -> Array:
+        executor, wanted, regrouped = summary.executor, frozenset(segments), self._by_segment(summary)
+        placements = [each for each in self._placements(summary) if not wanted.isdisjoint(each.segments)]
+        small = [each for each in placements if len(each.parts) == 1]
+        tables = list(
+            executor.map(
+                partial(_table_of_small_segments, values, summary.example),
+                executor.scatter([index for index in each.segments if index in wanted] for each in small),
+                [regrouped[each.parts[0]] for each in small],
+            )
+        )
+        for each in (each for each in placements if len(each.parts) > 1):
+            large = self._large(summary, each)
+            tables += executor.map(partial(_table_of_part, each.segments[0]), large.parts, *values(large))
+        starts = summary.unit_starts
+        shuffled = executor.shuffle(partial(_by_cluster, starts), len(starts) - 1, tables)
+        return np.asarray(executor.reduce(lambda pieces: function(_joined_tables(pieces)), sum, shuffled))
+
+    def _placements(self, summary: PartitionedSummary) -> list[_Placement]:
+        return list(_place_segments(self.segment_rows, summary.executor.part_rows))
+
+    def _large(self, summary: PartitionedSummary, placement: _Placement) -> PartitionedSummary:
+        """The summary of a segment that takes several parts."""
+        parts, like = self._by_segment(summary)[placement.parts.start : placement.parts.stop], summary.example
+        if not like.design.rows_are_units:  # a large cluster can leave a part empty
+            sizes = summary.executor.reduce(lambda part: [len(part.rows)], chained, parts)
+            parts = list(compress(parts, sizes))
+        view = partial(_view, like.in_memory())
+        return PartitionedSummary(summary.executor, parts, view, like, self.segment_rows[placement.segments[0]])
+
+    def _by_segment(self, summary: PartitionedSummary) -> Parts:
         """Shuffle a model's rows into their segments' parts. All models are shuffled alike, so they stay aligned."""
         if summary not in self._regrouped:
             numbers = {tuple(key.values()): index for index, key in enumerate(self.segments)}
             # Where each new part starts, in segments: 3.5 is halfway through each old part's rows of segment 3.
             cuts = [
-                each.segments[0] + share / len(each.parts) for each in placements for share in range(len(each.parts))
+                each.segments[0] + share / len(each.parts)
+                for each in self._placements(summary)
+                for share in range(len(each.parts))
             ]
             shuffled = summary.executor.shuffle(
-                partial(_partition, summary.view, numbers, cuts), len(cuts), summary.parts
+                partial(_partition, summary.view, numbers, cuts), len(cuts), summary.parts, summary.first_units
             )
             self._regrouped[summary] = summary.executor.map(partial(_gather, summary.classes), shuffled)
         return self._regrouped[summary]
@@ -89,6 +127,8 @@ def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: C
     miniature = census.miniature()
     classes = find_classes(miniature, class_spec, census)
     parts = [part for part, rows in zip(parts, census.part_rows, strict=True) if rows]
+    if CLUSTER in census.slots:
+        parts = list(regroup(executor, parts, CLUSTER))
     models: dict[str, Summary] = {}
     ends = miniature.take(np.array([0, -1]))  # columns of one length
     for name in model_names(miniature):
@@ -98,7 +138,7 @@ def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: C
         models[name] = PartitionedSummary(executor, parts, view, example, sum(census.part_rows))
     segments = _in_order(census)
     rows = [census.segments[tuple(key.values())] for key in segments]
-    source = with_excluded(source, census.excluded)
+    source = as_read(source, census.excluded, census.numbered)
     return PartitionedJob(models, source, segments, segment_rows=rows, excluded=census.excluded)
 
 
@@ -111,7 +151,9 @@ def _bind(example: InMemorySummary, model: str, class_spec: ClassSpec, batch: Ba
         rows = replace(rows, weights=rows.weights.unweighted(example.unit))
     elif rows.weights is not None and rows.weights.unit != example.unit:
         weight = batch.columns[WEIGHT].values / example.unit
-        rows = replace(rows, weights=replace(rows.weights, weight=weight, unit=example.unit))
+        squares = rows.weights.pooled_squares
+        squares = None if squares is None else squares * (rows.weights.unit / example.unit) ** 2
+        rows = replace(rows, weights=Weights(rows.weights.count, weight, squares, example.unit))
     return InMemorySummary(rows)
 
 
@@ -134,26 +176,37 @@ def _place_segments(segment_rows: Sequence[int], part_rows: int) -> Iterator[_Pl
 
 
 def _partition(
-    view: View, numbers: dict[SegmentKey, int], cuts: Sequence[float], batch: Batch
-) -> Iterator[tuple[Rows, Array]]:
-    """Cut one part's rows, with their segments' numbers, into a piece for each new part."""
+    view: View, numbers: dict[SegmentKey, int], cuts: Sequence[float], batch: Batch, first_unit: int
+) -> Iterator[_Segments]:
+    """Cut one part's rows, with their segments' numbers, into a piece for each new part. Clusters stay whole."""
     own = find_segments(batch)
     assert own is not None
     codes = look_up(np.array([numbers[tuple(key.values())] for key in own.keys], code_type(len(numbers))), own.codes)
     order, starts = split_rows(codes, len(numbers))
+    ends = np.rint(np.interp(cuts[1:], np.arange(len(starts)), starts)).astype(int)
     # The list of classes can be long, and would go with every piece.
     rows = replace(view(batch).in_memory().rows, classes=Classes(()))
-    for taken in np.split(order, np.rint(np.interp(cuts[1:], np.arange(len(starts)), starts)).astype(int)):
-        yield rows.take(taken), codes[taken]
+    if rows.cluster is not None:
+        by_cluster = split_rows(rows.cluster, rows.clusters)[0]
+        order = by_cluster[split_rows(codes[by_cluster], len(numbers))[0]]
+        keys = np.append(codes[order].astype(np.int64) * rows.clusters + rows.cluster[order], np.iinfo(np.int64).max)
+        ends = keys.searchsorted(keys[ends])
+        rows = replace(rows, cluster=first_unit + rows.cluster.astype(np.int64))
+    for taken in np.split(order, ends):
+        yield _Segments(rows.take(taken), codes[taken])
 
 
-def _gather(classes: Classes, pieces: list[tuple[Rows, Array]]) -> tuple[Rows, Array]:
-    rows, codes = zip(*pieces, strict=True)
-    return replace(join_rows(rows), classes=classes), np.concatenate(codes)
+def _gather(classes: Classes, pieces: list[_Segments]) -> _Segments:
+    rows = replace(join_rows([each.rows for each in pieces]), classes=classes)
+    segment = np.concatenate([each.segment for each in pieces])
+    if rows.cluster is None:
+        return _Segments(rows, segment)
+    clusters, cluster = np.unique(rows.cluster, return_inverse=True)
+    return _Segments(replace(rows, cluster=cluster), segment, clusters)
 
 
-def _view(example: InMemorySummary, part: tuple[Rows, Array]) -> Summary:
-    return example.like(part[0])
+def _view(example: InMemorySummary, part: _Segments) -> Summary:
+    return example.like(part.rows)
 
 
 def _of_small_segments(
@@ -161,7 +214,35 @@ def _of_small_segments(
     stacked: bool,
     examples: Sequence[InMemorySummary],
     segments: range,
-    *parts: tuple[Rows, Array],
+    *parts: _Segments,
 ) -> dict[int, Result]:
-    job = Job({}, Source(), [{}] * len(segments), parts[0][1] - segments.start)
+    job = Job({}, Source(), [{}] * len(segments), parts[0].segment - segments.start)
     return dict(zip(segments, job.map_segments(function, *map(_view, examples, parts), stacked=stacked), strict=True))
+
+
+def _table_of_small_segments(
+    values: UnitValues, example: InMemorySummary, wanted: list[int], part: _Segments
+) -> ClusterTable:
+    assert part.clusters is not None
+    first, last = int(part.segment.min()), int(part.segment.max())
+    job = Job({}, Source(), [{}] * (last - first + 1), part.segment - first)
+    table = job.cluster_table(_view(example, part), [index - first for index in wanted], values)
+    return ClusterTable(table.segment + first, part.clusters[table.cluster], table.values)
+
+
+def _table_of_part(segment: int, part: _Segments, *values: Array) -> ClusterTable:
+    assert part.clusters is not None
+    return ClusterTable(np.full(len(part.clusters), segment), part.clusters, values)
+
+
+def _by_cluster(starts: Sequence[int], table: ClusterTable) -> Iterator[ClusterTable]:
+    """Cut a table into ranges of clusters, numbered from the start of each."""
+    order, ends = split_rows(np.searchsorted(starts, table.cluster, "right") - 1, len(starts) - 1)
+    for start, taken in zip(starts, np.split(order, ends[1:-1]), strict=False):
+        yield ClusterTable(table.segment[taken], table.cluster[taken] - start, [each[taken] for each in table.values])
+
+
+def _joined_tables(tables: Sequence[ClusterTable]) -> ClusterTable:
+    segments, clusters, values = zip(*tables, strict=True)
+    joined = list(map(np.concatenate, zip(*values, strict=True)))
+    return ClusterTable(np.concatenate(segments), np.concatenate(clusters), joined)

@@ -1,6 +1,6 @@
 """A ranking in ranges of scores, each sorted into slabs and kept as one part."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from math import ceil
@@ -11,18 +11,15 @@ import numpy as np
 
 from fourfold.inputs.classes import ZERO_AND_ONE
 from fourfold.inputs.rows import Rows
-from fourfold.scale.executor import Executor, Parts, Result, chained
+from fourfold.scale.executor import SAMPLES_A_RANGE, Executor, Parts, Result, chained
 from fourfold.summaries.aggregate import factorize, join_rows, pool
 from fourfold.summaries.grid import WHOLE
 from fourfold.summaries.ranking import Ranking, Slab, cut_slabs, stack_slabs
-from fourfold.summaries.row_ranks import LevelFormula, place
-from fourfold.summaries.score_counts import Totals
+from fourfold.summaries.row_ranks import LevelFormula
+from fourfold.summaries.score_counts import ScoreCounts, Totals
 from fourfold.summaries.slabs import UnweightedSlab, WeightedSlab
 from fourfold.summaries.sort import sort_with_flags, sort_with_rows
 from fourfold.types import Array
-
-# With so many sampled scores to each, no range is likely to be a third larger than planned.
-_SAMPLES_A_RANGE = 256
 
 _Slabs = Sequence[UnweightedSlab | WeightedSlab]
 
@@ -47,11 +44,11 @@ class RangedRanking(Ranking):
     common enough to swell a range is sampled often enough to be a cut.
     """
 
-    def __init__(self, executor: Executor, parts: Parts, ranked: Callable[[Any], Rows], rows: int) -> None:
+    def __init__(
+        self, executor: Executor, parts: Parts, ranked: Callable[[Any], Rows], rows: int, cuts: Array | None = None
+    ) -> None:
         self._executor, self._parts, self._ranked = executor, parts, ranked
-        rate = _SAMPLES_A_RANGE / executor.part_rows
-        sample = executor.reduce(lambda part: _sample(ranked(part), rate), np.concatenate, parts)
-        self._cuts = cuts = np.unique(np.sort(sample)[_SAMPLES_A_RANGE::_SAMPLES_A_RANGE])[::-1]
+        self._cuts = cuts = _find_cuts(executor, parts, ranked) if cuts is None else cuts
         shuffled = executor.shuffle(lambda part: _partition(ranked(part), cuts), len(cuts) + 1, parts)
         self._ranges = executor.map(_sorted_range, shuffled)
         del shuffled
@@ -60,6 +57,7 @@ class RangedRanking(Ranking):
         super().__init__((), stack_slabs(stacked), rows)  # type: ignore[arg-type]
         self._above = self._by_range([slab.above for slab in stacked])
         self._asked: tuple[Parts, Parts] | None = None
+        self._values: dict[Hashable, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Formulas take their ranking along to the workers, which need only its totals."""
@@ -69,10 +67,25 @@ class RangedRanking(Ranking):
     def few_levels(self) -> bool:
         return sum(each.levels for each in self._contents) <= WHOLE
 
+    def apply(self, formula: Callable[..., Any], arguments: Mapping[str, float]) -> Any:
+        if (key := (formula, *arguments.items())) not in self._values:  # each value takes a pass
+            self._values[key] = super().apply(formula, arguments)
+        return self._values[key]
+
     def map(self, function: Callable[[Slab], Result]) -> list[Result]:
         return self._executor.reduce(
             lambda slabs, above: list(map(function, _under(above, slabs))), chained, self._ranges, self._above
         )
+
+    def map_beside(self, ranked: Callable[[Any], Rows], function: Callable[..., Result]) -> list[Result]:
+        """Apply `function` to each range's levels, to those of the same rows weighed otherwise, and to their totals."""
+        other = RangedRanking(self._executor, self._parts, ranked, 0, self._cuts)
+        totals = Totals(other.positives, other.negatives)
+
+        def of_range(own: _Slabs, above: list[Totals], others: _Slabs, others_above: list[Totals]) -> list[Result]:
+            return [function(_levels(own, above[0]), _levels(others, others_above[0]), totals)] if own else []
+
+        return self._executor.reduce(of_range, chained, self._ranges, self._above, other._ranges, other._above)
 
     def score_range(self) -> tuple[float, float]:
         ends = chained(each.ends for each in self._contents)
@@ -83,24 +96,26 @@ class RangedRanking(Ranking):
         executor, ranked, cuts = self._executor, self._ranked, self._cuts
         if (asked := self._asked) is None:
             row_ranks = executor.map(lambda part: _place(ranked(part)), self._parts)
-            asked = (
-                executor.map(itemgetter(0), row_ranks),
-                executor.shuffle(partial(_questions, cuts), len(cuts) + 1, row_ranks),
-            )
+            questions = executor.shuffle(partial(_questions, cuts), len(cuts) + 1, row_ranks)
+            asked = executor.map(itemgetter(0), row_ranks), executor.map(_located, questions)
             self._asked = asked if again else None
-            del row_ranks
+            del row_ranks, questions
         cells, questions = asked
         from_below = self._by_range(formula.from_below(self, sum(len(each.slabs) for each in self._contents)))
         answers = executor.shuffle(
             partial(_answers, formula, self), len(cells), self._ranges, self._above, from_below, questions
         )
-        return executor.map(
-            lambda own, pieces: np.concatenate(chained(zip(*pieces, strict=True))).take(own), cells, answers
-        )
+        return executor.defer(lambda own, pieces: np.concatenate(pieces).take(own), cells, answers)
 
     def _by_range(self, by_slab: Any) -> Parts:
         waiting = iter(by_slab)
         return self._executor.scatter([list(islice(waiting, len(each.slabs))) for each in self._contents])
+
+
+def _find_cuts(executor: Executor, parts: Parts, ranked: Callable[[Any], Rows]) -> Array:
+    rate = SAMPLES_A_RANGE / executor.part_rows
+    sample = executor.reduce(lambda part: _sample(ranked(part), rate), np.concatenate, parts)
+    return np.unique(np.sort(sample)[SAMPLES_A_RANGE::SAMPLES_A_RANGE])[::-1]
 
 
 def _sample(rows: Rows, rate: float) -> Array:
@@ -149,16 +164,51 @@ def _under(above: Sequence[Totals], slabs: _Slabs) -> _Slabs:
     return slabs
 
 
-def _place(rows: Rows) -> tuple[Array, list[Array]]:
-    """Each row's index into the distinct scores of the positives and then of the negatives, and those two."""
-    scores, cell = place(sort_with_rows(rows.known_scores, rows.truth))
-    cells, index = factorize(cell, 2 * len(scores))
-    by_class = np.split(scores.take(cells, mode="wrap"), [cells.searchsorted(len(scores))])
-    return index.astype(np.min_scalar_type(len(cells))), by_class
+def _levels(slabs: _Slabs, above: Totals) -> ScoreCounts:
+    """The levels of all of a range's slabs together."""
+    each = ((own.scores, own.positives, own.negatives) for own in (slab.levels() for slab in slabs))
+    scores, positives, negatives = map(np.concatenate, zip(*each, strict=True))
+    return ScoreCounts(scores.take, positives, negatives, above)
 
 
-def _questions(cuts: Array, row_ranks: tuple[Array, list[Array]]) -> Iterator[tuple[Array, ...]]:
-    return zip(*(np.split(scores, _count_above(scores, cuts, tied_too=True)) for scores in row_ranks[1]), strict=True)
+class _Distinct(NamedTuple):
+    """Rows in descending order of score, of which no two neighbours are alike."""
+
+    scores: Array
+    flags: Array
+
+
+def _place(rows: Rows) -> tuple[Array, _Distinct]:
+    """A part's rows without their repeats, and each row's index among those."""
+    index, scores, flags, found = np.empty(len(rows), np.min_scalar_type(len(rows))), [], [], 0
+    for order in sort_with_rows(rows.known_scores, rows.truth):
+        if order.starts is None:
+            firsts, own = np.arange(len(order.rows)), order.flags
+            index[order.rows] = found + firsts
+        else:
+            cells, position = factorize(2 * order.levels() + order.flags, 2 * len(order.starts))
+            firsts, own = order.starts[cells >> 1], (cells & 1).astype(bool)
+            index[order.rows] = found + position
+        scores.append(order.scores(firsts))
+        flags.append(own)
+        found += len(firsts)
+    return index, _Distinct(np.concatenate(scores), np.concatenate(flags))
+
+
+def _questions(cuts: Array, row_ranks: tuple[Array, _Distinct]) -> Iterator[_Distinct]:
+    ends = _count_above(row_ranks[1].scores, cuts, tied_too=True)
+    return map(_Distinct, *(np.split(each, ends) for each in row_ranks[1]))
+
+
+def _located(questions: list[_Distinct]) -> tuple[Array, Array]:
+    """Where each question's answer is in the range's table of levels, and where each part's questions end."""
+    scores, flags = map(np.concatenate, zip(*questions, strict=True))
+    # Every score of the range is asked about, so the questions have the same levels as its slabs.
+    cell, levels = np.empty(len(scores), np.min_scalar_type(2 * len(scores))), 0
+    for order in sort_with_rows(scores, flags) if len(scores) else ():
+        own = order.levels(levels)
+        cell[order.rows], levels = 2 * own + ~order.flags, own[-1] + 1
+    return cell, np.cumsum([len(each.scores) for each in questions])
 
 
 def _answers(
@@ -167,15 +217,13 @@ def _answers(
     slabs: _Slabs,
     above: Sequence[Totals],
     from_below: Sequence[Array],
-    questions: list[tuple[Array, ...]],
-) -> Iterator[list[Array]]:
-    scores, values = [questions[0][0][:0]], [np.empty((2, 0))]
+    questions: tuple[Array, Array],
+) -> Iterator[Array]:
+    cell, ends = questions
+    table, start = np.empty((len(cell), 2)), 0  # no more levels than questions
     for slab, added in zip(_under(above, slabs), from_below, strict=True):
-        levels = slab.levels()
-        scores.append(levels.scores)
-        values.append(formula.within(levels, ranking) + added)
-    ascending, table = np.concatenate(scores)[::-1], np.concatenate(values, 1)
-    del scores, values
-    for asked in questions:
-        levels_asked = (len(ascending) - 1 - ascending.searchsorted(own[::-1])[::-1] for own in asked)
-        yield list(map(np.take, table, levels_asked))
+        own = formula.within(slab.levels(), ranking)
+        for side in (0, 1):
+            np.add(own[side], added[side], table[start : start + own.shape[1], side])
+        start += own.shape[1]
+    return map(table.take, np.split(cell, ends[:-1]))

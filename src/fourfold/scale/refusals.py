@@ -6,10 +6,11 @@ from fourfold.decisions.prevalence import at_prevalence
 from fourfold.errors import InputError
 from fourfold.evaluation.settings import Settings
 from fourfold.inference.estimates import features_needed
-from fourfold.inputs.batch import Slot
+from fourfold.inputs.batch import CLUSTER, TRUTH, Slot
 from fourfold.inputs.bins import refuse_quantiles
 from fourfold.inputs.grouping import GROUPING_ROLES
 from fourfold.keywords import option
+from fourfold.metrics.calibration import CalibrationMetric
 from fourfold.metrics.ranked import average_precision
 from fourfold.scale.summary import PartitionedSummary
 from fourfold.summaries.summary import Feature
@@ -26,9 +27,7 @@ def refuse_in_parts(widths: Mapping[Slot, int], settings: Settings, why: str, re
 def _features_needed(widths: Mapping[Slot, int], settings: Settings) -> Iterator[tuple[Feature, str, str]]:
     """Each feature that the job needs, what needs it, and how to do without."""
     for slot, width in widths.items():
-        if slot.role == "cluster":
-            yield Feature.GROUPED_ROWS, option("cluster"), "evaluate a sample of whole clusters"
-        elif slot.role in GROUPING_ROLES:
+        if slot.role in GROUPING_ROLES:
             yield (
                 Feature.GROUPED_ROWS,
                 option(slot.role),
@@ -36,20 +35,21 @@ def _features_needed(widths: Mapping[Slot, int], settings: Settings) -> Iterator
             )
         elif slot.role == "features":
             yield Feature.ROW_RESAMPLING, "A search for weak segments", "search a sample of the rows"
-        elif slot.role in ("cost_fp", "cost_fn"):
-            yield Feature.ROW_PRICES, f"A {option(slot.role)} for each row", "give one price for all rows"
         elif slot.role in ("truth", "pred") and width > 1:
             yield Feature.MULTILABEL, "A truth in several columns", "evaluate one label at a time"
     if settings.confidence.interval == "bootstrap":
         yield Feature.ROW_RESAMPLING, "The bootstrap", "use the default intervals"
     scores = [width for slot, width in widths.items() if slot.holds_scores]
-    many, compared = max(scores, default=0) > 2, len(scores) > 1
+    many, compared = max(scores, default=0) > 2 or widths.get(TRUTH, 1) > 1, len(scores) > 1
     for metric in settings.metrics or [average_precision]:
         tested = (at_prevalence(metric, settings.prevalence) if compared else None) or metric
         needed = features_needed(tested, settings.confidence, binary=not many, paired=compared)
         if Feature.FLATTENING in needed:
             yield Feature.FLATTENING, metric.name, "use its macro or weighted average"
         where = "over many classes" if many else "in a comparison" + " at a prevalence" * (tested is not metric)
+        resampled = Feature.GRID_RESAMPLING in needed and not isinstance(metric, CalibrationMetric)
+        if CLUSTER in widths and resampled and settings.confidence.interval != "none":
+            needed, where = {Feature.ROW_RESAMPLING}, f"with {option('cluster')}"
         otherwise = f"name other metrics, or set {option('interval', 'none')}"
         for feature in needed:
             yield feature, f"The interval of {metric.name} {where}", otherwise

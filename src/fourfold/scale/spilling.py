@@ -4,15 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 from fourfold.errors import InputError
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job, job_in_memory
 from fourfold.evaluation.settings import Settings
 from fourfold.inputs.batch import Batch, Excluded, Slot
-from fourfold.inputs.encoding import encode
-from fourfold.inputs.table import Categorical, Column, Matrix
+from fourfold.inputs.table import Column, Matrix
 from fourfold.keywords import option
 from fourfold.output import PathName
 from fourfold.scale.census import Census, merge_censuses, take_in
@@ -21,6 +20,7 @@ from fourfold.scale.executor import Executor, Part, Parts
 from fourfold.scale.job import job_in_parts
 from fourfold.scale.memory import Budget, budget_within, bytes_a_row, resident
 from fourfold.scale.refusals import refuse_in_parts
+from fourfold.scale.regrouping import only_occurring
 from fourfold.sources.limits import MEGABYTE
 from fourfold.sources.selection import Selection
 from fourfold.sources.spill import Spill
@@ -29,13 +29,19 @@ if TYPE_CHECKING:
     from fourfold.sources.table import FileTable
 
 
+class DaskClient(Protocol):
+    """A `distributed.Client`, as type checkers can tell it without Dask."""
+
+    scheduler_info: Callable[..., Any]
+
+
 @dataclass(frozen=True)
 class Resources:
     """Where a job may run: within so many bytes, spilling to a folder, or on a Dask scheduler."""
 
     memory_limit: int | None = None
     spill_dir: PathName | None = None
-    scheduler: str | None = None
+    scheduler: "str | DaskClient | None" = None
 
 
 @dataclass(frozen=True)
@@ -52,12 +58,12 @@ class Loader:
 
     def from_batch(self, batch: Batch) -> Job:
         """A job of rows that are in memory already. They spill if evaluating them would pass the limit."""
-        widths = {slot: _width(column) for slot, column in batch.columns.items()}
+        widths = widths_of(batch)
         row_bytes = bytes_a_row(widths)
         budget = budget_within(self.resources.memory_limit, batch.rows * row_bytes)
         if batch.rows <= budget.rows(row_bytes):
             return self._in_memory(batch)
-        self._refuse_beyond(budget, widths, batch.rows * row_bytes)
+        refuse_beyond(budget, widths, self.settings, batch.rows * row_bytes)
         disk = self.disk(budget, widths)
         return self.from_parts(disk, *cut_batch(batch, disk.part_rows, lambda part: disk.scatter([part])[0]))
 
@@ -73,7 +79,7 @@ class Loader:
                 return self.after_reading(table)._in_memory(whole.pop())
             del whole
             budget = budget_within(limit, parser_bytes=table.parser_bytes)
-        self._refuse_beyond(budget, widths, table.estimated_rows * row_bytes)
+        refuse_beyond(budget, widths, self.settings, table.estimated_rows * row_bytes)
         self.selection.refuse_arrays("the files are too large to read at once")
         disk = self.disk(budget, widths)
         parts, census = _store(self._within_limit(self.selection.batches(table, disk.part_rows)), disk.store)
@@ -93,18 +99,11 @@ class Loader:
         return replace(self, source=source, unmatched=self.selection.unmatched_in(table))
 
     def disk(self, budget: Budget, widths: Mapping[Slot, int]) -> DiskExecutor:
-        row_bytes = bytes_a_row(widths, in_parts=True)
-        return DiskExecutor(Spill(self.resources.spill_dir, self.cleanup), *budget.parts(row_bytes))
+        return disk_within(budget, widths, Spill(self.resources.spill_dir, self.cleanup))
 
     def _in_memory(self, batch: Batch) -> Job:
         batch = batch._replace(excluded=batch.excluded + self.unmatched)
         return job_in_memory(batch, self.settings.class_spec, self.source)
-
-    def _refuse_beyond(self, budget: Budget, widths: Mapping[Slot, int], needed: int) -> None:
-        """Refuse what cannot be done on disk. `needed` is what the rows would take in memory."""
-        why = f"these do not fit in {budget.limit / MEGABYTE:,.0f} MB"
-        enough = 1.05 * (budget.limit - budget.room + max(needed, budget.room)) / MEGABYTE
-        refuse_in_parts(widths, self.settings, why, f"Raise {option('memory_limit')} to about {enough:,.0f} MB")
 
     def _within_limit(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         limit = self.resources.memory_limit
@@ -118,10 +117,24 @@ class Loader:
             yield batch
 
 
+def disk_within(budget: Budget, widths: Mapping[Slot, int], spill: Spill) -> DiskExecutor:
+    """An executor whose parts, of rows with these columns, keep within the budget."""
+    row_bytes = bytes_a_row(widths, in_parts=True)
+    part_rows, lanes = budget.parts(row_bytes)
+    return DiskExecutor(spill, part_rows, lanes, budget.room / lanes / row_bytes)
+
+
+def refuse_beyond(budget: Budget, widths: Mapping[Slot, int], settings: Settings, needed: int) -> None:
+    """Refuse what cannot be done on disk. `needed` is what the rows would take in memory."""
+    why = f"these do not fit in {budget.limit / MEGABYTE:,.0f} MB"
+    enough = 1.05 * (budget.limit - budget.room + max(needed, budget.room)) / MEGABYTE
+    refuse_in_parts(widths, settings, why, f"Raise {option('memory_limit')} to about {enough:,.0f} MB")
+
+
 def cut_batch(batch: Batch, rows: int, keep: Callable[[Batch], Part]) -> tuple[Parts, Census]:
     """Cut a batch into parts of at most so many rows, each as `keep` leaves it."""
-    parts, census = _store(_slices(batch, rows), keep)
-    return parts, merge_censuses([Census(excluded=batch.excluded), census])
+    parts, census = _store(slices(batch, rows), keep)
+    return parts, merge_censuses([Census(excluded=batch.excluded, numbered=batch.layout.numbered), census])
 
 
 def _store(batches: Iterable[Batch], keep: Callable[[Batch], Part]) -> tuple[Parts, Census]:
@@ -133,16 +146,15 @@ def _store(batches: Iterable[Batch], keep: Callable[[Batch], Part]) -> tuple[Par
     return parts, census
 
 
-def _slices(batch: Batch, rows: int) -> Iterator[Batch]:
+def slices(batch: Batch, rows: int) -> Iterator[Batch]:
     """Consecutive rows, each slice with only the labels that occur in it."""
     for start in range(0, batch.rows, rows):
-        columns = batch.take(slice(start, start + rows)).columns
-        yield Batch(
-            {
-                slot: each._replace(values=encode(each.values)) if isinstance(each.values, Categorical) else each
-                for slot, each in columns.items()
-            }
-        )
+        yield only_occurring(batch.take(slice(start, start + rows)))
+
+
+def widths_of(batch: Batch) -> dict[Slot, int]:
+    """Each slot's number of columns."""
+    return {slot: _width(column) for slot, column in batch.columns.items()}
 
 
 def _width(column: Column) -> int:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from itertools import accumulate
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,7 @@ from fourfold.summaries.row_ranks import LevelFormula
 from fourfold.summaries.sizes import ClassSizes
 from fourfold.summaries.summary import Feature, PerRow, RowFormula, Summary
 from fourfold.summaries.sums import Sums, merge_sums
+from fourfold.summaries.units import first_units, map_levels
 from fourfold.threads import lazy
 from fourfold.types import Array
 
@@ -26,9 +29,17 @@ View = Callable[[Any], Summary]
 
 
 class PartitionedSummary(Summary):
-    """Rows on disk or on other machines. `example` has no rows, but is like each part's summary in every other way."""
+    """Rows on disk or on other machines. `example` has no rows, but is like each part's summary in every other way.
 
-    supports = frozenset({Feature.MULTICLASS, Feature.OTHER_VIEWS, Feature.GRID_RESAMPLING})
+    No cluster spans two parts, so sums over clusters add up over the parts as sums over rows do.
+    """
+
+    supports = frozenset(Feature) - {
+        Feature.GROUPED_ROWS,
+        Feature.MULTILABEL,
+        Feature.FLATTENING,
+        Feature.ROW_RESAMPLING,
+    }
 
     def __init__(self, executor: Executor, parts: Parts, view: View, example: Summary, size: int) -> None:
         super().__init__(example.kind)
@@ -50,10 +61,24 @@ class PartitionedSummary(Summary):
 
     def by_row(self, function: Callable[..., Array], *aligned: Any) -> PerRow:
         seen, parts = self._seen(function, aligned)
-        return self.executor.map(seen, *parts)
+        # A sum over many classes is built up step by step, and each step must let go of the one before.
+        return (self.executor.defer if self.task == "binary" else self.executor.map)(seen, *parts)
 
     def at_levels(self, index: int, formula: LevelFormula, *, balanced: bool) -> PerRow:
         return self.rankings(balanced)[index].at_levels(formula, again=self.task == "binary")
+
+    def map_levels(self, amounts: RowFormula, function: Callable[..., Result]) -> list[Result]:
+        return self.rankings()[0].map_beside(partial(_weighed, self.view, amounts), function)
+
+    @lazy
+    def unit_starts(self) -> list[int]:
+        """How many units come before each part, and lastly in all."""
+        units = self.reduce(lambda part: [part.size if part.rows.cluster is None else part.rows.clusters], chained)
+        return [0, *accumulate(units)]
+
+    @lazy
+    def first_units(self) -> PerRow:
+        return self.executor.scatter(self.unit_starts[:-1])
 
     def decide(self, threshold: float | None) -> "PartitionedSummary":
         decided = self._derived(lambda part: part.decide(threshold))
@@ -71,7 +96,7 @@ class PartitionedSummary(Summary):
 
     @lazy
     def sizes(self) -> ClassSizes:
-        return ClassSizes(*self.reduce(lambda part: part.sizes.of_rows(), _added))
+        return ClassSizes(*self.reduce(lambda part: part.sizes, _added))
 
     @lazy
     def score_range(self) -> tuple[float, float]:
@@ -126,6 +151,14 @@ class PartitionedSummary(Summary):
         counts, squares = self.reduce(lambda part: np.array([part.counts, part.squares]), sum)
         return Counts(*counts), Counts(*squares)
 
+    @lazy
+    def _label_counts(self) -> Counts:
+        return Counts(*self.reduce(lambda part: part.counts, _added))
+
+    @lazy
+    def _label_squares(self) -> Counts:
+        return Counts(*self.reduce(lambda part: part.squares, _added))
+
     def _derived(self, change: Callable[[Summary], Summary]) -> "PartitionedSummary":
         view = self.view
         return PartitionedSummary(
@@ -141,12 +174,16 @@ class PartitionedSummary(Summary):
         return lambda *held: function(*(view(part) for view, part in zip(views, held, strict=True))), parts
 
 
+first_units.register(PartitionedSummary, attrgetter("first_units"))
+map_levels.register(PartitionedSummary, PartitionedSummary.map_levels)
+
+
 def _itself(value: Any) -> Any:
     return value
 
 
 def _added(parts: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
-    return tuple(map(sum, zip(*parts, strict=True)))
+    return tuple(None if each[0] is None else sum(each) for each in zip(*parts, strict=True))
 
 
 def _ranked(view: View, support: Array | None, index: int, part: Any) -> Rows:
@@ -155,6 +192,11 @@ def _ranked(view: View, support: Array | None, index: int, part: Any) -> Rows:
     scores, flags = summary.against_rest(index)
     mass = summary.rows.weights if support is None else balanced_weights(summary.rows, support)
     return Rows(ZERO_AND_ONE, flags, scores=scores, weights=mass)
+
+
+def _weighed(view: View, amounts: RowFormula, part: Any) -> Rows:
+    rows = view(part).in_memory().rows
+    return Rows(ZERO_AND_ONE, rows.truth, scores=rows.scores, weights=Weights(weight=amounts(rows)))
 
 
 def _merge_confusions(weighted: bool, parts: Sequence[Confusion]) -> Confusion:

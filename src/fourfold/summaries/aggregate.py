@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fourfold.inputs.batch import join_numbers
 from fourfold.inputs.classes import ZERO_AND_ONE, Classes
 from fourfold.inputs.rows import Rows, Weights, amounts_of
 from fourfold.summaries.score_counts import ScoreCounts
@@ -123,9 +124,9 @@ def rows_of_levels(levels: ScoreCounts) -> Rows:
 
 
 def join_rows(parts: Sequence[Rows]) -> Rows:
-    """One after another. They share their classes and their unit of weight, and have no clusters."""
+    """One after another. They share their classes, their unit of weight and the numbering of their clusters."""
     first, masses = parts[0], [part.weights for part in parts if part.weights is not None]
-    columns = {name: _joined(parts, name) for name in ("truth", "predicted", "scores", "log_odds")}
+    columns = {name: _joined(parts, name) for name in ("truth", "predicted", "scores", "log_odds", "cluster")}
     first = replace(first, side={role: np.concatenate([part.side[role] for part in parts]) for role in first.side})
     if not masses:
         return replace(first, **columns)  # type: ignore[arg-type]
@@ -134,4 +135,4 @@ def join_rows(parts: Sequence[Rows]) -> Rows:
 
 
 def _joined(parts: Sequence[Rows | Weights], name: str) -> Array | None:
-    return None if getattr(parts[0], name) is None else np.concatenate([getattr(part, name) for part in parts])
+    return None if getattr(parts[0], name) is None else join_numbers([getattr(part, name) for part in parts], name)

@@ -12,6 +12,7 @@ from fourfold.summaries.aggregate import join_rows, pool_models
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.row_ranks import reached
 from fourfold.summaries.summary import Summary
+from fourfold.summaries.units import first_units, unit_numbers
 from fourfold.threads import lazy, map_blocks, parallel_map
 from fourfold.types import Array
 
@@ -46,10 +47,12 @@ class Pair:
 
     @lazy
     def labels(self) -> "Pair":
-        """The table of truth by model by model, as pooled rows."""
+        """The table of truth by model by model, as pooled rows. Clusters that are in parts stay there."""
+        if not self.first.design.rows_are_units and not isinstance(self.first, InMemorySummary):
+            return self
         classes = len(self.first.classes.labels)
         pooled = self._pooled(
-            lambda summary, _: replace(summary.rows, scores=None, log_odds=None), "predicted", [classes] * 2
+            lambda summary, *_: replace(summary.rows, scores=None, log_odds=None), "predicted", [classes] * 2
         )
         pooled.same_scores = self.same_scores
         return pooled
@@ -57,20 +60,23 @@ class Pair:
     def coarse(self, thresholds: Sequence[Array]) -> "Pair":
         """Pooled rows whose scores are only how many of each model's ascending thresholds they reach."""
 
-        def coded(summary: InMemorySummary, model: int) -> Rows:
-            return replace(
-                summary.rows, predicted=None, log_odds=None, scores=reached(summary.ordered(0), thresholds[model])
-            )
+        size = self.first.size
+
+        def coded(summary: InMemorySummary, model: int, first_unit: int) -> Rows:
+            rows, scores = summary.rows, reached(summary.ordered(0), thresholds[model])
+            cluster = None if rows.cluster is None else unit_numbers(rows, first_unit, size)
+            return replace(rows, predicted=None, log_odds=None, scores=scores, cluster=cluster)
 
         return self._pooled(coded, "scores", [len(own) + 1 for own in thresholds])
 
-    def _pooled(self, coded: Callable[[InMemorySummary, int], Rows], output: str, sizes: Sequence[int]) -> "Pair":
+    def _pooled(self, coded: Callable[..., Rows], output: str, sizes: Sequence[int]) -> "Pair":
         """Pool by one `output` of the rows, in which `coded` has put codes below each model's size."""
         pool = partial(_pool, output, sizes)
         models = self.first.reduce(
-            lambda one, other: pool([coded(one, 0), coded(other, 1)]),
+            lambda one, other, first: pool([coded(one, 0, first), coded(other, 1, first)]),
             lambda parts: pool([join_rows(model) for model in zip(*parts, strict=True)]),
             self.second,
+            first_units(self.first),
         )
         return Pair(*map(InMemorySummary, models))
 

@@ -17,7 +17,7 @@ Numbers: TypeAlias = Any
 class ClassSizes(NamedTuple):
     """The mass and the squared weights of each class (of the positive one alone, of two) and of all rows.
 
-    The `cluster_` fields square each cluster's total in place of each row's weight.
+    The `cluster_` fields square each cluster's total in place of each row's weight. All add up over whole clusters.
     """
 
     mass: Array
@@ -27,10 +27,6 @@ class ClassSizes(NamedTuple):
     cluster_squares: Array | None = None
     cluster_rest_squares: Array | None = None
     cluster_total_squares: float | None = None
-
-    def of_rows(self) -> tuple[Array, Array, Any, Any]:
-        """The fields that add up over parts of the rows."""
-        return self.mass, self.squares, self.total, self.total_squares
 
     @property
     def rows(self) -> tuple[Array, Array]:

@@ -1,0 +1,121 @@
+"""Regrouping rows in parts by a column of keys, such as clusters, so that no key spans two parts.
+
+Parts become ranges of keys, cut where a random sample says. No process sees more keys than one part's and the sample.
+"""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold.errors import InputError, quoted
+from fourfold.inputs.batch import Batch, Slot, join_batches
+from fourfold.inputs.encoding import code_type, encode, look_up, recode, union
+from fourfold.inputs.table import Categorical, Column
+from fourfold.keywords import option
+from fourfold.scale.census import detached
+from fourfold.scale.executor import SAMPLES_A_RANGE, Executor, Parts, chained
+from fourfold.summaries.aggregate import factorize, split_rows
+from fourfold.types import Array, Label
+
+# A part may keep so many keys as they are. More would slow every pass, which reads them again.
+_FEW_KEYS = 4096
+
+
+class _Sample(NamedTuple):
+    """The keys of some of a part's rows. `ends` has its lowest and highest key, if it has few."""
+
+    keys: list[Label]
+    ends: list[Label]
+
+
+class _Piece(NamedTuple):
+    """Some rows without their keys, the distinct keys, and each row's index into those."""
+
+    rows: Batch
+    keys: Array
+    codes: Array
+
+
+def regroup(executor: Executor, parts: Parts, slot: Slot) -> Parts:
+    """Shuffle batches into ascending ranges of a column's keys. Only the keys' order is sure to be kept."""
+    rate = SAMPLES_A_RANGE / executor.part_rows
+    samples = executor.reduce(lambda batch: [_sample(batch.columns[slot].values, rate)], chained, parts)
+    if all(each.ends for each in samples) and all(
+        _order(before.ends[1]) < _order(after.ends[0]) for before, after in pairwise(samples)
+    ):
+        return parts
+    keys = sorted(chained(each.keys for each in samples), key=_order)
+    ((commonest, times),) = Counter(keys).most_common(1)
+    if times / rate > executor.most_rows:
+        raise InputError(
+            f"About {times / rate:.2g} rows have {quoted(commonest)} as their {option(slot.keyword)}, and they must "
+            f"fit in memory together. Raise {option('memory_limit')}, or evaluate a sample of them."
+        )
+    cuts = [key for key in dict.fromkeys(keys[SAMPLES_A_RANGE::SAMPLES_A_RANGE]) if key != keys[0]]
+    shuffled = executor.shuffle(partial(_partition, slot, cuts), len(cuts) + 1, parts)
+    return executor.map(partial(_gather, slot), shuffled)
+
+
+def only_occurring(batch: Batch) -> Batch:
+    """The batch with only the labels and keys that occur in it."""
+    coded = {slot: each for slot, each in batch.columns.items() if isinstance(each.values, Categorical)}
+    return Batch(batch.columns | {slot: each.holding(encode(each.values)) for slot, each in coded.items()})
+
+
+def _order(key: Label) -> tuple[bool, Label]:
+    """Numbers come before text, as in `union`."""
+    return isinstance(key, str), key
+
+
+def _sample(coded: Categorical, rate: float) -> _Sample:
+    codes, keys = coded
+    drawn = codes[np.random.default_rng(len(codes)).integers(len(codes), size=ceil(rate * len(codes)))]
+    ends = [pick(keys, key=_order) for pick in (min, max) if len(keys) <= _FEW_KEYS]
+    return _Sample([keys[code] for code in drawn.tolist()], ends)
+
+
+def _sorted(keys: Array) -> tuple[Array, Array]:
+    """The distinct keys in order, and the position of each of the given ones among them."""
+    if keys.dtype.kind == "i":
+        low, high = int(keys.min()), int(keys.max())
+        if high - low >= 2**63:
+            return np.unique(keys, return_inverse=True)
+        offsets, positions = factorize(keys - low, high - low + 1)
+        return offsets + low, positions
+    distinct = union([keys])
+    return np.array(distinct, object), recode(Categorical(np.arange(len(keys)), keys.tolist()), distinct)
+
+
+def _as_array(keys: Sequence[Label]) -> Array:
+    """Whole numbers as such, since they sort and travel far faster than objects."""
+    if type(keys[0]) is type(keys[-1]) is int and (numbers := np.array(keys)).dtype.kind == "i":
+        return numbers
+    return np.array(keys, object)
+
+
+def _partition(slot: Slot, cuts: Sequence[Label], batch: Batch) -> Iterator[_Piece | None]:
+    coded = batch.columns[slot].values
+    keys, positions = _sorted(_as_array(coded.values))
+    firsts = [0, *(bisect_left(keys, _order(cut), key=_order) for cut in cuts), len(keys)]
+    range_of_key = np.arange(len(cuts) + 1, dtype=code_type(len(cuts) + 1)).repeat(np.diff(firsts))
+    order, starts = split_rows(look_up(range_of_key[positions], coded.codes), len(cuts) + 1)
+    others = Batch({each: column for each, column in batch.columns.items() if each != slot})
+    for (first, end), rows in zip(pairwise(firsts), np.split(order, starts[1:-1]), strict=True):
+        codes = (positions[coded.codes[rows]] - first).astype(np.min_scalar_type(end - first))
+        yield _Piece(detached(only_occurring(others.take(rows))), keys[first:end], codes) if len(rows) else None
+
+
+def _gather(slot: Slot, given: list[_Piece | None]) -> Batch:
+    pieces = [each for each in given if each is not None]
+    keys, positions = _sorted(np.concatenate([each.keys for each in pieces]))
+    by_piece = np.split(positions.astype(code_type(len(keys))), np.cumsum([len(each.keys) for each in pieces[:-1]]))
+    codes = np.concatenate([look_up(own, each.codes) for own, each in zip(by_piece, pieces, strict=True)])
+    columns = detached(join_batches([each.rows for each in pieces])).columns
+    # The codes follow the keys' order, and nothing asks for the keys themselves.
+    return Batch(columns | {slot: Column(slot.keyword, Categorical(codes, ()))})

@@ -1,0 +1,51 @@
+"""Numbering a job's independent units, so that resampling draws the same wherever the rows are.
+
+Many units are dealt at random into a few groups, which are resampled in their place. Groups of independent units are
+independent too, and their totals fit in one memory however many rows there are. This is the method of random groups.
+"""
+
+from collections.abc import Callable
+from functools import singledispatch
+
+import numpy as np
+
+from fourfold.inputs.rows import Rows, Weights
+from fourfold.summaries.summary import PerRow, Result, RowFormula, Summary
+from fourfold.types import Array
+
+# Up to so many rows, the units themselves are resampled.
+FEW_ROWS = 1 << 18
+# So many groups put about 4% of noise on a standard error, which is less than a hundred replicates do.
+GROUPS = 256
+
+
+@singledispatch
+def first_units(_: Summary) -> PerRow:
+    """How many units come before each part, to be passed to `reduce`. Clusters are in the order of their keys."""
+    return 0
+
+
+@singledispatch
+def map_levels(summary: Summary, amounts: RowFormula, function: Callable[..., Result]) -> list[Result]:
+    """Apply `function` to each range of a two-class ranking, from the highest scores down.
+
+    It gets the range's `ScoreCounts`, the same with `amounts` as the rows' weights, and the `Totals` of those.
+    """
+    held = summary.in_memory()
+    weighed = held.row_ranks(0).levels(Weights(weight=amounts(held.rows)))
+    return [function(held.row_ranks(0).levels(held.rows.weights), weighed, weighed.totals)]
+
+
+def unit_numbers(rows: Rows, first: int, job_rows: int) -> Array:
+    """Each row's unit, counting from the part's `first`. In a job of many rows, the group that the unit is in."""
+    unit = first + (np.arange(len(rows)) if rows.cluster is None else rows.cluster.astype(np.intp))
+    return unit if job_rows <= FEW_ROWS else np.where(unit < GROUPS, unit, _scrambled(unit) % GROUPS)
+
+
+def _scrambled(numbers: Array) -> Array:
+    """A hash of each number. Dealing them in turn could be in step with the data."""
+    bits = numbers.astype(np.uint64)
+    for _ in range(2):
+        bits *= np.uint64(0x9E3779B97F4A7C15)
+        bits ^= bits >> np.uint64(32)
+    return np.asarray((bits >> np.uint64(1)).view(np.int64))
