@@ -53,7 +53,7 @@ def calibration_later(plan: Plan, known: Mapping[str, Estimate]) -> Callable[[],
     return partial(_of_rows, measure, copy, viewed.threshold)
 
 
-def _of_rows(measure: Callable[[Summary], Calibration], rows: Rows, threshold: float | None) -> Calibration:
+def _of_rows(measure: Callable[[Summary], Calibration], rows: Rows, threshold: float | None = None) -> Calibration:
     summary = InMemorySummary(rows)
     summary.threshold = threshold  # the grid keeps it, as that of rows in parts does
     return measure(summary)
