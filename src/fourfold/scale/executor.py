@@ -7,6 +7,8 @@ Result = TypeVar("Result")
 # A handle on a value that the workers keep for as long as the handle lives.
 Part: TypeAlias = Any
 Parts: TypeAlias = Sequence[Part]
+# Larger parts gain no speed.
+MOST_PART_ROWS = 1 << 22
 # Ranges are cut where a sample says. With so many sampled rows to each, none is likely to be a third too large.
 SAMPLES_A_RANGE = 256
 

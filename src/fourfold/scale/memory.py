@@ -14,6 +14,7 @@ from fourfold.evaluation.settings import Settings
 from fourfold.evaluation.tables import MOST_CLASSES_IN_A_MATRIX
 from fourfold.inputs.batch import Slot
 from fourfold.keywords import option
+from fourfold.scale.executor import MOST_PART_ROWS
 from fourfold.sources.limits import MEGABYTE
 from fourfold.threads import get_threads
 
@@ -27,8 +28,8 @@ _SHARE_OF_AVAILABLE = 0.8
 _RESERVE, _RESERVE_A_THREAD = 50 * MEGABYTE, 15 * MEGABYTE
 # Each thread's allocator holds on to what it has freed, so a small limit allows few threads.
 _LIMIT_A_THREAD = 200 * MEGABYTE
-# Smaller parts cost more in overhead than they save, and larger ones gain no speed.
-_LEAST_PART_BYTES, _MOST_PART_ROWS = 16 * MEGABYTE, 1 << 22
+# Smaller parts cost more in overhead than they save.
+_LEAST_PART_BYTES = 16 * MEGABYTE
 # One model's results for one segment or class, while they are being written out as JSON.
 _BYTES_A_RESULT = 35_000
 # An id or a feature of one row, and its bin.
@@ -117,7 +118,7 @@ class Budget(NamedTuple):
         # A range of scores can be a third larger than planned, and is copied when its pieces are joined.
         rows = max(self.room // lanes // (2 * row_bytes), 1)
         # A power of two, so that runs in slightly different memory add up in the same order.
-        return min(1 << (rows.bit_length() - 1), _MOST_PART_ROWS), lanes
+        return min(1 << (rows.bit_length() - 1), MOST_PART_ROWS), lanes
 
 
 def _limit(given: int | None) -> int:

@@ -38,17 +38,17 @@ class _Stacked:
 
 
 class RangedRanking(Ranking):
-    """`ranked` gives a part's scores with their truth and mass.
+    """`ranked` gives a part's scores with their truth and mass. `cuts` may be the rows that a range should have.
 
     Range i runs from below cut i - 1 down to cut i. Rows tied at a cut travel pooled, and any score
     common enough to swell a range is sampled often enough to be a cut.
     """
 
     def __init__(
-        self, executor: Executor, parts: Parts, ranked: Callable[[Any], Rows], rows: int, cuts: Array | None = None
+        self, executor: Executor, parts: Parts, ranked: Callable[[Any], Rows], rows: int, cuts: Array | int
     ) -> None:
         self._executor, self._parts, self._ranked = executor, parts, ranked
-        self._cuts = cuts = _find_cuts(executor, parts, ranked) if cuts is None else cuts
+        self._cuts = cuts = _find_cuts(executor, parts, ranked, cuts) if isinstance(cuts, int) else cuts
         shuffled = executor.shuffle(lambda part: _partition(ranked(part), cuts), len(cuts) + 1, parts)
         self._ranges = executor.map(_sorted_range, shuffled)
         del shuffled
@@ -91,16 +91,15 @@ class RangedRanking(Ranking):
         ends = chained(each.ends for each in self._contents)
         return ends[-1], ends[0]
 
-    def at_levels(self, formula: LevelFormula, *, again: bool) -> Parts:
-        """Each part asks the ranges about its distinct scores. The questions are kept if they will be put `again`."""
+    def at_levels(self, formula: LevelFormula) -> Parts:
+        """Each part asks the ranges about its distinct scores. The questions are kept for the next formula."""
         executor, ranked, cuts = self._executor, self._ranked, self._cuts
-        if (asked := self._asked) is None:
+        if self._asked is None:
             row_ranks = executor.map(lambda part: _place(ranked(part)), self._parts)
             questions = executor.shuffle(partial(_questions, cuts), len(cuts) + 1, row_ranks)
-            asked = executor.map(itemgetter(0), row_ranks), executor.map(_located, questions)
-            self._asked = asked if again else None
+            self._asked = executor.map(itemgetter(0), row_ranks), executor.map(_located, questions)
             del row_ranks, questions
-        cells, questions = asked
+        cells, questions = self._asked
         from_below = self._by_range(formula.from_below(self, sum(len(each.slabs) for each in self._contents)))
         answers = executor.shuffle(
             partial(_answers, formula, self), len(cells), self._ranges, self._above, from_below, questions
@@ -112,8 +111,8 @@ class RangedRanking(Ranking):
         return self._executor.scatter([list(islice(waiting, len(each.slabs))) for each in self._contents])
 
 
-def _find_cuts(executor: Executor, parts: Parts, ranked: Callable[[Any], Rows]) -> Array:
-    rate = SAMPLES_A_RANGE / executor.part_rows
+def _find_cuts(executor: Executor, parts: Parts, ranked: Callable[[Any], Rows], range_rows: int) -> Array:
+    rate = SAMPLES_A_RANGE / range_rows
     sample = executor.reduce(lambda part: _sample(ranked(part), rate), np.concatenate, parts)
     return np.unique(np.sort(sample)[SAMPLES_A_RANGE::SAMPLES_A_RANGE])[::-1]
 

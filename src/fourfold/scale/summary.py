@@ -10,12 +10,12 @@ import numpy as np
 
 from fourfold.inputs.classes import ZERO_AND_ONE
 from fourfold.inputs.rows import Rows, Weights
-from fourfold.scale.executor import Executor, Parts, Result, chained
+from fourfold.scale.executor import MOST_PART_ROWS, Executor, Parts, Result, chained
 from fourfold.scale.ranges import RangedRanking
 from fourfold.summaries.abstentions import Counting
 from fourfold.summaries.confusion import Confusion, Counts, count_confusion
 from fourfold.summaries.grid import WHOLE, ThresholdGrid, threshold_grid
-from fourfold.summaries.in_memory import balanced_weights
+from fourfold.summaries.in_memory import InMemorySummary, balanced_weights
 from fourfold.summaries.row_ranks import LevelFormula
 from fourfold.summaries.sizes import ClassSizes
 from fourfold.summaries.summary import Feature, PerRow, RowFormula, Summary
@@ -26,6 +26,8 @@ from fourfold.types import Array
 
 # From what a part holds to the summary of its rows.
 View = Callable[[Any], Summary]
+# Ranking a row takes about as much memory as so many classes' scores do in a part.
+_CLASSES_A_ROW = 16
 
 
 class PartitionedSummary(Summary):
@@ -46,6 +48,7 @@ class PartitionedSummary(Summary):
         self.executor, self.parts, self.view, self.example, self._size = executor, parts, view, example, size
         self.threshold = example.threshold
         self._ranged: dict[bool, list[RangedRanking]] = {}
+        self._by_class: list[PartitionedSummary] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A plan takes its summary along to the workers, which ask only what kind of rows it has."""
@@ -65,7 +68,7 @@ class PartitionedSummary(Summary):
         return (self.executor.defer if self.task == "binary" else self.executor.map)(seen, *parts)
 
     def at_levels(self, index: int, formula: LevelFormula, *, balanced: bool) -> PerRow:
-        return self.rankings(balanced)[index].at_levels(formula, again=self.task == "binary")
+        return self.rankings(balanced)[index].at_levels(formula)
 
     def map_levels(self, amounts: RowFormula, function: Callable[..., Result]) -> list[Result]:
         return self.rankings()[0].map_beside(partial(_weighed, self.view, amounts), function)
@@ -82,7 +85,7 @@ class PartitionedSummary(Summary):
 
     def decide(self, threshold: float | None) -> "PartitionedSummary":
         decided = self._derived(lambda part: part.decide(threshold))
-        decided._ranged = self._ranged
+        decided._ranged, decided._by_class = self._ranged, self._by_class
         return decided
 
     @lazy
@@ -114,11 +117,38 @@ class PartitionedSummary(Summary):
     def rankings(self, balanced: bool = False) -> list[RangedRanking]:
         balanced = balanced and self.task == "multiclass"
         if balanced not in self._ranged:
-            ranked = partial(_ranked, self.view, self.support if balanced else None)
+            # A range holds one class's scores, so it can have far more rows than a part.
+            range_rows = self.executor.part_rows * max(len(self._ranked()) // _CLASSES_A_ROW, 1)
+            range_rows = min(range_rows, max(self.executor.part_rows, MOST_PART_ROWS))
+            source = self._stored_by_class
+            ranked = partial(_ranked, source.view, self.support if balanced else None)
             self._ranged[balanced] = [
-                RangedRanking(self.executor, self.parts, partial(ranked, index), self.count) for index in self._ranked()
+                RangedRanking(self.executor, source.parts, partial(ranked, index), self.count, range_rows)
+                for index in self._ranked()
             ]
         return self._ranged[balanced]
+
+    @property
+    def _stored_by_class(self) -> "PartitionedSummary":
+        """These rows with each class's scores stored together, so that a pass for one class reads no other's."""
+        if self.task == "binary":
+            return self
+        if not self._by_class:
+            parts = self.executor.map(partial(_with_columns_whole, self.view), self.parts)
+            self._by_class.append(PartitionedSummary(self.executor, parts, InMemorySummary, self.example, self.size))
+        return self._by_class[0]
+
+    @property
+    def unsaturated(self) -> Summary:
+        return super().unsaturated if self.task == "binary" else self._classes_to_rank
+
+    @lazy
+    def _classes_to_rank(self) -> Summary:
+        ranked = self if self.kind.log_odds is None else self._by_log_odds
+        stored = ranked._stored_by_class
+        own = _ByClass(self.executor, stored.parts, stored.view, ranked.example, self.size)
+        own._ranged, own._by_class = ranked._ranged, ranked._by_class
+        return own
 
     @lazy
     def grids(self) -> list[ThresholdGrid]:
@@ -136,7 +166,7 @@ class PartitionedSummary(Summary):
         return self._derived(lambda part: part.both_classes)
 
     @lazy
-    def _by_log_odds(self) -> Summary:
+    def _by_log_odds(self) -> "PartitionedSummary":
         return self._derived(lambda part: part.unsaturated)
 
     def with_abstentions_as(self, counting: Counting) -> Summary:
@@ -174,6 +204,14 @@ class PartitionedSummary(Summary):
         return lambda *held: function(*(view(part) for view, part in zip(views, held, strict=True))), parts
 
 
+class _ByClass(PartitionedSummary):
+    """Many classes' scores as they are ranked, stored class by class. It serves ranking metrics only."""
+
+    @property
+    def unsaturated(self) -> Summary:
+        return self
+
+
 first_units.register(PartitionedSummary, attrgetter("first_units"))
 map_levels.register(PartitionedSummary, PartitionedSummary.map_levels)
 
@@ -184,6 +222,11 @@ def _itself(value: Any) -> Any:
 
 def _added(parts: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
     return tuple(None if each[0] is None else sum(each) for each in zip(*parts, strict=True))
+
+
+def _with_columns_whole(view: View, part: Any) -> Rows:
+    rows = view(part).in_memory().rows
+    return Rows(rows.classes, rows.truth, None, np.asfortranarray(rows.known_scores), rows.weights, rows.cluster)
 
 
 def _ranked(view: View, support: Array | None, index: int, part: Any) -> Rows:
