@@ -3,6 +3,9 @@
     python benchmarks/scale.py report --rows 1e8 --memory-limit 1GB
     python benchmarks/scale.py report --rows 1e9 --memory-limit 2GB --repeats 1 --no-duckdb
     python benchmarks/scale.py shapes --rows 1e8 --memory-limit 1GB
+    python benchmarks/scale.py join --rows 1e8 --memory-limit 1GB
+    python benchmarks/scale.py classes --rows 1e8 --memory-limit 1GB
+    python benchmarks/scale.py pixels --rows 1e9 --memory-limit 2GB
     python benchmarks/scale.py dask --rows 4e7
 
 The data is generated in a temporary folder (set TMPDIR to choose where) and removed afterwards.
@@ -41,7 +44,32 @@ DUCKDB_RANKS = (
 print(json.dumps(auc))
 """
 )
+# The peers only pair the rows and add up one product. They look for neither repeated nor unmatched ids.
+JOINS = {
+    "DuckDB": DUCKDB.partition("(auc,)")[0]
+    + """connection.execute(
+    "SELECT sum(score * answer::INT) FROM read_parquet(?) JOIN read_parquet(?) USING (id)",
+    [path, path.replace("rows.", "ids.")],
+).fetchone()""",
+    "Polars, streaming": """
+import polars as pl, sys
+left, right = pl.scan_parquet(sys.argv[1]), pl.scan_parquet(sys.argv[1].replace("rows.", "ids."))
+left.join(right, on="id").select((pl.col("score") * pl.col("answer")).sum()).collect(engine="streaming")""",
+}
+PIXELS = """
+import sys, numpy as np, fourfold as ff
+rows, limit, folder = sys.argv[1:]
+total = ff.Accumulator(task="binary", metrics="roc_auc", memory_limit=limit, spill_dir=folder)
+random = np.random.default_rng(0)
+for _ in range(int(rows) // 1_000_000):  # four images of 500 by 500, some of them easier than others
+    masks = random.random((4, 500, 500), np.float32) < 0.2
+    ease = random.random((4, 1, 1), np.float32) * 3
+    total.update(masks, y_score=random.standard_normal(masks.shape, np.float32) + ease * masks)
+report = total.report()
+print(f"{report.rows:,} pixels, {report['roc_auc']}")
+"""
 SHAPES = {
+    "the plain report": "report --score score",
     "chosen threshold and page": "report --score score --maximize f1 -o {folder}/report.html",
     "100 distinct scores": "report --score rounded",
     "90% of scores tied": "report --score spiked",
@@ -52,8 +80,9 @@ SHAPES = {
     "3 segments": "report --score score --by region",
     "5,000 segments": "report --score score --by shop",
     "labels, 1,000 classes": "report --truth item --pred guess",
+    "clusters of 100, scattered": "report --score score --cluster patient",
+    "a price for each row": "report --score score --cost-fn weight",
     "paired comparison": "compare --score score --score narrow",
-    "join": "report --join {folder}/ids.parquet --on id --truth answer --score score",
 }
 
 
@@ -81,6 +110,7 @@ def write_rows(folder, rows, wide):
                 "weight": random.random(size, np.float32),
                 "region": random.integers(3, size=size, dtype=np.int8),
                 "shop": random.integers(5000, size=size, dtype=np.int16),
+                "patient": random.integers(rows // 100, size=size, dtype=np.int32),
                 "item": item,
                 "guess": np.where(score < 0.5, item, item[::-1]),
             }
@@ -93,9 +123,22 @@ def write_rows(folder, rows, wide):
         writer.close()
 
 
-def generate(folder, rows, wide=False):
+def write_classes(folder, scores, classes):
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    random, rows = np.random.default_rng(0), scores // classes
+    truth, odds = random.integers(classes, size=rows), random.random((classes, rows))
+    odds[truth, np.arange(rows)] *= 2
+    columns = {f"p_{index}": each for index, each in enumerate(odds / odds.sum(0))}
+    table, path = pa.table({"y": truth, **columns}), f"{folder}/rows.parquet"
+    pq.write_table(table, path, row_group_size=4 * GROUP_ROWS // classes, use_dictionary=False)
+
+
+def generate(folder, rows, wide=False, write=write_rows):
     """In a process of its own: a child's peak memory starts from its parent's."""
-    process = multiprocessing.get_context("spawn").Process(target=write_rows, args=(folder, rows, wide))
+    process = multiprocessing.get_context("spawn").Process(target=write, args=(folder, rows, wide))
     process.start()
     process.join()
     return f"{folder}/rows.parquet"
@@ -146,6 +189,28 @@ def shapes(options, folder):
         measure(name, fourfold(words, path, options, folder))
 
 
+def join(options, folder):
+    path = generate(folder, options.rows, wide=True)
+    words = "report --join {folder}/ids.parquet --on id --truth answer --score score"
+    measure("fourfold, join and report", fourfold(words, path, options, folder), options.repeats)
+    for name, script in JOINS.items():
+        measure(name, ["-c", script, path, options.memory_limit, f"{folder}/duckdb"], options.repeats)
+
+
+def classes(options, folder):
+    """`rows` counts the probabilities here."""
+    for count in (100, 1000):
+        path = generate(folder, options.rows, count, write_classes)
+        command = fourfold("report --proba p_*", path, options, folder)
+        measure(f"{count:,} classes in memory", command[: command.index("--memory-limit")], options.repeats)
+        measure(f"{count:,} classes on disk", command, options.repeats)
+
+
+def pixels(options, folder):
+    command = ["-c", PIXELS, str(options.rows), options.memory_limit, folder]
+    print(measure("pixels, made as they go", command)[1].decode())
+
+
 def dask(options, folder):
     from distributed import Client, LocalCluster
 
@@ -176,8 +241,9 @@ def loopback_bytes():
 
 
 if __name__ == "__main__":
+    runs = {each.__name__: each for each in (report, shapes, join, classes, pixels, dask)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["report", "shapes", "dask"])
+    parser.add_argument("what", choices=runs)
     parser.add_argument("--rows", type=lambda text: int(float(text)), default=10**8)
     parser.add_argument("--memory-limit", default="1GB")
     parser.add_argument("--repeats", type=int, default=3)
@@ -185,4 +251,4 @@ if __name__ == "__main__":
     parser.add_argument("--workers", type=int, default=4)
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
-        {"report": report, "shapes": shapes, "dask": dask}[options.what](options, folder)
+        runs[options.what](options, folder)

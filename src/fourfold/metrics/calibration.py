@@ -170,8 +170,10 @@ def ici(summary: Summary) -> Linearization:
 
     def influence(rows: Rows) -> Array:
         probability = probabilities_of(rows)
-        fitted = np.interp(probability, knots, values)
-        through_fits = np.interp(probability, x, leverage) * (rows.truth - fitted)
+        order, (fitted, lever) = probability.argsort(), np.empty((2, len(rows)))
+        ascending = probability[order]  # interpolating in order is several times as fast, the sort included
+        fitted[order], lever[order] = np.interp(ascending, knots, values), np.interp(ascending, x, leverage)
+        through_fits = lever * (rows.truth - fitted)
         return np.asarray(abs(fitted - probability) - value + through_fits)
 
     return Linearization(value, influence, bias)
