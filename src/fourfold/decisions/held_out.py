@@ -9,7 +9,7 @@ import numpy as np
 from fourfold.decisions.optimism import OptimismCorrection
 from fourfold.decisions.thresholds import Goal, choose
 from fourfold.errors import InputError
-from fourfold.inputs.grouping import GROUP
+from fourfold.inputs.grouping import group_of
 from fourfold.inputs.rows import Grouping, Rows
 from fourfold.summaries.aggregate import split_rows
 from fourfold.summaries.score_counts import at_least
@@ -58,7 +58,7 @@ def _blocks(rows: Rows, grouping: Grouping, seed: int) -> Iterator[tuple[Array, 
     Such a set is a repeat, whose blocks are its folds. Where test sets overlap, as those of several seeds do, it is
     one test set, whose rows or clusters are dealt at random.
     """
-    group = rows.side[GROUP]
+    group = group_of(rows)
     in_folds = grouping.over == "groups" or grouping.copies == grouping.repeats <= grouping.groups / 2
     part = np.take(grouping.repeat_of or [0], group, mode="clip") if in_folds else group
     order, starts = split_rows(part, int(part.max()) + 1)

@@ -16,6 +16,7 @@ from fourfold.metrics.losses import brier
 from fourfold.metrics.recalibration import forecasts_in
 from fourfold.results import Estimate
 from fourfold.summaries.grid import ThresholdGrid, threshold_grid
+from fourfold.summaries.groups import SplitsByGroup
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.summary import Summary
 
@@ -46,9 +47,9 @@ def calibration_later(plan: Plan, known: Mapping[str, Estimate]) -> Callable[[],
         if not grid.whole and summary.count <= _UNPOOLED_ROWS:
             grid = threshold_grid(viewed.rankings()[0], whole=inf)
         return partial(_of_grid, measure, grid, summary.unit)
-    if not isinstance(viewed, InMemorySummary):
-        return partial(replace, measure(viewed))
-    rows = viewed.rows
+    if isinstance(viewed, SplitsByGroup):  # rows in parts
+        return partial(replace, measure(viewed.pooled()))
+    rows = viewed.in_memory().rows
     copy = deepcopy(Rows(rows.classes, rows.truth, None, rows.scores, rows.weights, rows.cluster))
     return partial(_of_rows, measure, copy, viewed.threshold)
 

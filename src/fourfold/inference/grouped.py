@@ -14,6 +14,7 @@ from math import inf
 import numpy as np
 
 from fourfold.inference.limits import Uncertainty, t_quantile
+from fourfold.inputs.grouping import GROUP
 from fourfold.inputs.rows import Grouping
 from fourfold.metrics.grouped import groups_of, mean_of
 from fourfold.metrics.kinds import CountMetric
@@ -119,11 +120,13 @@ def _over_groups(values: Array, summary: Summary, metric: Metric, change: bool) 
 def _cluster_of_each_group(summary: Summary) -> Array | None:
     """None if every group is a unit of its own."""
 
-    def find() -> Array | None:
+    if summary.design.rows_are_units or GROUP not in summary.kind.side:
+        return None
+
+    def find() -> Array:
         held = summary.in_memory()
         (group, groups), cluster = groups_of(held), held.rows.cluster
-        if cluster is None or cluster is group:
-            return None
+        assert cluster is not None
         cluster_of = np.empty(groups, np.intp)
         cluster_of[group] = cluster
         return cluster_of

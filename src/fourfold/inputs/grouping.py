@@ -1,21 +1,22 @@
 """Groups that every metric is computed in and averaged over: folds, repeats, or those of `within`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from fourfold.errors import InputError
 from fourfold.inputs.batch import ROW_ID, Batch, Slot
-from fourfold.inputs.encoding import encode, recode, union
+from fourfold.inputs.encoding import encode, number_objects, recode, union
 from fourfold.inputs.rows import Grouping, Rows, Weights
 from fourfold.inputs.table import Categorical
 from fourfold.keywords import option
-from fourfold.types import Array
+from fourfold.types import Array, Label
 
 FOLD, REPEAT, WITHIN = Slot("fold"), Slot("repeat"), Slot("within")
 GROUPING_ROLES = (FOLD.role, REPEAT.role, WITHIN.role)
-# The name in `Rows.side` of each row's group.
+# The name in `Rows.side` of each row's group. It is left out if the groups are the rows' clusters.
 GROUP = "group"
 # caret writes both in one column, as in Fold01.Rep1.
 _REPEAT_IN_A_NAME = re.compile(r"(?<![a-z])rep(?:eat)?[ _]?(\d+)", re.IGNORECASE)
@@ -26,19 +27,42 @@ def with_groups(models: dict[str, Rows], batch: Batch) -> dict[str, Rows]:
     first = next(iter(models.values()))
     if not first.side or first.side.keys().isdisjoint(GROUPING_ROLES):
         return models
-    grouping, group = _within(first, batch) if WITHIN in batch.columns else _folds(first, batch)
-    models = {
-        name: replace(rows, side={role: values for role, values in rows.side.items() if role not in GROUPING_ROLES})
-        for name, rows in models.items()
-    }
-    if grouping.groups < 2 and grouping.over != "groups":  # one fold is an ordinary test set
-        return models
+    grouping, group = _within(first, batch) if WITHIN in batch.columns else find_folds(first, batch)
     cluster = _units(first, group, grouping.groups) if grouping.over == "groups" else first.cluster
-    weights = _as_copies(first, grouping.copies)
-    return {
-        name: replace(rows, weights=weights, cluster=cluster, side={**rows.side, GROUP: group}, grouping=grouping)
-        for name, rows in models.items()
-    }
+    return {name: in_groups(replace(rows, cluster=cluster), grouping, group) for name, rows in models.items()}
+
+
+def in_groups(rows: Rows, grouping: Grouping, group: Array) -> Rows:
+    """The rows with each one's group in place of the columns that it was made from."""
+    side = {role: values for role, values in rows.side.items() if role not in GROUPING_ROLES}
+    if grouping.groups < 2 and grouping.over != "groups":  # one fold is an ordinary test set
+        return replace(rows, side=side)
+    side |= {} if group is rows.cluster else {GROUP: group}
+    return replace(rows, weights=_as_copies(rows, grouping.copies), side=side, grouping=grouping)
+
+
+def group_of(rows: Rows) -> Array:
+    """Each row's group."""
+    return np.asarray(rows.side.get(GROUP, rows.cluster))
+
+
+def for_values(rows: Rows) -> Rows:
+    """The rows without their design: its groups, clusters and the weights that mark copies, which intervals need."""
+    assert rows.grouping is not None
+    weights = rows.weights
+    if weights is not None and not rows.grouping.weighted:
+        weights = None if weights.count is None else Weights(weights.count)
+    elif weights is not None and rows.grouping.copies != 1:
+        weights = replace(weights, pooled_squares=weights.squares / rows.grouping.copies)
+    return replace(rows, weights=weights, cluster=None, grouping=None)
+
+
+def combinations(columns: Sequence[Categorical]) -> tuple[list[tuple[Label, ...]], Array]:
+    """The combinations of these columns' values that occur, in the order of their codes, and each row's."""
+    shape = [len(each.values) for each in columns]
+    codes, cells = encode(np.ravel_multi_index([each.codes for each in columns], shape))
+    places = np.transpose(np.unravel_index(np.array(cells, int), shape)).tolist()
+    return [tuple(each.values[at] for each, at in zip(columns, own, strict=True)) for own in places], codes
 
 
 def _within(rows: Rows, batch: Batch) -> tuple[Grouping, Array]:
@@ -48,23 +72,21 @@ def _within(rows: Rows, batch: Batch) -> tuple[Grouping, Array]:
             f"To see each {slot.role}'s mean within groups, pass that column as {option('by')}."
         )
     groups = len(batch.columns[WITHIN].values.values)
-    return Grouping("groups", groups, len(rows), _is_weighted(rows)), rows.side[WITHIN.role]
+    return Grouping("groups", groups, len(rows), is_weighted(rows)), rows.side[WITHIN.role]
 
 
-def _folds(rows: Rows, batch: Batch) -> tuple[Grouping, Array]:
+def find_folds(rows: Rows, batch: Batch) -> tuple[Grouping, Array]:
     """A group for each fold of each repeat, in sorted order."""
     fold, repeat = (_sorted(batch.columns[slot].values) if slot in batch.columns else None for slot in (FOLD, REPEAT))
     if fold is not None and repeat is None:
         repeat = _repeats_named_in(fold)
     columns = {slot.role: coded for slot, coded in ((REPEAT, repeat), (FOLD, fold)) if coded is not None}
-    shape = [len(coded.values) for coded in columns.values()]
-    group, combinations = encode(np.ravel_multi_index([coded.codes for coded in columns.values()], shape))
-    codes = dict(zip(columns, np.unravel_index(np.array(combinations, int), shape), strict=True))
-    keys = [{role: columns[role].values[own[at]] for role, own in codes.items()} for at in range(len(combinations))]
+    found, group = combinations(list(columns.values()))
+    keys = [dict(zip(columns, each, strict=True)) for each in found]
     repeats = 1 if repeat is None else len(repeat.values)
     copies = repeats if repeats > 1 else _folds_of_an_id(batch, group, len(keys))
-    repeat_of = codes.get(REPEAT.role, np.zeros(len(keys), int))
-    grouping = Grouping("repeats" if fold is None else "folds", len(keys), len(rows), _is_weighted(rows))
+    repeat_of = number_objects([key.get(REPEAT.role) for key in keys]).codes
+    grouping = Grouping("repeats" if fold is None else "folds", len(keys), len(rows), is_weighted(rows))
     return replace(grouping, repeats=repeats, copies=copies, keys=keys, repeat_of=repeat_of.tolist()), group
 
 
@@ -89,7 +111,8 @@ def _folds_of_an_id(batch: Batch, fold: Array, folds: int) -> float:
     return len(np.unique(ids.codes.astype(np.int64) * folds + fold)) / len(ids.values)
 
 
-def _is_weighted(rows: Rows) -> bool:
+def is_weighted(rows: Rows) -> bool:
+    """Whether the rows have sampling weights."""
     return rows.weights is not None and rows.weights.weight is not None
 
 

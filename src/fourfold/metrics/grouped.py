@@ -1,20 +1,21 @@
 """A metric's value in each group. The mean over folds and the mean within groups both come from here."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 import fourfold.messages as messages
 from fourfold.errors import InputError
-from fourfold.inputs.grouping import GROUP
-from fourfold.inputs.rows import Weights
+from fourfold.inputs.grouping import for_values, group_of
+from fourfold.inputs.rows import Grouping
 from fourfold.metrics.kinds import ConfusionMetric, CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.metric import Measured, Metric
 from fourfold.results import Note
 from fourfold.summaries.aggregate import factorize
-from fourfold.summaries.groups import GroupBatch, group_batches
+from fourfold.summaries.groups import GroupBatch, SplitsByGroup, classes_seen, group_batches
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
@@ -65,7 +66,7 @@ def group_values(metric: Metric, summary: Summary) -> GroupValues:
     """Compute a metric in each of the summary's groups, once. Call it with NumPy's warnings for division off."""
     summary = metric.answers_in(summary)
     key = group_values, metric.name, metric.formula, metric.average, metric.true_classes_only, *metric.arguments.items()
-    return summary.remember(key, lambda: _measure(metric, summary.in_memory()))
+    return summary.remember(key, lambda: _measure(metric, summary))
 
 
 def mean_over_groups(metric: Metric, summary: Summary, *, by_class: bool) -> tuple[Measured, list[Note]]:
@@ -79,37 +80,64 @@ def mean_over_groups(metric: Metric, summary: Summary, *, by_class: bool) -> tup
 
 def groups_of(summary: InMemorySummary) -> tuple[Array, int]:
     """Each row's group, numbered among those that have rows here, and how many there are."""
-    grouping, group = summary.rows.grouping, summary.rows.side[GROUP]
+    grouping, group = summary.rows.grouping, group_of(summary.rows)
     assert grouping is not None
     if summary.size == grouping.size:
         return group, grouping.groups
-    present, own = summary.remember(groups_of, lambda: factorize(group, grouping.groups))
+    present, own = summary.remember(groups_of, lambda: factorize(group, int(group.max()) + 1))
     return own, len(present)
 
 
-def _measure(metric: Metric, summary: InMemorySummary) -> GroupValues:
+class _Some(NamedTuple):
+    """The same of some of the groups. `seen` says which classes each has, if that matters."""
+
+    values: Array
+    classes: Array | None
+    abstained: int
+    seen: Array | None
+
+
+def _measure(metric: Metric, summary: Summary) -> GroupValues:
+    grouping = summary.design.grouping
+    assert grouping is not None
+    if grouping.over != "groups" and isinstance(summary, SplitsByGroup):
+        folds = summary.remember(SplitsByGroup, summary.split_by_group)
+        found = [_some(metric, each, metric.measure(each), grouping) for each in folds]
+    else:  # no group spans two parts
+        found = summary.reduce(partial(_of_whole_groups, metric), lambda parts: list(chain.from_iterable(parts)))
+    values = np.concatenate([each.values for each in found], dtype=float)
+    classes, seen = (
+        [own for each in found if (own := getattr(each, name)) is not None] for name in ("classes", "seen")
+    )
+    lacking = bool(seen) and np.ptp(np.concatenate(seen).view(np.uint8), axis=0).any()
+    too_small = grouping.over != "groups" and bool(lacking or len(values) < 2 or not np.isfinite(values).all())
+    abstained = sum(each.abstained for each in found)
+    return GroupValues(values, np.concatenate(classes) if classes else None, abstained, too_small, grouping.over)
+
+
+@np.errstate(all="ignore")
+def _of_whole_groups(metric: Metric, summary: InMemorySummary) -> list[_Some]:
     grouping, (group, groups) = summary.rows.grouping, groups_of(summary)
     assert grouping is not None
-    # A mean over rows needs no class to be present. Anything else would change its meaning in a fold that lacks one.
-    needs_classes = grouping.over != "groups" and not (isinstance(metric, RowMetric) or metric.share_correct)
     width = len(summary.classes.labels) ** (2 if isinstance(metric, ConfusionMetric) else 1)
-    batches = group_batches(summary.remember(_bare, lambda: _bare(summary)), group, groups, width)
+    batches = group_batches(
+        summary.remember(for_values, lambda: summary.like(for_values(summary.rows))), group, groups, width
+    )
     if groups * width <= MOST_CLASS_VALUES:  # then they are kept for the other metrics, with their rankings
         batches = iter(summary.remember((group_batches, width), lambda: list(batches)))
-    values, classes, abstained, seen = [], [], 0, []
-    for batch in batches:
-        measured = _in_each(metric, batch)
-        values.append(np.broadcast_to(measured.value, batch.stacked))
-        if np.any(measured.abstained):
-            abstained += int(np.count_nonzero(measured.abstained.reshape(batch.stacked, -1).any(1)))
-        if groups * width <= MOST_CLASS_VALUES and measured.each is not None:
-            classes.append(_of_each_class(metric, batch, measured.each))
-        if needs_classes:
-            seen.append(batch.classes_seen)
-    joined = np.concatenate(values, dtype=float)
-    lacking = needs_classes and np.ptp(np.concatenate(seen).view(np.uint8), axis=0).any()
-    too_small = grouping.over != "groups" and bool(lacking or groups < 2 or not np.isfinite(joined).all())
-    return GroupValues(joined, np.concatenate(classes) if classes else None, abstained, too_small, grouping.over)
+    return [_some(metric, batch, _in_each(metric, batch), grouping) for batch in batches]
+
+
+def _some(metric: Metric, summary: Summary, measured: Measured, grouping: Grouping) -> _Some:
+    """Put what was measured on a batch of groups, or on one group alone, into lines."""
+    groups, classes = summary.stacked or 1, None
+    if measured.each is not None and grouping.groups * len(summary.classes.labels) <= MOST_CLASS_VALUES:
+        classes = _of_each_class(metric, summary, measured.each).reshape(groups, -1)
+    abstained = np.any(measured.abstained) and np.count_nonzero(np.reshape(measured.abstained, (groups, -1)).any(1))
+    # A mean over rows needs no class to be present. Anything else would change its meaning in a fold that lacks one.
+    needs_classes = grouping.over != "groups" and not (isinstance(metric, RowMetric) or metric.share_correct)
+    seen = classes_seen(summary) if needs_classes else None
+    return _Some(np.broadcast_to(measured.value, groups), classes, int(abstained), seen)
 
 
 def _in_each(metric: Metric, batch: GroupBatch) -> Measured:
@@ -119,16 +147,6 @@ def _in_each(metric: Metric, batch: GroupBatch) -> Measured:
     return Measured(np.array([metric.measure(each).value for each in batch.each_alone()], float))
 
 
-def _of_each_class(metric: Metric, batch: GroupBatch, averaged: Array) -> Array:
+def _of_each_class(metric: Metric, batch: Summary, averaged: Array) -> Array:
     """Each class's own value. Unlike those that are `averaged`, it is kept where a class does not occur."""
     return metric.guarded(metric.view(batch).counts)[0] if isinstance(metric, CountMetric) else averaged
-
-
-def _bare(summary: InMemorySummary) -> InMemorySummary:
-    """The summary without its clusters and the weights that mark copies, which only intervals need."""
-    rows = summary.rows
-    assert rows.grouping is not None
-    weights = rows.weights
-    if weights is not None and not rows.grouping.weighted:
-        weights = None if weights.count is None else Weights(weights.count)
-    return summary.like(replace(rows, weights=weights, cluster=None, grouping=None))

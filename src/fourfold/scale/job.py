@@ -20,6 +20,7 @@ from fourfold.inputs.segments import find_segments
 from fourfold.inputs.table import Column
 from fourfold.scale.census import Census
 from fourfold.scale.executor import Executor, Parts, Result, chained
+from fourfold.scale.grouping import Grouper, group_parts
 from fourfold.scale.regrouping import regroup
 from fourfold.scale.summary import PartitionedSummary, View
 from fourfold.summaries.aggregate import join_rows, split_rows
@@ -131,18 +132,23 @@ def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: C
         parts = list(regroup(executor, parts, CLUSTER))
     models: dict[str, Summary] = {}
     ends = miniature.take(np.array([0, -1]))  # columns of one length
-    for name in model_names(miniature):
-        # The miniature has the least and the greatest weight, so it tells whether all are alike.
-        example = InMemorySummary(bind_model(ends, classes, class_spec, name).evened().take(np.empty(0, int)))
-        view = partial(_bind, example, name, class_spec)
-        models[name] = PartitionedSummary(executor, parts, view, example, sum(census.part_rows))
+    # The miniature has the least and the greatest weight, so it tells whether all are alike.
+    examples = {
+        name: bind_model(ends, classes, class_spec, name).evened().take(np.empty(0, int))
+        for name in model_names(miniature)
+    }
+    size = sum(census.part_rows)
+    grouped_parts, grouper = group_parts(executor, parts, census.slots, next(iter(examples.values())), size)
+    for name, example in examples.items():
+        view = partial(_bind, InMemorySummary(example), name, class_spec, grouper)
+        models[name] = PartitionedSummary(executor, grouped_parts, view, InMemorySummary(grouper(example, None)), size)
     segments = _in_order(census)
     rows = [census.segments[tuple(key.values())] for key in segments]
     source = as_read(source, census.excluded, census.numbered)
     return PartitionedJob(models, source, segments, segment_rows=rows, excluded=census.excluded)
 
 
-def _bind(example: InMemorySummary, model: str, class_spec: ClassSpec, batch: Batch) -> Summary:
+def _bind(example: InMemorySummary, model: str, class_spec: ClassSpec, grouper: Grouper, batch: Batch) -> Summary:
     """Summarise one part, in the whole job's type of score and unit of weight, which the part cannot tell."""
     rows = bind_model(batch, example.classes, class_spec, model)
     if rows.scores is not None and example.rows.scores is not None:
@@ -154,7 +160,7 @@ def _bind(example: InMemorySummary, model: str, class_spec: ClassSpec, batch: Ba
         squares = rows.weights.pooled_squares
         squares = None if squares is None else squares * (rows.weights.unit / example.unit) ** 2
         rows = replace(rows, weights=Weights(rows.weights.count, weight, squares, example.unit))
-    return InMemorySummary(rows)
+    return InMemorySummary(grouper(rows, batch))
 
 
 def _in_order(census: Census) -> list[dict[str, Label]]:

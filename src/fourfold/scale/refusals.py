@@ -6,9 +6,9 @@ from fourfold.decisions.prevalence import at_prevalence
 from fourfold.errors import InputError
 from fourfold.evaluation.settings import Settings
 from fourfold.inference.estimates import features_needed
-from fourfold.inputs.batch import CLUSTER, TRUTH, Slot
+from fourfold.inputs.batch import CLUSTER, ROW_ID, TRUTH, Slot
 from fourfold.inputs.bins import refuse_quantiles
-from fourfold.inputs.grouping import GROUPING_ROLES
+from fourfold.inputs.grouping import FOLD, GROUPING_ROLES, REPEAT, WITHIN
 from fourfold.keywords import option
 from fourfold.metrics.calibration import CalibrationMetric
 from fourfold.metrics.ranked import average_precision
@@ -26,14 +26,9 @@ def refuse_in_parts(widths: Mapping[Slot, int], settings: Settings, why: str, re
 
 def _features_needed(widths: Mapping[Slot, int], settings: Settings) -> Iterator[tuple[Feature, str, str]]:
     """Each feature that the job needs, what needs it, and how to do without."""
+    yield from _of_groups(widths, settings)
     for slot, width in widths.items():
-        if slot.role in GROUPING_ROLES:
-            yield (
-                Feature.GROUPED_ROWS,
-                option(slot.role),
-                f"pass that column as {option('by')} for each one's own value",
-            )
-        elif slot.role == "features":
+        if slot.role == "features":
             yield Feature.ROW_RESAMPLING, "A search for weak segments", "search a sample of the rows"
         elif slot.role in ("truth", "pred") and width > 1:
             yield Feature.MULTILABEL, "A truth in several columns", "evaluate one label at a time"
@@ -53,3 +48,16 @@ def _features_needed(widths: Mapping[Slot, int], settings: Settings) -> Iterator
         otherwise = f"name other metrics, or set {option('interval', 'none')}"
         for feature in needed:
             yield feature, f"The interval of {metric.name} {where}", otherwise
+
+
+def _of_groups(widths: Mapping[Slot, int], settings: Settings) -> Iterator[tuple[Feature, str, str]]:
+    """The uses of folds and groups that need the rows of several at hand together."""
+    if not (given := [option(slot.keyword) for slot in widths if slot.role in GROUPING_ROLES]):
+        return
+    by_cost = settings.threshold is None and (settings.priced or any(slot.role.startswith("cost_") for slot in widths))
+    if settings.maximize or settings.constraints or (by_cost and any(slot.holds_scores for slot in widths)):
+        yield Feature.GROUPED_ROWS, f"Choosing a threshold with {given[0]}", f"set a {option('threshold')}"
+    for slot in widths.keys() & {CLUSTER, FOLD, REPEAT} if WITHIN in widths else ():
+        yield Feature.GROUPED_ROWS, f"{option('within')} with {option(slot.keyword)}", "leave one of them out"
+    if FOLD in widths and ROW_ID in widths and REPEAT not in widths:
+        yield Feature.GROUPED_ROWS, "Finding the folds that share rows by their ids", f"give {option('repeat')}"

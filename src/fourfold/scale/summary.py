@@ -1,6 +1,7 @@
 """The summary of rows in parts, made by merging the summaries of the parts."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from operator import attrgetter
@@ -9,10 +10,13 @@ from typing import Any
 import numpy as np
 
 from fourfold.inputs.classes import ZERO_AND_ONE
+from fourfold.inputs.grouping import for_values, group_of
 from fourfold.inputs.rows import Rows, Weights
 from fourfold.scale.executor import MOST_PART_ROWS, Executor, Parts, Result, chained
+from fourfold.scale.grouping import cut_by_group
 from fourfold.scale.ranges import RangedRanking
 from fourfold.summaries.abstentions import Counting
+from fourfold.summaries.aggregate import add_up, join_rows
 from fourfold.summaries.confusion import Confusion, Counts, count_confusion
 from fourfold.summaries.grid import WHOLE, ThresholdGrid, threshold_grid
 from fourfold.summaries.in_memory import InMemorySummary, balanced_weights
@@ -82,6 +86,28 @@ class PartitionedSummary(Summary):
     @lazy
     def first_units(self) -> PerRow:
         return self.executor.scatter(self.unit_starts[:-1])
+
+    def split_by_group(self) -> list[Summary]:
+        """Shuffle the rows so that each fold has parts of its own."""
+        assert self.design.grouping is not None
+        view, groups = self.view, self.design.grouping.groups
+        sizes = self.reduce(lambda part: add_up(group_of(part.rows), groups), sum).tolist()
+        counts = [-(-size // self.executor.part_rows) for size in sizes]
+        cuts = [group + share / count for group, count in enumerate(counts) for share in range(count)]
+        pieces = self.executor.shuffle(
+            lambda part: cut_by_group(cuts, groups, view(part).in_memory().rows), len(cuts), self.parts
+        )
+        parts = self.executor.map(join_rows, pieces)
+        example = self.example.in_memory().like(for_values(self.kind))
+        return [
+            PartitionedSummary(self.executor, parts[end - count : end], example.like, example, size)
+            for size, count, end in zip(sizes, counts, accumulate(counts), strict=True)
+            if size
+        ]
+
+    def pooled(self) -> Summary:
+        """The same rows without their groups."""
+        return self._derived(lambda part: part.in_memory().like(replace(part.kind, grouping=None)))
 
     def decide(self, threshold: float | None) -> "PartitionedSummary":
         decided = self._derived(lambda part: part.decide(threshold))

@@ -26,6 +26,7 @@ _NAMES = {
 _KNOWN = {"iteration"}.union(*_NAMES.values())
 _TIDYMODELS_SPLIT = re.compile(r"(Fold|Repeat|Resample|Bootstrap|Slice)\d+")
 _FEWEST_ROWS = 20
+_TOOLKIT_IDS = ("rowIndex", ".row", "row_ids")
 # The columns that mark the tables of caret and of mlr3, and their names that mean something only there.
 _TOOLKITS = (
     ({"obs", "pred", "Resample"}, {"y_true": "obs"}),
@@ -59,10 +60,11 @@ def fold_columns(columns: Sequence[str], named: Mapping[str, Collection[str]], p
         return FoldColumns({}, [messages.unused_fold_columns(columns=found)])
     if row_id is None or "row_id" in named or "repeat" in found:
         return FoldColumns(found, [])
-    if found or "fold" in named:  # without repeats, ids tell whether the folds share rows
-        return FoldColumns({**found, "row_id": row_id}, [])
-    ids = peek(row_id)
-    return FoldColumns({}, recurring_ids(f"Column {quoted(row_id)}", ids) if ids else [])
+    notes = recurring_ids(f"Column {quoted(row_id)}", ids) if (ids := peek(row_id)) else []
+    if not found and "fold" not in named:
+        return FoldColumns({}, notes)
+    # Without repeats, ids tell whether the folds share rows.
+    return FoldColumns({**found, "row_id": row_id} if notes or row_id in _TOOLKIT_IDS else found, [])
 
 
 def toolkit_columns(columns: Sequence[str], *, many_models: bool) -> dict[str, str | list[str]]:

@@ -1,7 +1,8 @@
 """The summary of every group at once: of each fold, or of each user. It gives values only, and no intervals."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -11,13 +12,24 @@ from fourfold.summaries.confusion import Confusion, Counts
 from fourfold.summaries.group_ranking import rank_groups
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.ranking import Ranking
-from fourfold.summaries.summary import RowFormula
+from fourfold.summaries.summary import RowFormula, Summary
 from fourfold.summaries.sums import Sums
 from fourfold.threads import BLOCK, lazy, map_blocks
 from fourfold.types import Array
 
 # The most entries in a table of groups by classes. More groups than that allows are taken a range at a time.
 _MOST_ENTRIES = 16 * BLOCK
+
+
+@runtime_checkable
+class SplitsByGroup(Protocol):
+    """A summary of rows in parts, where a fold may be too large for a `GroupBatch`."""
+
+    def split_by_group(self) -> Sequence[Summary]:
+        """A summary of each fold that has rows."""
+
+    def pooled(self) -> Summary:
+        """The same rows, for a value of them all together."""
 
 
 class GroupBatch(InMemorySummary):
@@ -36,11 +48,6 @@ class GroupBatch(InMemorySummary):
     @property
     def support(self) -> Array:
         return self._support
-
-    @lazy
-    def classes_seen(self) -> Array:
-        """For each group, whether it has rows in each class, and then whether it has rows outside each."""
-        return np.hstack([self.support > 0, self.support < (1 - 1e-12) * self.mass[:, None]])
 
     def each_alone(self) -> Iterator[InMemorySummary]:
         """An ordinary summary of each group, for formulas that take no leading axis."""
@@ -123,6 +130,12 @@ class GroupBatch(InMemorySummary):
         entry += cell
         amounts = None if self._amounts is None else self._amounts[rows]
         return np.bincount(entry, amounts, self.stacked * cells).reshape(-1, cells).astype(float, copy=False)
+
+
+def classes_seen(summary: Summary) -> Array:
+    """A line for each group of a batch, or for a lone one: whether it has rows in each class, and outside each."""
+    mass = summary.mass[:, None] if isinstance(summary, GroupBatch) else summary.sizes.total
+    return np.atleast_2d(np.hstack([summary.support > 0, summary.support < (1 - 1e-12) * mass]))
 
 
 def group_batches(whole: InMemorySummary, group: Array, groups: int, width: int) -> Iterator[GroupBatch]:

@@ -1,0 +1,45 @@
+"""Folds, repeats and groups of rows in parts give the answers of rows in memory."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import fourfold as ff
+
+PAIR = {"y_true": "y", "y_score": ["old", "new"], "metrics": ["roc_auc", "f1", "brier"]}
+JOBS = {
+    "folds": (ff.evaluate, {"y_true": "y", "y_score": "old", "fold": "fold", "repeat": "shop"}),
+    "classes": (ff.evaluate, {"y_true": "animal", "y_proba": "p_*", "fold": "shop", "metrics": ["f1", "auc"]}),
+    "seeds": (ff.compare, {**PAIR, "metrics": ["auc", "ece"], "repeat": "shop", "sample_weight": "w"}),
+    "segments and clusters": (ff.compare, {**PAIR, "fold": "fold", "by": "shop", "cluster": "many"}),
+    "within": (ff.evaluate, {"y_true": "y", "y_score": "old", "within": "many", "count": "n"}),
+    "within segments": (ff.compare, {**PAIR, "within": "many", "by": "shop"}),
+    "gate": (ff.check, {"y_true": "y", "y_score": "old", "within": "many", "min": {"roc_auc": 0.76}}),
+}
+
+
+@pytest.fixture(scope="module")
+def path(frame, tmp_path_factory):
+    path = tmp_path_factory.mktemp("groups") / "rows.parquet"
+    frame.with_columns(fold=pl.Series(np.array(["c", "a", "b"])[np.arange(len(frame)) // 2000])).write_parquet(path)
+    return path
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_the_whole_result_is_that_of_memory(name, path, shrink, assert_same):
+    run, options = JOBS[name]
+    expected = run(data=path, **options).to_dict(curves=run is ff.evaluate)
+    shrink()
+    assert_same(run(data=path, **options).to_dict(curves=run is ff.evaluate), expected)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"fold": "fold", "maximize": "f1"}, {"within": "many", "cluster": "many"}, {"fold": "fold", "row_id": "id"},
+     {"fold": "id"}],
+    ids=str,
+)  # fmt: skip
+def test_what_needs_one_memory_is_refused(options, path, shrink):
+    shrink()
+    with pytest.raises(ff.InputError, match="in one memory"):
+        ff.evaluate("y", y_score="old", data=path, **options)
