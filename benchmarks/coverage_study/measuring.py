@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from coverage_study.populations import Population
 from fourfold.decisions.costs import costs_by_row, costs_by_table
-from fourfold.inference.estimates import Confidence, estimate, uncertainty_of
+from fourfold.inference.estimates import Confidence, can_batch, estimate, features_needed, uncertainty_of
 from fourfold.inference.limits import side_by_side
 from fourfold.inference.paired import paired
 from fourfold.inputs.classes import Classes
@@ -20,6 +20,7 @@ from fourfold.metrics.catalogue import find_metric
 from fourfold.summaries.batched import stack_segments
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.pair import Pair
+from fourfold.summaries.summary import Feature
 
 LEVELS = (0.9, 0.95, 0.99)
 # For three classes: missing the first costs 20.
@@ -99,33 +100,30 @@ def measure(setting, seed, levels=LEVELS):
         found = _values(metrics, samples, levels)
     else:
         truths = np.subtract(_true_values(population, setting.metrics, "new"), truths)
-        if getattr(population, "new_auc", getattr(population, "new_skill", 1)) == 0 == getattr(population, "broken", 0):
-            truths *= 0  # the two models are equally good
+        truths *= not population.equally_good
         found = _differences(metrics, samples, levels, gate=setting.question == "gate")
     return [
-        _result(setting, name, level, truths[index], *found[name, level])
+        _result(setting, name, level, truths[index], *found[metrics[index].name, level])
         for index, name in enumerate(setting.metrics)
         for level in levels
     ]
 
 
 def _values(metrics, samples, levels):
-    batches, found = _batches(samples), {}
+    batches, singles, found = _batches(samples), [summary_of(each) for each in samples], {}
     for metric in metrics:
-        summaries = batches if batches and _can_batch(metric, batches[0]) else None
-        summaries = summaries or [summary_of(each) for each in samples]
-        own = uncertainty_of(metric, summaries, seed=0)
+        summaries = batches if batches and can_batch([metric], batches[-1], Confidence()) else singles
+        own = uncertainty_of(metric, summaries)
+        resampled = Feature.GRID_RESAMPLING in features_needed(metric, Confidence(), binary=True)
         for level in levels:
-            results = estimate([metric], summaries, Confidence(level), by_class=False)
-            value, *ours = np.array([each.metrics[metric.name][:3] for each in results]).T
-            found[metric.name, level] = value, ours, _textbook(metric, own, level)
+            if resampled:  # one set of replicates serves every level
+                value, ours = own.value, own.limits(Confidence(level).z)
+            else:
+                results = estimate([metric], summaries, Confidence(level), by_class=False)
+                value, *ours = np.array([each.metrics[metric.name][:3] for each in results]).T
+            low, high = _textbook(metric, own, level)  # where it has no limit, it gets the range's
+            found[metric.name, level] = value, ours, (np.fmax(low, metric.low), np.fmin(high, metric.high))
     return found
-
-
-def _can_batch(metric, summary):
-    from fourfold.inference.estimates import can_batch
-
-    return can_batch([metric], summary, Confidence())
 
 
 def _batches(samples):
@@ -139,16 +137,18 @@ def _batches(samples):
 
 
 def _textbook(metric, own, level):
-    """Wilson's interval for a share, the logit's for other bounded metrics, and Wald's for the rest.
+    """Wilson's interval for a share, the logit's for other bounded metrics, the logarithm's for ratios, else Wald's.
 
     All are on the same variance as ours, and take Student's quantile under clusters.
     """
     z, span = stats.t.isf((1 - level) / 2, np.minimum(own.df, 1e9)), own.high - own.low
     if not np.isfinite(span).all():
+        if getattr(metric, "odds", False):
+            return [own.value * np.exp(side * z * own.standard_error / own.value) for side in (-1, 1)]
         return own.value - z * own.standard_error, own.value + z * own.standard_error
     share, error = (own.value - own.low) / span, own.standard_error / span
     if getattr(metric, "proportion", None) and metric.link is np.positive:
-        pull = z * z * np.where(error > 0, error**2 / (share * (1 - share)), np.maximum(own.fall, own.rise))
+        pull = z * z * np.where(error > 0, error**2 / (share * (1 - share)), np.fmax(own.fall, own.rise))
         half = np.sqrt(pull * (share * (1 - share) + pull / 4))
         return [(share + pull / 2 + side * half) / (1 + pull) for side in (-1, 1)]
     half = z * error / (share * (1 - share))
@@ -179,7 +179,7 @@ def _result(setting, name, level, truth, value, ours, textbook):
         power = low >= -setting.margin if setting.question == "gate" else (low > 0) | (high < 0)
         return (
             np.sum((low <= truth + 1e-12) & (high >= truth - 1e-12)) / len(low),
-            np.sum(high - low) / len(low) / spread,
+            np.sum(high - low) / len(low) / spread if np.isfinite(spread) else np.nan,
             np.nan if setting.question == "value" else power.sum() / len(low),
         )
 

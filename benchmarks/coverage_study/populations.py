@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri, softmax
 
-# Real predictions are not shipped. Settings that need them are skipped unless this names their folder.
-DATA = Path(os.environ.get("FOURFOLD_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
+# The folder of real predictions. Settings whose file is not there are skipped.
+DATA = Path(os.environ.get("FOURFOLD_DATA", Path(__file__).resolve().parents[2] / "examples"))
 EVERYBODY = 1_000_000
 
 
@@ -34,6 +34,9 @@ class Population:
     clusters: int = field(default=0, kw_only=True)
     alike: float = field(default=0.0, kw_only=True)
     uneven: float = field(default=0.0, kw_only=True)
+
+    # Whether the two models are known to be equally good, and whether the rows are at hand.
+    equally_good, available = False, True
 
     def __str__(self):
         given = (f"{each.name}={own}" for each in fields(self) if (own := getattr(self, each.name)) != each.default)
@@ -87,6 +90,10 @@ class Binormal(Population):
     hard_and_easy: bool = False
     prices: float = 0.0
 
+    @property
+    def equally_good(self):
+        return not (self.new_auc or self.broken)
+
     def rows(self, random, rows, member):
         if self.weights != "score":
             return self._rows(random, rows, member)
@@ -133,6 +140,10 @@ class Softmax(Population):
     skill: float
     new_skill: float = 0.0
     ratio: float = 1.0
+
+    @property
+    def equally_good(self):
+        return not self.new_skill
 
     def everybody(self, random):
         return self.rows(random, 2 * EVERYBODY // self.classes, None)
@@ -183,6 +194,28 @@ class Labels(Population):
 
 
 @dataclass(frozen=True)
+class Reseeded(Population):
+    """Gradient boosting with an AUC near 0.99, against the same with another seed."""
+
+    @cached_property
+    def _all(self):
+        from sklearn.datasets import make_classification
+        from sklearn.ensemble import GradientBoostingClassifier
+
+        shape = {"n_informative": 6, "weights": [0.75], "class_sep": 1.3, "flip_y": 0.005}
+        features, truth = make_classification(33_000, 12, **shape, random_state=3)
+        models = (GradientBoostingClassifier(subsample=0.8, max_depth=4, random_state=seed) for seed in (0, 1))
+        scores = (each.fit(features[:3000], truth[:3000]).predict_proba(features[3000:])[:, 1] for each in models)
+        return Sample(truth[3000:] == 1, *scores)
+
+    def everybody(self, random):
+        return self._all
+
+    def draw(self, random, rows):
+        return self._all.take(random.integers(len(self._all.truth), size=rows))
+
+
+@dataclass(frozen=True)
 class Real(Population):
     """A file of real predictions, drawn with replacement: by rows, or by the values of the column `unit`."""
 
@@ -194,7 +227,7 @@ class Real(Population):
     unit: str = ""
 
     def __str__(self):
-        return " ".join(filter(None, ["real", self.file, self.old.replace(" ", "/"), self.new, self.unit]))
+        return " ".join(filter(None, ["real", self.file, self.old * (" " not in self.old), self.new, self.unit]))
 
     @property
     def available(self):

@@ -1,4 +1,4 @@
-"""A seeded slice of benchmarks/coverage.py: cells where the textbook fails, and one for each other path."""
+"""A seeded slice of the coverage study: settings where the textbook fails, and one for each other promise."""
 
 import numpy as np
 import pytest
