@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.inputs.encoding import look_up
+from fourfold.inputs.encoding import code_type, look_up
 from fourfold.inputs.rows import Weights
 from fourfold.summaries.aggregate import split_rows
 from fourfold.summaries.ranking import Ranking, rank_each_row
@@ -100,7 +100,7 @@ def _rank_unweighted(scores: Array, flags: Array, group: Array, groups: int) -> 
         ranks = np.unique(descending_bits(scores[rows]), return_inverse=True)[1].astype(np.uint64)
         keys[chosen.repeat(found.sizes)] = np.sort(_keys(ranks, flags[rows], group[rows], shift))
         found = _count_steps(keys, shift, groups)
-    firsts = found.steps.cumsum() - found.steps
+    firsts, whole = found.steps.cumsum() - found.steps, np.int32 if len(keys) < 1 << 31 else np.int64
 
     def stacked(members: Array) -> Lot:
         # A group without positives has no step. It gets an empty one, since formulas need a level to look at.
@@ -109,9 +109,9 @@ def _rank_unweighted(scores: Array, flags: Array, group: Array, groups: int) -> 
         if not length:
             tp = fp = positives = negatives = np.zeros((len(members), 1), np.int64)
         elif len(found.tied_keys):
-            tp, fp, positives, negatives = found.counts.take(at, axis=0).transpose(2, 0, 1).astype(np.int64)
+            tp, fp, positives, negatives = found.counts.take(at, axis=0).transpose(2, 0, 1).astype(whole, "C")
         else:
-            fp = found.counts[:, 1][at].astype(np.int64)
+            fp = found.counts[:, 1][at].astype(whole)
             tp, positives, negatives = (np.broadcast_to(each, at.shape) for each in (np.arange(1, length + 1), 1, 0))
         sizes, own = found.sizes[members], found.total_positives[members]
         levels = ScoreCounts(no_scores, positives, negatives, running=(tp, fp))
@@ -142,16 +142,19 @@ def _count_steps(keys: Array, shift: int, groups: int) -> _Steps:
             kept = last.nonzero()[0]
             at, step_keys, tp = at.take(kept), step_keys.take(kept), kept + 1
             positives, earlier_steps = np.diff(tp, prepend=0), at.searchsorted(starts)
-        before, negatives = at - positives, np.zeros(len(at), np.int64)
+        before = at - positives
         is_tied = own.take(before) == step_keys - 1
-        tied = is_tied.nonzero()[0]
+        negatives, tied = is_tied.astype(np.int64), is_tied.nonzero()[0]
+        # Most ties hold one negative, and need no search for where they begin.
+        tied = tied[own.take(before[tied] - 1) == step_keys[tied] - 1]
         negatives[tied] = before[tied] + 1 - own.searchsorted(step_keys[tied] - 1)
         steps = np.diff(earlier_steps)
         fp = at - tp - (starts - earlier_positives - 1)[:-1].repeat(steps)
         tp -= earlier_positives[:-1].repeat(steps)
         tied_keys = step_keys[is_tied | (positives > 1)]
-        counts = np.stack([tp, fp, positives, negatives], 1, dtype=np.int32 if len(keys) < 1 << 31 else np.int64)
-        return _Steps(counts, tied_keys, steps, np.diff(starts), np.diff(earlier_positives))
+        sizes = np.diff(starts)
+        counts = np.stack([tp, fp, positives, negatives], 1, dtype=code_type(int(sizes.max()) + 1), casting="unsafe")
+        return _Steps(counts, tied_keys, steps, sizes, np.diff(earlier_positives))
 
     ranges = pieces(keys, shift)
     firsts = [0, *(int(keys[each.start]) >> shift for each in ranges[1:]), groups]
