@@ -150,7 +150,7 @@ def test_the_default_limit_follows_the_memory_available(monkeypatch):
     truth, scores = random.integers(2, size=200_000), random.random(200_000)
     monkeypatch.setattr(memory, "memory_left", lambda: [10**7])
     with pytest.raises(ff.InputError, match="do not fit"):
-        ff.evaluate(truth, y_score=scores, cluster=np.arange(200_000) % 50)
+        ff.evaluate(truth, y_score=scores, cluster=np.arange(200_000) % 50, metrics="ks")
     assert ff.evaluate(truth, y_score=scores, sample_weight=scores)["auc"].value == pytest.approx(
         ff.roc_auc(truth, scores, sample_weight=scores), rel=1e-12
     )
@@ -221,7 +221,7 @@ def test_a_stopped_job_leaves_no_files(name, where, status, parquet, tmp_path):
 def test_parts_share_a_few_files_that_go_with_them(tmp_path):
     with ExitStack() as cleanup:
         spill = Spill(tmp_path, cleanup)
-        disk = DiskExecutor(spill, 10, 2)
+        disk = DiskExecutor(spill, 10, 2, 10)
         passes = [disk.map(np.arange, disk.scatter(range(start, start + 3))) for start in range(200)]
         assert len(spill._files) <= 128
         assert [[len(load()) for load in parts] for parts in passes] == [[k, k + 1, k + 2] for k in range(200)]

@@ -4,6 +4,7 @@ Curves are compared turned by 45 degrees: along FPR + recall, which always grows
 """
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, pairwise
 from math import inf
 from typing import Literal, NamedTuple
@@ -14,7 +15,9 @@ from fourfold.decisions.costs import cost_curve
 from fourfold.inference.estimates import Confidence
 from fourfold.inference.resampling import resample
 from fourfold.metrics.curves import Sweep, sweep, sweep_of
+from fourfold.summaries.aggregate import pool_models
 from fourfold.summaries.batched import ReplicateBatch
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.pair import Pair
 from fourfold.types import Array
 
@@ -121,21 +124,24 @@ def _each_leads_somewhere(pair: Pair, sweeps: list[Sweep], confidence: Confidenc
     if not (observed := second - first).min() < 0 < observed.max() or pair.first.design.too_few_units(pair.first.sizes):
         return False
     coarse = pair.coarse([each.thresholds[:0:-1] for each in sweeps])
+    models = [each.in_memory() for each in coarse.models]
+    if not pair.first.design.rows_are_units:
+        # The same seed draws the same clusters for both, so each model's rows can be pooled without the other's.
+        outputs = ((each.rows, (each.rows.known_scores, len(marks) + 3)) for each in models)
+        models = [InMemorySummary(*pool_models([rows], [scores])) for rows, scores in outputs]
 
-    def gaps(amounts: Array) -> Array:
-        heights = []
-        for summary in coarse.models:
-            levels = ReplicateBatch(summary, amounts).rankings()[0].slabs[0].levels()
-            along, height = _turned(*(np.hstack([0 * each[:, :1], each]) for each in (levels.fp, levels.tp)))
-            # Laid end to end, the replicates' curves need one call between them.
-            starts = 3 * np.arange(len(amounts))[:, None]
-            heights.append(np.interp(grid + starts, (np.nan_to_num(along) + starts).ravel(), height.ravel()))
-        return np.asarray(heights[1] - heights[0])
+    def heights(summary: InMemorySummary, amounts: Array) -> Array:
+        levels = ReplicateBatch(summary, amounts).rankings()[0].slabs[0].levels()
+        along, height = _turned(*(np.hstack([0 * each[:, :1], each]) for each in (levels.fp, levels.tp)))
+        # Laid end to end, the replicates' curves need one call between them.
+        starts = 3 * np.arange(len(amounts))[:, None]
+        return np.asarray(np.interp(grid + starts, (np.nan_to_num(along) + starts).ravel(), height.ravel()))
 
     # One row of the smaller class is the finest gap that can be seen.
     finest = 1 / np.minimum(*pair.first.sizes.rows)[0]
     for draws in (_FIRST_DRAWS, _DRAWS):
-        noise = np.nan_to_num(resample(coarse.first.in_memory().rows, gaps, draws, confidence.seed) - observed)
+        old, new = (resample(each.rows, partial(heights, each), draws, confidence.seed) for each in models)
+        noise = np.nan_to_num(new - old - observed)
         error = np.hypot(noise.std(0), finest)
         if min((observed / error).max(), (-observed / error).max()) < confidence.z / 2:
             return False  # far short of any band, as a few draws can tell

@@ -99,7 +99,9 @@ def bytes_a_row(widths: Mapping[Slot, int], *, in_parts: bool = False) -> int:
     by_row = models > 1 or multiclass or placed
     a_ranking = 12 + 30 * weighted + 20 * by_row + 35 * multiclass
     held = sum(role.bytes_a_row(width) for role, width in columns) + rankings * a_ranking
-    return carried + (2 * held + 50 if segmented else held) + (150 if by_row else 12)
+    # A part looks its rows' influences up, and needs none of the tables that finding them in memory does.
+    working = 12 if not by_row else 60 if in_parts and not (placed or segmented) else 150
+    return carried + (2 * held + 50 if segmented else held) + working
 
 
 class Budget(NamedTuple):

@@ -15,8 +15,8 @@ from fourfold.types import Array
 
 # Up to so many rows, the units themselves are resampled.
 FEW_ROWS = 1 << 18
-# So many groups put about 4% of noise on a standard error, which is less than a hundred replicates do.
-GROUPS = 256
+# So many groups put about 6% of noise on a standard error, which is less than a hundred replicates do.
+GROUPS = 128
 
 
 @singledispatch
