@@ -1,7 +1,9 @@
 """Clusters, prices for each row and multilabel rows give the same answers in parts as in memory."""
 
 import numpy as np
+import polars as pl
 import pytest
+from scipy.sparse import csr_array
 
 import fourfold as ff
 from fourfold.scale.memory import Budget
@@ -15,6 +17,8 @@ JOBS = {
     "clusters across segments": (ff.evaluate, {**ONE, "cluster": "many", "by": "site", "metrics": ["auc", "recall"]}),
     "one cluster in a segment": (ff.evaluate, {**ONE, "cluster": "site", "by": "site", "metrics": "recall"}),
     "clusters compared": (ff.compare, {**PAIR, "cluster": "many", "by": "shop", "metrics": ["auc", "f1", "brier"]}),
+    "clusters of classes": (ff.evaluate, {"y_true": "animal", "y_proba": "p_*", "cluster": "many"}),
+    "clusters of labels": (ff.compare, {"y_true": "many", "y_pred": ["guess", "other_guess"], "cluster": "grade"}),
     "prices": (ff.evaluate, {**ONE, "cost_fn": "w", "by": "site", "metrics": ["cost", "recall"]}),
     "prices, ties and a bound": (
         ff.evaluate,
@@ -65,6 +69,33 @@ def test_a_cluster_that_cannot_fit_is_refused(frame, shrink, monkeypatch):
         ff.evaluate(data=frame, **ONE, cluster="site")
 
 
+@pytest.mark.parametrize(("spoiled", "task"), [(None, "multiclass"), (0, "multilabel"), (1, "multilabel")])
+def test_one_hot_truth_is_judged_by_every_row(spoiled, task, frame, same_in_parts):
+    both = [frame["animal"].to_dummies().to_numpy().copy(), frame.select("^p_.*$").to_numpy().copy()]
+    if spoiled is not None:
+        both[spoiled][5000] = 1
+    assert same_in_parts(ff.evaluate, both[0], y_score=both[1], metrics=["auc", "f1"])["task"] == task
+
+
+@pytest.mark.parametrize("extra", [{"sample_weight": "w", "by": "shop"}, {"cluster": "many"}])
+def test_multilabel_scores(extra, frame, same_in_parts):
+    columns = {keyword: frame.get_column(name, default=name) for keyword, name in extra.items()}
+    same_in_parts(ff.evaluate, frame["y", "shop"].to_numpy(), y_score=frame["old", "new"].to_numpy(), **columns)
+
+
 def test_images_are_clusters(frame, same_in_parts):
     masks, scores = (frame[each].to_numpy().reshape(60, 10, 10) for each in ("y", "old"))
     same_in_parts(ff.evaluate, masks, y_score=scores, task="binary", metrics="auc")
+
+
+def test_sparse_labels_compared(frame, same_in_parts):
+    truth, first, second = (
+        csr_array(frame[each].to_numpy()[:, None] % [2, 3, 7] == 0) for each in ("many", "guess", "n")
+    )
+    same_in_parts(ff.compare, truth, {"a": first, "b": second}, by=frame["shop"], metrics=["f1", "accuracy"])
+
+
+def test_tags_in_a_file(frame, tmp_path, same_in_parts):
+    tags = {"true": pl.format("{};{}", "site", "animal"), "said": pl.when(pl.col("id") > 2000).then("site")}
+    frame.select(**tags).write_csv(tmp_path / "tags.csv")
+    same_in_parts(ff.evaluate, "true", "said", data=tmp_path / "tags.csv", label_separator=";")

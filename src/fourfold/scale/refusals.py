@@ -27,11 +27,9 @@ def refuse_in_parts(widths: Mapping[Slot, int], settings: Settings, why: str, re
 def _features_needed(widths: Mapping[Slot, int], settings: Settings) -> Iterator[tuple[Feature, str, str]]:
     """Each feature that the job needs, what needs it, and how to do without."""
     yield from _of_groups(widths, settings)
-    for slot, width in widths.items():
+    for slot in widths:
         if slot.role == "features":
             yield Feature.ROW_RESAMPLING, "A search for weak segments", "search a sample of the rows"
-        elif slot.role in ("truth", "pred") and width > 1:
-            yield Feature.MULTILABEL, "A truth in several columns", "evaluate one label at a time"
     if settings.confidence.interval == "bootstrap":
         yield Feature.ROW_RESAMPLING, "The bootstrap", "use the default intervals"
     scores = [width for slot, width in widths.items() if slot.holds_scores]

@@ -42,7 +42,6 @@ class PartitionedSummary(Summary):
 
     supports = frozenset(Feature) - {
         Feature.GROUPED_ROWS,
-        Feature.MULTILABEL,
         Feature.FLATTENING,
         Feature.ROW_RESAMPLING,
     }
@@ -107,6 +106,8 @@ class PartitionedSummary(Summary):
 
     def pooled(self) -> Summary:
         """The same rows without their groups."""
+        if self.design.grouping is None:
+            return self
         return self._derived(lambda part: part.in_memory().like(replace(part.kind, grouping=None)))
 
     def decide(self, threshold: float | None) -> "PartitionedSummary":
@@ -252,7 +253,7 @@ def _added(parts: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
 
 def _with_columns_whole(view: View, part: Any) -> Rows:
     rows = view(part).in_memory().rows
-    return Rows(rows.classes, rows.truth, None, np.asfortranarray(rows.known_scores), rows.weights, rows.cluster)
+    return replace(rows, predicted=None, log_odds=None, scores=np.asfortranarray(rows.known_scores))
 
 
 def _ranked(view: View, support: Array | None, index: int, part: Any) -> Rows:
