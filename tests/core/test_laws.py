@@ -99,7 +99,7 @@ def test_report_laws(classes, seed):
     assert report_of(rows, sample_weight=np.full(size, 0.37)).confusion.sum() == pytest.approx(0.37 * size)
     for group in report_of(rows).groups:
         own = rows.take(rows.counts % 2 == group.by["by"])
-        alone = ff.evaluate(own.truth, y_score=own.scores)
+        alone = ff.evaluate(own.truth, y_score=own.scores, metrics=list(group.metrics))
         np.testing.assert_allclose([each[:3] for each in group.metrics.values()], numbers(alone)[: len(alone.metrics)])
 
 

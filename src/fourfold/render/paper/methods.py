@@ -13,6 +13,8 @@ from fourfold.version import __version__
 from fourfold.words import percent
 
 REFERENCES = {
+    "agresti": "Agresti A, Min Y. Simple improved confidence intervals for comparing matched proportions. "
+    "Statistics in Medicine 2005;24:729-740.",
     "austin": "Austin PC, Steyerberg EW. The Integrated Calibration Index (ICI) and related metrics for quantifying "
     "the calibration of logistic regression models. Statistics in Medicine 2019;38. doi:10.1002/sim.8281.",
     "carpenter": "Carpenter J, Bithell J. Bootstrap confidence intervals: when, which, what? A practical guide for "
@@ -64,7 +66,8 @@ _TESTS = _OVER_GROUPS | {
     "mover": "the recovery of variances from the two models' own intervals",
     "delong": "the test of DeLong and others {delong}",
     "bootstrap": "the paired percentile bootstrap {carpenter}",
-    "score": f"a score interval {{wilson}} on the paired variance of the infinitesimal jackknife, {_UNSEEN}",
+    "score": f"a score interval {{wilson}} on the paired variance of the infinitesimal jackknife, {_UNSEEN}, "
+    "after Agresti and Min {agresti}",
     "resampled-score": f"a score interval {{wilson}} on a paired bootstrap variance, {_UNSEEN}",
 }
 _DEFINITIONS = {

@@ -48,7 +48,8 @@ def _caption(result: Report | Comparison, report: Report) -> str:
         positives = share + " by weight" * report.by_weight
         if not report.by_weight:
             positives = f"{round(report.rows * (report.prevalence or 0)):,} ({share})"
-        text = f"Performance in {report.rows:,} cases, of which {positives} are positive ({report.positive})."
+        label = f" ({report.positive})" * (report.positive != "positive")
+        text = f"Performance in {report.rows:,} cases, of which {positives} are positive{label}."
     else:
         things = "classes" if report.task == "multiclass" else "labels"
         text = f"Performance in {report.rows:,} cases and {len(report.labels):,} {things}. Measures of one class"
