@@ -84,7 +84,8 @@ def test_only_small_summaries_reach_the_client(client, monkeypatch):
     monkeypatch.setattr(on_cluster, "PART_ROWS", rows // 4)
     monkeypatch.setattr(on_cluster.DaskExecutor, "reduce", spy)
     position = da.arange(rows, chunks=rows // 4)
-    report = ff.evaluate(position % 2, y_score=position % 20_001 / 20_001)
+    truth = da.from_array(np.random.default_rng(0).random(rows) < 0.5, rows // 4)
+    report = ff.evaluate(truth, y_score=position % 20_001 / 20_001)
     assert report.rows == rows
     assert len(pickle.dumps(received)) < rows / 4
 
@@ -243,7 +244,8 @@ threading.Event().wait(120)
 """
 
 
-def test_a_scheduler_that_dies_is_an_input_error(parquet, tmp_path):
+def test_a_scheduler_that_dies_is_an_input_error(frame, tmp_path):
+    frame.select("y", "old").write_parquet(parquet := tmp_path / "p.parquet")  # with no column to peek into first
     command = [sys.executable, "-c", SCHEDULER]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as own:
         options = {"y_true": "y", "y_score": "old", "data": parquet, "scheduler": own.stdout.readline().strip()}
