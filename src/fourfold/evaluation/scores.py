@@ -17,12 +17,11 @@ from fourfold.metrics.losses import brier
 from fourfold.results import Note
 from fourfold.summaries.grid import threshold_grid
 from fourfold.summaries.score_counts import reaching
-from fourfold.summaries.summary import Summary
+from fourfold.summaries.summary import MOST_CLASSES_WITH_CURVES, Summary
 from fourfold.words import shortest_between
 
 # Up to this many rows, a report's calibration fits see every distinct score.
 _UNPOOLED_ROWS = 50_000
-MOST_CLASSES_WITH_CURVES = 30
 _MOST_DIGITS_TYPED = 8
 
 

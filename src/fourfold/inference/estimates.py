@@ -121,6 +121,8 @@ def _of_rows(
     metrics: Sequence[Metric], summaries: Sequence[Summary], confidence: Confidence, by_class: bool
 ) -> list[Estimated]:
     binary, cells = summaries[0].task == "binary", None
+    for summary in summaries if not binary and confidence.interval != "none" else ():
+        summary.wants_influences = True
     if any(isinstance(metric, CountMetric) for metric in metrics) and (binary or by_class):
         cells = stack_cells([cells_of(summary) for summary in summaries]) if binary else cells_of(summaries[0])
     starts = [0, *accumulate(summary.stacked or 1 for summary in summaries)]

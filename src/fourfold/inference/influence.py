@@ -13,14 +13,14 @@ from fourfold.metrics.kinds import CountMetric, RankingMetric
 from fourfold.metrics.metric import Measured
 from fourfold.metrics.ranked import roc_auc
 from fourfold.summaries.aggregate import add_up
-from fourfold.summaries.confusion import Counts
+from fourfold.summaries.confusion import Counts, marked_cells
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.row_ranks import LevelFormula
 from fourfold.summaries.score_counts import ScoreCounts, Steps, dot
 from fourfold.summaries.sizes import Numbers
 from fourfold.summaries.summary import PerRow, RowFormula, Summary
-from fourfold.threads import BLOCK, map_blocks, parallel_map
+from fourfold.threads import map_blocks, parallel_map
 from fourfold.types import Array
 
 # A variance below this is rounding error.
@@ -87,7 +87,7 @@ def of_mean(part: InMemorySummary, formula: RowFormula, mean: float, scale: floa
         np.multiply(formula(part.rows.take(rows)) - mean, scale, each[rows])
         each[rows][np.isnan(each[rows])] = 0
 
-    map_blocks(fill, part.size, BLOCK // 2)
+    map_blocks(fill, part.size, part.block_rows)
     return each
 
 
@@ -147,7 +147,8 @@ def by_rows(metric: RankingMetric, summary: Summary, measured: Measured) -> tupl
 
     def compute() -> tuple[PerRow, Moments, Moments]:
         by_class: dict[int, Moments] = {}
-        influence = of_rankings(metric, summary, measured, by_class)
+        shown = measured.each is None or metric.class_values(summary, measured.each) is not None
+        influence = of_rankings(metric, summary, measured, by_class if shown else None)
         own = by_class[0] if measured.each is None and by_class else moments(summary, influence)
         each = [by_class.get(index, [np.nan] * 3) for index in range(len(summary.support))]
         return influence, own, Moments(*np.transpose(each))
@@ -232,7 +233,8 @@ def of_counts(metric: CountMetric, summary: Summary, correction: float) -> tuple
     if summary.task == "multilabel":
         rows = summary.in_memory().rows
         tp, fp, fn, tn = _gradient(metric, summary)
-        each = rows.truth @ (fn - tn) + rows.predicted @ (fp - tn) + rows.both() @ (tp - fp - fn + tn)
+        row, cell = summary.remember(marked_cells, lambda: marked_cells(rows.truth, rows.predicted))
+        each = add_up(row, len(rows), np.column_stack([fn - tn, fp - tn, tp - tn]).take(cell))
         each -= (each.sum() if rows.weights is None else dot(each, rows.weights.total)) / total
         each *= np.sqrt(correction)
         return moments(summary, each), lambda: each

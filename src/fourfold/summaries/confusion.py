@@ -124,6 +124,21 @@ def count_indicators(truth: Any, predicted: Any, amounts: Array | None = None, *
     return Counts(tp, fp, fn, tn)
 
 
+def marked_cells(truth: Any, predicted: Any) -> tuple[Array, Array]:
+    """The entries of multilabel matrices that are true or predicted: the row of each, and its cell.
+
+    A cell is three times the label's index, plus 0 for a miss, 1 for a false alarm and 2 for a hit.
+    """
+    if isinstance(truth, np.ndarray) and isinstance(predicted, np.ndarray):
+        at = np.flatnonzero(truth | predicted)
+        row, label = np.divmod(at, truth.shape[1])
+        return row, 3 * label + truth[row, label] + 2 * predicted[row, label] - 1
+    from scipy.sparse import csr_array
+
+    both = (csr_array(truth, dtype=np.uint8) + 2 * csr_array(predicted, dtype=np.uint8)).tocoo()
+    return both.row, 3 * both.col.astype(np.intp) + both.data - 1
+
+
 def _count_sparse(truth: Any, predicted: Any, amounts: Array | None, axis: int) -> tuple[Array, Array, Array]:
     """tp, fp and fn from one sparse addition, whose cells hold 1 for a miss, 2 for a false alarm and 3 for a hit."""
     doubled = type(predicted)((predicted.data * np.uint8(2), predicted.indices, predicted.indptr), predicted.shape)

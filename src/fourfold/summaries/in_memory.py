@@ -12,12 +12,12 @@ from fourfold.inputs.rows import Rows, Weights, amounts_of
 from fourfold.inputs.validation import first_off_one
 from fourfold.summaries.abstentions import Counting, with_abstentions_as
 from fourfold.summaries.confusion import Confusion, Counts, binary_cell, count_confusion, count_flags, count_indicators
-from fourfold.summaries.ranking import Ranking, rank, rank_slabs, slabs_of
-from fourfold.summaries.row_ranks import LevelFormula, RowRanks, at_each_row, place
+from fourfold.summaries.ranking import Ranking, rank, rank_slabs, ranking_of, slabs_of
+from fourfold.summaries.row_ranks import LevelFormula, RowRanks, at_each_row, place, place_in_runs
 from fourfold.summaries.score_counts import at_least
 from fourfold.summaries.sizes import ClassSizes, class_sizes
 from fourfold.summaries.sort import Ordered, sort_with_rows
-from fourfold.summaries.summary import Feature, PerRow, Result, RowFormula, Summary
+from fourfold.summaries.summary import MOST_CLASSES_WITH_CURVES, Feature, PerRow, Result, RowFormula, Summary
 from fourfold.summaries.sums import Sums, merge_sums, sum_rows
 from fourfold.threads import BLOCK, lazy, map_blocks, parallel_map
 from fourfold.types import Array
@@ -35,6 +35,7 @@ class InMemorySummary(Summary):
         self._class_scores: Array | None = rows.scores
         self._ordered: dict[int, list[Ordered]] = {}
         self._row_ranks: dict[int, RowRanks] = {}
+        self._row_runs: dict[int, RowRanks] = {}
 
     def in_memory(self) -> "InMemorySummary":
         return self
@@ -54,6 +55,9 @@ class InMemorySummary(Summary):
         return function(self, *aligned)
 
     def at_levels(self, index: int, formula: LevelFormula, *, balanced: bool) -> PerRow:
+        if self._has_rare_classes and not formula.every_level:
+            ranking = self._ranking_of_runs(index, balanced)
+            return formula.within(ranking.slabs[0].levels(), ranking).take(self._runs(index).cell)
         orders = self.ordered(index)
         # Rows without a mass were ranked by keys alone, in slabs that are cut elsewhere than `orders`.
         plain = self.ranking_weights(balanced) is None
@@ -77,7 +81,7 @@ class InMemorySummary(Summary):
     def _with_predictions(self, predicted: Array, threshold: float | None) -> "InMemorySummary":
         decided = InMemorySummary(replace(self.rows, predicted=predicted))
         decided.threshold, decided._rankings = threshold, self._rankings
-        decided._ordered, decided._row_ranks = self._ordered, self._row_ranks
+        decided._ordered, decided._row_ranks, decided._row_runs = self._ordered, self._row_ranks, self._row_runs
         return decided
 
     def like(self, rows: Rows) -> "InMemorySummary":
@@ -127,15 +131,34 @@ class InMemorySummary(Summary):
         if balanced not in self._rankings:
             if self.task != "binary" and not self._rankings:
                 self._class_scores = _by_column(self.rows.known_scores)
-            self._rankings[balanced] = parallel_map(
-                partial(self._rank, self.ranking_weights(balanced)), self._ranked(), self.size
-            )
+            weights = self.ranking_weights(balanced)
+            by_runs = self._has_rare_classes and (weights is not None or self.wants_influences)
+            one = partial(self._ranking_of_runs, balanced=balanced) if by_runs else partial(self._rank, weights)
+            self._rankings[balanced] = parallel_map(one, self._ranked(), self.size)
         return self._rankings[balanced]
 
     def _rank(self, mass: Weights | None, index: int) -> Ranking:
         if mass is None:
             return rank(*self.against_rest(index))
         return rank_slabs(slabs_of(self.ordered(index), mass), self.count)
+
+    @lazy
+    def _has_rare_classes(self) -> bool:
+        """Whether there are so many classes that they get no curves, and each ranking is mostly runs of negatives."""
+        return len(self.classes.labels) > MOST_CLASSES_WITH_CURVES
+
+    def _runs(self, index: int) -> RowRanks:
+        if index not in self._row_runs:
+            self._row_runs[index] = place_in_runs(sort_with_rows(*self.against_rest(index)))
+        return self._row_runs[index]
+
+    def _ranking_of_runs(self, index: int, balanced: bool) -> Ranking:
+        """A ranking with each run of negatives as one level. No metric sees inside such a run."""
+        balanced = balanced and self.task == "multiclass"
+        weights = self.ranking_weights(balanced)
+        return self.remember(
+            (place_in_runs, index, balanced), lambda: ranking_of(self._runs(index).levels(weights), self.count)
+        )
 
     def ordered(self, index: int) -> list[Ordered]:
         """The rows in the order of one of the rankings."""
@@ -161,7 +184,7 @@ class InMemorySummary(Summary):
             return sum_rows(formula(part), part.weights)
 
         if key not in self._sums:
-            self._sums[key] = merge_sums(map_blocks(block, len(self.rows), BLOCK // 2))
+            self._sums[key] = merge_sums(map_blocks(block, len(self.rows), self.block_rows))
         return self._sums[key]
 
     @lazy

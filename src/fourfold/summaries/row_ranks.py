@@ -45,6 +45,33 @@ def place(orders: Sequence[Ordered]) -> RowRanks:
     return RowRanks(np.concatenate(parallel_map(fill, range(len(orders)))), cell)
 
 
+def place_in_runs(orders: Sequence[Ordered]) -> RowRanks:
+    """Like `place`, with each run of negatives as one level. If positives are rare, a row then takes a byte or two."""
+    ends = [run_ends(order.flags, order.starts) for order in orders]
+    above = np.cumsum([0, *map(len, ends)])
+    cell = np.empty(len(orders[0].source), np.min_scalar_type(2 * above[-1]))
+    for order, own, first in zip(orders, ends, above, strict=False):
+        levels = np.arange(first + above[-1], first + above[-1] + len(own), dtype=cell.dtype)
+        cell[order.rows] = levels.repeat(np.diff(own, prepend=-1))
+        cell[order.rows[order.flags]] -= cell.dtype.type(above[-1])
+    return RowRanks(np.concatenate([order.scores(own) for order, own in zip(orders, ends, strict=True)]), cell)
+
+
+def run_ends(flags: Array, starts: Array | None) -> Array:
+    """The last of the sorted rows in each level that has a positive, and in each run of negatives between those."""
+    at, last = flags.nonzero()[0], len(flags) - 1
+    if starts is None:
+        before, ends = at - 1, at
+    else:
+        following = starts.searchsorted(at, "right")
+        before, ends = (
+            starts[following - 1] - 1,
+            np.where(following < len(starts), starts.take(following, mode="clip") - 1, last),
+        )
+    marks = np.sort(np.concatenate([before, ends, [last]]))
+    return marks[np.diff(marks, prepend=-1) > 0]
+
+
 def reached(orders: Sequence[Ordered], thresholds: Array) -> Array:
     """How many of the ascending thresholds each row's score reaches."""
     counts = np.empty(len(orders[0].source), np.int32)

@@ -20,7 +20,7 @@ from fourfold.summaries.row_ranks import LevelFormula
 from fourfold.summaries.score_counts import ScoreCounts
 from fourfold.summaries.sizes import ClassSizes
 from fourfold.summaries.sums import Sums
-from fourfold.threads import lazy, parallel_map
+from fourfold.threads import BLOCK, lazy, parallel_map
 from fourfold.types import Array
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ RowFormula = Callable[[Rows], Array]
 # A value for each row, kept where the rows are: in memory, an array. Only `reduce` and `by_row` look inside.
 PerRow: TypeAlias = Any
 Result = TypeVar("Result")
+MOST_CLASSES_WITH_CURVES = 30
 
 
 class Feature(Enum):
@@ -51,6 +52,8 @@ class Summary:
     supports: ClassVar[frozenset[Feature]]
     # How many segments lie along the leading axis of every value. Only a `SegmentBatch` has any.
     stacked = 0
+    # Set before ranking if each row's influence will be asked for, so that one sort may serve both.
+    wants_influences = False
 
     def __init__(self, kind: Rows) -> None:
         self.kind, self.classes, self.task, self.design = kind, kind.classes, kind.task, design_of(kind)
@@ -167,6 +170,12 @@ class Summary:
     @property
     def priced_by_row(self) -> bool:
         return self.kind.cost_fp is not None or self.kind.cost_fn is not None
+
+    @property
+    def block_rows(self) -> int:
+        """How many rows have their scores or labels fit the processor's cache."""
+        is_wide = self.task == "multilabel" or (self.task == "multiclass" and self.has_scores)
+        return max(BLOCK // len(self.classes.labels), 64) if is_wide else BLOCK // 2
 
     @property
     def has_labels(self) -> bool:
