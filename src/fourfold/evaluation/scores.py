@@ -1,27 +1,22 @@
 """What a report shows of the scores themselves: curves with their bands, and calibration."""
 
-from dataclasses import replace
-from math import inf, isfinite, nan
+from math import inf, isfinite
 
 import numpy as np
 
 import fourfold.messages as messages
-from fourfold.decisions.calibration import Calibration, better_cut, calibrate
+from fourfold.decisions.calibration import better_cut
 from fourfold.evaluation.findings import Curves
 from fourfold.evaluation.plan import Plan
 from fourfold.inference.bands import BandInputs
-from fourfold.inference.effects import design_effect, fewest_df, residual_effect
+from fourfold.inference.effects import design_effect, fewest_df
 from fourfold.inference.limits import t_quantile
 from fourfold.metrics.curves import sweep_of
-from fourfold.metrics.losses import brier
 from fourfold.results import Note
-from fourfold.summaries.grid import threshold_grid
 from fourfold.summaries.score_counts import reaching
 from fourfold.summaries.summary import MOST_CLASSES_WITH_CURVES, Summary
 from fourfold.words import shortest_between
 
-# Up to this many rows, a report's calibration fits see every distinct score.
-_UNPOOLED_ROWS = 50_000
 _MOST_DIGITS_TYPED = 8
 
 
@@ -60,19 +55,6 @@ def short_threshold(plan: Plan) -> float | None:
     below = grid.highest[flagged].item() if flagged < len(grid.highest) else -inf
     candidates = (shortest_between(below, top) for top in (threshold, lowest) if isfinite(top))
     return min(candidates, key=lambda each: len(repr(each)))
-
-
-def calibration_of(summary: Summary, z: float = nan, *, every_score: bool = False) -> Calibration:
-    """Measure calibration. With many classes, it is that of the highest probability against whether it was right."""
-    if summary.task == "multiclass":
-        summary = summary.top_label
-    grid = summary.grids[0]
-    if not grid.whole and (every_score or summary.count <= _UNPOOLED_ROWS):
-        grid = threshold_grid(summary.rankings()[0], whole=inf)
-    z, effect = float(t_quantile(z, fewest_df(summary))), max(design_effect(summary), residual_effect(summary))
-    found = calibrate(grid, float(brier.measure(summary).value), z, effect)
-    binned, isotonic = (each._replace(mass=each.mass * summary.unit) for each in (found.binned, found.isotonic))
-    return replace(found, binned=binned, isotonic=isotonic)
 
 
 def miscalibration_notes(summary: Summary) -> list[Note]:

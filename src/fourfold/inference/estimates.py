@@ -17,6 +17,7 @@ from fourfold.inference.influence import bessel
 from fourfold.inference.limits import Uncertainty, normal_quantile, side_by_side
 from fourfold.inference.resampling import replicate, smallest_for
 from fourfold.inputs.rows import Grouping
+from fourfold.metrics.calibration import CalibrationMetric
 from fourfold.metrics.grouped import group_values
 from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.metric import Measured, Metric
@@ -294,7 +295,7 @@ def _bootstrap(metrics: Sequence[Metric], summary: Summary, result: Estimated, c
     """Put percentile intervals in place of the default ones."""
 
     def reads(metric: Metric) -> int:
-        return 2 if isinstance(metric, RowMetric) else int(isinstance(metric, RankingMetric))
+        return 2 if isinstance(metric, RowMetric | CalibrationMetric) else int(isinstance(metric, RankingMetric))
 
     undefined = {}
     for _, group in groupby(sorted(metrics, key=reads), reads):
