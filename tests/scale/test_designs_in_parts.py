@@ -77,10 +77,19 @@ def test_one_hot_truth_is_judged_by_every_row(spoiled, task, frame, same_in_part
     assert same_in_parts(ff.evaluate, both[0], y_score=both[1], metrics=["auc", "f1"])["task"] == task
 
 
-@pytest.mark.parametrize("extra", [{"sample_weight": "w", "by": "shop"}, {"cluster": "many"}])
+@pytest.mark.parametrize("extra", [{"sample_weight": "w", "by": "shop"}, {"cluster": "many", "maximize": "f1"}])
 def test_multilabel_scores(extra, frame, same_in_parts):
     columns = {keyword: frame.get_column(name, default=name) for keyword, name in extra.items()}
     same_in_parts(ff.evaluate, frame["y", "shop"].to_numpy(), y_score=frame["old", "new"].to_numpy(), **columns)
+
+
+@pytest.mark.parametrize("keyword", ["y_proba", "y_logits"])
+def test_many_classes_are_ranked_a_column_at_a_time(keyword, frame, same_in_parts, monkeypatch):
+    monkeypatch.delattr("fourfold.scale.summary.RangedRanking.at_levels")
+    truth, odds = frame["many"].to_numpy()[:3000] % 40, np.random.default_rng(0).random((2, 3000, 40))
+    odds[:, np.arange(3000), truth] *= 2
+    models = dict(zip("ab", odds / odds.sum(2, keepdims=True), strict=True))
+    same_in_parts(ff.compare, truth, **{keyword: models}, sample_weight=frame["w"][:3000], metrics=["auc", "ap"])
 
 
 def test_images_are_clusters(frame, same_in_parts):

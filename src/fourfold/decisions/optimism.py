@@ -107,7 +107,7 @@ def _grid_rows(goal: Goal, summary: Summary) -> _GridRows:
     levels = len(grid.thresholds)
     if not summary.design.rows_are_units or prices is not None:
         of_part = partial(_rows_of_part, grid.thresholds, prices, summary.size)
-        return summary.reduce(of_part, partial(_joined, summary.size), units.first_units(summary))
+        return summary.reduce(of_part, partial(_joined, summary.size), summary.first_units)
     mass, squares = (
         np.concatenate([grid.positives, grid.negatives]),
         np.concatenate([grid.positive_squares, grid.negative_squares]),

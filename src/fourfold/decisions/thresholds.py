@@ -22,7 +22,6 @@ from fourfold.summaries.confusion import Counts
 from fourfold.summaries.ranking import Ranking, Slab
 from fourfold.summaries.score_counts import ScoreCounts, Totals
 from fourfold.summaries.summary import RowFormula, Summary
-from fourfold.summaries.units import map_levels
 from fourfold.threads import BLOCK
 from fourfold.types import Array
 
@@ -180,7 +179,7 @@ def _priced_finalists(goal: Goal, summary: Summary, prices: RowFormula) -> tuple
         found = [] if at < 0 else [(levels.score(at[None]).item(), tp[at], fp[at], *(each[at] for each in costs))]
         return [(inf, 0.0, 0.0, 0.0, 0.0, *totals), *found]
 
-    by_range = map_levels(summary, lambda rows: prices(rows) * (rows.weights.total if rows.weights else 1.0), finalist)
+    by_range = summary.map_levels(lambda rows: prices(rows) * (rows.weights.total if rows.weights else 1.0), finalist)
     everybody = ranking.score_range()[0], positives, negatives, *by_range[0][0][-2:], 0.0, 0.0
     best = [by_range[0][0], *(each for found in by_range for each in found[1:]), everybody]
     thresholds, tp, fp, *costs = zip(*best, strict=True)

@@ -6,10 +6,7 @@ from typing import NamedTuple
 from fourfold.decisions.thresholds import Goal, choose
 from fourfold.errors import InputError, listed, quoted
 from fourfold.evaluation.settings import Settings
-from fourfold.inputs.classes import ZERO_AND_ONE
-from fourfold.inputs.rows import Rows
 from fourfold.keywords import option
-from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.summary import Summary
 from fourfold.types import Label
 
@@ -39,10 +36,9 @@ def chosen_thresholds(
     summary: Summary, settings: Settings, goal_of: Callable[[Summary], Goal | None]
 ) -> LabelThresholds:
     """Choose each label's threshold as for two classes: the rows with that label against the rest."""
-    whole, goal, chosen = summary.in_memory(), None, {}
+    goal, chosen = None, {}
     for index, label in enumerate(summary.classes.labels):
-        scores, truth = whole.against_rest(index)
-        own = InMemorySummary(Rows(ZERO_AND_ONE, truth, None, scores.copy(), whole.rows.weights, whole.rows.cluster))
+        own = summary.of_label(index)
         try:
             goal = goal_of(own)
             assert goal is not None

@@ -111,7 +111,7 @@ def make_plan(summary: Summary, settings: Settings) -> Plan:
     given = default if settings.threshold is None else settings.threshold
     threshold = choose(goal, summary) if goal else None if given is None else settings.oriented(given)
     if each.by_label:
-        summary = summary.in_memory().decide_each(list(map(settings.oriented, each.by_label.values())))
+        summary = summary.decide_each(list(map(settings.oriented, each.by_label.values())))
     elif not summary.has_labels and (threshold is not None or summary.task == "multiclass"):
         summary = summary.decide(threshold)
     if goal is not None and threshold is not None:

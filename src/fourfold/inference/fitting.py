@@ -12,7 +12,6 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from fourfold.inference import influence
-from fourfold.inference.counts_in_parts import of_counts
 from fourfold.inference.effects import effective_rows, unlike_rows
 from fourfold.inference.influence import Moments, bessel, moments
 from fourfold.inference.limits import FEW, Uncertainty
@@ -166,7 +165,7 @@ def _fit_counts(metric: CountMetric, summary: Summary, value: float) -> Fit:
             each = np.minimum(each, np.maximum(kish(*behind), 1))
         typical = classes / (1 / sizes.units[0][present]).sum()
         rows, units, correction = classes * each[present].min(), min(classes * typical, units), bessel(max(typical, 2))
-    found, by_rows = of_counts(metric, summary, correction)
+    found, by_rows = influence.of_counts(metric, summary, correction)
     bounded = isfinite(metric.high - metric.low)
     if bounded:
         uncertainty = _bounded(metric, summary, value, found, rows, units, metric.high)

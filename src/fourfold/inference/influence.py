@@ -227,16 +227,13 @@ def _class_totals(part: InMemorySummary, values: Array) -> Array:
 # Count metrics pooled over classes or labels.
 
 
-def of_counts(metric: CountMetric, summary: Summary, correction: float) -> tuple[Moments, Callable[[], Array]]:
+def of_counts(metric: CountMetric, summary: Summary, correction: float) -> tuple[Moments, Callable[[], PerRow]]:
     """The moments of a count metric over many classes or labels, and a way to get each row's influence."""
     total = summary.sizes.total
     if summary.task == "multilabel":
-        rows = summary.in_memory().rows
-        tp, fp, fn, tn = _gradient(metric, summary)
-        row, cell = summary.remember(marked_cells, lambda: marked_cells(rows.truth, rows.predicted))
-        each = add_up(row, len(rows), np.column_stack([fn - tn, fp - tn, tp - tn]).take(cell))
-        each -= (each.sum() if rows.weights is None else dot(each, rows.weights.total)) / total
-        each *= np.sqrt(correction)
+        slopes = _gradient(metric, summary)
+        mean = sum(map(dot, slopes, summary.counts)) / total - slopes.tn.sum()
+        each = summary.by_row(partial(_of_labels, slopes, mean, np.sqrt(correction)))
         return moments(summary, each), lambda: each
     table = summary.confusion
     if metric.has_table(summary) and metric.proportion:
@@ -247,13 +244,21 @@ def of_counts(metric: CountMetric, summary: Summary, correction: float) -> tuple
         by_cell = np.where(table.truth == table.predicted, (tp - tn)[table.truth], wrong)
     by_cell = (by_cell - dot(by_cell, table.mass) / total) * np.sqrt(correction)
 
-    def of_rows() -> Array:
-        return np.asarray(by_cell.take(summary.in_memory().cell))
+    def of_rows() -> PerRow:
+        return summary.by_row(lambda part: by_cell.take(table.cell_of(part.rows.truth, part.rows.predicted)))
 
     if not summary.design.rows_are_units:
         return moments(summary, of_rows()), of_rows
     squares = by_cell * by_cell * table.squares
     return Moments(squares.sum(), squares.sum(), dot(squares, by_cell) * summary.sizes.total_squares / total), of_rows
+
+
+def _of_labels(slopes: Counts, mean: float, scale: float, part: InMemorySummary) -> Array:
+    """Each multilabel row's influence. It is summed as a change from a row with no label, and so is the `mean`."""
+    rows, (tp, fp, fn, tn) = part.rows, slopes
+    row, cell = part.remember(marked_cells, lambda: marked_cells(rows.truth, rows.predicted))
+    each = add_up(row, len(rows), np.column_stack([fn - tn, fp - tn, tp - tn]).take(cell))
+    return np.asarray((each - mean) * scale)
 
 
 def bias_of_average(metric: CountMetric, summary: Summary, value: float, design_effect: float) -> float:

@@ -63,10 +63,14 @@ def _applied(function: Callable[..., Result], loaders: Iterable[Part]) -> Result
 
 
 class DiskExecutor:
-    """An `Executor` on this machine. A part is a function that loads it, and at most `lanes` are loaded at once."""
+    """An `Executor` on this machine. A part is a function that loads it, and at most `lanes` are loaded at once.
 
-    def __init__(self, spill: Spill, part_rows: int, lanes: int, most_rows: float) -> None:
+    `spare_bytes` is the memory that one model may hold beside them.
+    """
+
+    def __init__(self, spill: Spill, part_rows: int, lanes: int, most_rows: float, spare_bytes: float) -> None:
         self._spill, self.part_rows, self.lanes, self.most_rows = spill, part_rows, lanes, most_rows
+        self.spare_bytes = spare_bytes
         self._free_lanes = threading.Semaphore(lanes)
         self.progress: Callable[[float], None] | None = None
         self._files: weakref.WeakValueDictionary[int, _SpillFile] = weakref.WeakValueDictionary()

@@ -121,7 +121,8 @@ def disk_within(budget: Budget, widths: Mapping[Slot, int], spill: Spill) -> Dis
     """An executor whose parts, of rows with these columns, keep within the budget."""
     row_bytes = bytes_a_row(widths, in_parts=True)
     part_rows, lanes = budget.parts(row_bytes)
-    return DiskExecutor(spill, part_rows, lanes, budget.room / lanes / row_bytes)
+    models = len({slot.name for slot in widths if slot.scope == "model"})
+    return DiskExecutor(spill, part_rows, lanes, budget.room / lanes / row_bytes, 0.6 * budget.room / models)
 
 
 def refuse_beyond(budget: Budget, widths: Mapping[Slot, int], settings: Settings, needed: int) -> None:

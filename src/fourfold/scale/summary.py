@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,8 @@ import numpy as np
 from fourfold.inputs.classes import ZERO_AND_ONE
 from fourfold.inputs.grouping import for_values, group_of
 from fourfold.inputs.rows import Rows, Weights
+from fourfold.scale.columns import BYTES_A_POSITIVE, BYTES_A_ROW, ColumnsOnDisk
+from fourfold.scale.disk import DiskExecutor
 from fourfold.scale.executor import MOST_PART_ROWS, Executor, Parts, Result, chained
 from fourfold.scale.grouping import cut_by_group
 from fourfold.scale.ranges import RangedRanking
@@ -22,9 +23,8 @@ from fourfold.summaries.grid import WHOLE, ThresholdGrid, threshold_grid
 from fourfold.summaries.in_memory import InMemorySummary, balanced_weights
 from fourfold.summaries.row_ranks import LevelFormula
 from fourfold.summaries.sizes import ClassSizes
-from fourfold.summaries.summary import Feature, PerRow, RowFormula, Summary
+from fourfold.summaries.summary import MOST_CLASSES_WITH_CURVES, Feature, PerRow, RowFormula, Summary
 from fourfold.summaries.sums import Sums, merge_sums
-from fourfold.summaries.units import first_units, map_levels
 from fourfold.threads import lazy
 from fourfold.types import Array
 
@@ -115,6 +115,12 @@ class PartitionedSummary(Summary):
         decided._ranged, decided._by_class = self._ranged, self._by_class
         return decided
 
+    def decide_each(self, thresholds: Sequence[float]) -> Summary:
+        return self._derived(lambda part: part.decide_each(thresholds))
+
+    def of_label(self, index: int) -> Summary:
+        return self._derived(lambda part: part.of_label(index))
+
     @lazy
     def count(self) -> int:
         counted = self.kind.weights is not None and self.kind.weights.count is not None
@@ -171,11 +177,20 @@ class PartitionedSummary(Summary):
 
     @lazy
     def _classes_to_rank(self) -> Summary:
+        if isinstance(self.executor, DiskExecutor) and self._fits_beside_scores(self.executor.spare_bytes):
+            return ColumnsOnDisk(self.executor, self.parts, partial(_rows_of, self.view), self.size, self.threshold)
         ranked = self if self.kind.log_odds is None else self._by_log_odds
         stored = ranked._stored_by_class
         own = _ByClass(self.executor, stored.parts, stored.view, ranked.example, self.size)
         own._ranged, own._by_class = ranked._ranged, ranked._by_class
         return own
+
+    def _fits_beside_scores(self, room: float) -> bool:
+        """Whether there are many classes, and their rankings fit in so many bytes while the scores stay on disk."""
+        if len(self.classes.labels) <= MOST_CLASSES_WITH_CURVES or self.design.grouping is not None:
+            return False
+        positives = self.reduce(lambda part: part.rows.truth.sum(), sum) if self.task == "multilabel" else self.size
+        return bool(self.size * BYTES_A_ROW + positives * BYTES_A_POSITIVE <= room)
 
     @lazy
     def grids(self) -> list[ThresholdGrid]:
@@ -239,10 +254,6 @@ class _ByClass(PartitionedSummary):
         return self
 
 
-first_units.register(PartitionedSummary, attrgetter("first_units"))
-map_levels.register(PartitionedSummary, PartitionedSummary.map_levels)
-
-
 def _itself(value: Any) -> Any:
     return value
 
@@ -254,6 +265,10 @@ def _added(parts: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
 def _with_columns_whole(view: View, part: Any) -> Rows:
     rows = view(part).in_memory().rows
     return replace(rows, predicted=None, log_odds=None, scores=np.asfortranarray(rows.known_scores))
+
+
+def _rows_of(view: View, part: Any) -> Rows:
+    return view(part).in_memory().rows
 
 
 def _ranked(view: View, support: Array | None, index: int, part: Any) -> Rows:

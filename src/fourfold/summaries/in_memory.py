@@ -11,6 +11,7 @@ from fourfold.inputs.classes import ZERO_AND_ONE, Classes
 from fourfold.inputs.rows import Rows, Weights, amounts_of
 from fourfold.inputs.validation import first_off_one
 from fourfold.summaries.abstentions import Counting, with_abstentions_as
+from fourfold.summaries.aggregate import factorize
 from fourfold.summaries.confusion import Confusion, Counts, binary_cell, count_confusion, count_flags, count_indicators
 from fourfold.summaries.ranking import Ranking, rank, rank_slabs, ranking_of, slabs_of
 from fourfold.summaries.row_ranks import LevelFormula, RowRanks, at_each_row, place, place_in_runs
@@ -59,10 +60,15 @@ class InMemorySummary(Summary):
             ranking = self._ranking_of_runs(index, balanced)
             return formula.within(ranking.slabs[0].levels(), ranking).take(self._runs(index).cell)
         orders = self.ordered(index)
-        # Rows without a mass were ranked by keys alone, in slabs that are cut elsewhere than `orders`.
-        plain = self.ranking_weights(balanced) is None
-        ranking = rank_slabs(slabs_of(orders, None), self.count) if plain else self.rankings(balanced)[index]
+        # Rows without a mass were ranked by keys alone, and rare classes by runs: in slabs unlike the `orders`.
+        weights = self.ranking_weights(balanced)
+        unlike = weights is None or self._has_rare_classes
+        ranking = rank_slabs(slabs_of(orders, weights), self.count) if unlike else self.rankings(balanced)[index]
         return at_each_row(formula, orders, ranking)
+
+    def map_levels(self, amounts: RowFormula, function: Callable[..., Result]) -> list[Result]:
+        weighed = self.row_ranks(0).levels(Weights(weight=amounts(self.rows)))
+        return [function(self.row_ranks(0).levels(self.rows.weights), weighed, weighed.totals)]
 
     def decide(self, threshold: float | None) -> "InMemorySummary":
         scores = self.rows.scores
@@ -74,9 +80,12 @@ class InMemorySummary(Summary):
         return self._with_predictions(np.concatenate(parts), threshold)
 
     def decide_each(self, thresholds: Sequence[float]) -> "InMemorySummary":
-        """This summary of multilabel rows with predictions made by a threshold for each label."""
         columns = map(at_least, self.rows.known_scores.T, thresholds)
         return self._with_predictions(np.column_stack(list(columns)), None)
+
+    def of_label(self, index: int) -> "InMemorySummary":
+        scores, truth = self.against_rest(index)
+        return InMemorySummary(Rows(ZERO_AND_ONE, truth, None, scores.copy(), self.rows.weights, self.rows.cluster))
 
     def _with_predictions(self, predicted: Array, threshold: float | None) -> "InMemorySummary":
         decided = InMemorySummary(replace(self.rows, predicted=predicted))
@@ -86,8 +95,10 @@ class InMemorySummary(Summary):
 
     def like(self, rows: Rows) -> "InMemorySummary":
         """A summary of some of these rows, decided by the same threshold."""
-        if rows.cluster is not None:  # numbered afresh, or each part would do work for every cluster of the whole
-            rows = replace(rows, cluster=np.unique(rows.cluster, return_inverse=True)[1])
+        if rows.cluster is not None and len(
+            rows
+        ):  # numbered afresh, or each part would do work for every cluster of the whole
+            rows = replace(rows, cluster=factorize(rows.cluster, rows.clusters)[1])
         part = InMemorySummary(rows)
         part.threshold = self.threshold
         return part
@@ -130,7 +141,7 @@ class InMemorySummary(Summary):
         balanced = balanced and self.task == "multiclass"
         if balanced not in self._rankings:
             if self.task != "binary" and not self._rankings:
-                self._class_scores = _by_column(self.rows.known_scores)
+                self._class_scores = by_column(self.rows.known_scores)
             weights = self.ranking_weights(balanced)
             by_runs = self._has_rare_classes and (weights is not None or self.wants_influences)
             one = partial(self._ranking_of_runs, balanced=balanced) if by_runs else partial(self._rank, weights)
@@ -244,7 +255,7 @@ class InMemorySummary(Summary):
         return (scores, rows.truth) if self.task == "binary" else (scores[:, index], rows.is_class(index))
 
 
-def _by_column(matrix: Array) -> Array:
+def by_column(matrix: Array) -> Array:
     """Beyond the processor's cache, one copy costs less than reading the whole matrix for each column."""
     if matrix.flags.f_contiguous or matrix.size <= 16 * BLOCK:
         return matrix

@@ -12,7 +12,7 @@ from fourfold.summaries.aggregate import join_rows, pool_models
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.row_ranks import reached
 from fourfold.summaries.summary import Summary
-from fourfold.summaries.units import first_units, unit_numbers
+from fourfold.summaries.units import unit_numbers
 from fourfold.threads import lazy, map_blocks, parallel_map
 from fourfold.types import Array
 
@@ -76,7 +76,7 @@ class Pair:
             lambda one, other, first: pool([coded(one, 0, first), coded(other, 1, first)]),
             lambda parts: pool([join_rows(model) for model in zip(*parts, strict=True)]),
             self.second,
-            first_units(self.first),
+            self.first.first_units,
         )
         return Pair(*map(InMemorySummary, models))
 

@@ -38,7 +38,7 @@ class Feature(Enum):
 
     MULTICLASS = auto()
     MULTILABEL = auto()
-    GROUPED_ROWS = auto()  # a design whose units hold several rows
+    GROUPED_ROWS = auto()  # the rows of several folds or groups at hand together
     ROW_PRICES = auto()
     OTHER_VIEWS = auto()  # `both_classes` and `top_label`
     FLATTENING = auto()  # `flattened`
@@ -111,8 +111,28 @@ class Summary:
         """Look up each row's value of a formula over the distinct scores of one ranking."""
         raise NotImplementedError
 
+    def map_levels(self, amounts: RowFormula, function: Callable[..., Result]) -> list[Result]:
+        """Apply `function` to each range of a two-class ranking, from the highest scores down.
+
+        It gets the range's `ScoreCounts`, the same with `amounts` as the rows' weights, and the `Totals` of those.
+        """
+        raise NotImplementedError
+
+    @lazy
+    def first_units(self) -> PerRow:
+        """How many units come before each part, to be passed to `reduce`. Clusters are in the order of their keys."""
+        return 0
+
     def decide(self, threshold: float | None) -> "Summary":
         """This summary with predictions made from its scores: by a threshold, or by the highest."""
+        raise NotImplementedError
+
+    def decide_each(self, thresholds: Sequence[float]) -> "Summary":
+        """This summary of multilabel rows with predictions made by a threshold for each label."""
+        raise NotImplementedError
+
+    def of_label(self, index: int) -> "Summary":
+        """One label's scores against the rest, as two classes."""
         raise NotImplementedError
 
     @lazy

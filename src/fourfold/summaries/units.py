@@ -4,36 +4,15 @@ Many units are dealt at random into a few groups, which are resampled in their p
 independent too, and their totals fit in one memory however many rows there are. This is the method of random groups.
 """
 
-from collections.abc import Callable
-from functools import singledispatch
-
 import numpy as np
 
-from fourfold.inputs.rows import Rows, Weights
-from fourfold.summaries.summary import PerRow, Result, RowFormula, Summary
+from fourfold.inputs.rows import Rows
 from fourfold.types import Array
 
 # Up to so many rows, the units themselves are resampled.
 FEW_ROWS = 1 << 18
 # So many groups put about 6% of noise on a standard error, which is less than a hundred replicates do.
 GROUPS = 128
-
-
-@singledispatch
-def first_units(_: Summary) -> PerRow:
-    """How many units come before each part, to be passed to `reduce`. Clusters are in the order of their keys."""
-    return 0
-
-
-@singledispatch
-def map_levels(summary: Summary, amounts: RowFormula, function: Callable[..., Result]) -> list[Result]:
-    """Apply `function` to each range of a two-class ranking, from the highest scores down.
-
-    It gets the range's `ScoreCounts`, the same with `amounts` as the rows' weights, and the `Totals` of those.
-    """
-    held = summary.in_memory()
-    weighed = held.row_ranks(0).levels(Weights(weight=amounts(held.rows)))
-    return [function(held.row_ranks(0).levels(held.rows.weights), weighed, weighed.totals)]
 
 
 def unit_numbers(rows: Rows, first: int, job_rows: int) -> Array:
