@@ -12,6 +12,8 @@ import sklearn.calibration
 import sklearn.metrics as sk
 import torch
 import torchmetrics
+from fairlearn.metrics import equal_opportunity_difference
+from groups import polars_auc
 from MLstatkit import Delong_test
 from samples import Sample
 from timing import Case
@@ -28,7 +30,8 @@ _MOST_ROWS_WITH_CLASSES, _MOST_ROWS_FOR_SLOW_PEERS = 10**6, 10**6
 def sweep_cases(sizes, folder):
     for rows in sizes:
         sample = Sample(rows, seed=1)
-        for family in (_count_functions, _score_functions, _score_shapes, _containers, _classes, _jobs, _drop_in):
+        families = _count_functions, _score_functions, _score_shapes, _containers, _classes, _jobs, _designs, _drop_in
+        for family in families:
             for name, ours, others, *tolerance in family(sample):
                 size = getattr(ours, "rows", rows)
                 read = partial(_one_pass, getattr(ours, "args", ()))
@@ -237,6 +240,39 @@ def _jobs(sample):
         )
 
     yield "`Accumulator`", ours, {"torchmetrics": theirs}, 1e-5
+
+
+def _designs(sample):
+    user = sample.groups(sample.rows // 20)
+    frame = pl.DataFrame({"user": user, "truth": sample.flags, "score": sample.scores})
+    ours = partial(ff.roc_auc, sample.truth, sample.scores, within=user)
+    yield "`roc_auc`, within groups of 20", ours, {"Polars": partial(polars_auc, frame)}
+
+    fold = np.arange(sample.rows) % 5
+    folds = pl.DataFrame({"user": fold, "truth": sample.flags, "score": sample.scores})
+    others = {
+        "Polars, no interval": partial(polars_auc, folds),
+        "rapidstats, no interval": lambda: np.mean(
+            [rapidstats.metrics.roc_auc(sample.flags[fold == each], sample.scores[fold == each]) for each in range(5)]
+        ),
+    }
+    folded = partial(ff.evaluate, sample.truth, y_score=sample.scores, fold=fold, metrics="roc_auc")
+    yield "`evaluate`, AUC over 5 folds", lambda: folded()["roc_auc"].value, others
+
+    masked = np.where(sample.groups(10) == 0, -100, sample.truth)
+    tensors = torch.from_numpy(sample.margins), torch.from_numpy(masked)
+    ours = partial(ff.f1, tensors[1], y_logits=tensors[0], ignore=-100)
+    yield (
+        "`f1`, tensors of logits, some ignored",
+        ours,
+        {"torchmetrics": partial(tm.binary_f1_score, *tensors, ignore_index=-100)},
+    )
+
+    small = Sample(min(sample.rows, _MOST_ROWS_FOR_SLOW_PEERS))
+    segment = small.groups(2)
+    ours = partial(ff.check, small.flags, small.flagged, by=segment, max_gap="recall=0.1")
+    theirs = partial(equal_opportunity_difference, small.truth, small.predicted, sensitive_features=segment)
+    yield "`check`, largest gap", _sized(ours, small.rows), {"fairlearn": theirs}, None
 
 
 def _drop_in(sample):

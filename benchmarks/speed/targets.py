@@ -12,6 +12,7 @@ from clinical import clinical_cases
 from gaps import gap_cases
 from groups import group_cases
 from MLstatkit import Delong_test
+from reports import report_cases
 from rows import row_cases
 from samples import Sample
 from subgroups import subgroup_cases
@@ -29,6 +30,7 @@ def target_cases(folder):
     yield from _many_rankings(million)
     yield from _inference(medium, million)
     yield from _beside_our_own_auc(large)
+    yield from report_cases()
     yield from _drop_in(million)
     yield _batches()
     yield from tensor_cases()
