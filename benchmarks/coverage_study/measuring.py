@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from coverage_study.populations import Population
 from fourfold.decisions.costs import costs_by_row, costs_by_table
-from fourfold.inference.estimates import Confidence, can_batch, estimate, features_needed, uncertainty_of
+from fourfold.inference.estimates import Confidence, can_batch, capabilities_needed, estimate, uncertainty_of
 from fourfold.inference.limits import side_by_side
 from fourfold.inference.paired import paired
 from fourfold.inputs.classes import Classes
@@ -20,7 +20,7 @@ from fourfold.metrics.catalogue import find_metric
 from fourfold.summaries.batched import stack_segments
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.pair import Pair
-from fourfold.summaries.summary import Feature
+from fourfold.summaries.summary import Capability
 
 LEVELS = (0.9, 0.95, 0.99)
 # For three classes: missing the first costs 20.
@@ -114,7 +114,7 @@ def _values(metrics, samples, levels):
     for metric in metrics:
         summaries = batches if batches and can_batch([metric], batches[-1], Confidence()) else singles
         own = uncertainty_of(metric, summaries)
-        resampled = Feature.GRID_RESAMPLING in features_needed(metric, Confidence(), binary=True)
+        resampled = Capability.GRID_RESAMPLING in capabilities_needed(metric, Confidence(), binary=True)
         for level in levels:
             if resampled:  # one set of replicates serves every level
                 value, ours = own.value, own.limits(Confidence(level).z)

@@ -100,7 +100,7 @@ def _function_of(metric: Metric) -> Any:
             y_score = y_proba
         if quiet and pos_label is labels is count is None and average == "auto" and not parameters:
             if sample_weight is None and (type(y_true) is not np.ndarray or type(y_score) is not np.ndarray):
-                y_true, y_score = paired(y_true=y_true, y_score=y_score)
+                y_true, y_score = _computed(y_true=y_true, y_score=y_score)
                 y_true, y_score = as_vectors(y_true, y_score, "score")
             if (truth := ready_truth(y_true, y_score, sample_weight)) is not None:
                 value = metric.formula(
@@ -207,11 +207,11 @@ def checked_rows(
     """Validate the arguments of a plain function, whose `outputs` have the named role."""
     if "dask" in sys.modules:
         named = {"y_true": y_true, BY_NAME[role].keyword: outputs, "sample_weight": weight, "count": count}
-        y_true, outputs, weight, count, within = paired(**named, within=within)
+        y_true, outputs, weight, count, within = _computed(**named, within=within)
     return plain_rows(y_true, outputs, role, class_spec, weight, count, options, within, only_labels=only_labels)
 
 
-def paired(**columns: ArrayLike) -> Iterable[ArrayLike]:
+def _computed(**columns: ArrayLike) -> Iterable[ArrayLike]:
     """The columns, with any Dask collections among them computed together so that their rows stay paired."""
     if "dask" in sys.modules and not all(each is None or type(each) is np.ndarray for each in columns.values()):
         from fourfold.scale.partitions import computed_together

@@ -42,7 +42,7 @@ _OF_DECISIONS = (counting.recall, counting.fpr, counting.precision, counting.fla
 _MANY_VALUES = 100
 
 
-class Segments(NamedTuple):
+class SegmentResults(NamedTuple):
     """What a report holds about its segments, under the names that it has there."""
 
     groups: list[Segment]
@@ -60,13 +60,13 @@ def with_decision_metrics(plan: Plan, job: Job) -> Plan:
     return plan
 
 
-def segment_results(plan: Plan, job: Job, about: Mapping[str, MetricInfo]) -> Segments:
+def segment_results(plan: Plan, job: Job, about: Mapping[str, MetricInfo]) -> SegmentResults:
     """Estimate the plan's metrics in each segment, and test the segments against the reference and the rest."""
     settings, lead = plan.settings, plan.lead
     if not job.segments:
         if settings.reference is not None:
             raise InputError(f"{option('reference')} names a segment, and there are none. Add {option('by')}.")
-        return Segments([])
+        return SegmentResults([])
     named = None if settings.reference is None else find_segment(settings.reference, job.segments, option("reference"))
     segments, rows = zip(
         *job.map_segments(partial(_each_alone, plan), plan.summary, stacked=_can_stack(plan)), strict=True
@@ -86,7 +86,7 @@ def segment_results(plan: Plan, job: Job, about: Mapping[str, MetricInfo]) -> Se
     if ordered_by:
         groups = sorted(segments, key=lambda segment: place(segment.by))
     notes = [*segment_notes(lead.title, groups), *_gap_notes(tests, reference), *_tiny_notes(segments, ordered_by)]
-    return Segments(groups, segments[reference].by, tested, ordered_by, notes)
+    return SegmentResults(groups, segments[reference].by, tested, ordered_by, notes)
 
 
 def _side(

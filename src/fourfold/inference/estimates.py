@@ -24,7 +24,7 @@ from fourfold.metrics.metric import Measured, Metric
 from fourfold.results import Estimate, Note
 from fourfold.summaries.batched import SegmentBatch
 from fourfold.summaries.confusion import Counts
-from fourfold.summaries.summary import Feature, PerRow, Summary
+from fourfold.summaries.summary import Capability, PerRow, Summary
 from fourfold.threads import BLOCK, parallel_map
 from fourfold.types import Array
 
@@ -200,16 +200,18 @@ def influence_by_unit(metric: Metric, summary: Summary, seed: int = 0, fits: Pai
     return summary.by_row(lambda part, own: part.design.sum_by_unit(own, part.rows), fits.influence(summary, found))
 
 
-def features_needed(metric: Metric, confidence: Confidence, *, binary: bool, paired: bool = False) -> set[Feature]:
+def capabilities_needed(
+    metric: Metric, confidence: Confidence, *, binary: bool, paired: bool = False
+) -> set[Capability]:
     """What a summary must support to give this metric with its interval; with `paired`, for a difference."""
-    needed = {Feature.ROW_RESAMPLING} if confidence.interval == "bootstrap" else set()
+    needed = {Capability.ROW_RESAMPLING} if confidence.interval == "bootstrap" else set()
     if metric.average:
         flattens = isinstance(metric, RankingMetric) and metric.average == "micro" and not binary
-        needed.add(Feature.FLATTENING if flattens else Feature.OTHER_VIEWS)
+        needed.add(Capability.FLATTENING if flattens else Capability.OTHER_VIEWS)
     if isinstance(metric, RankingMetric) and metric.influence is None and confidence.interval != "none":
-        needed.add(Feature.GRID_RESAMPLING if binary and not paired else Feature.ROW_RESAMPLING)
+        needed.add(Capability.GRID_RESAMPLING if binary and not paired else Capability.ROW_RESAMPLING)
     elif not isinstance(metric, CountMetric | RowMetric | RankingMetric):
-        needed.add(Feature.GRID_RESAMPLING)
+        needed.add(Capability.GRID_RESAMPLING)
     return needed
 
 
@@ -220,7 +222,7 @@ def can_batch(metrics: Sequence[Metric], summary: Summary, confidence: Confidenc
     if summary.has_abstentions:
         return False
     strictest = confidence._replace(interval="auto") if confidence.interval == "none" else confidence
-    return all(features_needed(metric, strictest, binary=True) <= SegmentBatch.supports for metric in metrics)
+    return all(capabilities_needed(metric, strictest, binary=True) <= SegmentBatch.supports for metric in metrics)
 
 
 def _of_each(function: Callable[..., Result], summaries: Sequence[Summary], *beside: Sequence[Any]) -> list[Result]:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.inference.estimates import Confidence, features_needed, influence_by_unit
+from fourfold.inference.estimates import Confidence, capabilities_needed, influence_by_unit
 from fourfold.metrics.metric import Metric
-from fourfold.summaries.summary import Feature, PerRow, Summary
+from fourfold.summaries.summary import Capability, PerRow, Summary
 from fourfold.types import Array
 
 # From one segment's summary to some values that each of its units has.
@@ -33,8 +33,8 @@ def variance_factors(
     """
     factors = np.ones(segments)
     sharing = sum_over_clusters(range(segments), lambda _: [], partial(_shared, segments, anchor)).nonzero()[0]
-    resampled = {Feature.ROW_RESAMPLING, Feature.GRID_RESAMPLING}  # such a metric has no influence function
-    metrics = [each for each in metrics if resampled.isdisjoint(features_needed(each, Confidence(), binary=False))]
+    resampled = {Capability.ROW_RESAMPLING, Capability.GRID_RESAMPLING}  # such a metric has no influence function
+    metrics = [each for each in metrics if resampled.isdisjoint(capabilities_needed(each, Confidence(), binary=False))]
     if len(sharing) < 2 or not metrics:
         return factors
     products = sum_over_clusters(

@@ -26,7 +26,7 @@ class Damaged(ValueError):
     """The data does not have the shape that the types call for."""
 
 
-class Layout(NamedTuple):
+class JsonLayout(NamedTuple):
     """Where a record's JSON departs from a key for each field.
 
     `added` gives keys that are worked out for readers and not read back. `cached` names lazy attributes that are
@@ -211,12 +211,12 @@ class _OneOf(Codec):
         return best.build(data, at, context)
 
 
-class Record(Codec):
+class RecordCodec(Codec):
     """A dataclass, a named tuple, or another class with `_fields`, as an object with a key for each field."""
 
     parsed = dict
 
-    def __init__(self, kind: type, layout: Layout, codec_of: Callable[[Any], Codec]) -> None:
+    def __init__(self, kind: type, layout: JsonLayout, codec_of: Callable[[Any], Codec]) -> None:
         self.written, self.layout, self.codec_of = kind, layout, codec_of
 
     @lazy

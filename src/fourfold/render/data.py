@@ -15,7 +15,7 @@ from fourfold.evaluation.diagnosis import Diagnosis, WeakSegment
 from fourfold.evaluation.findings import ClassResult, Curves, Source
 from fourfold.evaluation.gaps import Gap
 from fourfold.evaluation.report import Report
-from fourfold.render.codecs import Codec, Context, Damaged, Data, Layout, Record, codecs
+from fourfold.render.codecs import Codec, Context, Damaged, Data, JsonLayout, RecordCodec, codecs
 from fourfold.render.outputs import Outputs
 from fourfold.results import Estimate, Message, Note
 
@@ -45,7 +45,7 @@ def _name_of(kind: type) -> str:
     return kind.__name__.lower()
 
 
-class _Result(Record):
+class _Result(RecordCodec):
     """A result has its own `exact`, so that one which is part of another can be cut out and opened alone."""
 
     def write(self, value: Any, at: str, context: Context) -> Data:
@@ -60,7 +60,7 @@ class _Result(Record):
             raise Damaged(f"{at}{error}") from None
 
 
-class _Note(Record):
+class _Note(RecordCodec):
     """A note keeps the facts that it was worded from, by which like notes are merged."""
 
     def build(self, data: Data, at: str, context: Context) -> Any:
@@ -82,26 +82,26 @@ def _of_report(report: Report) -> dict[str, str]:
     return {"verdict": report.verdict, **reason}
 
 
-_LAYOUTS: dict[type, Layout] = {
-    Gap: Layout(if_set=("reason",)),
-    Report: Layout(cached=("gaps", "calibration"), with_curves=("curves",), added=_of_report),
-    ClassResult: Layout(with_curves=("curves",)),
-    Curves: Layout(cached=("roc_band", "precision_band")),
-    Comparison: Layout(renamed={"reports": "models"}, added=lambda result: {"verdict": result.verdict}),
-    Diagnosis: Layout(added=lambda result: {"verdict": result.verdict}),
-    WeakSegment: Layout(added=lambda segment: {"name": segment.name}),
-    Difference: Layout(if_set=("reason", "ideal")),
-    Condition: Layout(flattened=("estimate",)),
-    Estimate: Layout(if_set=("reason",), added=_why_unbounded),
-    Note: Layout(added=lambda note: {"arguments": note.arguments}),
+_LAYOUTS: dict[type, JsonLayout] = {
+    Gap: JsonLayout(if_set=("reason",)),
+    Report: JsonLayout(cached=("gaps", "calibration"), with_curves=("curves",), added=_of_report),
+    ClassResult: JsonLayout(with_curves=("curves",)),
+    Curves: JsonLayout(cached=("roc_band", "precision_band")),
+    Comparison: JsonLayout(renamed={"reports": "models"}, added=lambda result: {"verdict": result.verdict}),
+    Diagnosis: JsonLayout(added=lambda result: {"verdict": result.verdict}),
+    WeakSegment: JsonLayout(added=lambda segment: {"name": segment.name}),
+    Difference: JsonLayout(if_set=("reason", "ideal")),
+    Condition: JsonLayout(flattened=("estimate",)),
+    Estimate: JsonLayout(if_set=("reason",), added=_why_unbounded),
+    Note: JsonLayout(added=lambda note: {"arguments": note.arguments}),
     # Without the command, the same job gives the same JSON however it was run.
-    Source: Layout(omitted=("cautions", "paths", "categories"), with_curves=("command",)),
+    Source: JsonLayout(omitted=("cautions", "paths", "categories"), with_curves=("command",)),
 }
 
 
 def _record_of(kind: type, codec_of: Callable[[Any], Codec]) -> Codec:
-    layout = next((_LAYOUTS[each] for each in kind.__mro__ if each in _LAYOUTS), Layout())
-    return (_Result if issubclass(kind, Outputs) else _Note if kind is Note else Record)(kind, layout, codec_of)
+    layout = next((_LAYOUTS[each] for each in kind.__mro__ if each in _LAYOUTS), JsonLayout())
+    return (_Result if issubclass(kind, Outputs) else _Note if kind is Note else RecordCodec)(kind, layout, codec_of)
 
 
 _codec_of = codecs(_record_of)

@@ -23,7 +23,7 @@ from fourfold.summaries.grid import WHOLE, ThresholdGrid, threshold_grid
 from fourfold.summaries.in_memory import InMemorySummary, balanced_weights
 from fourfold.summaries.row_ranks import LevelFormula
 from fourfold.summaries.sizes import ClassSizes
-from fourfold.summaries.summary import MOST_CLASSES_WITH_CURVES, Feature, PerRow, RowFormula, Summary
+from fourfold.summaries.summary import MOST_CLASSES_WITH_CURVES, Capability, PerRow, RowFormula, Summary
 from fourfold.summaries.sums import Sums, merge_sums
 from fourfold.threads import lazy
 from fourfold.types import Array
@@ -40,10 +40,10 @@ class PartitionedSummary(Summary):
     No cluster spans two parts, so sums over clusters add up over the parts as sums over rows do.
     """
 
-    supports = frozenset(Feature) - {
-        Feature.GROUPED_ROWS,
-        Feature.FLATTENING,
-        Feature.ROW_RESAMPLING,
+    supports = frozenset(Capability) - {
+        Capability.GROUPED_ROWS,
+        Capability.FLATTENING,
+        Capability.ROW_RESAMPLING,
     }
 
     def __init__(self, executor: Executor, parts: Parts, view: View, example: Summary, size: int) -> None:

@@ -33,7 +33,7 @@ F1 = Ratio("f-score", counting.f1.formula, "nothing is true or predicted")
 JACCARD = Ratio("jaccard", counting.jaccard.formula, F1.empty_when)
 
 
-class Averaging(NamedTuple):
+class ClassAverager(NamedTuple):
     """Counts, and how a ratio of them is averaged and filled where its denominator is 0."""
 
     tally: ClassCounts
@@ -212,7 +212,7 @@ def _averaging(
     average: str | None,
     sample_weight: ArrayLike,
     zero_division: str | float,
-) -> Averaging:
+) -> ClassAverager:
     check_choice("average", average, ("binary", "micro", "macro", "weighted", "samples", None))
     check_pos_label(pos_label)
     check_zero_division(zero_division)
@@ -224,7 +224,7 @@ def _averaging(
     elif pos_label not in (None, 1):
         warn(f"pos_label has no effect with average={average!r}. For one class, pass labels=[{quoted(pos_label)}].")
     tally = pair.by_row(named) if average == "samples" else pair.by_class(named)
-    return Averaging(tally, average, None if pair.weights is None else pair.weights.amounts, zero_division)
+    return ClassAverager(tally, average, None if pair.weights is None else pair.weights.amounts, zero_division)
 
 
 def _check_binary(pair: LabelPair, pos_label: Label | None) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from fourfold.errors import InputError, warn
 from fourfold.sklearn.options import check_flag, check_sequence, check_whole
 from fourfold.sklearn.pairs import LabelPair, read_pair
-from fourfold.sklearn.ratios import F1, PRECISION, RECALL, Averaging, check_zero_division
+from fourfold.sklearn.ratios import F1, PRECISION, RECALL, ClassAverager, check_zero_division
 from fourfold.sklearn.targets import read_labels
 from fourfold.types import ArrayLike
 
@@ -43,7 +43,9 @@ def classification_report(
     named = None if labels is None else read_labels(labels)
     names = _names(pair, labels, target_names)
 
-    each = Averaging(pair.by_class(named), None, None if pair.weights is None else pair.weights.amounts, zero_division)
+    each = ClassAverager(
+        pair.by_class(named), None, None if pair.weights is None else pair.weights.amounts, zero_division
+    )
     columns = [each.of(ratio).tolist() for ratio in _RATIOS]
     classes = list(zip(names, *columns, each.support.tolist(), strict=False))
 

@@ -91,7 +91,7 @@ class Categories(Feature):
 
 
 @dataclass(frozen=True)
-class Ordered(Feature):
+class OrderedFeature(Feature):
     """Numbers or dates, cut at `edges`. `discrete` says that each value has a bin of its own."""
 
     values: Array
@@ -165,7 +165,7 @@ def make_feature(name: str, values: Values, sample: Array) -> Feature | Unfit:
             return "id"
     discrete = len(distinct) <= min(_MOST_VALUES, len(present) / 2)
     edges = distinct[1:] if discrete else quantile_edges(present, _QUANTILES, slack=_SLACK)
-    return Ordered(name, bin_codes(values, edges), values, edges, discrete)
+    return OrderedFeature(name, bin_codes(values, edges), values, edges, discrete)
 
 
 def _categories(name: str, coded: Categorical, sample: Array) -> Categories | Unfit:

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from fourfold.inputs.encoding import look_up
-from fourfold.subgroups.features import FEWEST_ROWS, Feature, Ordered, ordered_runs
+from fourfold.subgroups.features import FEWEST_ROWS, Feature, OrderedFeature, ordered_runs
 from fourfold.subgroups.residuals import Residuals
 from fourfold.summaries.aggregate import add_up
 from fourfold.threads import BLOCK, parallel_map
@@ -30,7 +30,7 @@ _MOST_COARSE_BINS, _COARSE_CUTS = 32, np.array([1, 4, 8, 12, 16, 20, 24, 28, 31]
 _SECOND_CUT = 5.0
 
 
-class Condition(NamedTuple):
+class BinRange(NamedTuple):
     """A feature's bins from `first` to `last`."""
 
     feature: Feature
@@ -42,7 +42,7 @@ class Condition(NamedTuple):
         return np.asarray((codes >= self.first) & (codes <= self.last))
 
 
-Candidate: TypeAlias = tuple[Condition, ...]
+Candidate: TypeAlias = tuple[BinRange, ...]
 
 
 def rows_meeting(candidate: Candidate) -> Array:
@@ -67,8 +67,8 @@ class _Grid(NamedTuple):
     def bins(self) -> int:
         return len(self.starts) - 1
 
-    def condition(self, run: int) -> Condition:
-        return Condition(self.feature, int(self.starts[self.first[run]]), int(self.starts[self.last[run] + 1]) - 1)
+    def condition(self, run: int) -> BinRange:
+        return BinRange(self.feature, int(self.starts[self.first[run]]), int(self.starts[self.last[run] + 1]) - 1)
 
 
 class _Panel(NamedTuple):
@@ -80,7 +80,7 @@ class _Panel(NamedTuple):
     costs: Array
     owner: Array
 
-    def condition(self, run: int) -> Condition:
+    def condition(self, run: int) -> BinRange:
         owner = int(self.owner[run])
         return self.grids[owner].condition(run - int(self.owner.searchsorted(owner)))
 
@@ -158,7 +158,7 @@ class _Search:
 
     def _costs(self, feature: Feature, first: Array, last: Array) -> Array:
         """What a condition must add to the score: about the most that chance adds among so many choices."""
-        choices = min(feature.bins, 8) if isinstance(feature, Ordered) else feature.bins
+        choices = min(feature.bins, 8) if isinstance(feature, OrderedFeature) else feature.bins
         return np.asarray(self._choice + 2 * log(choices) + _SECOND_CUT * feature.is_two_sided(first, last))
 
     def _fine_grid(self, feature: Feature, codes: Array, *, two_sided: bool = False) -> _Grid:
@@ -166,7 +166,7 @@ class _Search:
         return _Grid(feature, codes, np.arange(feature.bins + 1), *runs, self._costs(feature, *runs))
 
     def _coarse_grid(self, fine: _Grid) -> _Grid:
-        if not isinstance(fine.feature, Ordered) or fine.bins <= _MOST_COARSE_BINS:
+        if not isinstance(fine.feature, OrderedFeature) or fine.bins <= _MOST_COARSE_BINS:
             return fine
         below = add_up(fine.codes, fine.bins)[:-1].cumsum()
         starts = np.unique([0, *(1 + below.searchsorted(_COARSE_CUTS * below[-1])), fine.bins - 1, fine.bins])
@@ -216,7 +216,7 @@ class _Search:
             best.append((scores[one, other], (left.condition(one), right.condition(other))))
         yield from (pair for _, pair in sorted(best, key=lambda each: -each[0])[:_REFINED_PAIRS])
 
-    def _inside(self, conditions: Sequence[Condition]) -> Array | slice:
+    def _inside(self, conditions: Sequence[BinRange]) -> Array | slice:
         masks = [each.holds(self._fine[each.feature.name].codes) for each in conditions]
         return np.logical_and.reduce(masks).nonzero()[0] if masks else slice(None)
 

@@ -14,7 +14,7 @@ from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.ranking import Ranking, rank_each_row, ranking_of
 from fourfold.summaries.score_counts import ScoreCounts, dot
 from fourfold.summaries.sizes import ClassSizes
-from fourfold.summaries.summary import Feature, RowFormula, Summary
+from fourfold.summaries.summary import Capability, RowFormula, Summary
 from fourfold.summaries.sums import Sums, sum_rows
 from fourfold.threads import BLOCK, lazy, parallel_map
 from fourfold.types import Array
@@ -85,7 +85,7 @@ class SegmentBatch(InMemorySummary):
     rest repeat its last row, and have no weight.
     """
 
-    supports = frozenset({Feature.ROW_PRICES})
+    supports = frozenset({Capability.ROW_PRICES})
 
     def __init__(self, whole: InMemorySummary, members: Array, lengths: Array) -> None:
         super().__init__(whole.rows.take(members.ravel()))

@@ -18,16 +18,16 @@ from fourfold.summaries.row_ranks import LevelFormula, RowRanks, at_each_row, pl
 from fourfold.summaries.score_counts import at_least
 from fourfold.summaries.sizes import ClassSizes, class_sizes
 from fourfold.summaries.sort import Ordered, sort_with_rows
-from fourfold.summaries.summary import MOST_CLASSES_WITH_CURVES, Feature, PerRow, Result, RowFormula, Summary
+from fourfold.summaries.summary import MOST_CLASSES_WITH_CURVES, Capability, PerRow, Result, RowFormula, Summary
 from fourfold.summaries.sums import Sums, merge_sums, sum_rows
 from fourfold.threads import BLOCK, lazy, map_blocks, parallel_map
 from fourfold.types import Array
 
 
 class InMemorySummary(Summary):
-    """Summarises `rows` directly. It supports every feature, and is what each part of a larger job is seen as."""
+    """Summarises `rows` directly. It supports every capability, and is what each part of a larger job is seen as."""
 
-    supports = frozenset(Feature)
+    supports = frozenset(Capability)
 
     def __init__(self, rows: Rows) -> None:
         super().__init__(rows)

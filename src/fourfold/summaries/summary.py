@@ -33,11 +33,9 @@ Result = TypeVar("Result")
 MOST_CLASSES_WITH_CURVES = 30
 
 
-class Feature(Enum):
+class Capability(Enum):
     """Something that a job may need, and that not every kind of summary supports."""
 
-    MULTICLASS = auto()
-    MULTILABEL = auto()
     GROUPED_ROWS = auto()  # the rows of several folds or groups at hand together
     ROW_PRICES = auto()
     OTHER_VIEWS = auto()  # `both_classes` and `top_label`
@@ -49,7 +47,7 @@ class Feature(Enum):
 class Summary:
     """One model's rows, summarised. `kind` is rows with the same fields, and perhaps none of the values."""
 
-    supports: ClassVar[frozenset[Feature]]
+    supports: ClassVar[frozenset[Capability]]
     # How many segments lie along the leading axis of every value. Only a `SegmentBatch` has any.
     stacked = 0
     # Set before ranking if each row's influence will be asked for, so that one sort may serve both.

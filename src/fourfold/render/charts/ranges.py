@@ -50,7 +50,7 @@ _AVERAGES: dict[str | None, str] = {
 }
 
 
-class Range(NamedTuple):
+class RangeRow(NamedTuple):
     """One row: an estimate, with `cells` for its value, interval and further columns. It may have its own `axis`."""
 
     name: str
@@ -72,16 +72,16 @@ class Ranges(NamedTuple):
     title: str
     header: list[str]
     axis: Axis
-    rows: list[Range]
+    rows: list[RangeRow]
     reference: str = ""
     left_out: int = 0
 
 
-def _spanning(label: str, rows: Iterable[Range], *also: float) -> Axis:
+def _spanning(label: str, rows: Iterable[RangeRow], *also: float) -> Axis:
     return round_axis(label, [*also, *(end for row in rows for end in (*row.points, row.reference))], 4)
 
 
-def _on_its_range(row: Range, about: MetricInfo, usual: Axis) -> Range:
+def _on_its_range(row: RangeRow, about: MetricInfo, usual: Axis) -> RangeRow:
     """Put the row on the usual axis from 0 to 1 if that suits the metric, else on one of its own."""
     own = _spanning("", [row], 0, about.high)
     return row if (own.low, own.high) == (usual.low, usual.high) else row._replace(axis=own)
@@ -110,7 +110,7 @@ def metric_ranges(report: Report, names: Sequence[str]) -> Ranges:
         remarks = [about.meaning, _AVERAGES.get(about.average), shown.reason and f"Here {shown.reason}."]
         if report.expected and name not in report.expected:
             remarks.append("For these rows only.")
-        row = Range(report.title(name), shown, cells, baseline, " ".join(filter(None, remarks)))
+        row = RangeRow(report.title(name), shown, cells, baseline, " ".join(filter(None, remarks)))
         rows.append(_on_its_range(row, about, axis))
     value = "new rows" if report.expected else "value"
     header = ["metric", value, interval_heading(report.confidence_level), "constant answer", "these rows"]
@@ -132,7 +132,7 @@ def class_ranges(report: Report, most: int) -> Ranges | None:
         own = report.classes[label]
         lead, *others = (own[name] for name in names)
         cells = [*estimate_cells(lead), *(number(each.value) for each in others), amount(own.support)]
-        rows.append(Range(str(label), lead, cells, report[names[0]].value))
+        rows.append(RangeRow(str(label), lead, cells, report[names[0]].value))
     size = "weight" if report.by_weight else "rows"
     kind = "label" if report.task == "multilabel" else "class"
     first, *rest = map(report.title, names)
@@ -163,7 +163,7 @@ def _segments(report: Report, most: int, metric: MetricLike) -> Ranges:
         cells = [*estimate_cells(own), *(marked_value(report, segment, each) for each in others)]
         cells += [f"{segment.rows:,}", positive, remark(segment) if name == report.lead else ""]
         tone = segment_tone(report, segment, name)
-        rows.append(Range(segment_name(segment.by), own, cells, reference.on_new_rows(name).value, tone=tone))
+        rows.append(RangeRow(segment_name(segment.by), own, cells, reference.on_new_rows(name).value, tone=tone))
     header = ["segment", metric_heading(report, name), interval_heading(report.confidence_level)]
     header += [*map(report.title, others), "rows", "positive", "against the rest"]
     mark = f"reference: {segment_name(report.reference)}" if report.reference else "all rows"
@@ -175,7 +175,7 @@ def gap_ranges(report: Report, most: int) -> Ranges | None:
     """The gaps to the reference with the intervals that were tested, the clearest first."""
     tested = sorted((gap for gap in report.gaps if not isnan(gap.low)), key=lambda gap: gap.p_adjusted)
     rows = [
-        Range(
+        RangeRow(
             segment_name(gap.by),
             Estimate(gap.value, gap.low, gap.high),
             gap_cells(gap),
@@ -204,28 +204,28 @@ def weak_ranges(found: Diagnosis) -> Ranges:
         cells = [*estimate_cells(each.estimate), number(each.reference.value), "{} ({})".format(*weak_gap_cells(each))]
         facts = [f"{each.rows:,} rows, {percent(each.rows / found.report.rows)} of all"]
         facts += [f"{found.report.title(other)} {number(own.value)}" for other, own in each.metrics.items()][1:]
-        rows.append(Range(each.name, each.estimate, cells, each.reference.value, "; ".join(facts), "bad"))
+        rows.append(RangeRow(each.name, each.estimate, cells, each.reference.value, "; ".join(facts), "bad"))
     header = ["where", name, interval, reference_heading(found), "gap"]
     return Ranges("Weak segments", header, _spanning(name, rows), rows, reference_heading(found))
 
 
-def _difference(name: str, found: Difference, detail: str = "") -> Range:
+def _difference(name: str, found: Difference, detail: str = "") -> RangeRow:
     estimate = Estimate(found.value, found.low, found.high)
     detail += " It moves with the prevalence, which differs." * found.moves_with_prevalence
     change, interval, *test = difference_cells(found)
     cells = [change, interval, *own_values(found), *test]
-    return Range(name, estimate, cells, 0.0, detail, tone_of(found.verdict, "faint"))
+    return RangeRow(name, estimate, cells, 0.0, detail, tone_of(found.verdict, "faint"))
 
 
 def _difference_header(result: Comparison, first: str, model: str) -> list[str]:
     return [first, "change", interval_heading(result.confidence_level), result.baseline, model, "p", "verdict"]
 
 
-def _reach(row: Range) -> float:
+def _reach(row: RangeRow) -> float:
     return max((abs(end) for end in row.points if isfinite(end)), default=0)
 
 
-def _around_zero(label: str, rows: Iterable[Range]) -> Axis:
+def _around_zero(label: str, rows: Iterable[RangeRow]) -> Axis:
     reach = max(map(_reach, rows)) or 1
     return round_axis(label, (-reach, reach), 4)
 
@@ -252,11 +252,11 @@ def _segment_differences(result: Comparison, most: int, metric: MetricLike) -> R
 
 def ranking_ranges(result: Comparison, most: int) -> Ranges:
     """The models from best to worst by the lead metric, with the contenders marked."""
-    rows: list[Range] = []
+    rows: list[RangeRow] = []
     for name in result.ranking[:most]:
         estimate, kept = result.reports[name].on_new_rows(result.lead), name in result.contenders
         best = rows[0].estimate.value if rows else estimate.value
-        rows.append(Range(name, estimate, standing_cells(result, name), best, tone="good" if kept else "faint"))
+        rows.append(RangeRow(name, estimate, standing_cells(result, name), best, tone="good" if kept else "faint"))
     header = ["model", *standing_header(result)]
     axis, left_out = _spanning(header[1], rows), len(result.ranking) - len(rows)
     return Ranges(f"Models by {header[1]}", header, axis, rows, "the best model", left_out)
@@ -283,7 +283,7 @@ def condition_ranges(result: Check, most: int) -> Ranges:
     for each in failures_first(result.conditions)[:most]:
         remarks = [condition_place(each), change * (each.kind == "max_drop"), shortfall_of(result, each)]
         remarks.append("the interval cannot tell; settled as asked" * (each.status != each.evidence))
-        row = Range(
+        row = RangeRow(
             condition_text(result, each),
             each.estimate,
             [*condition_cells(each), each.status],
