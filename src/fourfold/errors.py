@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Iterable
 from itertools import islice
 
+_LONGEST_QUOTE = 60
+
 
 class InputError(ValueError):
     """The data or an option cannot be used as given. The message says where, and what to do.
@@ -34,10 +36,10 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=depth)
 
 
-def quoted(value: object, longest: int = 60) -> str:
+def quoted(value: object) -> str:
     """A user's value as a message shows it: control characters escaped, long text cut."""
     text = repr(value)
-    return text if len(text) <= longest else f"{text[: longest - 4]}...{text[-1]}"
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[: _LONGEST_QUOTE - 4]}...{text[-1]}"
 
 
 def listed(values: Iterable[object], most: int = 8) -> str:

@@ -230,15 +230,6 @@ def test_parts_share_a_few_files_that_go_with_them(tmp_path):
         assert (len(spill._files), kept.tolist()) == (0, list(range(7)))
 
 
-def test_polars_reads_an_unnamed_file(frame, tmp_path):
-    with ExitStack() as cleanup:
-        path = Spill(tmp_path, cleanup).unnamed_path()
-        frame.write_parquet(path)
-        assert ff.evaluate("y", y_score="old", data=path).rows == len(frame)
-        assert sys.platform != "linux" or not list(tmp_path.iterdir())
-    assert not list(tmp_path.iterdir())
-
-
 PEAK = """
 import re, sys, fourfold as ff
 report = ff.evaluate("y", y_score="s", sample_weight="w", data=sys.argv[1], memory_limit="330MB")

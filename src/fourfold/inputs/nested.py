@@ -206,10 +206,10 @@ def repeated(column: Column, sizes: Array, *, as_keys: bool) -> Column:
     return Column(column.name, rows, _item_of(sizes))
 
 
-def numbered_items(sizes: Array, first: int = 0) -> Column:
+def numbered_items(sizes: Array) -> Column:
     """A column of clusters, in which each item has its own number."""
     codes = np.arange(len(sizes), dtype=code_type(max(len(sizes), 1))).repeat(sizes)
-    return Column("the first axis", Categorical(codes, range(first, first + len(sizes))))
+    return Column("the first axis", Categorical(codes, range(len(sizes))))
 
 
 def _item_of(sizes: Array) -> Callable[[int], str]:

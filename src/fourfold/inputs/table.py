@@ -93,5 +93,4 @@ class Reading:
     """What was read, for the first lines of a report."""
 
     description: str = ""
-    dropped: int = 0
     unmatched: int = 0

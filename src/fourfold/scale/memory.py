@@ -154,12 +154,6 @@ def check_room_for_report(job: Job, settings: Settings, given: int | None) -> No
         _check_room(results * _BYTES_A_RESULT + cells * _BYTES_A_CELL, given, what, remedy)
 
 
-def check_room_for_results(results: int, limit: int) -> None:
-    """Refuse so many sets of results if they would pass the limit."""
-    what = f"The report would hold {results:,} sets of results for segments and classes"
-    _check_room(results * _BYTES_A_RESULT, limit, what, "choose coarser segments")
-
-
 def _check_room(size: int, limit: int, what: str, remedy: str) -> None:
     if (needed := resident() + size) > limit:
         raise InputError(

@@ -11,7 +11,7 @@ from weakref import WeakSet
 
 from fourfold.errors import InputError
 from fourfold.keywords import option
-from fourfold.output import OPEN_FILES, PathName
+from fourfold.output import PathName
 
 
 def check_folder(parent: PathName | None) -> None:
@@ -39,12 +39,6 @@ class Spill:
             file = TemporaryFile(prefix="fourfold-", dir=self._parent)  # noqa: SIM115
             self._files.add(file)
         return file
-
-    def unnamed_path(self) -> str:
-        """Return the path of an empty file, for readers that need a path. On Linux it is a link to an unnamed file."""
-        if not os.path.isdir(OPEN_FILES):
-            return self.new_path()
-        return f"{os.path.realpath(OPEN_FILES)}/{self._cleanup.enter_context(self.new_file()).fileno()}"
 
     def new_path(self) -> str:
         """Return a new name in a folder that is removed at the end, and on SIGTERM if this is the main thread."""

@@ -54,9 +54,7 @@ class FileTable:
         """How many rows a join dropped from the table that has this column. Known after reading."""
         return self._source.unmatched_beside(self.resolve(name))
 
-    def label_types(
-        self, wanted: Sequence[Wanted], *, drop_missing: bool = False, labels: Collection[str] = ()
-    ) -> dict[str, LabelType]:
+    def label_types(self, wanted: Sequence[Wanted], *, labels: Collection[str] = ()) -> dict[str, LabelType]:
         """The type of each label column, for a table that is one share of a larger one."""
         columns = list(dict.fromkeys((self.resolve(name), kind) for name, kind in wanted))
         found = [chunk.label_types() for chunk in self._chunks(_label_columns(columns), None, labels)]
