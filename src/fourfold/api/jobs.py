@@ -20,9 +20,10 @@ from fourfold.evaluation.compare import Comparison, compare_models
 from fourfold.evaluation.diagnosis import Diagnosis, diagnose_model
 from fourfold.evaluation.gate import GateOptions, parse_gate, refuse_chosen_rows
 from fourfold.evaluation.options import Options
-from fourfold.evaluation.plan import find_goal, suited
+from fourfold.evaluation.plan import find_goal
 from fourfold.evaluation.report import Report, assess
 from fourfold.evaluation.settings import parse_settings
+from fourfold.evaluation.suitability import fit_settings
 from fourfold.evaluation.worst_rows import check_row_count
 from fourfold.keywords import option
 from fourfold.scale.memory import check_room_for_report, threads_within
@@ -97,7 +98,7 @@ def run_threshold_choice(request: Request) -> float:
     settings = parse_settings(options)
     with open_job(request, one_model, settings) as job, np.errstate(all="ignore"):
         summary = job.models[""]
-        goal = find_goal(summary, suited(summary, settings))
+        goal = find_goal(summary, fit_settings(summary, settings))
         if summary.task == "multilabel":
             raise InputError("Each label has its own threshold. Call evaluate, and read its report's `thresholds`.")
         if goal is None:

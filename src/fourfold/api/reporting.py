@@ -21,8 +21,9 @@ from fourfold.api.plots import plot_f_levels
 from fourfold.api.saved_reports import compare_reports
 from fourfold.decisions.calibration import Calibration
 from fourfold.evaluation.check import Check
-from fourfold.evaluation.compare import Comparison, Difference
+from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.diagnosis import Diagnosis, WeakSegment
+from fourfold.evaluation.differences import Difference
 from fourfold.evaluation.gaps import Gap
 from fourfold.evaluation.report import Report
 from fourfold.evaluation.sample_size import SampleSize

@@ -13,10 +13,10 @@ from fourfold.decisions.constraints import Constraint
 from fourfold.errors import InputError
 from fourfold.evaluation.averaging import rows_in_one_repeat
 from fourfold.evaluation.compare import Comparison, compare_plans, plan_models, shared_metrics
-from fourfold.evaluation.differences import paired_tests
 from fourfold.evaluation.findings import Segment
 from fourfold.evaluation.gate import Gate, Status
 from fourfold.evaluation.job import Job
+from fourfold.evaluation.paired import paired_tests
 from fourfold.evaluation.plan import Plan, make_plan
 from fourfold.evaluation.report import Report, report_on
 from fourfold.evaluation.settings import Settings

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations, product
-from math import isnan, nan
-from typing import Literal
+from math import isnan
 
 import numpy as np
 
@@ -15,19 +14,18 @@ from fourfold.decisions.dominance import Dominance, dominance
 from fourfold.decisions.prevalence import at_prevalence
 from fourfold.errors import InputError, listed, quoted
 from fourfold.evaluation.averaging import rows_in_one_repeat
-from fourfold.evaluation.differences import paired_tests
-from fourfold.evaluation.findings import MetricInfo, Source, shown_name
+from fourfold.evaluation.differences import Difference, judge
+from fourfold.evaluation.findings import Source, shown_name
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.naming import ordering
 from fourfold.evaluation.notes import source_notes
+from fourfold.evaluation.paired import Tested, paired_tests
 from fourfold.evaluation.plan import Plan, make_plan
 from fourfold.evaluation.report import Report, report_on
 from fourfold.evaluation.segments import worst_first
 from fourfold.evaluation.settings import Settings
 from fourfold.inference.estimates import Confidence
 from fourfold.inference.many import JointEstimate, contenders
-from fourfold.inference.paired import Paired
-from fourfold.inference.power import rows_needed
 from fourfold.inference.testing import holm, holm_levels
 from fourfold.keywords import option
 from fourfold.metrics.catalogue import MetricLike
@@ -41,62 +39,8 @@ from fourfold.summaries.pair import Pair
 from fourfold.summaries.summary import Summary
 from fourfold.types import Label
 
-Verdict = Literal["better", "worse", "inconclusive", "untested"]
 # With more models, only the best is set against the baseline in full: in words, in a table and by its ROC curve.
 _MOST_MODELS_IN_DETAIL = 4
-
-
-@dataclass(frozen=True)
-class Difference:
-    """A model's value less the baseline's. `rows_needed` is roughly how many would settle an inconclusive one.
-
-    For a metric with an `ideal` value, such as a calibration slope of 1, it is the change in the distance from that.
-
-    Where Holm's correction adjusts the p-value, the interval is adjusted with it, so that the two agree.
-    `moves_with_prevalence` marks one between reports whose shares of positives differ, which alone would move it.
-
-    >>> import fourfold as ff
-    >>> truth = [0, 1] * 20
-    >>> ff.compare(truth, y_pred={"old": [0] * 40, "new": truth}).difference("accuracy", "new").verdict
-    'better'
-    """
-
-    model: str
-    baseline: str
-    metric: str
-    of_baseline: float
-    of_model: float
-    value: float
-    low: float
-    high: float
-    p_value: float
-    p_adjusted: float
-    method: str
-    verdict: Verdict
-    rows_needed: int | None = None
-    reason: str | None = None
-    moves_with_prevalence: bool = False
-    ideal: float | None = None
-
-    def reversed(self) -> "Difference":
-        """The baseline's value less the model's.
-
-        >>> import fourfold as ff
-        >>> ff.compare([0, 1] * 20, y_pred={"old": [0] * 40, "new": [0, 1] * 20}).difference("recall").reversed().value
-        -1.0
-        """
-        opposite: dict[Verdict, Verdict] = {"better": "worse", "worse": "better"}
-        return replace(
-            self,
-            model=self.baseline,
-            baseline=self.model,
-            of_baseline=self.of_model,
-            of_model=self.of_baseline,
-            value=-self.value,
-            low=-self.high,
-            high=-self.low,
-            verdict=opposite.get(self.verdict, self.verdict),
-        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -188,7 +132,7 @@ class Comparison(Outputs, ComparisonPlots, PairedResults):
         about = self.reports[self.baseline].about[metric]
         level = self.confidence_level if about.untested else holm_levels(adjusted, self.confidence_level)[at]
         rows, test = rows_in_one_repeat(self.rows, self.reports[self.baseline].averaging), joint.paired(model, other)
-        return _judged(names[model], names[other], metric, about, rows, test, adjusted[at], level)
+        return judge(names[model], names[other], metric, about, rows, test, adjusted[at], level)
 
     @property
     def verdict(self) -> str:
@@ -222,19 +166,10 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
     """Compare the planned models. Call it with NumPy's warnings for division off."""
     reports = {name: report_on(job, plan) for name, plan in plans.items()}
     baseline, *rivals = plans
-    about = reports[baseline].about
     metrics, confidence = shared_metrics(list(plans.values()), settings), settings.confidence
     with_curves = all(plan.computes(roc_auc) for plan in plans.values())
     parts = paired_tests(job, plans, reports, metrics)
-    found = [PairedResults(part.by, part.rows, [], []) for part in parts]
-    # The tests on all the rows are one family, and those in the segments another.
-    for (index, metric), family in product(enumerate(metrics), (slice(1), slice(1, None))):
-        tests = [part.tests[name][index] for part in parts[family] for name in rivals]
-        adjusted = holm([test.p_value for test in tests])
-        outcomes = zip(tests, adjusted, holm_levels(adjusted, confidence.level), strict=True)
-        for (own, name), outcome in zip(product(found[family], rivals), outcomes, strict=True):
-            rows = rows_in_one_repeat(own.rows, reports[baseline].averaging)
-            own.differences.append(_judged(name, baseline, metric.name, about[metric.name], rows, *outcome))
+    found = _differences(parts, metrics, reports, confidence)
     by_name = {metric.name: metric for metric in metrics}
     lead = by_name.get(plans[baseline].lead.name) or (by_name[roc_auc.name] if with_curves else metrics[0])
     joint = {metric.name: each for metric, each in zip(metrics, parts[0].joint, strict=False)}
@@ -249,10 +184,7 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
     sentences = [each for name in detailed for each in _sentences(whole.difference(lead.name, name), lead.title)]
     if joint and not lead.untested:
         best = float(joint[lead.name].values[list(plans).index(ranking[0])])
-        others, count = [name for name in kept if name != ranking[0]], len(ranking)
-        leader = messages.best_of_many(model=ranking[0], models=count, metric=lead.title, value=best, alone=not others)
-        rest = messages.other_contenders(models=others, ruled_out=count - len(kept)) if others else None
-        sentences = [leader, *filter(None, [rest]), *sentences]
+        sentences = [*_ranking_sentences(ranking, kept, lead.title, best), *sentences]
     change = replace(lead, ideal=None)  # its differences are of distances already
     segments.sort(
         key=lambda segment: min(worst_first(segment.difference(lead.name, name).value, change) for name in rivals)
@@ -274,6 +206,24 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
         contenders=kept,
         joint=joint,
     )
+
+
+def _differences(
+    parts: Sequence[Tested], metrics: Sequence[Metric], reports: Mapping[str, Report], confidence: Confidence
+) -> list[PairedResults]:
+    """Judge the tests of each part, after Holm's correction."""
+    baseline, *rivals = reports
+    about = reports[baseline].about
+    found = [PairedResults(part.by, part.rows, [], []) for part in parts]
+    # The tests on all the rows are one family, and those in the segments another.
+    for (index, metric), family in product(enumerate(metrics), (slice(1), slice(1, None))):
+        tests = [part.tests[name][index] for part in parts[family] for name in rivals]
+        adjusted = holm([test.p_value for test in tests])
+        outcomes = zip(tests, adjusted, holm_levels(adjusted, confidence.level), strict=True)
+        for (own, name), outcome in zip(product(found[family], rivals), outcomes, strict=True):
+            rows = rows_in_one_repeat(own.rows, reports[baseline].averaging)
+            own.differences.append(judge(name, baseline, metric.name, about[metric.name], rows, *outcome))
+    return found
 
 
 def rivals_in_detail(models: Sequence[str], ranking: Sequence[str]) -> Sequence[str]:
@@ -338,42 +288,12 @@ def shared_metrics(plans: Sequence[Plan], settings: Settings) -> list[Metric]:
     return [metric for metric in shared if metric is not None]
 
 
-def _judged(
-    model: str,
-    baseline: str,
-    metric: str,
-    about: MetricInfo,
-    rows: int,
-    test: Paired,
-    adjusted: float,
-    level: float,
-) -> Difference:
-    """Give a test its verdict, or the number of rows that would settle it. `level` is the interval's, once adjusted."""
-    value, low, high, method, reason = test.estimate(level)
-    verdict: Verdict = "inconclusive"
-    needed = None
-    if about.untested:
-        verdict, test, adjusted = "untested", test._replace(p_value=nan), nan
-    elif low > 0 or high < 0:
-        verdict = "better" if (value > 0) == about.higher_is_better else "worse"
-    elif abs(value) > 1e-12 and test.sampling is not None:
-        needed = rows_needed(test.uncertainty, rows, 0.0, level)
-    return Difference(
-        model,
-        baseline,
-        metric,
-        *test.values,
-        value,
-        low,
-        high,
-        test.p_value,
-        adjusted,
-        method,
-        verdict,
-        needed,
-        reason,
-        ideal=about.ideal,
-    )
+def _ranking_sentences(ranking: Sequence[str], kept: Sequence[str], title: str, best: float) -> Iterator[Message]:
+    """Name the leader of many models, whose value is `best`, and the others that cannot be ruled out."""
+    others = [name for name in kept if name != ranking[0]]
+    yield messages.best_of_many(model=ranking[0], models=len(ranking), metric=title, value=best, alone=not others)
+    if others:
+        yield messages.other_contenders(models=others, ruled_out=len(ranking) - len(kept))
 
 
 def _sentences(found: Difference, title: str) -> Iterator[Message]:

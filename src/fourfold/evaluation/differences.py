@@ -1,90 +1,108 @@
-"""Paired tests of each model against the first, on all rows and in each segment. Comparisons and gates share them."""
+"""The difference between two models in one metric, and its verdict."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from math import nan
+from typing import Literal
 
-import numpy as np
+from fourfold.evaluation.findings import MetricInfo
+from fourfold.inference.paired import Paired
+from fourfold.inference.power import rows_needed
 
-from fourfold.decisions.held_out import held_out
-from fourfold.evaluation.findings import Segment
-from fourfold.evaluation.job import Job
-from fourfold.evaluation.plan import Plan
-from fourfold.evaluation.report import Report
-from fourfold.inference.estimates import Confidence
-from fourfold.inference.fitting import PairedFits
-from fourfold.inference.many import JointEstimate, joint_estimate
-from fourfold.inference.paired import Paired, paired
-from fourfold.metrics.metric import Metric
-from fourfold.summaries.pair import Pair
-from fourfold.summaries.summary import Summary
-from fourfold.types import Label
+Verdict = Literal["better", "worse", "inconclusive", "untested"]
 
 
-class Tested(NamedTuple):
-    """The tests on all the rows, or on the segment `by`: for each rival, one for each metric.
+@dataclass(frozen=True)
+class Difference:
+    """A model's value less the baseline's. `rows_needed` is roughly how many would settle an inconclusive one.
 
-    With three models or more, all the rows also have `joint` estimates: one for each metric.
+    For a metric with an `ideal` value, such as a calibration slope of 1, it is the change in the distance from that.
+
+    Where Holm's correction adjusts the p-value, the interval is adjusted with it, so that the two agree.
+    `moves_with_prevalence` marks one between reports whose shares of positives differ, which alone would move it.
+
+    >>> import fourfold as ff
+    >>> truth = [0, 1] * 20
+    >>> ff.compare(truth, y_pred={"old": [0] * 40, "new": truth}).difference("accuracy", "new").verdict
+    'better'
     """
 
-    by: dict[str, Label]
-    rows: int
-    tests: dict[str, list[Paired]]
-    joint: list[JointEstimate]
+    model: str
+    baseline: str
+    metric: str
+    of_baseline: float
+    of_model: float
+    value: float
+    low: float
+    high: float
+    p_value: float
+    p_adjusted: float
+    method: str
+    verdict: Verdict
+    rows_needed: int | None = None
+    reason: str | None = None
+    moves_with_prevalence: bool = False
+    ideal: float | None = None
+
+    def reversed(self) -> "Difference":
+        """The baseline's value less the model's.
+
+        >>> import fourfold as ff
+        >>> ff.compare([0, 1] * 20, y_pred={"old": [0] * 40, "new": [0, 1] * 20}).difference("recall").reversed().value
+        -1.0
+        """
+        opposite: dict[Verdict, Verdict] = {"better": "worse", "worse": "better"}
+        return replace(
+            self,
+            model=self.baseline,
+            baseline=self.model,
+            of_baseline=self.of_model,
+            of_model=self.of_baseline,
+            value=-self.value,
+            low=-self.high,
+            high=-self.low,
+            verdict=opposite.get(self.verdict, self.verdict),
+        )
 
 
-def paired_tests(
-    job: Job, plans: Mapping[str, Plan], reports: Mapping[str, Report], metrics: Sequence[Metric], *, gate: bool = False
-) -> list[Tested]:
-    """Test all the rows, and then each segment. A chosen threshold is judged by what to expect on new rows."""
-    (baseline, *rivals), summaries = plans, [plan.summary for plan in plans.values()]
-    of_parts = partial(_of_parts, metrics, rivals, plans[baseline].settings.confidence, gate)
-    found = of_parts(*([summary] for summary in summaries), joint=len(rivals) > 1) + job.map_segments(
-        of_parts, *summaries
+def verdict_of(about: MetricInfo, value: float, low: float, high: float) -> Verdict:
+    """Judge a difference by whether its interval leaves out 0, and by which direction is better."""
+    if about.untested:
+        return "untested"
+    if low > 0 or high < 0:
+        return "better" if (value > 0) == about.higher_is_better else "worse"
+    return "inconclusive"
+
+
+def judge(
+    model: str,
+    baseline: str,
+    metric: str,
+    about: MetricInfo,
+    rows: int,
+    test: Paired,
+    adjusted: float,
+    level: float,
+) -> Difference:
+    """Give a test its verdict, or the number of rows that would settle it. `level` is the interval's, once adjusted."""
+    value, low, high, method, reason = test.estimate(level)
+    verdict, needed = verdict_of(about, value, low, high), None
+    if verdict == "untested":
+        test, adjusted = test._replace(p_value=nan), nan
+    elif verdict == "inconclusive" and abs(value) > 1e-12 and test.sampling is not None:
+        needed = rows_needed(test.uncertainty, rows, 0.0, level)
+    return Difference(
+        model,
+        baseline,
+        metric,
+        *test.values,
+        value,
+        low,
+        high,
+        test.p_value,
+        adjusted,
+        method,
+        verdict,
+        needed,
+        reason,
+        ideal=about.ideal,
     )
-    parts = [part._replace(by=by) for part, by in zip(found, [{}, *job.segments], strict=True)]
-    chosen = {name: _by_segment(reports[name]) for name, plan in plans.items() if plan.goal}
-
-    def on_new_rows(model: str, part: Tested, metric: Metric, observed: float) -> float:
-        if model not in chosen or metric.needs != "labels":
-            return observed
-        return float(chosen[model][tuple(part.by.values())].expected.get(metric.name, observed))
-
-    for part in parts if chosen else ():
-        for rival, tests in part.tests.items():
-            for index, (metric, test) in enumerate(zip(metrics, tests, strict=True)):
-                old, new = test.values
-                values = on_new_rows(baseline, part, metric, old), on_new_rows(rival, part, metric, new)
-                tests[index] = test.corrected(values)
-        for index, joint in enumerate(part.joint):
-            tests = [own[index] for own in part.tests.values()]
-            part.joint[index] = joint.corrected(np.array([tests[0].values[0], *(test.values[1] for test in tests)]))
-    return parts
-
-
-def _by_segment(report: Report) -> dict[tuple[Label, ...], Report | Segment]:
-    return {(): report, **{tuple(segment.by.values()): segment for segment in report.groups}}
-
-
-def _of_parts(
-    metrics: Sequence[Metric],
-    rivals: Sequence[str],
-    confidence: Confidence,
-    gate: bool,
-    *models: Sequence[Summary],
-    joint: bool = False,
-) -> list[Tested]:
-    """`models` holds each model's summary of each part."""
-    parts = []
-    for first, *others in zip(*(map(held_out, each) for each in models), strict=True):
-        pairs = {name: Pair(first, other) for name, other in zip(rivals, others, strict=True)}
-        part = Tested({}, first.count, {name: [] for name in rivals}, [])
-        for metric in metrics:
-            fits = PairedFits(metric, confidence.seed, keep=len(rivals) > 1)
-            for name, pair in pairs.items():
-                part.tests[name].append(paired(metric, pair, confidence, gate=gate, fits=fits))
-            if joint:
-                tests = [own[-1] for own in part.tests.values()]
-                part.joint.append(joint_estimate(metric, [first, *others], tests, confidence, fits))
-        parts.append(part)
-    return parts

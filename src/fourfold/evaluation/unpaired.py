@@ -8,7 +8,8 @@ import numpy as np
 
 import fourfold.messages as messages
 from fourfold.errors import InputError, listed, quoted
-from fourfold.evaluation.compare import Comparison, Difference, PairedResults, Verdict
+from fourfold.evaluation.compare import Comparison, PairedResults
+from fourfold.evaluation.differences import Difference, verdict_of
 from fourfold.evaluation.findings import Segment, Source, shown_name
 from fourfold.evaluation.gaps import METHOD
 from fourfold.evaluation.report import Report
@@ -97,11 +98,8 @@ def differences(
             rows = match[1].rows, match[0].rows
             low, high, p_value = welch_test(after.take(index), before.take(index), rows, family.each_level)
             method, adjusted = "delong", min(p_value * family.tests, 1.0)
-        verdict: Verdict = "inconclusive"
-        if about.untested:
-            verdict, p_value, adjusted = "untested", nan, nan
-        elif low > 0 or high < 0:
-            verdict = "better" if (value > 0) == about.higher_is_better else "worse"
+        if (verdict := verdict_of(about, value, low, high)) == "untested":
+            p_value, adjusted = nan, nan
         figures = first.value, second.value, value if np.isfinite(value) else nan, low, high, p_value, adjusted
         reason, moves = first.reason or second.reason, bool(moved[index])
         own = Difference(model, baseline, name, *figures, method, verdict, reason=reason, ideal=about.ideal)

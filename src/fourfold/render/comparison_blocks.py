@@ -8,7 +8,8 @@ from math import ceil, floor, inf, isnan
 import fourfold.messages as messages
 from fourfold.decisions.dominance import Cheaper, Dominance
 from fourfold.evaluation.check import Check, Condition, failures_first
-from fourfold.evaluation.compare import Comparison, Difference, rivals_in_detail
+from fourfold.evaluation.compare import Comparison, rivals_in_detail
+from fourfold.evaluation.differences import Difference
 from fourfold.keywords import option
 from fourfold.render.blocks import Paragraph, Section, Table, Tone, tone_of
 from fourfold.render.report_blocks import (

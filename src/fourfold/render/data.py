@@ -10,8 +10,9 @@ from typing import Any
 
 import fourfold.messages as messages
 from fourfold.evaluation.check import Condition
-from fourfold.evaluation.compare import Comparison, Difference
+from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.diagnosis import Diagnosis, WeakSegment
+from fourfold.evaluation.differences import Difference
 from fourfold.evaluation.findings import ClassResult, Curves, Source
 from fourfold.evaluation.gaps import Gap
 from fourfold.evaluation.report import Report

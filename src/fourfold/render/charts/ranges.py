@@ -7,8 +7,9 @@ from statistics import median
 from typing import NamedTuple
 
 from fourfold.evaluation.check import Check, failures_first
-from fourfold.evaluation.compare import Comparison, Difference
+from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.diagnosis import Diagnosis
+from fourfold.evaluation.differences import Difference
 from fourfold.evaluation.findings import MetricInfo, shown_name
 from fourfold.evaluation.report import Report
 from fourfold.keywords import option

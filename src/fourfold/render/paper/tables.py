@@ -5,7 +5,8 @@ from itertools import pairwise
 from math import isnan
 from typing import NamedTuple
 
-from fourfold.evaluation.compare import Comparison, Difference, PairedResults
+from fourfold.evaluation.compare import Comparison, PairedResults
+from fourfold.evaluation.differences import Difference
 from fourfold.evaluation.findings import Segment
 from fourfold.evaluation.report import Report
 from fourfold.render.blocks import Table
