@@ -48,3 +48,12 @@ def test_a_comparison_and_the_command_line(cli, tmp_path):
 def test_a_background_that_cannot_be_one_is_refused(background, message):
     with pytest.raises(ff.InputError, match=message):
         ff.evaluate(TRUTH, GUESS, background=background)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_the_best_constant_answer_is_not_the_background(classes):
+    truth = np.repeat(range(classes), [50, 10, 20, 5][:classes])
+    report = ff.evaluate(truth, np.roll(truth, 3), background=0, metrics="jaccard_macro")
+    constants = (np.full_like(truth, each) for each in range(classes))
+    best = max(sk.jaccard_score(truth, each, labels=range(1, classes), average="macro") for each in constants)
+    assert list(report.baselines.values()) == [pytest.approx(best)]

@@ -324,7 +324,7 @@ def test_too_little_to_go_on_gives_no_finding(rows, one_class):
         (lambda: diagnose(features=["agee"]), "Did you mean 'age'"),
         (lambda: diagnose(metrics="baseline_accuracy"), "describes the rows"),
         (lambda: diagnose(worst_rows=0), "how many rows"),
-        (lambda: diagnose(by="site"), "would change nothing"),
+        (lambda: diagnose(by="site"), "not a keyword of this call"),
         (lambda: diagnose().worst_rows(5, "disagreements"), "need two models"),
     ],
 )

@@ -1,5 +1,8 @@
 """Exact curves, calibration and the confusion matrix as plain functions. A curve unpacks as ``x, y, thresholds``."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from fourfold.api.parameters import documented
@@ -7,46 +10,67 @@ from fourfold.api.plain import checked_rows, outputs_or_logits, with_labels
 from fourfold.decisions import costs
 from fourfold.decisions.calibration import Calibration, measure_calibration
 from fourfold.errors import InputError, UndefinedMetricWarning, warn
-from fourfold.evaluation.options import Labels
+from fourfold.evaluation.options import Labels, Renames
 from fourfold.evaluation.settings import PREVALENCE
 from fourfold.evaluation.tables import confusion_table
 from fourfold.inference.estimates import Confidence
 from fourfold.inputs.binding import ClassSpec
+from fourfold.inputs.logits import sigmoid
 from fourfold.inputs.options import Task, parse_input_options
+from fourfold.inputs.rows import Rows
 from fourfold.metrics.catalogue import MetricLike, find_metric
 from fourfold.metrics.curves import Curve, Sweep, sweep
 from fourfold.metrics.kinds import CountMetric
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.types import Array, ArrayLike, Label
 
+_MISPLACED = "Leave it out, or use evaluate."
 
-def _sweep(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
-    class_spec: ClassSpec,
-    weight: ArrayLike,
-    count: ArrayLike,
-    role: str = "score",
-) -> Sweep:
-    summary = InMemorySummary(checked_rows(y_true, y_score, role, class_spec, weight, count))
+
+def _rows(given: Mapping[str, Any], role: str, *, binary: bool | None = None) -> Rows:
+    """Check the arguments of one of these functions, whose outputs have the named role unless they are logits."""
+    options, of_labels = parse_input_options(given), role == "pred"
+    class_spec = ClassSpec(
+        given["pos_label"],
+        given["labels"],
+        binary,
+        task=options.task,
+        lower_is_positive=given.get("lower_is_positive", False),
+    )
+    outputs, role = outputs_or_logits(given["y_pred" if of_labels else "y_score"], role, given["y_logits"])
+    weights = given["sample_weight"], given["count"]
+    return checked_rows(given["y_true"], outputs, role, class_spec, *weights, options, only_labels=of_labels)
+
+
+def _sweep(given: Mapping[str, Any], role: str = "score") -> Sweep:
+    """Count the rows flagged at every distinct score. Logits are ranked by their log-odds, and cut as probabilities."""
+    summary = InMemorySummary(_rows(given, role))
     if summary.task != "binary":
         raise InputError("A curve is for two classes. Set one against the rest, as in (y_true == 2, y_score[:, 2]).")
-    swept = sweep(summary.rankings()[0])
+    by_log_odds = given["y_logits"] is not None and role == "score"
+    swept = sweep((summary.unsaturated if by_log_odds else summary).rankings()[0])
     if not (swept.tp[-1] and swept.fp[-1]):
         warn("The rows hold only one class, so part of the curve is undefined.", UndefinedMetricWarning)
-    return swept.negated() if class_spec.lower_is_positive else swept
+    if by_log_odds:
+        swept.thresholds[1:] = sigmoid(swept.thresholds[1:])[0]
+    return swept.negated() if given.get("lower_is_positive") else swept
 
 
-@documented()
+@documented(_MISPLACED)
 def roc_curve(
     y_true: ArrayLike,
-    y_score: ArrayLike,
+    y_score: ArrayLike = None,
     *,
+    y_logits: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
     lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
+    task: Task | None = None,
+    class_axis: int | None = None,
+    ignore: Labels | None = None,
+    recode: Renames | None = None,
 ) -> Curve:
     """FPR and recall at every distinct score, from flagging nobody.
 
@@ -55,22 +79,25 @@ def roc_curve(
     >>> fpr.tolist(), recall.tolist()
     ([0.0, 0.0, 0.5, 0.5, 1.0], [0.0, 0.5, 0.5, 1.0, 1.0])
     """
-    return _sweep(
-        y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count
-    ).roc()
+    return _sweep(locals()).roc()
 
 
-@documented()
+@documented(_MISPLACED)
 def pr_curve(
     y_true: ArrayLike,
-    y_score: ArrayLike,
+    y_score: ArrayLike = None,
     *,
+    y_logits: ArrayLike = None,
     prevalence: float | None = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
     lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
+    task: Task | None = None,
+    class_axis: int | None = None,
+    ignore: Labels | None = None,
+    recode: Renames | None = None,
 ) -> Curve:
     """Recall and precision at every distinct score; at another `prevalence` if one is given.
 
@@ -78,25 +105,28 @@ def pr_curve(
     >>> ff.pr_curve([0, 1, 0, 1], [0.1, 0.4, 0.4, 0.9]).y.round(2).tolist()
     [1.0, 0.67, 0.5]
     """
-    swept = _sweep(
-        y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count
-    )
+    swept = _sweep(locals())
     if prevalence is not None:
         with np.errstate(all="ignore"):
             swept = swept.at_prevalence(PREVALENCE.check("prevalence", prevalence))
     return swept.precision_recall()
 
 
-@documented()
+@documented(_MISPLACED)
 def det_curve(
     y_true: ArrayLike,
-    y_score: ArrayLike,
+    y_score: ArrayLike = None,
     *,
+    y_logits: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
     lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
+    task: Task | None = None,
+    class_axis: int | None = None,
+    ignore: Labels | None = None,
+    recode: Renames | None = None,
 ) -> Curve:
     """FPR and FNR at every distinct score.
 
@@ -104,21 +134,24 @@ def det_curve(
     >>> ff.det_curve([0, 1], [0.2, 0.7]).y.tolist()
     [1.0, 0.0, 0.0]
     """
-    return _sweep(
-        y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count
-    ).det()
+    return _sweep(locals()).det()
 
 
-@documented()
+@documented(_MISPLACED)
 def gain_curve(
     y_true: ArrayLike,
-    y_score: ArrayLike,
+    y_score: ArrayLike = None,
     *,
+    y_logits: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
     lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
+    task: Task | None = None,
+    class_axis: int | None = None,
+    ignore: Labels | None = None,
+    recode: Renames | None = None,
 ) -> Curve:
     """The share of rows flagged, and the share of positives found among them.
 
@@ -126,21 +159,24 @@ def gain_curve(
     >>> ff.gain_curve([0, 1], [0.2, 0.7]).x.tolist()
     [0.0, 0.5, 1.0]
     """
-    return _sweep(
-        y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count
-    ).gain()
+    return _sweep(locals()).gain()
 
 
-@documented()
+@documented(_MISPLACED)
 def lift_curve(
     y_true: ArrayLike,
-    y_score: ArrayLike,
+    y_score: ArrayLike = None,
     *,
+    y_logits: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
     lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
+    task: Task | None = None,
+    class_axis: int | None = None,
+    ignore: Labels | None = None,
+    recode: Renames | None = None,
 ) -> Curve:
     """The share of rows flagged, and how many times richer in positives they are.
 
@@ -148,22 +184,25 @@ def lift_curve(
     >>> ff.lift_curve([0, 1], [0.2, 0.7]).y.tolist()
     [2.0, 1.0]
     """
-    return _sweep(
-        y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count
-    ).lift()
+    return _sweep(locals()).lift()
 
 
-@documented(metric="A metric of the four counts: its name, a formula or a function.")
+@documented(_MISPLACED, metric="A metric of the four counts: its name, a formula or a function.")
 def metric_curve(
     y_true: ArrayLike,
-    y_score: ArrayLike,
-    metric: MetricLike,
+    y_score: ArrayLike = None,
+    metric: MetricLike | None = None,
     *,
+    y_logits: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
     lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
+    task: Task | None = None,
+    class_axis: int | None = None,
+    ignore: Labels | None = None,
+    recode: Renames | None = None,
 ) -> Curve:
     """Each threshold, and any metric of the four counts there.
 
@@ -171,27 +210,32 @@ def metric_curve(
     >>> ff.metric_curve([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9], "accuracy").y.tolist()
     [0.5, 0.75, 0.5, 0.75, 0.5]
     """
+    if metric is None:
+        raise InputError("Name the metric, as in metric='f1'.")
     found = find_metric(metric)
     if not isinstance(found, CountMetric) or found.average:
         raise InputError(
             f"{found.name} does not change with the threshold. Use a metric of the four counts, such as f1."
         )
-    swept = _sweep(
-        y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count
-    )
+    swept = _sweep(locals())
     return Curve(swept.thresholds, swept.of(found), swept.thresholds)
 
 
-@documented()
+@documented(_MISPLACED)
 def roc_hull(
     y_true: ArrayLike,
-    y_score: ArrayLike,
+    y_score: ArrayLike = None,
     *,
+    y_logits: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
     lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
+    task: Task | None = None,
+    class_axis: int | None = None,
+    ignore: Labels | None = None,
+    recode: Renames | None = None,
 ) -> Curve:
     """The corners of the ROC curve's convex hull: the thresholds that are cheapest at some prices.
 
@@ -199,23 +243,24 @@ def roc_hull(
     >>> ff.roc_hull([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).thresholds.tolist()
     [inf, 0.9, 0.4, 0.1]
     """
-    return (
-        _sweep(y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count)
-        .hull()
-        .roc()
-    )
+    return _sweep(locals()).hull().roc()
 
 
-@documented()
+@documented(_MISPLACED)
 def cost_curve(
     y_true: ArrayLike,
-    y_score: ArrayLike,
+    y_score: ArrayLike = None,
     *,
+    y_logits: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
     lower_is_positive: bool = False,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
+    task: Task | None = None,
+    class_axis: int | None = None,
+    ignore: Labels | None = None,
+    recode: Renames | None = None,
 ) -> Curve:
     """The least cost, as a share of the cost of getting every row wrong, over all prices and prevalences.
 
@@ -225,21 +270,24 @@ def cost_curve(
     >>> float(ff.cost_curve([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).y.max())
     0.25
     """
-    return costs.cost_curve(
-        _sweep(y_true, y_score, ClassSpec(pos_label, labels, lower_is_positive=lower_is_positive), sample_weight, count)
-    )
+    return costs.cost_curve(_sweep(locals()))
 
 
-@documented(risks="The probabilities at which to act, each between 0 and 1.")
+@documented(_MISPLACED, risks="The probabilities at which to act, each between 0 and 1.")
 def decision_curve(
     y_true: ArrayLike,
-    y_score: ArrayLike,
+    y_score: ArrayLike = None,
     risks: ArrayLike = None,
     *,
+    y_logits: ArrayLike = None,
     pos_label: Label | None = None,
     labels: ArrayLike = None,
     sample_weight: ArrayLike = None,
     count: ArrayLike = None,
+    task: Task | None = None,
+    class_axis: int | None = None,
+    ignore: Labels | None = None,
+    recode: Renames | None = None,
 ) -> Curve:
     """The net benefit of acting when the probability reaches each risk; by default 0.01, 0.02, ... 0.99.
 
@@ -250,12 +298,10 @@ def decision_curve(
     levels = (
         np.arange(1, 100) / 100 if risks is None else np.array([PREVALENCE.check("A risk", each) for each in risks])
     )
-    return costs.decision_curve(
-        _sweep(y_true, y_score, ClassSpec(pos_label, labels), sample_weight, count, "proba"), levels
-    )
+    return costs.decision_curve(_sweep(locals(), "proba"), levels)
 
 
-@documented()
+@documented(_MISPLACED)
 def calibration(
     y_true: ArrayLike,
     y_score: ArrayLike = None,
@@ -268,6 +314,7 @@ def calibration(
     task: Task | None = None,
     class_axis: int | None = None,
     ignore: Labels | None = None,
+    recode: Renames | None = None,
 ) -> Calibration:
     """How well probabilities match outcomes, from every distinct score. Of many classes, the most probable one's.
 
@@ -275,16 +322,14 @@ def calibration(
     >>> ff.calibration([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).isotonic.observed.tolist()
     [0.0, 0.5, 1.0]
     """
-    options, class_spec = parse_input_options(locals()), ClassSpec(pos_label, labels, task=task)
-    outputs, role = outputs_or_logits(y_score, "proba", y_logits)
-    summary = InMemorySummary(checked_rows(y_true, outputs, role, class_spec, sample_weight, count, options))
+    summary = InMemorySummary(_rows(locals(), "proba"))
     if summary.task == "multilabel":
         raise InputError("Calibration is for one class a row. Pass one label's truth and probabilities at a time.")
     many = summary.task == "multiclass"
     return measure_calibration(summary.top_label if many else summary, Confidence(), {}, of_top_label=many)
 
 
-@documented()
+@documented(_MISPLACED)
 def confusion_matrix(
     y_true: ArrayLike,
     y_pred: ArrayLike = None,
@@ -297,6 +342,7 @@ def confusion_matrix(
     task: Task | None = None,
     class_axis: int | None = None,
     ignore: Labels | None = None,
+    recode: Renames | None = None,
 ) -> Array:
     """The truth in rows and the predictions in columns, in the order of `labels`, or else sorted.
 
@@ -304,10 +350,7 @@ def confusion_matrix(
     >>> ff.confusion_matrix(["cat", "cat", "dog"], ["cat", "dog", "dog"]).tolist()
     [[1, 1], [0, 1]]
     """
-    options, class_spec = parse_input_options(locals()), ClassSpec(pos_label, labels, binary=False, task=task)
-    outputs, role = outputs_or_logits(y_pred, "pred", y_logits)
-    rows = checked_rows(y_true, outputs, role, class_spec, sample_weight, count, options, only_labels=True)
-    table = confusion_table(with_labels(rows))
+    table = confusion_table(with_labels(_rows(locals(), "pred", binary=False)))
     if table is None:
         raise InputError("A confusion matrix needs one class a row, and at most 2,000 classes. Use evaluate.")
     return table

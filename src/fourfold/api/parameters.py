@@ -113,7 +113,7 @@ def with_parameters(docstring: str | None, descriptions: dict[str, str]) -> str:
 def refuse_unknown(keywords: Collection[str], known: Collection[str], misplaced: str = "Leave it out.") -> None:
     for name in (name for name in keywords if name not in known):
         if name in DESCRIPTIONS:
-            raise MisplacedKeyword(f"{name} would change nothing here. {misplaced}") from None
+            raise MisplacedKeyword(f"{name} is not a keyword of this call. {misplaced}") from None
         raise TypeError(f"There is no keyword {name!r}.{nearest(_OTHER_NAMES.get(name, name), known)}") from None
 
 

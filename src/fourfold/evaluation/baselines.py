@@ -59,21 +59,19 @@ def _is_within_groups(summary: Summary) -> bool:
     return summary.design.grouping is not None and summary.design.grouping.over == "groups"
 
 
-def _constant(summary: Summary) -> Summary:
-    """The constant model as a row for each class, answered with the commonest and scored with the shares."""
+def _constant(summary: Summary, answer: int | None = None) -> Summary:
+    """The constant model as a row for each class, scored with the shares. By default it answers with the commonest."""
     binary, sizes = summary.task == "binary", summary.sizes
     mass = np.append(sizes.total - sizes.mass, sizes.mass) if binary else sizes.mass
     present = mass.nonzero()[0]
-    truth, answer = (
-        present.astype(bool if binary else int),
-        np.full(len(present), mass.argmax(), bool if binary else int),
-    )
+    truth = present.astype(bool if binary else int)
+    predicted = np.full_like(truth, mass.argmax() if answer is None else answer)
     scores = None
     if summary.has_scores and len(mass) <= _MOST_CLASSES_WITH_SCORES:
         shares = np.tile(mass / sizes.total, (len(present), 1))
         scores = shares[:, 1] if binary else shares
     side = {ANSWERED: np.ones(len(present), bool)} if summary.has_abstentions else {}
-    return InMemorySummary(Rows(summary.classes, truth, answer, scores, Weights(weight=mass[present]), side=side))
+    return InMemorySummary(Rows(summary.classes, truth, predicted, scores, Weights(weight=mass[present]), side=side))
 
 
 def _constant_score(metric: Metric, summary: Summary, constant: Summary) -> float:
@@ -90,8 +88,17 @@ def _constant_score(metric: Metric, summary: Summary, constant: Summary) -> floa
         return float(metric.of_constant(summary.support, **metric.arguments) / summary.sizes.total)
     if metric.needs != "labels" and not constant.has_scores:
         return np.nan
-    measured = metric.measure(constant)
-    return float(measured.value) if zero_means_useless or not np.any(measured.abstained) else np.nan
+    measures = map(metric.measure, [constant, *(_constant(summary, each) for each in _other_answers(metric, summary))])
+    values = np.array([each.value if zero_means_useless or not np.any(each.abstained) else np.nan for each in measures])
+    return float((np.fmax if metric.higher_is_better else np.fmin).reduce(values))
+
+
+def _other_answers(metric: Metric, summary: Summary) -> list[int]:
+    """The classes that may be a better answer than the commonest, since the metric leaves out a background."""
+    counted = metric.counted[: len(summary.classes.labels)]
+    if metric.needs != "labels" or all(counted):
+        return []
+    return [0, 1] if summary.task == "binary" else [int((summary.sizes.mass * counted).argmax())]
 
 
 def baseline_tests(plan: Plan, estimates: dict[str, Estimate]) -> BaselineTests:
