@@ -347,8 +347,14 @@ def _take(column: Column, rows: Array | slice) -> Column:
     values, place = column.values, column.place
     if isinstance(values, Categorical):
         values = Categorical(values.codes[rows], values.values)
+    elif isinstance(values, Matrix):
+        # `take` copies short rows several times as fast as indexing does.
+        is_quicker = (
+            isinstance(rows, np.ndarray) and isinstance(values.data, np.ndarray) and values.data.flags.c_contiguous
+        )
+        values = Matrix(values.data.take(rows, 0) if is_quicker else values.data[rows], values.names)
     else:
-        values = Matrix(values.data[rows], values.names) if isinstance(values, Matrix) else values[rows]
+        values = values[rows]
     return Column(
         column.name, values, lambda row: place(rows.start + row if isinstance(rows, slice) else int(rows[row]))
     )

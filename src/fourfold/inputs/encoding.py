@@ -1,7 +1,7 @@
 """Labels to small integer codes. Labels match by value: 1, 1.0 and True are one label."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, count
 from numbers import Number
 from typing import Any
@@ -75,13 +75,17 @@ def encode(labels: Array | Categorical) -> Categorical:
     return _merge_equal(codes, list(distinct))
 
 
-def number_objects(labels: Array | list[Any]) -> Categorical:
-    """Number the distinct objects in order of appearance. Raises TypeError if unhashable."""
+def number_objects(labels: Array | Sequence[Any], key: Callable[[Any], Any] | None = None) -> Categorical:
+    """Number the distinct objects, or their keys, in order of appearance. Raises TypeError if unhashable."""
     known: dict[Any, int] = defaultdict(count().__next__)
+
+    def numbers() -> Iterator[int]:
+        return map(known.__getitem__, labels if key is None else map(key, labels))
+
     try:
-        codes = np.frombuffer(bytearray(map(known.__getitem__, labels)), np.uint8)
+        codes = np.frombuffer(bytearray(numbers()), np.uint8)
     except ValueError:  # more than 256 of them
-        codes = np.fromiter(map(known.__getitem__, labels), np.intp, len(labels)).astype(code_type(len(known)))
+        codes = np.fromiter(numbers(), np.intp, len(labels)).astype(code_type(len(known)))
     return Categorical(codes, list(known))
 
 

@@ -62,9 +62,7 @@ def encode_tags(column: Column[Cells]) -> Categorical:
     """Give a code to each distinct set of tags. A single label is one tag, and a missing cell becomes None."""
     cells, remedy = column.values, "Give each row a flat list of labels, which are text or whole numbers."
     try:
-        codes, sets = number_objects(
-            list(map(frozenset if _PLAIN_CELLS.issuperset(map(type, cells)) else _as_set, cells))
-        )
+        codes, sets = number_objects(cells, frozenset if _PLAIN_CELLS.issuperset(map(type, cells)) else _as_set)
     except TypeError:
         raise InputError(f"{column.name} holds lists inside lists. {remedy}") from None
     distinct: list[Any] = [own if own is None else Tags(map(plain_label, own)) for own in cast(list[Any], sets)]
