@@ -1,6 +1,6 @@
 """Measure how often `ff.diagnose` finds what is not there, and how often it finds what is.
 
-python benchmarks/diagnosis.py              both tables of docs/diagnose.md, in about three minutes
+python benchmarks/diagnosis.py              both tables of results/diagnosis.md, in about three minutes
 python benchmarks/diagnosis.py --runs 50 --seed 7
 """
 

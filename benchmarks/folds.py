@@ -2,7 +2,7 @@
 
     python benchmarks/folds.py [--trial] [--cache DIR]
 
-It prints the tables of docs/folds.md in about five minutes. A learner's true value is its mean over all samples and
+It prints the table of results/folds.md in about five minutes. A learner's true value is its mean over all samples and
 folds of a setting. Twins are one learner on two equally good sets of features, so any winner between them is false.
 """
 

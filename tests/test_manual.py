@@ -2,6 +2,7 @@
 
 import doctest
 import glob
+import inspect
 import re
 import shlex
 import shutil
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import fourfold as ff
 from fourfold.render.catalogue import catalogue_markdown
 
 ROOT = Path(__file__).parents[1]
@@ -52,7 +54,25 @@ def test_the_table_of_metrics_is_the_catalogues():
     assert catalogue_markdown() in (ROOT / "docs" / "metrics.md").read_text("utf-8"), "run docs/make_metrics.py"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, *sorted(ROOT.glob("benchmarks/results/*.md"))], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_links_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"](docs/{page.name}" not in readme] == []
+
+
+@pytest.mark.parametrize("call", [ff.evaluate, ff.compare, ff.check, ff.diagnose, ff.from_counts, ff.Accumulator])
+def test_the_reference_names_every_keyword(call):
+    reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    assert [name for name in inspect.signature(call).parameters if not re.search(f"`{name}[`=]", reference)] == []
