@@ -13,7 +13,7 @@ _IRREGULAR_FLAGS = {
     "confidence_level": "--confidence",
     "random_state": "--seed",
 }
-_IRREGULAR_COMMANDS = {"evaluate": "report", "from_counts": "counts"}
+_IRREGULAR_COMMANDS = {"evaluate": "report", "from_counts": "counts", "load": "show"}
 _use_flags: ContextVar[bool] = ContextVar("use_flags", default=False)
 
 

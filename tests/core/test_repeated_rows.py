@@ -108,7 +108,7 @@ SPLITTER = RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=0)
 def test_cross_predict_gives_scikit_learns_scores_straight_to_compare(library):
     models = {"linear": LogisticRegression(), "ridge": RidgeClassifier(), "near": KNeighborsClassifier()}
     rows = ff.cross_predict(models, pd.DataFrame(X), pd.Series(Y), cv=SPLITTER, library=library)
-    assert list(rows.columns) == ["truth", "fold", "repeat", *models]
+    assert list(rows.columns) == ["truth", "fold", "repeat", "linear", "ridge", "ridge_pred", "near"]
     for name, report in ff.compare(data=rows).reports.items():
         expected = cross_val_score(models[name], X, Y, cv=SPLITTER, scoring="roc_auc")
         assert report.averaging.values["roc_auc"] == pytest.approx(expected)

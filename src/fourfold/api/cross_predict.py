@@ -44,7 +44,8 @@ def cross_predict(
     """Fit each estimator on the same splits, and return a frame of the predictions for the rows held out.
 
     Its columns are truth, fold, repeat, and each model's probabilities, or its decision function if it has none.
-    Many classes take a column each, as in forest[0] and forest[1]. `compare` needs only ``data=`` this frame.
+    Many classes take a column each, as in forest[0] and forest[1]. Of two classes, a decision function comes with
+    the model's labels, as in svm and svm_pred. `compare` needs only ``data=`` this frame.
 
     >>> import fourfold as ff
     >>> from sklearn.naive_bayes import GaussianNB
@@ -130,7 +131,10 @@ def _predict(
             raise InputError(f"{name} gives one score for {listed(labels)}. Say which is positive with pos_label.")
         own = np.column_stack([-own, own])
     scores[:, [labels.index(each) for each in np.asarray(fitted.classes_).tolist()]] = own
-    return dict(zip(element_names(name, len(shown)), scores.T[shown], strict=True))
+    columns = dict(zip(element_names(name, len(shown)), scores.T[shown], strict=True))
+    if len(shown) == 1 and not hasattr(fitted, "predict_proba"):  # no default threshold would give its labels
+        columns[name + LABELS_SUFFIX] = np.asarray(fitted.predict(test))
+    return columns
 
 
 def _takes_kernel(model: Any) -> bool:

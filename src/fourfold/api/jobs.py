@@ -8,9 +8,9 @@ import numpy as np
 
 from fourfold.accumulate.state import AccumulatorState, job_of_snapshot
 from fourfold.accumulate.state_file import Snapshot
-from fourfold.api.loading import open_job
+from fourfold.api.loading import open_job, stacked_files
 from fourfold.api.request import Request, refuse_idle
-from fourfold.api.saved_reports import baseline_report, compare_saved
+from fourfold.api.saved_reports import baseline_report, compare_saved, refuse_saved
 from fourfold.api.states import merge_states, state_paths
 from fourfold.columns import BY_NAME
 from fourfold.decisions.thresholds import choose
@@ -35,6 +35,7 @@ from fourfold.types import ArrayLike
 def run_report(request: Request) -> Report:
     if paths := state_paths(request.data):
         return report_on_snapshot(*merge_states(paths, request))
+    refuse_saved(request)
     settings = parse_settings(request.options, from_text=request.from_text)
     with open_job(request, one_model, settings) as job:
         return assess(job, "", settings)
@@ -62,6 +63,8 @@ def run_comparison(request: Request) -> Comparison:
     _refuse_states(request)
     settings = parse_settings(request.options, from_text=request.from_text)
     with open_job(request, many_models, settings) as job:
+        if len(job.models) < 2 and len(job.source.paths) > 1 and request.files.join is None:
+            raise InputError(f"A comparison needs two models or more. {stacked_files()}")
         return compare_models(job, settings)
 
 
@@ -85,6 +88,7 @@ def run_gate(request: Request, conditions: GateOptions) -> Check:
 def run_diagnosis(request: Request, baseline: ArrayLike, worst_rows: int | None) -> Diagnosis:
     for path in state_paths(request.data):
         raise InputError(f"{path} is a saved state, which has no columns to search. Give the files of rows.")
+    refuse_saved(request)
     settings = parse_settings(request.options, from_text=request.from_text)
     listed = 0 if worst_rows is None else check_row_count(worst_rows, option("worst_rows"))
     request = replace(request, columns={BY_NAME["features"]: OTHER_COLUMNS, **request.columns})
@@ -112,6 +116,7 @@ def run_threshold_choice(request: Request) -> float:
 
 
 def _refuse_states(request: Request) -> None:
+    refuse_saved(request)
     for path in state_paths(request.data):
         raise InputError(
             f"{path} is a saved state, and holds one model. To compare two, give the files that have both models' "

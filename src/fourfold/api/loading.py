@@ -29,7 +29,7 @@ from fourfold.sources.conventions import Peek, UnclearColumns, guess_columns, gu
 from fourfold.sources.fold_columns import fold_columns, toolkit_columns
 from fourfold.sources.names import resolve
 from fourfold.sources.nesting import Records, is_records, with_paths
-from fourfold.sources.selection import Given, Models, Selection, column_names_in, fill_slots, many_models
+from fourfold.sources.selection import Given, Models, Selection, column_names_in, fill_slots, in_each_file, many_models
 from fourfold.sources.streams import is_stream, open_stream
 from fourfold.threads import at_most_threads, get_threads
 from fourfold.types import ArrayLike, Label
@@ -42,6 +42,7 @@ ModelFinder = Callable[[Given], Models]
 _FEW_THREADS = 4
 # Enough to tell whether a conventional name means what it usually does.
 _ROWS_TO_PEEK = 100_000
+_THRESHOLD_OPTIONS = ("threshold", "maximize", "subject_to", "cost_fp", "cost_fn", "costs")
 
 
 @contextmanager
@@ -212,7 +213,9 @@ def _select(
     }
     given_names = {keyword: own for keyword, own in named.items() if own}
     folds = fold_columns(names, given_names, peek if is_small else lambda _: None)
-    guessed = {} if given_names else toolkit_columns(names, many_models=models_of is many_models)
+    sets_threshold = any(getattr(request.options, name) is not None for name in _THRESHOLD_OPTIONS)
+    toolkit = toolkit_columns(names, many_models=models_of is many_models, sets_threshold=sets_threshold)
+    guessed = {} if given_names else toolkit
     guessed |= folds.used
     try:
         guessed |= guess_columns(names, named | guessed, peek)
@@ -221,12 +224,24 @@ def _select(
         unnamed = request.columns.keys().isdisjoint([BY_KEYWORD["y_true"], *OUTPUT_ROLES])
         grades = guess_grades(names, peek) if unnamed else []
         if not grades or (len(grades) > 1) != (models_of is many_models):
+            if models_of is many_models and names_files(request.data) and several(request.data)[1:]:
+                raise InputError(f"{unclear} {stacked_files()}") from None
             raise
         guessed["correct"] = grades if grades[1:] else grades[0]
     given = {**request.columns, **{BY_KEYWORD[keyword]: name for keyword, name in guessed.items()}}
     given = {role: given[role] for role in ROLES if role in given}
+    if models_of is many_models and request.files.join is not None:
+        given |= {role: in_each_file(given[role], names) for role in OUTPUT_ROLES if role in given}
     selection = _selection(request, fill_slots(given, models_of(given), columns, find))
     return selection, Source("", selection.description, tuple(guessed), cautions=tuple(folds.notes))
+
+
+def stacked_files() -> str:
+    """The remedy for naming each model's file as data."""
+    return (
+        "Files that are named together are stacked. To set one model's file against another's, give the second as "
+        f"{option('join')}, with their id column as {option('on')}."
+    )
 
 
 def _names_given(request: Request) -> Iterator[str]:

@@ -43,9 +43,9 @@ def compare_reports(old: ReportLike, new: ReportLike, *, metrics: Metrics | None
 
 def compare_saved(request: Request) -> Comparison | None:
     """The comparison of the saved reports that a request names. None if it names rows."""
-    paths = several(request.data) if names_files(request.data) and not request.columns else []
-    if not any(map(_is_saved, paths)):
+    if request.columns or not _saved_paths(request):
         return None
+    paths = several(request.data)
     if len(paths) != 2:
         raise InputError(f"{command('compare')} takes two saved reports, the older first. Name just those.")
     for name in (*request.row_keywords(), *request.options.without("metrics").to_dict()):
@@ -53,6 +53,19 @@ def compare_saved(request: Request) -> Comparison | None:
     names = next((own for own in ([Path(each).stem for each in paths], paths) if own[0] != own[1]), ["old", "new"])
     result = _compared(dict(zip(map(str, names), paths, strict=True)), request.options.metrics)
     return replace(result, source=with_origin(result.source, request, result.source.paths))
+
+
+def refuse_saved(request: Request) -> None:
+    """Refuse a saved result where rows are needed."""
+    for path in _saved_paths(request):
+        raise InputError(
+            f"{path} is a saved result, and holds no rows. Give the file that it was made from, or open it with "
+            f"{command('load')}."
+        )
+
+
+def _saved_paths(request: Request) -> list[PathName]:
+    return list(filter(_is_saved, several(request.data))) if names_files(request.data) else []
 
 
 def baseline_report(baseline: object) -> Report | None:

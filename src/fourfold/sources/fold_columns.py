@@ -67,15 +67,31 @@ def fold_columns(columns: Sequence[str], named: Mapping[str, Collection[str]], p
     return FoldColumns({**found, "row_id": row_id} if notes or row_id in _TOOLKIT_IDS else found, [])
 
 
-def toolkit_columns(columns: Sequence[str], *, many_models: bool) -> dict[str, str | list[str]]:
-    """The truth and the outputs, by keyword, in a table that `cross_predict`, caret or mlr3 made."""
+def toolkit_columns(columns: Sequence[str], *, many_models: bool, sets_threshold: bool) -> dict[str, object]:
+    """The truth and the outputs, by keyword, in a table that `cross_predict`, caret or mlr3 made.
+
+    Where the job `sets_threshold`, a model's scores are used without its own labels.
+    """
     if tuple(columns[:3]) == CROSS_PREDICTED:
-        models: dict[str, list[str]] = {}
         names = list(dict.fromkeys(map(whole_name, columns[3:])))
-        for name in names if len(names) == 1 or many_models else ():
-            models.setdefault("y_pred" if name.endswith(LABELS_SUFFIX) else "y_score", []).append(name)
-        return {**models, "y_true": columns[0]} if models and not has_conventional_output(names) else {}
+        models = _cross_predicted(names)
+        if not models or has_conventional_output(names) or (len(models) > 1 and not many_models):
+            return {}
+        if sets_threshold:
+            models = {name: {"y_score": name} if "y_score" in own else own for name, own in models.items()}
+        keywords = {keyword for own in models.values() for keyword in own}
+        by_model = {keyword: {model: own.get(keyword) for model, own in models.items()} for keyword in sorted(keywords)}
+        return {**(by_model if many_models else next(iter(models.values()))), "y_true": columns[0]}
     return next((dict(roles) for marks, roles in _TOOLKITS if marks <= set(columns)), {})
+
+
+def _cross_predicted(names: Sequence[str]) -> dict[str, dict[str, str]]:
+    """Each model's columns by keyword: its scores, its labels, or both."""
+    models: dict[str, dict[str, str]] = {}
+    for name in names:
+        stem = name.removesuffix(LABELS_SUFFIX)
+        models.setdefault(stem if stem in names else name, {})["y_score" if stem == name else "y_pred"] = name
+    return models
 
 
 def _find(free: Mapping[str, str], columns: Sequence[str], peek: Peek, *, has_fold: bool) -> dict[str, str]:

@@ -14,7 +14,7 @@ from fourfold.inputs.containers import ANSWER_KEYS
 from fourfold.inputs.options import AS_GIVEN, InputOptions
 from fourfold.inputs.table import Column, Kind, Wanted
 from fourfold.keywords import option
-from fourfold.sources.conventions import elements_of, members_of
+from fourfold.sources.conventions import elements_of, members_of, whole_name
 from fourfold.types import ArrayLike
 
 if TYPE_CHECKING:
@@ -165,12 +165,17 @@ def one_model(given: Given) -> Models:
 
 
 def many_models(given: Given) -> Models:
-    """Split mappings of names to outputs, frames with a column for each model, or lists of columns or arrays."""
+    """Split mappings of names to outputs, frames with a column for each model, or lists of columns or arrays.
+
+    None in a mapping means that the model has no such output.
+    """
     models: Models = {}
     for role, outputs in one_model(given)[""].items():
         if is_frame(outputs):
             outputs = frame_columns(outputs)
-        if role.name == "confidence" and isinstance(outputs, list | tuple) and len(outputs) == len(models):
+        if role.name == "confidence" and models and isinstance(outputs, list | tuple):
+            if len(outputs) != len(models):
+                raise InputError(f"Give one {option(role.keyword)} for each of the {len(models)} models, in order.")
             outputs = dict(zip(models, outputs, strict=True))  # in the order of the predictions
         if isinstance(outputs, list | tuple) and all(map(is_per_row, outputs)):
             names = [each if isinstance(each, str) else f"model {index}" for index, each in enumerate(outputs, 1)]
@@ -178,8 +183,17 @@ def many_models(given: Given) -> Models:
         if not isinstance(outputs, Mapping):
             raise InputError(f"Give {role.keyword} for each model, as in {role.keyword}={{'old': a, 'new': b}}.")
         for name, own in outputs.items():
-            models.setdefault(str(name), {})[role] = own
+            models.setdefault(str(name), {}).update({} if own is None else {role: own})
     return models
+
+
+def in_each_file(given: ArrayLike, columns: Sequence[str]) -> ArrayLike:
+    """If one name was given and both joined files have that column, the column of each. Otherwise what was given."""
+    names, wholes = column_names_in(given) or (), dict.fromkeys(map(whole_name, columns))
+    if len(names) != 1 or names[0].casefold() in map(str.casefold, wholes):
+        return given
+    found = [name for name in wholes if name.casefold().endswith(f".{names[0].casefold()}")]
+    return found if len(found) == 2 else given
 
 
 def baseline_and_model(baseline: ArrayLike, given: Given) -> Models:

@@ -1,0 +1,61 @@
+"""What a new user types first either works, or is refused with the cause."""
+
+import json
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_classification
+from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB
+
+import fourfold as ff
+
+
+@pytest.fixture
+def logs(tmp_path):
+    """Two models' logs of the same 40 questions, in opposite orders, with 20 and 30 right."""
+    for name, right, step in (("old", 20, 1), ("new", 30, -1)):
+        rows = [{"id": at, "gold": "AB"[at % 2], "answer": "AB"[(at + (at >= right)) % 2]} for at in range(40)]
+        lines = (json.dumps({**row, "acc": row["gold"] == row["answer"]}) for row in rows[::step])
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(lines))
+    return tmp_path / "old.jsonl", tmp_path / "new.jsonl"
+
+
+@pytest.mark.parametrize("columns", [{"correct": "acc"}, {"y_true": "old.gold", "y_pred": "answer", "pos_label": "A"}])
+def test_an_output_that_both_joined_files_have_makes_two_models(logs, columns):
+    result = ff.compare(**columns, data=logs[0], join=logs[1], on="id")
+    assert result.difference("accuracy").value == 0.25
+
+
+@pytest.mark.parametrize("columns", [{}, {"correct": ["acc"]}])
+def test_comparing_stacked_files_points_to_a_join(logs, columns):
+    with pytest.raises(ff.InputError, match="give the second as join"):
+        ff.compare(**columns, data=list(logs))
+
+
+def test_a_missing_confidence_is_named():
+    rows = {"y": [0, 1], "a": [0, 1], "b": [1, 1], "c": [0.9, 0.8]}
+    with pytest.raises(ff.InputError, match="one y_confidence for each of the 2 models"):
+        ff.compare("y", ["a", "b"], y_confidence=["c"], data=rows)
+
+
+@pytest.mark.parametrize("call", [ff.evaluate, ff.diagnose, lambda data: ff.check(data=data, min={"recall": 0.5})])
+def test_a_saved_result_is_not_taken_for_rows(tmp_path, call):
+    ff.evaluate([0, 1], [0, 1]).save(tmp_path / "report.json")
+    with pytest.raises(ff.InputError, match=r"is a saved result.*ff\.load"):
+        call(data=tmp_path / "report.json")
+
+
+def test_a_model_without_probabilities_is_cross_validated_by_its_own_labels():
+    features, truth = make_classification(100, random_state=0)
+    models = {"bayes": GaussianNB(), "ridge": RidgeClassifier()}
+    result = ff.compare(data=ff.cross_predict(models, features, truth))
+    assert list(result.reports) == list(models)
+    for name, model in models.items():
+        alone = ff.evaluate(data=ff.cross_predict(model, features, truth))
+        for metric in ("accuracy", "roc_auc"):
+            right = np.mean(cross_val_score(model, features, truth, scoring=metric))
+            assert [result.reports[name][metric].value, alone[metric].value] == pytest.approx([right, right])
+    chosen = ff.compare(data=ff.cross_predict(models, features, truth), maximize="f1")
+    assert chosen.reports["ridge"].threshold is not None
