@@ -182,6 +182,14 @@ def merged(request):
     return dd.from_dict({"id": ids, "y": ids % 2}, 4).merge(scores, on="id", broadcast=False)
 
 
+def persisted(collection):
+    kept = collection.persist()
+    # On Python 3.11, Dask can deadlock if this thread builds a graph while its scheduler's thread unpacks another.
+    if distributed.futures_of(kept):
+        distributed.wait(kept)
+    return kept
+
+
 def auc_in_parts(truth, scores):
     return ff.evaluate(truth, y_score=scores, metrics="auc")["auc"].value
 
@@ -192,11 +200,11 @@ def auc_in_memory(truth, scores):
 
 @pytest.mark.parametrize("auc", [auc_in_parts, auc_in_memory])
 def test_columns_of_a_merged_frame_stay_paired(merged, auc):
-    kept, both, indexed = merged.persist(), merged[["y", "s"]].values, merged.set_index("id", divisions=[0, 99, 399])
+    kept, both, indexed = persisted(merged), merged[["y", "s"]].values, merged.set_index("id", divisions=[0, 99, 399])
     assert auc(merged.y, 2 * merged.s) == 1
     assert auc(both[:, 0], both[:, 1]) == 1
     assert auc(kept.y, kept.s) == auc(kept.y.values, kept.s.values) == 1
-    assert auc(indexed.y.persist(), indexed.s.persist()) == 1
+    assert auc(persisted(indexed.y), persisted(indexed.s)) == 1
 
 
 @pytest.mark.parametrize("auc", [auc_in_parts, auc_in_memory])
@@ -204,11 +212,11 @@ def test_columns_that_may_differ_in_order_are_refused(merged, auc):
     columns, repeats = (merged.y, merged.s), merged.assign(id=merged.id // 7).set_index("id", divisions=[0, 9, 57])
     for pair in [
         [each.values for each in columns],
-        [each.persist() for each in columns],
-        [each.values.persist() for each in columns],
-        [each.to_dask_array(lengths=True).persist() for each in columns],
-        [merged.y.persist(), merged.s],
-        [repeats.y.persist(), repeats.s.persist()],
+        [persisted(each) for each in columns],
+        [persisted(each.values) for each in columns],
+        [persisted(each.to_dask_array(lengths=True)) for each in columns],
+        [persisted(merged.y), merged.s],
+        [persisted(repeats.y), persisted(repeats.s)],
     ]:
         with pytest.raises(ff.InputError, match="persist the whole frame"):
             auc(*pair)
