@@ -20,8 +20,9 @@ from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import job_in_memory
 from fourfold.inference.estimates import Confidence, estimate
 from fourfold.inference.paired import paired
-from fourfold.inputs.batch import TRUTH, Slot, check_batch
-from fourfold.inputs.binding import ClassSpec
+from fourfold.inputs.batch import TRUTH, Slot
+from fourfold.inputs.checking import check_batch
+from fourfold.inputs.class_spec import ClassSpec
 from fourfold.inputs.table import Column
 from fourfold.metrics.counting import accuracy
 from fourfold.metrics.grouped import group_values

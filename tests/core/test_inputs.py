@@ -14,7 +14,8 @@ import pyarrow as pa
 import pytest
 
 import fourfold as ff
-from fourfold.inputs.batch import Excluded, Slot, check_batch, join_batches
+from fourfold.inputs.batch import Excluded, Slot, join_batches
+from fourfold.inputs.checking import check_batch
 from fourfold.inputs.options import InputOptions
 from fourfold.inputs.table import Column
 from fourfold.sklearn import roc_auc_score

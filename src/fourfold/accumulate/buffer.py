@@ -13,8 +13,9 @@ from numpy import ndarray
 
 from fourfold.errors import InputError
 from fourfold.inputs.arrays import to_plain
-from fourfold.inputs.batch import TRUTH, Batch, Slot, check_batch
-from fourfold.inputs.binding import ClassSpec
+from fourfold.inputs.batch import TRUTH, Batch, Slot
+from fourfold.inputs.checking import check_batch
+from fourfold.inputs.class_spec import ClassSpec
 from fourfold.inputs.encoding import as_flags
 from fourfold.inputs.options import InputOptions
 from fourfold.inputs.schema import Schema

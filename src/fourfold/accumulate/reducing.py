@@ -13,8 +13,10 @@ from fourfold.evaluation.plan import make_plan
 from fourfold.evaluation.settings import parse_settings
 from fourfold.inputs import nested
 from fourfold.inputs.arrays import is_frame, to_numpy
-from fourfold.inputs.batch import CLUSTER, COUNT, TRUTH, Batch, Slot, check_batch
-from fourfold.inputs.binding import bind_model, find_classes
+from fourfold.inputs.batch import CLUSTER, COUNT, TRUTH, Batch, Slot
+from fourfold.inputs.binding import bind_model
+from fourfold.inputs.checking import check_batch
+from fourfold.inputs.class_spec import find_classes
 from fourfold.inputs.classes import refuse_first
 from fourfold.inputs.encoding import encode
 from fourfold.inputs.options import InputOptions, Layout

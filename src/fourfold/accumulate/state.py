@@ -17,8 +17,8 @@ from fourfold.evaluation.job import Job, job_in_memory
 from fourfold.evaluation.options import Options
 from fourfold.evaluation.settings import Settings, normalized
 from fourfold.inputs.batch import CLUSTER, TRUTH, Batch, Excluded, Slot
-from fourfold.inputs.binding import ClassSpec
 from fourfold.inputs.bins import parse_bins, refuse_quantiles
+from fourfold.inputs.class_spec import ClassSpec
 from fourfold.inputs.options import FLAT
 from fourfold.inputs.table import Categorical, Column, Matrix
 from fourfold.keywords import option

@@ -16,7 +16,8 @@ from fourfold.errors import InputError, quoted
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.options import Options
 from fourfold.evaluation.settings import normalized
-from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Excluded, Slot, check_batch
+from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Excluded, Slot
+from fourfold.inputs.checking import check_batch
 from fourfold.inputs.options import FLAT, Layout
 from fourfold.inputs.rows import ANSWERED
 from fourfold.inputs.table import Categorical, Column, Matrix, Tags

@@ -8,7 +8,7 @@ import numpy as np
 
 from fourfold.errors import InputError
 from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, join_numbers
-from fourfold.inputs.binding import ClassSpec
+from fourfold.inputs.class_spec import ClassSpec
 from fourfold.inputs.rows import scaled_weights
 from fourfold.inputs.schema import Block, Schema
 from fourfold.summaries.aggregate import pool

@@ -9,7 +9,8 @@ import numpy as np
 
 from fourfold.api.parameters import documented
 from fourfold.errors import InputError, listed, quoted
-from fourfold.inputs.batch import TRUTH, check_batch
+from fourfold.inputs.batch import TRUTH
+from fourfold.inputs.checking import check_batch
 from fourfold.inputs.classes import has_standard_labels
 from fourfold.inputs.encoding import recode, union
 from fourfold.inputs.table import Column, Matrix

@@ -14,7 +14,7 @@ from fourfold.evaluation.options import Labels, Renames
 from fourfold.evaluation.settings import PREVALENCE
 from fourfold.evaluation.tables import confusion_table
 from fourfold.inference.estimates import Confidence
-from fourfold.inputs.binding import ClassSpec
+from fourfold.inputs.class_spec import ClassSpec
 from fourfold.inputs.logits import sigmoid
 from fourfold.inputs.options import Task, parse_input_options
 from fourfold.inputs.rows import Rows

@@ -18,7 +18,8 @@ from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.settings import Settings, several
 from fourfold.inputs.arrays import frame_columns, is_frame, library_of, to_plain
-from fourfold.inputs.batch import CLUSTER, TRUTH, Slot, check_batch, length
+from fourfold.inputs.batch import CLUSTER, TRUTH, Slot, length
+from fourfold.inputs.checking import check_batch
 from fourfold.inputs.options import InputOptions
 from fourfold.inputs.segments import ordered_categories
 from fourfold.inputs.table import Categorical, Column, Kind, Wanted

@@ -12,7 +12,7 @@ from fourfold.api.parameters import DESCRIPTIONS, documented, refuse_unknown, wi
 from fourfold.api.signatures import LabelMetric
 from fourfold.columns import BY_NAME
 from fourfold.errors import InputError, UndefinedMetricWarning, quoted, warn
-from fourfold.inputs.binding import ClassSpec
+from fourfold.inputs.class_spec import ClassSpec
 from fourfold.inputs.fast_path import as_vectors, plain_rows, ready_truth
 from fourfold.inputs.options import AS_GIVEN, INPUT_KEYWORDS, InputOptions, label_list, parse_input_options
 from fourfold.inputs.rows import Rows, Weights

@@ -10,7 +10,8 @@ import numpy as np
 from fourfold.evaluation.findings import Source
 from fourfold.inference.shared_clusters import ClusterTable, UnitValues
 from fourfold.inputs.batch import Batch, Excluded, Slot
-from fourfold.inputs.binding import ClassSpec, bind_model, find_classes, model_names
+from fourfold.inputs.binding import bind_model, model_names
+from fourfold.inputs.class_spec import ClassSpec, find_classes
 from fourfold.inputs.grouping import with_groups
 from fourfold.inputs.repetition import repetition_notes
 from fourfold.inputs.segments import find_segments

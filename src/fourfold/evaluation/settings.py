@@ -12,8 +12,8 @@ from fourfold.errors import InputError, listed, nearest, quoted
 from fourfold.evaluation.naming import SegmentLike
 from fourfold.evaluation.options import ConstraintLike, Constraints, Options
 from fourfold.inference.estimates import INTERVALS, Confidence
-from fourfold.inputs.binding import ClassSpec
 from fourfold.inputs.bins import Bins
+from fourfold.inputs.class_spec import ClassSpec
 from fourfold.inputs.direction import negated
 from fourfold.inputs.encoding import plain_label
 from fourfold.inputs.options import label_list

@@ -11,8 +11,10 @@ import numpy as np
 from fourfold.columns import BY_NAME
 from fourfold.errors import InputError
 from fourfold.inputs.arrays import check_same_index, library_of, to_plain
-from fourfold.inputs.batch import COUNT, TRUTH, WEIGHT, Slot, check_batch
-from fourfold.inputs.binding import ClassSpec, bind_model, find_classes
+from fourfold.inputs.batch import COUNT, TRUTH, WEIGHT, Slot
+from fourfold.inputs.binding import bind_model
+from fourfold.inputs.checking import check_batch
+from fourfold.inputs.class_spec import ClassSpec, find_classes
 from fourfold.inputs.classes import MAX_CLASSES, ZERO_AND_ONE, Classes
 from fourfold.inputs.encoding import as_flags, look_up
 from fourfold.inputs.grouping import GROUP, WITHIN, with_groups

@@ -7,7 +7,8 @@ import numpy as np
 
 from fourfold.errors import InputError, listed
 from fourfold.inputs.batch import COUNT, RMS_WEIGHT, TRUTH, WEIGHT, Batch, Slot, join_batches, join_numbers
-from fourfold.inputs.binding import ClassSpec, bind_rows, find_classes
+from fourfold.inputs.binding import bind_rows
+from fourfold.inputs.class_spec import ClassSpec, find_classes
 from fourfold.inputs.classes import MAX_CLASSES, find_labels
 from fourfold.inputs.encoding import code_type, look_up, plain_label, union
 from fourfold.inputs.segments import check_segment_count

@@ -9,8 +9,9 @@ from typing import cast
 import numpy as np
 
 from fourfold.inputs.batch import COUNT, TRUTH, Batch, Excluded, SegmentKey, Slot, join_batches
-from fourfold.inputs.binding import first_not_one_hot, model_names
+from fourfold.inputs.binding import model_names
 from fourfold.inputs.classes import MAX_CLASSES, count_labels, find_labels
+from fourfold.inputs.indicators import first_not_one_hot
 from fourfold.inputs.misreadings import BatchTallies, ScoreRanges
 from fourfold.inputs.segments import check_segment_count, find_segments
 from fourfold.inputs.table import Categorical, Column, LabelColumn, Matrix, Tags

@@ -12,7 +12,8 @@ from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job, as_read
 from fourfold.inference.shared_clusters import ClusterTable, UnitValues
 from fourfold.inputs.batch import CLUSTER, WEIGHT, Batch, SegmentKey, Slot
-from fourfold.inputs.binding import ClassSpec, bind_model, find_classes, model_names
+from fourfold.inputs.binding import bind_model, model_names
+from fourfold.inputs.class_spec import ClassSpec, find_classes
 from fourfold.inputs.classes import Classes
 from fourfold.inputs.encoding import code_type, encode, look_up
 from fourfold.inputs.rows import Rows, Weights

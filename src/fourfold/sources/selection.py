@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from fourfold.columns import BY_NAME, OUTPUT_ROLES, ColumnRole
 from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.arrays import frame_columns, is_frame
-from fourfold.inputs.batch import TRUTH, Batch, Excluded, Slot, check_batch
+from fourfold.inputs.batch import TRUTH, Batch, Excluded, Slot
 from fourfold.inputs.bins import check_binned_columns, rule_for
+from fourfold.inputs.checking import check_batch
 from fourfold.inputs.containers import ANSWER_KEYS
 from fourfold.inputs.options import AS_GIVEN, InputOptions
 from fourfold.inputs.table import Column, Kind, Wanted
