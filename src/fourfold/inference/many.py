@@ -7,7 +7,7 @@ models' values, so models that err alike count as fewer rivals than Bonferroni's
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import nan
+from math import isnan, nan
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from fourfold.inference import grouped
 from fourfold.inference.estimates import Confidence, influence_by_unit, uncertainty_of
 from fourfold.inference.fitting import PairedFits
 from fourfold.inference.limits import Uncertainty, normal_quantile
-from fourfold.inference.paired import Paired
-from fourfold.metrics.grouped import group_values
+from fourfold.inference.paired import Paired, paired
+from fourfold.metrics.grouped import group_values, mean_of
 from fourfold.metrics.metric import Metric
+from fourfold.summaries.pair import Pair
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
 
@@ -31,7 +32,7 @@ _BLOCK = 1 << 12
 class JointEstimate:
     """One metric's value for each model, and the variance and degrees of freedom of each pair's difference.
 
-    `steps` is how far a pseudo-observation would move each model's difference from the first. `df` may be 1 by 1.
+    `steps` is how far a pseudo-observation would move each model's difference from one of them. `df` may be 1 by 1.
     With an `ideal`, differences are those of the distances from it.
     """
 
@@ -67,6 +68,11 @@ def joint_estimate(
 ) -> JointEstimate:
     """Estimate a metric on models that answered the same rows. `tests` set each later model against the first."""
     joint = _of_values(metric, models, tests, confidence, fits)
+    if confidence.interval != "none" and _poor_anchor(joint):
+        anchor = _middle_rival(joint.values)
+        pairs = [Pair(models[anchor], each) for at, each in enumerate(models) if at != anchor]
+        tests = [paired(metric, pair, confidence, fits=fits) for pair in pairs]
+        joint = _of_values(metric, models, tests, confidence, fits, anchor)
     if metric.ideal is None:
         return joint
     # Unless two values clearly lie on one side of the ideal, their distances differ with the variance of their sum.
@@ -78,21 +84,44 @@ def joint_estimate(
 
 
 def _of_values(
-    metric: Metric, models: Sequence[Summary], tests: Sequence[Paired], confidence: Confidence, fits: PairedFits
+    metric: Metric,
+    models: Sequence[Summary],
+    tests: Sequence[Paired],
+    confidence: Confidence,
+    fits: PairedFits,
+    anchor: int = 0,
 ) -> JointEstimate:
-    models = list(map(metric.answers_in, models))
-    values = np.array([tests[0].values[0], *(test.values[1] for test in tests)])
-    samplings = [test.sampling or Uncertainty(nan, nan, df=0) for test in tests]
-    steps, df = np.array([0, *(each.fall for each in samplings)], float), min(each.df for each in samplings)
-    grouping = models[0].design.grouping
-    if any(test.sampling is None for test in tests):
-        return JointEstimate(values, np.full((len(models),) * 2, nan), steps, np.array([[df]]))
-    variances = np.zeros((len(models),) * 2)
-    if grouping is None or confidence.for_pooled(grouping).interval != "none":
-        variances = _variances_by_rows(metric, models, confidence.seed, fits)
-    if grouping is None:
-        return JointEstimate(values, variances, steps, np.array([[df]]))
-    return _over_groups(metric, models, JointEstimate(values, variances, steps, np.array([[df]])), confidence.z)
+    """`tests` set each other model against the `anchor`. A model that has no test gets no variances."""
+    own = next((test.values[0] for test in tests if not isnan(test.values[0])), nan)
+    values = np.insert([test.values[1] for test in tests], anchor, own)
+    samplings = [test.sampling for test in tests]
+    steps = np.insert([0.0 if each is None else each.fall for each in samplings], anchor, 0)
+    df = min((each.df for each in samplings if each is not None), default=0)
+    joint = JointEstimate(values, np.full((len(models),) * 2, nan), steps, np.array([[df]]))
+    tested = np.flatnonzero(np.insert([each is not None for each in samplings], anchor, True))
+    answers, grouping = list(map(metric.answers_in, models)), models[0].design.grouping
+    if confidence.interval != "none" and len(tested) > 1:
+        with_rows = grouping is None or confidence.for_pooled(grouping).interval != "none"
+        kept = [answers[at] for at in tested]
+        joint.variances[np.ix_(tested, tested)] = with_rows and _variances_by_rows(metric, kept, confidence.seed, fits)
+    return joint if grouping is None else _over_groups(metric, answers, joint, confidence.z)
+
+
+def _poor_anchor(joint: JointEstimate) -> bool:
+    """Whether the first model blurs the differences between the others, as one that flags nobody does in precision.
+
+    That is so if it has no test, or if every step against it is large beside the others' standard errors.
+    """
+    among_rivals, tested = joint.variances[1:, 1:], ~np.isnan(joint.variances[0, 1:])
+    if not tested.any():
+        return True
+    variances = among_rivals[among_rivals > 0]
+    return bool(len(variances) and joint.steps[1:][tested].min() ** 2 > np.median(variances) / 4)
+
+
+def _middle_rival(values: Array) -> int:
+    """The model after the first whose value is the median of those that are defined."""
+    return 1 + int(values[1:].argsort()[np.count_nonzero(~np.isnan(values[1:])) // 2])
 
 
 @np.errstate(all="ignore")
@@ -141,6 +170,10 @@ def _products(_: Summary, *influences: Array) -> Array:
 def _over_groups(metric: Metric, models: Sequence[Summary], by_rows: JointEstimate, z: float) -> JointEstimate:
     """The same for means over folds or groups, from the differences within each."""
     each = [group_values(metric, summary).usable[0] for summary in models]
+    defined = [own for own in each if own is not None]
+    if defined:  # a model without a value must not make the others fall back on their pooled rows
+        blank = np.full_like(defined[0], nan)
+        each = [blank if own is None and isnan(value) else own for own, value in zip(each, by_rows.values, strict=True)]
     table = None if any(own is None for own in each) else np.hstack([own for own in each if own is not None])
     variances, df = np.empty((2, len(models), len(models)))
     for model in range(len(models)):
@@ -148,7 +181,9 @@ def _over_groups(metric: Metric, models: Sequence[Summary], by_rows: JointEstima
         pooled = by_rows.difference(np.arange(len(models)), model)
         found = grouped.of_mean(metric, models[0], changes, pooled, z, change=True)
         variances[model], df[model] = found.variance, found.df
-    return replace(by_rows, variances=variances, df=df)
+    variances[np.isnan(by_rows.variances)] = nan
+    values = by_rows.values if table is None else mean_of(table)  # each over the groups where it has a value
+    return JointEstimate(values, variances, by_rows.steps, df)
 
 
 def _off_diagonal(vector: Array) -> Array:
@@ -156,8 +191,10 @@ def _off_diagonal(vector: Array) -> Array:
 
 
 def _normal_draws(variances: Array, seed: int) -> Array:
-    """A row of draws for each model, whose differences have these variances."""
-    halves = np.nan_to_num(variances, posinf=0) / -2
+    """A row of draws for each model, whose differences have these variances. Zeros for a model without any."""
+    known = ~np.isnan(variances).all(0)
+    halves = np.nan_to_num(variances[np.ix_(known, known)], posinf=0) / -2
     sizes, axes = np.linalg.eigh(halves - halves.mean(0) - halves.mean(1)[:, None] + halves.mean())
-    root = (axes * np.sqrt(sizes.clip(0))) @ axes.T
+    root = np.zeros(variances.shape)
+    root[np.ix_(known, known)] = (axes * np.sqrt(sizes.clip(0))) @ axes.T
     return np.asarray(root @ np.random.default_rng(seed).standard_normal((len(root), _DRAWS)), np.float32)
