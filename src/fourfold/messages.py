@@ -554,6 +554,11 @@ def other_contenders(*, models: Sequence[str], ruled_out: int) -> str:
 
 
 @_message
+def no_tests() -> str:
+    return "No difference was tested, so nothing is corrected for the number of tests."
+
+
+@_message
 def holm_family(*, rivals: int, segments: int) -> str:
     if rivals == 1 and not segments:
         return "Each metric is a single test, so Holm's correction changes nothing."
@@ -602,8 +607,9 @@ def unmatched_segments(*, segments: int) -> str:
 
 
 @_note()
-def restated(*, prevalence: float) -> str:
-    return f"The differences are restated at {percent(prevalence)} prevalence."
+def restated(*, prevalence: float, left_out: Sequence[str] = ()) -> str:
+    others = f" That cannot be done for {', '.join(left_out)}, so there is none to show." if left_out else ""
+    return f"The differences are restated at {percent(prevalence)} prevalence.{others}"
 
 
 @_message

@@ -132,6 +132,7 @@ class Comparison(Outputs, ComparisonPlots, PairedResults):
         about = self.reports[self.baseline].about[metric]
         level = self.confidence_level if about.untested else holm_levels(adjusted, self.confidence_level)[at]
         rows, test = rows_in_one_repeat(self.rows, self.reports[self.baseline].averaging), joint.paired(model, other)
+        test = test._replace(span=about.high - about.low)
         return judge(names[model], names[other], metric, about, rows, test, adjusted[at], level)
 
     @property
@@ -173,7 +174,7 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
     by_name = {metric.name: metric for metric in metrics}
     lead = by_name.get(plans[baseline].lead.name) or (by_name[roc_auc.name] if with_curves else metrics[0])
     joint = {metric.name: each for metric, each in zip(metrics, parts[0].joint, strict=False)}
-    ranking, kept = _ranked(found[0], list(plans), lead, joint.get(lead.name), confidence)
+    ranking, kept = _ranked(found[0], reports, lead, joint.get(lead.name), confidence)
     detailed = rivals_in_detail(list(plans), ranking)
     if with_curves:
         summaries = [plans[name].summary for name in (baseline, *detailed)]
@@ -183,7 +184,7 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
     whole, *segments = found
     sentences = [each for name in detailed for each in _sentences(whole.difference(lead.name, name), lead.title)]
     if joint and not lead.untested:
-        best = float(joint[lead.name].values[list(plans).index(ranking[0])])
+        best = reports[ranking[0]].on_new_rows(lead.name).value
         sentences = [*_ranking_sentences(ranking, kept, lead.title, best), *sentences]
     change = replace(lead, ideal=None)  # its differences are of distances already
     segments.sort(
@@ -191,16 +192,19 @@ def compare_plans(job: Job, plans: Mapping[str, Plan], settings: Settings) -> Co
     )
     _, place = ordering(job.segments, settings.bins, job.source.categories)
     segments.sort(key=lambda segment: place(segment.by))
+    tested = any(not isnan(each.p_value) for part in found for each in part.differences)
+    named = plans[baseline].metrics if settings.metrics else []
+    unrestated = [each.title for each in named if _cannot_restate(each, settings)]
     return Comparison(
         **vars(whole),
         baseline=baseline,
         lead=lead.name,
         sentences=sentences,
-        family=messages.holm_family(rivals=len(rivals), segments=len(segments)),
+        family=messages.holm_family(rivals=len(rivals), segments=len(segments)) if tested else messages.no_tests(),
         confidence_level=confidence.level,
         reports=reports,
         groups=segments,
-        notes=list(_notes(reports, job.source, settings)),
+        notes=list(_notes(reports, job.source, settings, unrestated)),
         source=job.source,
         ranking=ranking,
         contenders=kept,
@@ -234,18 +238,26 @@ def rivals_in_detail(models: Sequence[str], ranking: Sequence[str]) -> Sequence[
 
 
 def _ranked(
-    whole: PairedResults, names: Sequence[str], lead: Metric, joint: JointEstimate | None, confidence: Confidence
+    whole: PairedResults,
+    reports: Mapping[str, Report],
+    lead: Metric,
+    joint: JointEstimate | None,
+    confidence: Confidence,
 ) -> tuple[list[str], list[str]]:
     """The models from best to worst, and those that may be the best. Of two, the verdict says which."""
-    own = [whole.difference(lead.name, name) for name in names[1:]]
-    values = [own[0].of_baseline, *(each.of_model for each in own)]
+    names = list(reports)
+    first = whole.difference(lead.name, names[1])
+    values = [first.of_baseline, first.of_model]
+    if joint is not None:  # a difference covers only the groups where both of its models have a value
+        values = [report.on_new_rows(lead.name).value for report in reports.values()]
     order = sorted(range(len(names)), key=lambda at: (isnan(values[at]), -worst_first(values[at], lead)))
     if lead.untested:
         kept = [True] * len(names)
     elif joint is None:
-        kept = [own[0].verdict != "better", own[0].verdict != "worse"]
+        kept = [first.verdict != "better", first.verdict != "worse"]
     else:
         kept = contenders(joint, confidence.level, confidence.seed, higher_is_better=lead.higher_is_better)
+        kept[order[0]] = True
     return [names[at] for at in order], [names[at] for at in order if kept[at]]
 
 
@@ -275,6 +287,11 @@ def shared_metrics(plans: Sequence[Plan], settings: Settings) -> list[Metric]:
     at_thresholds = {(each.name, each.arguments.get("threshold")) for plan in plans for each in plan.metrics}
     if uneven := [name for name, count in Counter(name for name, _ in at_thresholds).items() if count > 1]:
         raise InputError(f"{uneven[0]} needs one threshold probability for all models. Name it, as in {uneven[0]}@0.2.")
+    if settings.metrics and _cannot_restate(lead := plans[0].lead, settings):
+        raise InputError(
+            f"{lead.title} cannot be restated at another prevalence, so the verdict cannot go by it. "
+            f"Leave out {option('prevalence')}, or name another metric first."
+        )
     common = set.intersection(*({metric.name for metric in plan.metrics} for plan in plans))
     shared = [
         at_prevalence(metric, settings.prevalence) if settings.prevalence else metric
@@ -286,6 +303,11 @@ def shared_metrics(plans: Sequence[Plan], settings: Settings) -> list[Metric]:
             "These models have no metric in common that can be compared. Give each the same kind of output."
         )
     return [metric for metric in shared if metric is not None]
+
+
+def _cannot_restate(metric: Metric, settings: Settings) -> bool:
+    """Whether a prevalence was given at which this metric has no value."""
+    return settings.prevalence is not None and at_prevalence(metric, settings.prevalence) is None
 
 
 def _ranking_sentences(ranking: Sequence[str], kept: Sequence[str], title: str, best: float) -> Iterator[Message]:
@@ -309,14 +331,16 @@ def _sentences(found: Difference, title: str) -> Iterator[Message]:
         yield messages.rows_needed(rows=found.rows_needed)
 
 
-def _notes(reports: Mapping[str, Report], source: Source, settings: Settings) -> Iterator[Note]:
+def _notes(
+    reports: Mapping[str, Report], source: Source, settings: Settings, unrestated: Sequence[str]
+) -> Iterator[Note]:
     """The notes on the rows and on the comparison, then the models' own, each said once, but for those on segments."""
     shared = list(source_notes(source))
     yield from shared
     if any(report.decision.goal for report in reports.values()):
         yield messages.chosen_thresholds()
     if settings.prevalence is not None:
-        yield messages.restated(prevalence=settings.prevalence)
+        yield messages.restated(prevalence=settings.prevalence, left_out=unrestated)
     models_by_note = defaultdict[Note, list[str]](list)
     for name, report in reports.items():
         own = [note for note in report.notes if note not in shared and note.code not in messages.ON_SEGMENTS]

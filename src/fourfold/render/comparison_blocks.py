@@ -77,6 +77,8 @@ def standing_cells(result: Comparison, model: str) -> list[str]:
     """A model's lead metric and its interval, whether it may be the best, and its verdict against the baseline."""
     against = "(itself)" if model == result.baseline else difference_cells(result.difference(result.lead, model))[-1]
     standing = "contender" if model in result.contenders else "ruled out"
+    if result.reports[model].about[result.lead].untested:
+        standing = "untested"
     return [*estimate_cells(result.reports[model].on_new_rows(result.lead)), standing, against]
 
 
