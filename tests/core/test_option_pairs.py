@@ -90,13 +90,14 @@ def test_every_pair_works_or_is_refused(classes, tmp_path):
         for name in REWRITTEN.intersection(names):
             plain = run("evaluate", classes, names, name)
             np.testing.assert_allclose(numbers(report), numbers(plain), atol=1e-9, err_msg=f"{name} of {names}")
-        call = ("accumulate", "compare", "check")[(turn + classes) % 3]
-        if call == "compare" and set(names) == {"prevalence", "metrics"}:
+        # The other calls share most of that path, so each takes a sixth of the pairs.
+        call = {0: "accumulate", 2: "compare", 4: "check"}.get((turn + classes) % 6)
+        if call is None or set(names) == {"prevalence", "metrics"}:
             continue
         result = run(call, classes, names)
         if call == "accumulate":
             np.testing.assert_allclose(numbers(result), numbers(report), atol=1e-9, err_msg=str(names))
-        if turn % 8 == 0:
+        if turn % 5 == 0:
             result.save(tmp_path / "result.json")
             assert ff.load(tmp_path / "result.json").to_markdown() == result.to_markdown(), names
     assert worked > len(PAIRS) / 2

@@ -175,7 +175,7 @@ def _metrics(summary: Summary, settings: Settings, probabilities: bool, goal: Go
     for metric in map(named.find, wanted):
         by_confidence = summary.has_confidences and isinstance(metric, CalibrationMetric) and metric.of_top_label
         if not (available[metric.needs] or by_confidence):
-            raise InputError(f"{metric.name} needs {_lacking(metric, summary)}.")
+            raise InputError(f"{metric.name} needs {_lacking(metric, summary, settings)}.")
         if metric.average and metric.cost_of in by_role:
             raise InputError(f"{metric.name} cannot use a price for each row or class. Leave its average out.")
         own = by_role.get(metric.cost_of) or settings.completed(metric)
@@ -208,13 +208,15 @@ def _usual(summary: Summary, settings: Settings, priced: Sequence[Metric]) -> li
     return [*usual, *filter(None, [settings.maximize]), *(each.metric for each in settings.constraints)]
 
 
-def _lacking(metric: Metric, summary: Summary) -> str:
+def _lacking(metric: Metric, summary: Summary, settings: Settings) -> str:
     """What a metric needs that the model's outputs do not give, with the remedy."""
     if metric.needs == "labels":
         return (
             "predictions, and the scores do not all lie in [0, 1]. "
             f"Set a {option('threshold')}, or have one chosen with {option('maximize')}"
         )
+    if settings.class_spec.lower_is_positive:
+        return f"probabilities of the positive class. Give those, and leave out {option('lower_is_positive')}"
     if summary.has_scores:
         return f"probabilities, and these scores are not: pass logits as {option('y_logits')}"
     return f"scores: pass {option('y_score')} or {option('y_proba')}"

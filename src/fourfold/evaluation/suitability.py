@@ -23,9 +23,12 @@ def fit_settings(summary: Summary, settings: Settings) -> Settings:
 def _check_decision_options(summary: Summary, settings: Settings) -> None:
     """Refuse thresholds, prices and a prevalence where the rows give them no meaning."""
     choosing = settings.maximize is not None or bool(settings.constraints)
-    if summary.is_graded and (settings.arguments or settings.costs is not None or settings.prevalence is not None):
-        raise InputError(f"Rows of {option('correct')} have no classes, so they take no prices, beta or prevalence.")
     has_prices = settings.priced or settings.costs is not None or summary.priced_by_row
+    about_thresholds = choosing or settings.threshold is not None or settings.thresholds is not None
+    if summary.is_graded and about_thresholds:
+        raise InputError(f"Rows of {option('correct')} have no scores, so they take no threshold, set or chosen.")
+    if summary.is_graded and (has_prices or settings.arguments or settings.prevalence is not None):
+        raise InputError(f"Rows of {option('correct')} have no classes, so they take no prices, beta or prevalence.")
     if summary.has_abstentions and (has_prices or settings.prevalence is not None):
         raise InputError(
             f"Prices and {option('prevalence')} need a decision in every row. Use {option('recode')} in place of "
@@ -37,12 +40,13 @@ def _check_decision_options(summary: Summary, settings: Settings) -> None:
         ("cost_fp", "cost_fn"): summary.priced_by_row or (settings.priced and summary.task == "multiclass"),
         ("threshold",): settings.threshold is not None and summary.task == "multiclass",
     }
+    instead = f"Give a table as {option('costs')}." if summary.task == "multiclass" else "Give each as one number."
     for keywords, given in two_class_options.items():
         if given and summary.task != "binary":
             names = " and ".join(map(option, keywords))
-            remedy = f"Give a table as {option('costs')}." if "cost_fn" in keywords else "Leave it out."
+            remedy = instead if "cost_fn" in keywords else "Leave it out."
             raise InputError(f"These rows are {summary.task}, and {names} can serve two classes only. {remedy}")
-    if summary.has_labels and (choosing or settings.threshold is not None or settings.thresholds is not None):
+    if summary.has_labels and about_thresholds:
         raise InputError(
             f"A threshold applies to scores, and predicted labels were given. Pass only {option('y_score')}."
         )
