@@ -59,3 +59,19 @@ def test_a_model_without_probabilities_is_cross_validated_by_its_own_labels():
             assert [result.reports[name][metric].value, alone[metric].value] == pytest.approx([right, right])
     chosen = ff.compare(data=ff.cross_predict(models, features, truth), maximize="f1")
     assert chosen.reports["ridge"].threshold is not None
+
+
+def test_abstentions_bring_no_note_on_a_background():
+    report = ff.evaluate(list("abcabc"), list("abcab?"), abstain="?")
+    assert "background" not in str(report)
+
+
+def test_the_table_of_classes_shows_the_few_metrics_asked_for():
+    lines = str(ff.evaluate(list("abcabc"), list("abcabb"), metrics=["iou", "dice"])).splitlines()
+    header = next(line for line in lines if line.startswith("weakest first"))
+    assert header.split()[3:] == ["iou", "95%", "interval", "dice"]
+
+
+def test_a_guess_of_sensitivity_is_pointed_to_recall():
+    with pytest.raises(TypeError, match="Did you mean 'recall'"):
+        ff.plan("sensitivity", sensitivity=0.9, prevalence=0.05, width=0.1)

@@ -68,6 +68,7 @@ DESCRIPTIONS = _OF_ROLES | {
 _OTHER_NAMES = {role.flag[2:].replace("-", "_"): role.keyword for role in ROLES} | {
     "positive": "pos_label",
     "ignore_index": "ignore",
+    "sensitivity": "recall",
     "seed": "random_state",
     "groups": "cluster",
     "weights": "sample_weight",

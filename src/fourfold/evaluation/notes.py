@@ -92,7 +92,7 @@ def model_notes(
 ) -> Iterator[Note]:
     """Notes on the labels, and on what could make the model useless or its figures misleading."""
     summary = plan.summary
-    if any(metric.counted for metric in plan.metrics):
+    if plan.settings.background and any(metric.counted for metric in plan.metrics):
         yield messages.background_left_out(labels=list(plan.settings.background))
     if summary.task == "multiclass":
         yield from _similar_labels(summary.classes.labels)

@@ -178,7 +178,8 @@ def _metrics(report: Report) -> Section:
 def weakest_first(report: Report) -> tuple[list[str], list[Label]]:
     """The metrics that a table of classes shows, and the classes from the weakest by the first of them."""
     own = next(iter(report.classes.values())).metrics
-    names = [name for name in ("f1", "precision", "recall", "roc_auc") if name in own] or list(own)[:4]
+    usual = [name for name in ("f1", "precision", "recall", "roc_auc") if name in own]
+    names = usual if usual and len(own) > 4 else list(own)[:4]
     sign = 1 if not names or report.about[names[0]].higher_is_better else -1
     objective = {label: sign * each[names[0]].value if names else 0 for label, each in report.classes.items()}
     return names, sorted(objective, key=lambda label: inf if isnan(objective[label]) else objective[label])
