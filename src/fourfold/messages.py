@@ -13,7 +13,18 @@ from fourfold.errors import listed
 from fourfold.keywords import option
 from fourfold.results import Estimate, Message, Note
 from fourfold.types import Label
-from fourfold.words import apart, between, number, p_value, people, percent, price, segment_name, signed
+from fourfold.words import (
+    apart,
+    between,
+    joined_with_and,
+    number,
+    p_value,
+    people,
+    percent,
+    price,
+    segment_name,
+    signed,
+)
 
 Facts = ParamSpec("Facts")
 # The notes on how one model's segments differ, which a comparison of models leaves out.
@@ -475,7 +486,7 @@ def against_doing_nothing(
     *, models: Sequence[str], outcome: Outcome, by_cost: bool, constant: Constant, prices: tuple[float, float] | None
 ) -> str:
     several = len(models) > 1
-    subject = f"{', '.join(models[:-1])} and {models[-1]}" if several else models[0] or "This model"
+    subject = joined_with_and(models) or "This model"
     s, does, it, its = ("", "do", "they", "their") if several else ("s", "does", "it", "its")
     answer = f"flagging {constant}" if constant in ("nobody", "everybody") else f"always giving the {constant} answer"
     no = "no " * (outcome == "no")

@@ -1,6 +1,6 @@
 """How numbers and users' labels are written in sentences and tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import ROUND_FLOOR, Decimal
 from math import floor, inf, isfinite, isnan, log10
 
@@ -94,6 +94,12 @@ def p_value(p: float) -> str:
 def p_figure(p: float) -> str:
     """Write a p-value for a table."""
     return f"<{_SMALLEST_P}" if p < _SMALLEST_P else f"{p:.2g}"
+
+
+def joined_with_and(words: Iterable[str]) -> str:
+    """The distinct words as a list in a sentence: "a, b and c"."""
+    *others, last = dict.fromkeys(words)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def segment_name(by: Mapping[str, Label]) -> str:

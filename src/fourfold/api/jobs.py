@@ -33,6 +33,7 @@ from fourfold.types import ArrayLike
 
 
 def run_report(request: Request) -> Report:
+    """Report on one model, from its rows or from saved states."""
     if paths := state_paths(request.data):
         return report_on_snapshot(*merge_states(paths, request))
     refuse_saved(request)
@@ -47,6 +48,7 @@ def report_on_snapshot(snapshot: Snapshot, overrides: Options, unset: Sequence[s
 
 
 def report_on_state(state: AccumulatorState, overrides: Options, unset: Sequence[str]) -> Report:
+    """Report on an accumulator's rows, within its memory limit. The stored options named in `unset` are left out."""
     if (limit := state.resources.memory_limit) is None:
         return report_on_snapshot(state.snapshot(), overrides, unset)
     with at_most_threads(threads_within(limit)):
@@ -58,6 +60,7 @@ def report_on_state(state: AccumulatorState, overrides: Options, unset: Sequence
 
 
 def run_comparison(request: Request) -> Comparison:
+    """Compare models on the same rows, or two reports that were made earlier."""
     if (saved := compare_saved(request)) is not None:
         return saved
     _refuse_states(request)
@@ -69,6 +72,7 @@ def run_comparison(request: Request) -> Comparison:
 
 
 def run_gate(request: Request, conditions: GateOptions) -> Check:
+    """Judge a gate's conditions. The baseline, if any, is a column or an earlier report."""
     earlier = baseline_report(conditions.baseline)
     alone = conditions.baseline is None or earlier is not None
     if alone and (paths := state_paths(request.data)):
@@ -86,6 +90,7 @@ def run_gate(request: Request, conditions: GateOptions) -> Check:
 
 
 def run_diagnosis(request: Request, baseline: ArrayLike, worst_rows: int | None) -> Diagnosis:
+    """Search for weak segments: in the features named, or else in every column that has no other role."""
     for path in state_paths(request.data):
         raise InputError(f"{path} is a saved state, which has no columns to search. Give the files of rows.")
     refuse_saved(request)
@@ -98,6 +103,7 @@ def run_diagnosis(request: Request, baseline: ArrayLike, worst_rows: int | None)
 
 
 def run_threshold_choice(request: Request) -> float:
+    """Return the threshold that best meets the request's goal."""
     options = request.options
     settings = parse_settings(options)
     with open_job(request, one_model, settings) as job, np.errstate(all="ignore"):

@@ -70,6 +70,7 @@ def add_rows(state: AccumulatorState, request: Request) -> None:
 
 
 def load_state(path: PathName) -> AccumulatorState:
+    """Read a state file. Merging it into an empty state checks that its parts fit together."""
     snapshot, state = read_state(path), AccumulatorState(Options())
     try:
         state.merge(snapshot)

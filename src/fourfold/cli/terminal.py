@@ -13,6 +13,7 @@ _PATIENCE_SECONDS = 1.0
 
 
 def show(sections: Sequence[Section], width: int = WIDTH) -> None:
+    """Print the sections, in colour if standard output is a terminal."""
     lines = list(lay_out(sections, width))
     if not sys.stdout.isatty():
         print("\n".join(line for line, _ in lines))

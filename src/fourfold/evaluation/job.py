@@ -96,6 +96,7 @@ def as_read(source: Source, excluded: Excluded, numbered: bool) -> Source:
 
 
 def job_in_memory(batch: Batch, class_spec: ClassSpec, source: Source) -> Job:
+    """Make a job of a batch: settle its classes, summarise each model's rows, and find the segments."""
     classes = find_classes(batch, class_spec)
     rows = with_groups(
         {name: bind_model(batch, classes, class_spec, name).evened() for name in model_names(batch)}, batch

@@ -97,6 +97,8 @@ def bin_of(probability: Array) -> Array:
 
 
 def bins_of(summary: Summary) -> Bins:
+    """Sum the forecasts in each tenth of the scale: their weight, their mean error and its sampling noise."""
+
     def compute() -> Bins:
         own = forecasts_of(summary)
         errors, squares = own.positives - own.mass * own.probability, own.positive_squares + own.negative_squares
@@ -238,6 +240,7 @@ class Smoother(NamedTuple):
 
 
 def lowess(forecasts: Forecasts) -> Smoother:
+    """Smooth the outcomes against the probabilities by local linear regression with tricube weights."""
     x, mass = forecasts.probability, forecasts.mass
     extent = x[-1] - x[0]
     following, places = np.maximum(x.searchsorted(x + STRIDE * extent, "right") - 1, np.arange(len(x)) + 1), [0]

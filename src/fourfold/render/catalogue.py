@@ -36,6 +36,7 @@ def metric_sections(metric: Metric) -> list[Section]:
 
 
 def metric_data(metric: Metric) -> dict[str, Any]:
+    """A metric's entry in the catalogue, as JSON data."""
     return {
         "name": metric.name,
         "formula": metric.definition,
@@ -50,6 +51,7 @@ def metric_data(metric: Metric) -> dict[str, Any]:
 
 
 def catalogue_markdown() -> str:
+    """The whole catalogue as a Markdown table, for the manual."""
     lines = ["| Metric | Formula | Range | Better | What it tells | Its trap |", "|---|---|---|---|---|---|"]
     for metric in CATALOGUE.values():
         names = ", ".join(f"`{name}`" for name in (_spelling(metric), *metric.aliases))

@@ -34,6 +34,7 @@ _MOST_CONDITIONS = 60
 
 
 def comparison_sections(result: Comparison) -> list[Section]:
+    """A comparison as sections, for the terminal and Markdown."""
     first = result.reports[result.baseline]
     thresholds = {name: thresholds_text(report) or "none" for name, report in result.reports.items()}
     heading = [Paragraph(what_was_read(result.source, result.rows), "faint")]
@@ -132,6 +133,7 @@ def _model(result: Comparison, model: str) -> Section:
 
 
 def dominance_text(found: Dominance) -> str:
+    """Say how two ROC curves lie, and where each model is cheaper if they cross."""
     thinned = "" if found.exact else " (to within 0.002)"
     if found.relation == "identical":
         return f"The ROC curves are identical{thinned}."
@@ -177,6 +179,7 @@ def _segments(result: Comparison) -> Section:
 
 
 def condition_text(result: Check, condition: Condition) -> str:
+    """A condition in short, such as ``recall >= 0.9``."""
     about = result.report.about[condition.metric]
     change = "drop" if about.higher_is_better else "rise"
     if about.ideal is not None:
@@ -254,6 +257,7 @@ def check_verdict(result: Check) -> str:
 
 
 def check_sections(result: Check) -> list[Section]:
+    """A check as sections, for the terminal and Markdown."""
     report, shown = result.report, result.conditions
     if len(shown) > _MOST_CONDITIONS:
         shown = failures_first(shown)[:_MOST_CONDITIONS]

@@ -8,6 +8,7 @@ from fourfold.words import between, digits_for, number, signed
 
 
 def diagnosis_sections(found: Diagnosis) -> list[Section]:
+    """A diagnosis as sections, for the terminal and Markdown."""
     report, listing = found.report, listing_table(found)
     return [
         [Paragraph(found.verdict, "strong")],

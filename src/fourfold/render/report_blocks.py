@@ -35,6 +35,7 @@ _MOST_CLASSES_IN_A_MATRIX = 12
 
 
 def report_sections(report: Report, segments: Sequence[Section]) -> list[Section]:
+    """A report as sections, for the terminal and Markdown."""
     return [
         [Paragraph(what_was_read(report.source, report.rows), "faint"), Paragraph(setting(report), "faint")],
         [Paragraph(report.verdict, "strong")],

@@ -47,6 +47,7 @@ def kish(mass: Numbers, squares: Numbers) -> Numbers:
 
 
 def class_sizes(rows: Rows) -> ClassSizes:
+    """Add up the weights and the squared weights: in each class, and over all rows."""
     mass, classes = rows.weights, len(rows.classes.labels)
     if rows.task == "binary" and mass is None:
         total = total_squares = float(len(rows))

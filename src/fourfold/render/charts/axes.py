@@ -16,6 +16,8 @@ _STRAYS = 0.025
 
 
 class Axis(NamedTuple):
+    """An axis from `low` to `high`. Each tick is a position and its text."""
+
     label: str
     low: float
     high: float
@@ -59,6 +61,7 @@ def _from(origin: float, scores: Any) -> Array:
 
 
 def score_scale(sweeps: Sequence[Sweep], label: str) -> ScoreScale:
+    """Choose an axis for the scores. If they hardly differ, it shows their offsets from the lowest."""
     scores = [score for sweep in sweeps for score in sweep.thresholds[1:].tolist()]
     finite = list(filter(isfinite, scores)) or [0.0, 1.0]
     low, high = min(finite), max(finite)

@@ -58,6 +58,7 @@ def _of(*metrics: CountMetric) -> Callable[[Counts], Sequence[Any]]:
 
 
 def roc_chart(result: Plotted, label: Label | None = None) -> Chart:
+    """Recall against the false positive rate."""
     series = series_of(result, label)
     crossings = [
         Dot(*crossing, label="curves cross", kind="crossing")
@@ -77,6 +78,7 @@ def roc_chart(result: Plotted, label: Label | None = None) -> Chart:
 
 
 def pr_chart(result: Plotted, label: Label | None = None) -> Chart:
+    """Precision against recall."""
     series = series_of(result, label)
     lines, tags = f1_marks()
     for each in series:
@@ -101,6 +103,7 @@ def pr_chart(result: Plotted, label: Label | None = None) -> Chart:
 
 
 def gain_chart(result: Plotted, label: Label | None = None) -> Chart:
+    """Recall against the share of the cases that are flagged."""
     series = series_of(result, label)
     return Chart(
         "Gain",
@@ -114,6 +117,7 @@ def gain_chart(result: Plotted, label: Label | None = None) -> Chart:
 
 
 def det_chart(result: Plotted, label: Label | None = None) -> Chart:
+    """Detection error trade-off: the miss rate against the false alarm rate."""
     series, quantile = series_of(result, label), np.vectorize(NormalDist().inv_cdf, otypes=[float])
 
     def deviates(*rates: Any) -> list[Any]:
@@ -152,6 +156,7 @@ def on_cost_chart(counts: Counts, **prices: Any) -> tuple[Any, Any]:
 
 
 def cost_chart(result: Plotted, label: Label | None = None) -> Chart:
+    """The cost curve: the least loss that any threshold gives, at each ratio of the prices."""
     series = series_of(result, label)
     report = series[0].report
     return Chart(
@@ -201,6 +206,7 @@ def decision_curve_chart(result: Plotted) -> Chart:
 
 
 def thresholds_chart(result: Plotted, label: Label | None = None, metrics: Sequence[MetricLike] = ()) -> Chart:
+    """Metrics of the counts against the threshold."""
     series = series_of(result, label)
     alone, scale = len(series) == 1, score_scale([each.sweep for each in series], "Threshold")
     usual = ("recall", "precision", "f1") if alone else ("f1",)
@@ -251,6 +257,7 @@ def _count_metric(metric: Metric, report: Report) -> CountMetric:
 
 
 def calibration_chart(result: Plotted) -> Chart:
+    """The observed share of positives against the predicted probability."""
     reports, lines, dots = reports_of(result), [], []
     for index, (name, report) in enumerate(reports.items()):
         if report.calibration is None:

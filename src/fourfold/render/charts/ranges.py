@@ -125,6 +125,7 @@ def metric_ranges(report: Report, names: Sequence[str]) -> Ranges:
 
 
 def class_ranges(report: Report, most: int) -> Ranges | None:
+    """An interval for each of the `most` weakest classes, or None if no metric has a value by class."""
     names, labels = weakest_first(report)
     if not names:
         return None

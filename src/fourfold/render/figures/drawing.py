@@ -39,6 +39,7 @@ def size_of(drawable: Drawable) -> tuple[float, float]:
 
 
 def draw(drawable: Drawable, ax: Axes) -> Axes:
+    """Draw a chart, a heat map or a set of intervals on the axes, and return them."""
     if isinstance(drawable, Chart):
         add_legend(ax, draw_chart(drawable, ax), loc="best", framealpha=0.85)
     elif isinstance(drawable, Heat):

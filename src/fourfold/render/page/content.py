@@ -97,6 +97,7 @@ def metric_tables(report: Report) -> tuple[Ranges, Ranges]:
 
 
 def charts_of(result: Plotted) -> list[Chart]:
+    """The page's charts of scores, leaving out those that this result cannot give."""
     makers: list[Callable[[Plotted], Chart]] = [curves.roc_chart, curves.pr_chart, curves.calibration_chart]
     if all(report.task == "binary" for report in reports_of(result).values()):
         makers += [curves.decision_curve_chart, curves.cost_chart, curves.gain_chart, curves.thresholds_chart]

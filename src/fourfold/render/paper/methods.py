@@ -10,7 +10,7 @@ from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.report import Report
 from fourfold.render.paper.measures import in_sentence, measures_of
 from fourfold.version import __version__
-from fourfold.words import percent
+from fourfold.words import joined_with_and, percent
 
 REFERENCES = {
     "agresti": "Agresti A, Min Y. Simple improved confidence intervals for comparing matched proportions. "
@@ -107,6 +107,7 @@ class _Citations(dict[str, int]):
 
 
 def methods_of(result: Report | Comparison) -> Methods:
+    """Word the methods paragraph, and number the references that it cites."""
     reports = result.reports if isinstance(result, Comparison) else {"": result}
     citations = _Citations()
     sentences = [f"Performance was estimated with fourfold {__version__}.", *_decisions(reports)]
@@ -114,11 +115,6 @@ def methods_of(result: Report | Comparison) -> Methods:
     if isinstance(result, Comparison):
         sentences += _tests(result, citations)
     return Methods(" ".join(sentences), [f"[{number}] {REFERENCES[key]}" for key, number in citations.items()])
-
-
-def _joined(words: Iterable[str]) -> str:
-    *others, last = dict.fromkeys(words)
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _decisions(reports: Mapping[str, Report]) -> Iterator[str]:
@@ -134,7 +130,9 @@ def _decisions(reports: Mapping[str, Report]) -> Iterator[str]:
     if len(rules) == len(reports) and len(set(rules.values())) == 1:
         rules = {"": report.shown_threshold}
     if rules:
-        thresholds = _joined(f"{threshold!r}{f' for {model}' * bool(model)}" for model, threshold in rules.items())
+        thresholds = joined_with_and(
+            f"{threshold!r}{f' for {model}' * bool(model)}" for model, threshold in rules.items()
+        )
         side = "most" if report.lower_is_positive else "least"
         yield f"A case was classed as positive at a score of at {side} {thresholds}."
     if report.thresholds:
@@ -143,8 +141,9 @@ def _decisions(reports: Mapping[str, Report]) -> Iterator[str]:
             yield "Those were chosen on these same cases, and the estimates were not corrected for that choice."
     if goals := [each.decision.goal for each in reports.values() if each.decision.goal]:
         yield (
-            f"Thresholds were chosen on these same cases for {_joined(goals)}. The estimates for new cases were "
-            "corrected for that choice by repeated ten-fold cross-fitting, and their intervals were widened for it."
+            f"Thresholds were chosen on these same cases for {joined_with_and(goals)}. The estimates for new cases "
+            "were corrected for that choice by repeated ten-fold cross-fitting, and their intervals were widened "
+            "for it."
         )
     if prevalence := report.decision.prevalence:
         yield (
@@ -162,7 +161,7 @@ def _by_method(used: Iterable[tuple[str, str]], texts: Mapping[str, str], report
     if "modified-wilson" in served:  # it is Wilson's own interval wherever the counts are not small
         served["modified-wilson"] = served.pop("wilson", {}) | served["modified-wilson"]
     return "; ".join(
-        f"for {_joined(in_sentence(report, names))}, "
+        f"for {joined_with_and(in_sentence(report, names))}, "
         + (citations.cite(texts[method]) if method in texts else f"the method that fourfold's manual calls {method}")
         for method, names in served.items()
     )
@@ -187,7 +186,7 @@ def _estimates(reports: Mapping[str, Report], citations: _Citations) -> Iterator
         if not report.design:
             yield "Cases were taken to be independent."
     if report.groups:
-        yield f"Estimates were also made in each subgroup by {_joined(report.groups[0].by)}."
+        yield f"Estimates were also made in each subgroup by {joined_with_and(report.groups[0].by)}."
 
 
 def _tests(result: Comparison, citations: _Citations) -> Iterator[str]:
@@ -196,7 +195,7 @@ def _tests(result: Comparison, citations: _Citations) -> Iterator[str]:
     found = [each for part in (result, *result.groups) for each in part.differences if each.metric in shown]
     if methods := _by_method([(each.metric, each.method) for each in found], _TESTS, report, citations):
         cases = "the same cases" if result.paired else "different cases"
-        others = _joined(name for name in result.reports if name != result.baseline)
+        others = joined_with_and(name for name in result.reports if name != result.baseline)
         yield f"We compared {others} with {result.baseline} on {cases}: {methods}."
     if all(isnan(each.p_value) for each in found):
         return
@@ -206,8 +205,8 @@ def _tests(result: Comparison, citations: _Citations) -> Iterator[str]:
         yield "Within each measure, they and the intervals of the subgroups were adjusted by Bonferroni's method."
     elif families:
         yield citations.cite(
-            f"Within each measure, they and the intervals of the differences were adjusted across {_joined(families)} "
-            "by Holm's method {holm}."
+            "Within each measure, they and the intervals of the differences were adjusted across "
+            f"{joined_with_and(families)} by Holm's method {{holm}}."
         )
     if len({each.metric for each in found if not isnan(each.p_value)}) > 1:
         yield "No adjustment was made across measures."

@@ -26,6 +26,7 @@ class Exhibit(NamedTuple):
 
 
 def exhibits(result: Report | Comparison) -> list[Exhibit]:
+    """The main table, and then those of the classes and of the segments if there are any."""
     reports = result.reports if isinstance(result, Comparison) else {"": result}
     first, level = next(iter(reports.values())), percent(result.confidence_level)
     names = list(dict.fromkeys(name for report in reports.values() for name in measures_of(report)))

@@ -27,6 +27,7 @@ _TEXT_WIDTH = 9000
 
 
 def word_document(exhibits: Sequence[Exhibit], methods: Methods) -> bytes:
+    """The bytes of a .docx file with the tables and the methods paragraph."""
     body = [
         _paragraph(f"Table {number}. {each.caption}", layout="<w:keepNext/>") + _table(each.table) + _paragraph("")
         for number, each in enumerate(exhibits, 1)
