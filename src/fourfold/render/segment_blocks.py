@@ -15,8 +15,18 @@ def segment_sections(report: Report) -> list[Section]:
     """The lead metric with its interval, the other tested metrics, and the gaps beyond chance."""
     if not report.groups:
         return []
-    shown, clear = shown_segments(report, MOST_LINES), clear_gaps(report)
-    names = [segment_name(segment.by) for segment in shown]
+    shown = shown_segments(report, MOST_LINES)
+    sections = [_lead_section(report, shown)]
+    if others := [name for name in report.tested if name != report.lead]:
+        sections.append([_table_of_others(report, shown, others)])
+    if clear := clear_gaps(report):
+        sections.append(_gaps_section(report, clear))
+    if summary := gap_summary(report):
+        sections[-1].append(Paragraph(summary))
+    return sections
+
+
+def _lead_section(report: Report, shown: list[Segment]) -> Section:
     tones: list[Tone] = [segment_tone(report, segment, report.lead) for segment in shown]
     header = [
         "in order" if report.ordered_by else "worst first",
@@ -26,35 +36,36 @@ def segment_sections(report: Report) -> list[Section]:
     ]
     rows = [
         [
-            name,
+            segment_name(segment.by),
             f"{segment.rows:,}",
             "" if segment.prevalence is None else percent(segment.prevalence),
             *estimate_cells(segment.on_new_rows(report.lead)),
             remark(segment),
         ]
-        for name, segment in zip(names, shown, strict=True)
+        for segment in shown
     ]
     table = Table([*header, interval_heading(report.confidence_level), ""], rows, "Lrrrll", tones)
-    sections: list[Section] = [[table, *left_out(len(rows), len(report.groups), "segments")]]
-    if others := [name for name in report.tested if name != report.lead]:
-        rows = [
-            [
-                name,
-                *(marked_value(report, segment, each) for each in others),
-                "reference" * is_reference(report, segment),
-            ]
-            for name, segment in zip(names, shown, strict=True)
+    return [table, *left_out(len(rows), len(report.groups), "segments")]
+
+
+def _table_of_others(report: Report, shown: list[Segment], others: list[str]) -> Table:
+    rows = [
+        [
+            segment_name(segment.by),
+            *(marked_value(report, segment, each) for each in others),
+            "reference" * is_reference(report, segment),
         ]
-        header = ["new rows" * bool(report.expected), *map(report.title, others), ""]
-        sections.append([Table(header, rows, "L" + "l" * (len(others) + 1))])
-    if clear:
-        rows = [[segment_name(gap.by), report.title(gap.metric), *gap_cells(gap)] for gap in clear[:MOST_LINES]]
-        header = ["* beyond chance", "", "gap", interval_heading(report.confidence_level), "ratio", ""]
-        table = Table(header, rows, "Llrlrl", [tone_of(gap.verdict) for gap in clear[:MOST_LINES]])
-        sections.append([table, *left_out(len(rows), len(clear), "gaps")])
-    if summary := gap_summary(report):
-        sections[-1].append(Paragraph(summary))
-    return sections
+        for segment in shown
+    ]
+    header = ["new rows" * bool(report.expected), *map(report.title, others), ""]
+    return Table(header, rows, "L" + "l" * (len(others) + 1))
+
+
+def _gaps_section(report: Report, clear: list[Gap]) -> Section:
+    rows = [[segment_name(gap.by), report.title(gap.metric), *gap_cells(gap)] for gap in clear[:MOST_LINES]]
+    header = ["* beyond chance", "", "gap", interval_heading(report.confidence_level), "ratio", ""]
+    table = Table(header, rows, "Llrlrl", [tone_of(gap.verdict) for gap in clear[:MOST_LINES]])
+    return [table, *left_out(len(rows), len(clear), "gaps")]
 
 
 def shown_segments(report: Report, most: int) -> list[Segment]:

@@ -246,6 +246,10 @@ class JoinOnId(_Join):
                     for at, column in enumerate(own)
                 }
         self._refuse(repeated, "an id that an earlier row has", "Keep one row for each id.")
+        self._settle_unmatched(unmatched, matched, zeros_differ=zeros_differ)
+
+    def _settle_unmatched(self, unmatched: Sequence[_BadRows], matched: int, *, zeros_differ: bool) -> None:
+        """Count the rows without a partner if they may be dropped, and otherwise refuse any, with the likely cause."""
         if zeros_differ:
             remedy = (
                 "Some differ only in leading zeros, which spreadsheets remove. "
