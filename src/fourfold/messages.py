@@ -551,7 +551,7 @@ def rows_needed(*, rows: int) -> str:
 @_message
 def best_of_many(*, model: str, models: int, metric: str, value: float, alone: bool) -> str:
     if alone:
-        return f"{model} is the best of {models} models: {metric} {number(value)}, beyond chance."
+        return f"{model} is the best of {models} models: {metric} {number(value)}. One-sided tests rule out the others."
     return f"{model} leads {models} models with {metric} {number(value)}."
 
 
@@ -728,9 +728,9 @@ def held_out_figures(*, has_baseline: bool) -> str:
 
 
 @_message
-def worst_rows_title(*, baseline: str | None) -> str:
+def worst_rows_title(*, baseline: str | None, by_score: bool) -> str:
     if baseline is None:
-        return "The most confident errors."
+        return "The most confident errors." if by_score else "Some of the errors."
     return f"The rows on which the model and {baseline} disagree, starting with those that it broke."
 
 

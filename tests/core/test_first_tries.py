@@ -10,6 +10,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
 import fourfold as ff
+from fourfold.cli import main
 
 
 @pytest.fixture
@@ -72,6 +73,23 @@ def test_the_table_of_classes_shows_the_few_metrics_asked_for():
     assert header.split()[3:] == ["iou", "95%", "interval", "dice"]
 
 
-def test_a_guess_of_sensitivity_is_pointed_to_recall():
+def test_a_guess_of_sensitivity_is_pointed_to_recall(capsys):
     with pytest.raises(TypeError, match="Did you mean 'recall'"):
         ff.plan("sensitivity", sensitivity=0.9, prevalence=0.05, width=0.1)
+    for flag in ("--recall", "--sensitivity"):
+        assert main(["plan", "recall", flag, "0.9", "--prevalence", "0.5", "--width", "0.3"]) == 0
+    first, second = capsys.readouterr().out.split("With ")[1:]
+    assert first == second
+
+
+def test_a_gate_on_gaps_says_when_the_default_threshold_flags_almost_nobody():
+    rows = {"y_true": [0, 1] * 200, "y_score": [0.1, 0.3] * 200, "by": [0, 0, 1, 1] * 100}
+    result = ff.check(**rows, max_gap={"recall": 0.1})
+    assert "flags_almost_nobody" in [note.code for note in result.report.notes]
+    assert "almost nobody" in " ".join(str(result).split())
+    assert "nobody" not in str(ff.check(**rows, threshold=0.2, max_gap={"recall": 0.1}))
+
+
+def test_errors_without_scores_are_not_called_confident():
+    found = ff.diagnose([0, 1] * 50, [0, 1, 1, 1] * 25, features={"site": [0, 0, 1, 1] * 25}, worst_rows=2)
+    assert "Some of the errors." in str(found)

@@ -120,7 +120,10 @@ def test_commands_write_the_page_and_markdown_with_the_command_but_no_rows(cli, 
 
 
 def test_the_headline_of_a_comparison_covers_every_model():
-    assert opening(sample("comparison"))[0] == "new is the best of 3 models: roc_auc 0.938, beyond chance."
+    assert (
+        opening(sample("comparison"))[0]
+        == "new is the best of 3 models: roc_auc 0.938. One-sided tests rule out the others."
+    )
 
 
 def test_a_technical_note_goes_with_the_methods():

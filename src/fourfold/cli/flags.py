@@ -206,7 +206,7 @@ def _plan_flags(command: argparse.ArgumentParser) -> None:
     add("--power", type=number, metavar="X", help="the chance of meeting the goal (0.8)")
     add = command.add_argument_group("guesses").add_argument
     for name in ("prevalence", "recall", "specificity", "auc"):
-        add(f"--{name}", type=number, metavar="X", help=f"the true {name}")
+        add(f"--{name}", *["--sensitivity"] * (name == "recall"), type=number, metavar="X", help=f"the true {name}")
     add = command.add_argument_group("or a pilot study").add_argument
     add("--pilot", metavar="FILE", help="its predictions")
     for role in ROLES:

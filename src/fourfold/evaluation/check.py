@@ -16,6 +16,7 @@ from fourfold.evaluation.compare import Comparison, compare_plans, plan_models, 
 from fourfold.evaluation.findings import Segment
 from fourfold.evaluation.gate import Gate, Status
 from fourfold.evaluation.job import Job
+from fourfold.evaluation.notes import default_threshold_notes
 from fourfold.evaluation.paired import paired_tests
 from fourfold.evaluation.plan import Plan, make_plan
 from fourfold.evaluation.report import Report, report_on
@@ -116,8 +117,8 @@ def run_check(job: Job, settings: Settings, gate: Gate, earlier: Report | None =
     if gate.changes and earlier is None:
         plans = plan_models(job, settings)
         comparison = compare_plans(job, plans, settings)
-        report = comparison.reports[model]
-        conditions = [*_bounds(job, plans[model], report, gate), *_changes(job, plans, comparison, gate)]
+        plan, report = plans[model], comparison.reports[model]
+        conditions = [*_bounds(job, plan, report, gate), *_changes(job, plans, comparison, gate)]
     else:
         plan = make_plan(job.models[model], settings.for_model(model, list(job.models)))
         comparison, report = None, report_on(job, plan)
@@ -129,6 +130,8 @@ def run_check(job: Job, settings: Settings, gate: Gate, earlier: Report | None =
         comparison = compare_unpaired({"baseline": earlier, "model": report}, names, source=report.source)
         conditions += _changes_since(comparison, gate)
     conditions += _spreads(report, gate, to_reference=settings.reference is not None)
+    if gate.spreads:  # a model that flags almost nobody passes most bounds on gaps, and a gate shows no verdict
+        report = replace(report, notes=[*report.notes, *default_threshold_notes(plan)])
     statuses = {condition.status for condition in conditions}
     status: Status = "fail" if "fail" in statuses else "inconclusive" if "inconclusive" in statuses else "pass"
     return Check(status, conditions, report, comparison)

@@ -52,6 +52,13 @@ def verdict(plan: Plan, metrics: Mapping[str, Estimate], decision: Decision, tes
     return sentences
 
 
+def default_threshold_notes(plan: Plan) -> Iterator[Note]:
+    """The verdict's warning on the default threshold, as a note."""
+    if _flags_almost_nobody(plan):
+        message = messages.flags_almost_nobody()
+        yield Note(message.code, message)
+
+
 def _flags_almost_nobody(plan: Plan) -> bool:
     """Whether the default threshold flags far fewer rows than are positive, where a metric depends on it."""
     summary = plan.summary

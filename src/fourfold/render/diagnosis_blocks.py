@@ -57,7 +57,7 @@ def method_text(found: Diagnosis) -> list[str]:
 
 
 def listing_title(found: Diagnosis) -> str:
-    return messages.worst_rows_title(baseline=found.baseline)
+    return messages.worst_rows_title(baseline=found.baseline, by_score="score" in found.listed)
 
 
 def listing_table(found: Diagnosis) -> Table | None:
