@@ -66,7 +66,7 @@ def test_the_copy_of_standard_input_is_removed_on_interrupt(tmp_path, monkeypatc
     def interrupted():
         with open_table("-", spill_dir=tmp_path) as table:
             assert (table.columns, table.paths) == (["y", "s"], [])
-            assert os.listdir(tmp_path)
+            assert sys.platform != "linux" or not os.listdir(tmp_path)  # without a name, even a kill leaves nothing
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

@@ -61,9 +61,9 @@ def test_lost_zeros_are_not_dropped_as_unmatched(joined):
         joined("id,s\n007,1\n10,1\n", "id,y\n7,a\n10,a\n", unmatched="drop")
 
 
-@pytest.mark.parametrize("files_a_split", [3, 64])
-def test_a_join_on_disk(files_a_split, save, monkeypatch):
-    monkeypatch.setattr("fourfold.sources.join._MOST_FILES_A_SPLIT", files_a_split)
+@pytest.mark.parametrize("parts_a_split", [3, 64])
+def test_a_join_on_disk(parts_a_split, save, monkeypatch):
+    monkeypatch.setattr("fourfold.sources.join._MOST_PARTS_A_SPLIT", parts_a_split)
     ids = list(range(600))
     pl.DataFrame({"id": ids, "s": [key / 8 for key in ids]}).write_parquet("scores.parquet")
     others = random.Random(0).sample(range(100, 650), 550)
@@ -73,7 +73,7 @@ def test_a_join_on_disk(files_a_split, save, monkeypatch):
     with open_table("scores.parquet", join="labels.csv", **options) as table:
         order = []
         for chunk in table.chunks([("s", "number"), ("y", "label")], rows=64):
-            assert os.listdir("spill")
+            assert os.name != "posix" or not os.listdir("spill")  # without a name, even a kill leaves nothing
             scores, labels = chunk.values()
             keys = (scores.values * 8).astype(int).tolist()
             assert labels.values.tolist() == [key % 7 for key in keys]

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from fourfold.errors import InputError, quoted
@@ -65,7 +65,6 @@ def open_table(
         if polars_is_unsafe():
             from fourfold.sources.remote import open_remotely
 
-            plan = plan if on is None else replace(plan, spill_dir=os.path.dirname(spill.new_path()))
             yield cleanup.enter_context(open_remotely(plan.open, progress))
             return
         # Polars sizes its pool once for the life of the process, which only the command line owns.

@@ -1,10 +1,10 @@
 """Pairing the rows of two tables, by id or by position."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,7 @@ from fourfold.summaries.sort import sort_with_rows
 _DEFAULT_MEMORY = 1 << 30
 # Generous: the part being joined has to leave most of the memory to the evaluation.
 _BYTES_A_ROW, _BYTES_A_CELL = 1200, 50
-_MOST_FILES_A_SPLIT = 256
+_MOST_PARTS_A_SPLIT = 256
 # So many cells are partitioned at a time: one for each so many bytes of the limit, within these bounds.
 _LIMIT_A_CELL, _FEWEST_CELLS, _MOST_CELLS = 400, 1 << 19, 1 << 22
 _EXAMPLES = 3
@@ -276,25 +276,25 @@ class JoinOnId(_Join):
         if count == 1:
             yield _concatenated(list(frames))
             return
-        paths = [self._spill.new_path() for _ in range(min(count, _MOST_FILES_A_SPLIT))]
-        sizes: list[list[int]] = [[] for _ in paths]
-        for frame in _regrouped(frames, self._cells_a_split):
-            part_of_row = (_hashed(frame["id"], seed=count) % len(paths)).cast(pl.UInt8)
-            split = frame.with_columns(part=part_of_row).partition_by("part", as_dict=True, include_key=False)
-            for part, path in enumerate(paths):
-                rows = split.get((part,), frame.clear())
-                content = rows.write_ipc(None).getbuffer()
-                with self._spill.explained(), open(path, "ab") as stream:
-                    sizes[part].append(stream.write(content))
-        for path, part_sizes in zip(paths, sizes, strict=True):
-            yield from self._parts(_read_once(path, part_sizes), math.ceil(count / len(paths)))
+        # Where each part's pieces lie in the one file: their offsets and sizes.
+        places: list[list[tuple[int, int]]] = [[] for _ in range(min(count, _MOST_PARTS_A_SPLIT))]
+        with self._spill.new_file() as file:
+            for frame in _regrouped(frames, self._cells_a_split):
+                part_of_row = (_hashed(frame["id"], seed=count) % len(places)).cast(pl.UInt8)
+                split = frame.with_columns(part=part_of_row).partition_by("part", as_dict=True, include_key=False)
+                with self._spill.explained():
+                    for part, own in enumerate(places):
+                        content = split.get((part,), frame.clear()).write_ipc(None).getbuffer()
+                        own.append((file.tell(), file.write(content)))
+                    file.flush()
+            for own in places:
+                yield from self._parts(_read_back(file, own), math.ceil(count / len(places)))
 
 
-def _read_once(path: str, sizes: Sequence[int]) -> Iterator[pl.DataFrame]:
-    with open(path, "rb") as stream:
-        for size in sizes:
-            yield pl.read_ipc(stream.read(size))
-    os.unlink(path)
+def _read_back(file: IO[bytes], places: Sequence[tuple[int, int]]) -> Iterator[pl.DataFrame]:
+    for offset, size in places:
+        file.seek(offset)
+        yield pl.read_ipc(file.read(size))
 
 
 def _regrouped(frames: Iterator[pl.DataFrame], least_cells: int) -> Iterator[pl.DataFrame]:

@@ -11,7 +11,7 @@ from weakref import WeakSet
 
 from fourfold.errors import InputError
 from fourfold.keywords import option
-from fourfold.output import PathName
+from fourfold.output import OPEN_FILES, PathName
 
 
 def check_folder(parent: PathName | None) -> None:
@@ -41,7 +41,12 @@ class Spill:
         return file
 
     def new_path(self) -> str:
-        """Return a new name in a folder that is removed at the end, and on SIGTERM if this is the main thread."""
+        """Return a path to write to, for libraries that need one. On Linux it is a link to a file without a name.
+
+        Elsewhere it lies in a folder that is removed at the end, and on SIGTERM if this is the main thread.
+        """
+        if os.path.isdir(OPEN_FILES):
+            return f"{os.path.realpath(OPEN_FILES)}/{self._cleanup.enter_context(self.new_file()).fileno()}"
         with self.explained():
             return os.path.join(self._folder, os.urandom(8).hex())
 
