@@ -1,6 +1,6 @@
 """Opening a query, a data set or an Arrow stream as a table, without holding all of it in memory."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
@@ -34,7 +34,6 @@ def open_stream(
     *,
     named: Collection[str] | None = None,
     spill_dir: PathName | None = None,
-    progress: Callable[[int, int | None], None] | None = None,
 ) -> Iterator["FileTable"]:
     """Open a DuckDB relation, a lazy Polars frame, a PyArrow or Hugging Face data set, or any Arrow stream.
 
@@ -58,12 +57,12 @@ def open_stream(
         spill = Spill(spill_dir, cleanup)
         query = query_of(data, spill)
         if query.can_select and not is_remote:
-            yield FileTable(StackedFiles([QueryReader(query, named)]), [], progress)
+            yield FileTable(StackedFiles([QueryReader(query, named)]), [], None)
             return
         from fourfold.sources.remote import open_remotely
 
         opener = partial(_open_copy, query.copy(None), named, query.title)
-        yield cleanup.enter_context(open_remotely(opener, progress) if is_remote else opener(progress))
+        yield cleanup.enter_context(open_remotely(opener, None) if is_remote else opener(None))
 
 
 @contextmanager
