@@ -99,9 +99,7 @@ def write_rows(folder, rows, wide):
         tables = {"rows": {"y": truth.astype(np.int8), "score": score}}
         if wide:
             ids, item = np.arange(start, start + size), random.integers(1000, size=size, dtype=np.int16)
-            tables["ids"] = {"id": ids[::-1], "answer": truth[::-1]}
             tables["rows"] |= {
-                "id": ids,
                 "rounded": score.round(2),
                 "spiked": score * (random.random(size) < 0.1),
                 "narrow": (0.9 * score + 0.1 * random.random(size)).astype(np.float32),
@@ -121,6 +119,21 @@ def write_rows(folder, rows, wide):
             writers[name].write_table(table)
     for writer in writers.values():
         writer.close()
+
+
+def write_two_sides(folder, rows, _):
+    """Scores in the order of their ids, and answers in no order."""
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    random = np.random.default_rng(0)
+    sides = {
+        "rows": {"id": np.arange(rows), "score": random.random(rows)},
+        "ids": {"id": random.permutation(rows), "answer": random.random(rows, np.float32) < 0.2},
+    }
+    for name, columns in sides.items():
+        pq.write_table(pa.table(columns), f"{folder}/{name}.parquet", GROUP_ROWS, use_dictionary=False)
 
 
 def write_classes(folder, scores, classes):
@@ -190,7 +203,7 @@ def shapes(options, folder):
 
 
 def join(options, folder):
-    path = generate(folder, options.rows, wide=True)
+    path = generate(folder, options.rows, write=write_two_sides)
     words = "report --join {folder}/ids.parquet --on id --truth answer --score score"
     measure("fourfold, join and report", fourfold(words, path, options, folder), options.repeats)
     for name, script in JOINS.items():
