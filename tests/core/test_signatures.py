@@ -88,8 +88,9 @@ ff.roc_curve(y, s, weights=w)  # wrong
 """
 
 
-def test_a_type_checker_catches_mistakes_in_user_code():
+def test_a_type_checker_catches_mistakes_in_user_code(tmp_path):
     api = pytest.importorskip("mypy.api")
-    output = api.run(["--config-file=", "--follow-imports=silent", "--ignore-missing-imports", "-c", USER_CODE])[0]
+    (program := tmp_path / "program.py").write_text(USER_CODE)
+    output = api.run([str(program)])[0]  # with the project's settings, so that the cache of its own check serves
     flagged = {int(line.split(":")[1]) for line in output.splitlines() if ": error:" in line}
     assert flagged == {at for at, line in enumerate(USER_CODE.splitlines(), 1) if line.endswith("# wrong")}, output
