@@ -1,5 +1,7 @@
 """Running a command. Results go to standard output; progress and errors go to standard error."""
 
+import atexit
+import gc
 import io
 import json
 import os
@@ -28,6 +30,8 @@ _CATALOGUE_WIDTH = 120
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status. It is 1 only if a check's condition failed."""
     words = ["fourfold", *(sys.argv[1:] if arguments is None else arguments)]
+    if arguments is None:
+        _spare_garbage_collection()
     try:
         if sys.stdout is None:
             raise InputError("Standard output is closed. Send it to a file, or to /dev/null.")
@@ -61,6 +65,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
     except BaseException as error:  # noqa: BLE001  (Python would exit with 1, and Polars' panics are no Exception)
         return _complain(f"An unexpected fault stopped the job: {type(error).__name__}: {printable(error)}")
+
+
+def _spare_garbage_collection() -> None:
+    """Collect cycles less often, and not at exit. Searching the imported modules takes a quarter of a small job."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _complain(message: str, *more: str) -> int:

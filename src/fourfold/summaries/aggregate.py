@@ -18,10 +18,7 @@ from fourfold.types import Array
 def add_up(cell: Array, size: int, amounts: Array | None = None) -> Array:
     """The rows, or their `amounts`, in each cell. Amounts may have a leading axis of replicates."""
     if amounts is not None and amounts.ndim > 1:
-        if len(cell) > 2000:
-            return np.array([np.bincount(cell, each, size) for each in amounts])
-        spread = cell + size * np.arange(len(amounts))[:, None]
-        return np.bincount(spread.ravel(), amounts.ravel(), size * len(amounts)).reshape(len(amounts), size)
+        return add_up_replicates(cell, size, amounts).astype(float, copy=False)
     if amounts is None and cell.itemsize == 1 and len(cell) > BLOCK:
         return _count_bytes(np.ascontiguousarray(cell), size)
     parts = map_blocks(
@@ -31,6 +28,18 @@ def add_up(cell: Array, size: int, amounts: Array | None = None) -> Array:
     )
     total: Array = sum(parts[1:], parts[0])
     return total if amounts is None or amounts.dtype.kind == "f" else total.astype(np.int64)
+
+
+def add_up_replicates(cell: Array, size: int, amounts: Array) -> Array:
+    """Each replicate's amounts in each cell. Whole amounts stay whole, since their running sums are much faster."""
+    amounts = amounts.astype(np.float64 if amounts.dtype.kind == "f" else np.int64, copy=False)
+    table = np.zeros((len(amounts), size), amounts.dtype)
+    if len(cell) > 2000:
+        for own, each in zip(table, amounts, strict=True):
+            np.add.at(own, cell, each)
+    else:
+        np.add.at(table.reshape(-1), (cell + size * np.arange(len(amounts))[:, None]).ravel(), amounts.ravel())
+    return table
 
 
 def _count_bytes(cell: Array, size: int) -> Array:

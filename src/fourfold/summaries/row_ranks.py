@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.inputs.rows import Weights
-from fourfold.summaries.aggregate import add_up, tally
+from fourfold.summaries.aggregate import add_up, add_up_replicates, tally
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.score_counts import ScoreCounts, Steps, stored_levels
 from fourfold.summaries.slabs import runs_of
@@ -27,8 +27,7 @@ class RowRanks(NamedTuple):
 
     def reweighted(self, amounts: Array) -> ScoreCounts:
         """The levels of each replicate, given its amount of each row."""
-        # Whole amounts stay whole: their running sums are ten times as fast.
-        total = add_up(self.cell, 2 * len(self.scores), amounts).astype(amounts.dtype, copy=False)
+        total = add_up_replicates(self.cell, 2 * len(self.scores), amounts)
         return stored_levels(self.scores, total[:, : len(self.scores)], total[:, len(self.scores) :])
 
 
