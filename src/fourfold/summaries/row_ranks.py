@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.inputs.rows import Weights
-from fourfold.summaries.aggregate import add_up, add_up_replicates, tally
+from fourfold.summaries.aggregate import add_up_replicates, tally
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.score_counts import ScoreCounts, Steps, stored_levels
 from fourfold.summaries.slabs import runs_of
