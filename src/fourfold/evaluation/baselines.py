@@ -1,6 +1,7 @@
 """What a constant answer would score, and whether the model beats it."""
 
-from math import isclose
+from collections.abc import Sequence
+from math import isclose, isfinite, isnan
 from typing import NamedTuple
 
 import numpy as np
@@ -40,17 +41,17 @@ def baselines(plan: Plan, estimates: dict[str, Estimate]) -> dict[str, float]:
         pairs = {metric.name: plan.with_baseline(metric, estimates) for metric in plan.metrics}
         chances = {metric.name: metric.chance for metric in plan.metrics if isinstance(metric.chance, float)}
         return chances | {name: pair[1] for name, pair in pairs.items() if pair}
-    constant, found = _constant(summary), {}
+    constant, answers, found = _constant(summary), _constant_counts(summary, plan.metrics), {}
     for metric in plan.metrics:
         if metric.cost_of:
             if costs := plan.with_baseline(metric, estimates):
                 found[metric.name] = costs[1]
         elif metric.counting == "only_error":
             continue
-        elif not (metric.describes_data or metric.share_flagged or np.isnan(estimates[metric.name].value)):
-            value = _constant_score(metric, summary, constant)
+        elif not (metric.describes_data or metric.share_flagged or isnan(estimates[metric.name].value)):
+            value = _constant_score(metric, summary, constant, answers)
             best = (metric.high if metric.higher_is_better else metric.low) if metric.ideal is None else metric.ideal
-            if np.isfinite(value) and not isclose(value, best, abs_tol=1e-14 * (metric.needs != "labels")):
+            if isfinite(value) and not isclose(value, best, abs_tol=1e-14 * (metric.needs != "labels")):
                 found[metric.name] = value
     return found
 
@@ -74,16 +75,21 @@ def _constant(summary: Summary, answer: int | None = None) -> Summary:
     return InMemorySummary(Rows(summary.classes, truth, predicted, scores, Weights(weight=mass[present]), side=side))
 
 
-def _constant_score(metric: Metric, summary: Summary, constant: Summary) -> float:
+def _constant_counts(summary: Summary, metrics: Sequence[Metric]) -> list[Array]:
+    """The four cells of two classes when no row is flagged and when all are, if any of the metrics reads them."""
+    if summary.task != "binary" or not any(isinstance(metric, CountMetric) for metric in metrics):
+        return []
+    tp, fp, fn, tn = summary.counts
+    return list(np.array([[0, tp + fn], [0, fp + tn], [tp + fn, 0], [fp + tn, 0]], float))
+
+
+def _constant_score(metric: Metric, summary: Summary, constant: Summary, counts: list[Array]) -> float:
     """The best constant answer's value, or NaN if it has none."""
     # Zero over zero counts as 0 for a share or a correlation. For a ratio or an unknown formula, 0 would mislead.
     zero_means_useless = metric.source is None and not (isinstance(metric, CountMetric) and metric.odds)
     if isinstance(metric, CountMetric) and summary.task == "binary" and not metric.average:
-        tp, fp, fn, tn = summary.counts
-        flagged = np.array([0.0, 1.0])
-        counts = (tp + fn) * flagged, (fp + tn) * flagged, (tp + fn) * (1 - flagged), (fp + tn) * (1 - flagged)
         values = metric.for_choosing(*counts) if zero_means_useless else metric.raw(*counts)
-        return float((np.fmax if metric.higher_is_better else np.fmin)(*values))
+        return float((np.fmax if metric.higher_is_better else np.fmin)(values[0], values[1]))
     if isinstance(metric, RowMetric) and metric.of_constant:
         return float(metric.of_constant(summary.support, **metric.arguments) / summary.sizes.total)
     if metric.needs != "labels" and not constant.has_scores:

@@ -51,7 +51,7 @@ def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str
 def _of_cells(plan: Plan, metric: CountMetric, cells: Cells) -> list[Estimate]:
     """A count metric on new rows, for each entry of the cells."""
     confidence = plan.settings.confidence
-    found = estimate_cells(metric, (plan.optimism or OptimismCorrection()).shifted(cells), confidence)[0]
+    found = estimate_cells([metric], (plan.optimism or OptimismCorrection()).shifted(cells), confidence)[0][0]
     if not plan.goal:
         return found
     observed = metric.guarded(Counts(*cells.mass))[0].tolist()

@@ -14,7 +14,7 @@ from fourfold.evaluation.report import Report
 from fourfold.inference.estimates import Confidence
 from fourfold.inference.fitting import PairedFits
 from fourfold.inference.many import JointEstimate, joint_estimate
-from fourfold.inference.paired import Paired, paired
+from fourfold.inference.paired import Paired, count_differences, paired
 from fourfold.metrics.metric import Metric
 from fourfold.summaries.pair import Pair
 from fourfold.summaries.summary import Summary
@@ -79,10 +79,12 @@ def _of_parts(
     for first, *others in zip(*(map(held_out, each) for each in models), strict=True):
         pairs = {name: Pair(first, other) for name, other in zip(rivals, others, strict=True)}
         part = Tested({}, first.count, {name: [] for name in rivals}, [])
+        counted = {name: count_differences(metrics, pair, confidence) for name, pair in pairs.items()}
         for metric in metrics:
             fits = PairedFits(metric, confidence.seed, keep=len(rivals) > 1)
             for name, pair in pairs.items():
-                part.tests[name].append(paired(metric, pair, confidence, gate=gate, fits=fits))
+                own = counted[name].get(metric.name)
+                part.tests[name].append(paired(metric, pair, confidence, gate=gate, fits=fits, counted=own))
             if joint:
                 tests = [own[-1] for own in part.tests.values()]
                 part.joint.append(joint_estimate(metric, [first, *others], tests, confidence, fits))

@@ -1,6 +1,7 @@
 """The uncertainty of any formula of a few cells, such as tp, fp, fn and tn, under any sampling design."""
 
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from math import inf
 from typing import NamedTuple
 
@@ -19,8 +20,12 @@ from fourfold.summaries.summary import Summary
 from fourfold.types import Array
 
 Formula = Callable[..., Numbers]
+# An interval's limits, and its method's name.
+Found = tuple[Numbers, Numbers, Numbers]
 # Which of tp, fp, fn and tn hold positives.
 POSITIVE_CELLS = np.array([True, False, True, False])
+# Formulas are solved together until they have this many entries in all. Beyond it, NumPy's overhead no longer tells.
+_ENTRIES_AT_ONCE = 1024
 
 
 class ClusterTotals(NamedTuple):
@@ -52,7 +57,7 @@ class Cells(NamedTuple):
         """Whether each cell is a plain count of independent rows."""
         return self.row_weight is None and self.clusters is None
 
-    def uncertainty(self, formula: Formula, low: float = -inf, high: float = inf) -> Uncertainty:
+    def uncertainty(self, formula: Formula, low: Numbers = -inf, high: Numbers = inf) -> Uncertainty:
         """The uncertainty of a formula of these cells that has this range."""
         value, slopes = formula(*self.mass), gradient(formula, self.mass)
         parts = slopes * slopes * self.squares
@@ -80,6 +85,16 @@ class Cells(NamedTuple):
         found = Uncertainty(value, variance, slope, *moves(row), low, high, df)
         return found if self.clusters is None else with_unseen_cluster(found, *moves(cluster))
 
+    def uncertainties(self, formulas: Sequence[Formula], low: Numbers = -inf, high: Numbers = inf) -> Uncertainty:
+        """The uncertainty of several formulas at once, along a new last axis."""
+
+        def widened(values: Numbers) -> Numbers:
+            return None if values is None else np.asarray(values)[..., None]
+
+        clusters = self.clusters and ClusterTotals._make(map(widened, self.clusters))
+        cells = Cells(widened(self.mass), widened(self.squares), widened(self.row_weight), clusters)
+        return cells.uncertainty(partial(_each_formula, formulas), low, high)
+
     def design_effect(self, formula: Formula) -> float:
         """How many rows are worth one independent row to this formula. Without errors, those of a whole cluster."""
         own, by_rows = (each.uncertainty(formula) for each in (self, self._replace(clusters=None)))
@@ -91,7 +106,7 @@ class Cells(NamedTuple):
         """The variance's relative growth with the value, from reweighting the rows to move it down and up a little."""
         tilt = np.fmax(self.squares / self.mass, 0) * slopes
         size = np.minimum(np.sqrt(variance) / by_rows, 1 / abs(tilt).max(0)) / 2
-        factors = 1 + np.stack([-size * tilt, size * tilt], 1)
+        factors = 1 + np.array([-size * tilt, size * tilt]).swapaxes(0, 1)
         tilted = gradient(formula, self.mass[:, None] * factors)
         lower, higher = (tilted * tilted * self.squares[:, None] * factors).sum(0)
         return _finite((higher - lower) / (2 * size * by_rows) / by_rows)
@@ -104,6 +119,16 @@ class Cells(NamedTuple):
 
     def _in_each_cell(self, of_class: Array) -> Array:
         return np.concatenate([of_class] * (len(self.mass) // 2))
+
+
+def _each_formula(formulas: Sequence[Formula], *cells: Array) -> Array:
+    """The formulas' values along the last axis. There the cells have an entry for each formula, or one for all."""
+    *shape, width = cells[0].shape
+    columns = list(zip(*(cell.reshape(-1, width).T for cell in cells), strict=True))
+    values = np.empty((cells[0].size // width, len(formulas)))
+    for index, formula in enumerate(formulas):
+        values[:, index] = formula(*columns[index % width])
+    return values.reshape(*shape, len(formulas))
 
 
 def _by_class(cells: Array) -> Array:
@@ -119,32 +144,68 @@ def _satterthwaite(parts: Array, units: Array) -> Numbers:
 def gradient(formula: Formula, mass: Array) -> Array:
     """The formula's derivative by each cell, numerically. That of an empty cell is given as 0."""
     steps = 1e-5 * mass
-    up, down = formula(*np.stack([_one_at_a_time(mass, steps), _one_at_a_time(mass, -steps)], 1))
+    up, down = formula(*np.array([_one_at_a_time(mass, steps), _one_at_a_time(mass, -steps)]).swapaxes(0, 1))
     return _finite((up - down) / (2 * steps))
 
 
 def _one_at_a_time(mass: Array, steps: Numbers) -> Array:
     """The cells, with a new second axis that says which of them has taken its step."""
-    return np.asarray(mass[:, None] + np.eye(len(mass)).reshape(len(mass), len(mass), *[1] * (mass.ndim - 1)) * steps)
+    return np.asarray(mass[:, None] + _identity(len(mass), mass.ndim - 1) * steps)
+
+
+@cache
+def _identity(size: int, more_axes: int) -> Array:
+    return np.eye(size).reshape(size, size, *[1] * more_axes)
 
 
 def _finite(values: Array) -> Array:
     return np.where(np.isfinite(values), values, 0.0)
 
 
-def count_limits(metric: CountMetric, cells: Cells, z: float, interval: str) -> tuple[Numbers, Numbers, Numbers]:
+def count_limits(metric: CountMetric, cells: Cells, z: float, interval: str) -> Found:
     """The limits of a count metric, and the method's name."""
-    if metric.proportion is not None and cells.simple:
-        low, high, method = proportion_limits(*metric.proportion(*cells.mass), z, interval)
-        return metric.link(low), metric.link(high), method
-    if not metric.odds:
-        return *cells.uncertainty(metric.for_choosing, metric.low, metric.high).limits(z), "score"
-    as_share = cells.uncertainty(lambda *each: 1 - 1 / (1 + metric.raw(*each)), 0, 1)
-    low, high = (share / (1 - share) for share in np.clip(as_share.limits(z), 0, 1))
-    return low, high, "score"
+    return limits_of_each([metric], cells, z, interval)[0]
 
 
-def proportion_limits(hits: Numbers, rows: Numbers, z: float, interval: str) -> tuple[Numbers, Numbers, Numbers]:
+def limits_of_each(metrics: Sequence[CountMetric], cells: Cells, z: float, interval: str) -> list[Found]:
+    """`count_limits` for several metrics. Those that share a method are solved in one go."""
+    found: dict[int, Found] = {}
+    size = max(_ENTRIES_AT_ONCE // max(cells.mass[0].size, 1), 1)
+    for solve, of_shares in ((partial(_of_shares, interval=interval), True), (_of_formulas, False)):
+        alike = [at for at, each in enumerate(metrics) if (each.proportion is not None and cells.simple) == of_shares]
+        for start in range(0, len(alike), size):
+            block = alike[start : start + size]
+            found.update(zip(block, solve([metrics[at] for at in block], cells, z), strict=True))
+    return [found[at] for at in range(len(metrics))]
+
+
+def _of_shares(metrics: Sequence[CountMetric], cells: Cells, z: float, interval: str) -> list[Found]:
+    hits, rows = np.array([each.proportion(*cells.mass) for each in metrics if each.proportion]).swapaxes(0, 1)
+    low, high, method = proportion_limits(hits, rows, z, interval)
+    return [
+        (each.link(low[at]), each.link(high[at]), method if isinstance(method, str) else method[at])
+        for at, each in enumerate(metrics)
+    ]
+
+
+def _of_formulas(metrics: Sequence[CountMetric], cells: Cells, z: float) -> list[Found]:
+    """Odds are solved as the shares that they stand for, whose range has two ends."""
+    formulas = [partial(_as_share, each) if each.odds else each.for_choosing for each in metrics]
+    ranges = np.array([(0, 1) if each.odds else (each.low, each.high) for each in metrics], float)
+    low, high = cells.uncertainties(formulas, *ranges.T).limits(z)
+    found = []
+    for at, metric in enumerate(metrics):
+        own = low[..., at], high[..., at]
+        first, second = (share / (1 - share) for share in np.clip(own, 0, 1)) if metric.odds else own
+        found.append((first, second, "score"))
+    return found
+
+
+def _as_share(metric: CountMetric, *cells: Array) -> Numbers:
+    return 1 - 1 / (1 + metric.raw(*cells))
+
+
+def proportion_limits(hits: Numbers, rows: Numbers, z: float, interval: str) -> Found:
     """The limits of a share of independent rows, and the method's name."""
     if interval == "exact":
         return *clopper_pearson(hits, rows, z), "clopper-pearson"
@@ -200,16 +261,19 @@ def _of_pair(first: InMemorySummary, second: InMemorySummary) -> Array:
     return np.array([*tally(cell, 8, first.rows.weights), *products], float)
 
 
-def difference_of(metric: CountMetric) -> Formula:
-    """The second model's value less the first's, as a formula of `paired_cells`."""
+def differences_in(metrics: Sequence[CountMetric], cells: Cells) -> list[Uncertainty]:
+    """The uncertainty of the second model's value less the first's in each metric, given the `paired_cells`."""
+    found = cells.uncertainties([partial(_difference, each) for each in metrics])
+    return list(map(Uncertainty._make, np.array(np.broadcast_arrays(*found)).T))
 
-    def formula(*cells: Array) -> Numbers:
-        flagged, cleared = cells[:4], cells[4:]
-        first = [one + other for one, other in zip(flagged, cleared, strict=True)]
-        second = [side[start] + side[start + 2] for side in (flagged, cleared) for start in (0, 1)]
-        return metric.for_choosing(*second) - metric.for_choosing(*first)
 
-    return formula
+def _difference(metric: CountMetric, *cells: Array) -> Numbers:
+    """A formula of `paired_cells`."""
+    # By the second model's answer, then the first's, then the truth. The second model's cells follow the first's.
+    table = np.array(cells).reshape(2, 2, 2, -1)
+    both = np.concatenate([table[0] + table[1], table[:, 0] + table[:, 1]], -1).reshape(4, -1)
+    first, second = np.reshape(metric.for_choosing(*both), (2, -1))
+    return second - first
 
 
 def stack_cells(parts: Sequence[Cells]) -> Cells:

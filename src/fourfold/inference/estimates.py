@@ -1,7 +1,7 @@
 """From metrics and summaries to estimates, by the interval that the user asked for."""
 
 from collections import ChainMap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import accumulate, groupby
 from math import isfinite, isnan, nan
@@ -11,7 +11,7 @@ import numpy as np
 
 import fourfold.messages as messages
 from fourfold.inference import grouped
-from fourfold.inference.cells import Cells, cells_of, count_limits, gradient, proportion_limits, stack_cells
+from fourfold.inference.cells import Cells, cells_of, gradient, limits_of_each, proportion_limits, stack_cells
 from fourfold.inference.fitting import PairedFits, fit, has_delong
 from fourfold.inference.influence import bessel
 from fourfold.inference.limits import Uncertainty, normal_quantile, side_by_side
@@ -128,21 +128,26 @@ def _of_rows(
         cells = stack_cells([cells_of(summary) for summary in summaries]) if binary else cells_of(summaries[0])
     starts = [0, *accumulate(summary.stacked or 1 for summary in summaries)]
     notes: list[list[Note]] = [[] for _ in range(starts[-1])]
-    columns, of_classes = {}, {}
+    found: dict[str, list[Estimate] | _Unsolved] = {}
+    measured: dict[str, list[Measured]] = {}
+    counted = [each for each in metrics if isinstance(each, CountMetric)]
+    plain = [each for each in counted if binary and each.average is None]
+    for name, (estimates, together) in _by_cells(plain, cells, confidence).items():
+        found[name], measured[name] = estimates, [together]
+    of_classes = {}
+    for metric in (each for each in metrics if each.name not in found):
+        measured[metric.name] = _of_each(metric.measure, summaries)
+        found[metric.name], classes = _by_fit(metric, summaries, measured[metric.name], confidence)
+        if by_class and metric.class_values(summaries[0], measured[metric.name][0].each) is not None:
+            of_classes[metric.name] = classes
+    for name, (classes, _) in _by_cells(
+        [each for each in counted if each.name in of_classes], cells, confidence
+    ).items():
+        of_classes[name] = classes
+    columns = _solved({metric.name: found[metric.name] for metric in metrics}, confidence.z)
     for metric in metrics:
-        if binary and cells is not None and isinstance(metric, CountMetric) and metric.average is None:
-            estimates, together = estimate_cells(metric, cells, confidence)
-            parts = [(0, summaries[0], together)]
-        else:
-            measured = _of_each(metric.measure, summaries)
-            estimates, classes = _by_fit(metric, summaries, measured, confidence)
-            parts = list(zip(starts, summaries, measured, strict=False))
-            if by_class and metric.class_values(summaries[0], measured[0].each) is not None:
-                if isinstance(metric, CountMetric) and cells is not None:
-                    classes = estimate_cells(metric, cells, confidence)[0]
-                of_classes[metric.name] = classes
-        columns[metric.name] = estimates
-        for start, summary, own in parts:
+        estimates = columns[metric.name]
+        for start, summary, own in zip(starts, summaries, measured[metric.name], strict=False):
             for index, note in metric.explain_each(summary, own):
                 notes[start + index].append(note)
                 if note.code == "zero_division" and own.weights is None:
@@ -153,6 +158,14 @@ def _of_rows(
         for result, summary in zip(results, summaries, strict=True):
             _bootstrap(metrics, summary, result, confidence)
     return results
+
+
+def _by_cells(
+    metrics: Sequence[CountMetric], cells: Cells | None, confidence: Confidence
+) -> dict[str, tuple[list[Estimate], Measured]]:
+    """`estimate_cells`, by each metric's name."""
+    found = estimate_cells(metrics, cells, confidence) if cells and metrics else []
+    return {metric.name: own for metric, own in zip(metrics, found, strict=False)}
 
 
 def uncertainty_of(metric: Metric, summaries: Sequence[Summary], seed: int = 0) -> Uncertainty:
@@ -233,13 +246,18 @@ def _of_each(function: Callable[..., Result], summaries: Sequence[Summary], *bes
     )
 
 
-def estimate_cells(metric: CountMetric, cells: Cells, confidence: Confidence) -> tuple[list[Estimate], Measured]:
-    """An estimate for each entry along the cells' second axis, and their values as measured."""
-    values, abstained = metric.guarded(Counts(*cells.mass))
-    limits = _NO_LIMITS
+def estimate_cells(
+    metrics: Sequence[CountMetric], cells: Cells, confidence: Confidence
+) -> list[tuple[list[Estimate], Measured]]:
+    """For each metric, an estimate for each entry along the cells' second axis, and their values as measured."""
+    counts, limits = Counts(*cells.mass), [_NO_LIMITS] * len(metrics)
     if confidence.interval != "none":
-        limits = count_limits(metric, cells, confidence.z, confidence.interval)
-    return as_estimates(metric, values, *limits), Measured(values, abstained)
+        limits = limits_of_each(metrics, cells, confidence.z, confidence.interval)
+    measured = [Measured(*metric.guarded(counts)) for metric in metrics]
+    return [
+        (as_estimates(metric, own.value, *found), own)
+        for metric, own, found in zip(metrics, measured, limits, strict=True)
+    ]
 
 
 _NO_LIMITS: tuple[Any, Any, Any] = (nan, nan, "none")
@@ -260,9 +278,36 @@ def as_estimates(metric: Metric, values: Array, low: Any, high: Any, method: Any
     return estimates
 
 
+class _Unsolved(NamedTuple):
+    """A metric's uncertainty on each summary, whose limits are still to be found. Those `too_biased` get none."""
+
+    metric: Metric
+    parts: list[Uncertainty]
+    method: str
+    too_biased: list[int]
+
+    def estimates(self, values: Array, low: Array, high: Array) -> list[Estimate]:
+        found = as_estimates(self.metric, values, low, high, self.method)
+        for index in self.too_biased:
+            found[index] = Estimate(found[index].value, reason=messages.too_biased())
+        return found
+
+
+def _solved(found: Mapping[str, list[Estimate] | _Unsolved], z: float) -> dict[str, list[Estimate]]:
+    """Find the limits of all the unsolved metrics in one go, which takes hardly longer than those of one."""
+    parts = [part for each in found.values() if isinstance(each, _Unsolved) for part in each.parts]
+    columns: Iterator[Array] = iter(())
+    if parts:
+        together, metrics = side_by_side(parts), sum(isinstance(each, _Unsolved) for each in found.values())
+        columns = iter(np.array([together.value, *together.limits(z)]).reshape(3, metrics, -1).swapaxes(0, 1))
+    return {
+        name: each.estimates(*next(columns)) if isinstance(each, _Unsolved) else each for name, each in found.items()
+    }
+
+
 def _by_fit(
     metric: Metric, summaries: Sequence[Summary], measured: Sequence[Measured], confidence: Confidence
-) -> tuple[list[Estimate], list[Estimate]]:
+) -> tuple[list[Estimate] | _Unsolved, list[Estimate]]:
     """Each summary's estimate, and those of the first one's classes if it is a ranking."""
     values, each, z = np.hstack([one.value for one in measured], dtype=float), measured[0].each, confidence.z
     if confidence.interval == "none":
@@ -273,17 +318,16 @@ def _by_fit(
         limits = proportion_limits(np.rint(values * rows), rows, z, confidence.interval)
         return as_estimates(metric, values, *limits), []
     fits = _of_each(partial(fit, metric, seed=confidence.seed), summaries, measured)
-
-    def of(uncertainty: Uncertainty) -> list[Estimate]:
-        if confidence.interval == "delong" and has_delong(metric):
-            return as_estimates(metric, uncertainty.value, *uncertainty.wald(z), "delong")
-        return as_estimates(metric, uncertainty.value, *uncertainty.limits(z), fits[0].method)
-
-    estimates, classes = of(side_by_side([one.uncertainty for one in fits])), fits[0].classes
-    for index, one in enumerate(fits):
-        if one.too_biased(one.uncertainty):
-            estimates[index] = Estimate(estimates[index].value, reason=messages.too_biased())
-    return estimates, [] if classes is None else of(classes)
+    delong = confidence.interval == "delong" and has_delong(metric)
+    too_biased = [index for index, one in enumerate(fits) if one.too_biased(one.uncertainty)]
+    own = _Unsolved(metric, [one.uncertainty for one in fits], "delong" if delong else fits[0].method, too_biased)
+    by_class = []
+    if (classes := fits[0].classes) is not None:
+        by_class = as_estimates(metric, classes.value, *(classes.wald(z) if delong else classes.limits(z)), own.method)
+    if not delong:
+        return own, by_class
+    together = side_by_side(own.parts)
+    return own.estimates(together.value, *together.wald(z)), by_class
 
 
 def _is_proportion(metric: Metric, summary: Summary) -> bool:

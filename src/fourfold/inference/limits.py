@@ -11,6 +11,7 @@ Everything here broadcasts over classes and segments.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import erfc, inf, log, sqrt
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ NOISE_CREDIT = 0.5
 BIAS_MARGIN = 2
 
 
+@lru_cache
 def normal_quantile(confidence_level: float) -> float:
     """The z of a two-sided interval."""
     from statistics import NormalDist
@@ -83,8 +85,12 @@ class Uncertainty(NamedTuple):
 
     def limits(self, z: float) -> Limits:
         """The interval at the normal quantile z. It always holds the value."""
-        down, up = self._side(-1), self._side(1)
-        return down.centre - down.reach(z), up.centre + up.reach(z)
+        return self.limit(-1, z), self.limit(1, z)
+
+    def limit(self, sign: int, z: float) -> Numbers:
+        """The interval's lower limit if `sign` is -1, and its upper limit if it is 1."""
+        side = self._side(sign)
+        return side.centre + sign * side.reach(z)
 
     def p_value(self, null: float = 0.0) -> float:
         """One less the confidence level at which the interval of a single estimate just reaches `null`."""
@@ -99,8 +105,9 @@ class Uncertainty(NamedTuple):
 
     def with_more_rows(self, factor: Numbers) -> "Uncertainty":
         """What to expect of a sample `factor` times as large that gives the same value."""
-        scaled = {name: getattr(self, name) / factor for name in ("variance", "slope", "fall", "rise", "bias")}
-        return self._replace(df=(self.df + 1) * factor - 1, **scaled)
+        value, variance, slope, fall, rise, low, high, df, bias = self
+        scaled = variance / factor, slope / factor, fall / factor, rise / factor
+        return Uncertainty(value, *scaled, low, high, (df + 1) * factor - 1, bias / factor)
 
     def _side(self, sign: int) -> "_Side":
         centre = self.value + sign * np.fmax(-sign * BIAS_MARGIN * self.bias, 0)

@@ -4,17 +4,18 @@ The pseudo-observation of a difference depends on what the metric reads. For dec
 the models gets wrong. For scores, it is a copy of one of the rows with a wrong label.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from math import inf, isnan, nan
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
 import fourfold.messages as messages
 from fourfold.inference import grouped, influence
-from fourfold.inference.cells import difference_of, paired_cells
+from fourfold.inference.cells import differences_in, paired_cells
 from fourfold.inference.effects import effective_rows
 from fourfold.inference.estimates import Confidence, percentile, uncertainty_of
 from fourfold.inference.fitting import PairedFits, has_delong, worst_loss
@@ -100,21 +101,47 @@ class Paired(NamedTuple):
         return found._replace(p_value=found.uncertainty().p_value())
 
 
+def count_differences(metrics: Sequence[Metric], pair: Pair, confidence: Confidence) -> dict[str, Uncertainty]:
+    """The uncertainty of the difference in those metrics that are formulas of the pair's cells, found in one go."""
+    plain = [each for each in metrics if _is_of_cells(each, pair) and not each.counting]
+    if not plain or confidence.interval == "none":
+        return {}
+    found = differences_in(plain, paired_cells(_as_read_by(plain[0], pair)))
+    return {metric.name: own for metric, own in zip(plain, found, strict=True)}
+
+
+def _is_of_cells(metric: Metric, pair: Pair) -> TypeGuard[CountMetric]:
+    return isinstance(metric, CountMetric) and metric.average is None and pair.first.task == "binary"
+
+
+def _as_read_by(metric: Metric, pair: Pair) -> Pair:
+    """The pair, with its rows pooled if the metric reads only their labels."""
+    pooled = metric.needs == "labels" and pair.first.task != "multilabel" and not pair.first.priced_by_row
+    return pair.labels if pooled else pair
+
+
 def paired(
-    metric: Metric, pair: Pair, confidence: Confidence, *, gate: bool = False, fits: PairedFits | None = None
+    metric: Metric,
+    pair: Pair,
+    confidence: Confidence,
+    *,
+    gate: bool = False,
+    fits: PairedFits | None = None,
+    counted: Uncertainty | None = None,
 ) -> Paired:
     """Compare two models on one metric.
 
     A `gate` also fears a wrong label on the row that moved most, and sees no difference where nothing changed.
-    `fits` may hold this metric's from other pairs.
+    `fits` may hold this metric's from other pairs, and `counted` is its entry in `count_differences`.
     """
     if metric.counting:
         pair = Pair(*map(metric.answers_in, pair.models))
     fits = fits or PairedFits(metric, confidence.seed)
     if (grouping := pair.first.design.grouping) is None:
-        found = _of_rows(metric, pair, confidence, gate, fits)
+        found = _of_rows(metric, pair, confidence, gate, fits, counted)
     else:
-        found = _averaged(metric, pair, _of_rows(metric, pair, confidence.for_pooled(grouping), gate, fits), confidence)
+        pooled = _of_rows(metric, pair, confidence.for_pooled(grouping), gate, fits, counted)
+        found = _averaged(metric, pair, pooled, confidence)
     if metric.ideal is not None and found.method != "identical":
         found = _of_distances(metric, metric.ideal, pair, found)
     return found._replace(p_value=nan) if metric.untested else found
@@ -169,9 +196,10 @@ def _averaged(metric: Metric, pair: Pair, pooled: Paired, confidence: Confidence
     return found._replace(p_value=found.uncertainty().p_value())
 
 
-def _of_rows(metric: Metric, pair: Pair, confidence: Confidence, gate: bool, fits: PairedFits) -> Paired:
-    if metric.needs == "labels" and pair.first.task != "multilabel" and not pair.first.priced_by_row:
-        pair = pair.labels
+def _of_rows(
+    metric: Metric, pair: Pair, confidence: Confidence, gate: bool, fits: PairedFits, counted: Uncertainty | None
+) -> Paired:
+    pair = _as_read_by(metric, pair)
     measured = [metric.measure(summary) for summary in pair.models]
     values = float(measured[0].value), float(measured[1].value)
     found = Paired(values[1] - values[0], values, span=metric.high - metric.low)
@@ -181,8 +209,8 @@ def _of_rows(metric: Metric, pair: Pair, confidence: Confidence, gate: bool, fit
         return found._replace(value=0.0, method="identical", sampling=Uncertainty(0.0, 0.0), p_value=1.0)
     if confidence.interval == "none":
         return found
-    if isinstance(metric, CountMetric) and metric.average is None and pair.first.task == "binary":
-        sampling = paired_cells(pair).uncertainty(difference_of(metric))
+    if _is_of_cells(metric, pair):
+        sampling = counted or differences_in([metric], paired_cells(pair))[0]
         found = found._replace(method="score", sampling=sampling._replace(value=found.value))
     else:
         found = _by_fits(metric, pair, measured, found, confidence, gate, fits)

@@ -21,7 +21,7 @@ def rows_needed(with_more_rows: Callable[[Array], Uncertainty], rows: int, bound
     ahead = with_more_rows(_FACTORS)
     towards = 1 if bound > ahead.value else -1
     unlucky = ahead._replace(value=ahead.value + towards * _POWER * ahead.standard_error)
-    limit = unlucky.limits(normal_quantile(level))[towards > 0]
+    limit = unlucky.limit(towards, normal_quantile(level))
     clear = towards * (bound - limit) > 0
     if not clear.any():
         return None
