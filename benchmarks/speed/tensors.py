@@ -29,7 +29,7 @@ def tensor_cases():
     peer = {"torchmetrics": partial(once, partial(classification.MulticlassJaccardIndex, 21, ignore_index=255))}
     ours = partial(once, partial(Metric, "iou", keep="labels", ignore=255))
     yield Case("`Accumulator`, mIoU of logits (8, 21, 512, 512)", masks.numel(), accumulated, peer, 5, 1e-6)
-    yield Case("`fourfold.torch.Metric`, the same", masks.numel(), ours, peer, 5, 1e-6)
+    yield Case("`fourfold.torch.Metric`, mIoU of logits", masks.numel(), ours, peer, 5, 1e-6)
 
     scores, tags = torch.randn(2000, 128, 9), torch.randint(9, (2000, 128))
     tags[:, 100:] = -100
