@@ -28,9 +28,9 @@ def path(frame, tmp_path_factory):
 @pytest.mark.parametrize("name", JOBS)
 def test_the_whole_result_is_that_of_memory(name, path, shrink, assert_same):
     run, options = JOBS[name]
-    expected = run(data=path, **options).to_dict(curves=run is ff.evaluate)
+    expected = run(data=path, **options).to_dict(curves=True)
     shrink()
-    assert_same(run(data=path, **options).to_dict(curves=run is ff.evaluate), expected)
+    assert_same(run(data=path, **options).to_dict(curves=True), expected)
 
 
 @pytest.mark.parametrize(
@@ -43,3 +43,10 @@ def test_what_needs_one_memory_is_refused(options, path, shrink):
     shrink()
     with pytest.raises(ff.InputError, match="in one memory"):
         ff.evaluate("y", y_score="old", data=path, **options)
+
+
+def test_a_clustered_band_that_ends_in_a_step_is_that_of_memory(path, shrink, assert_same):
+    options = {"y_true": "y", "y_score": "new", "cluster": "many", "data": path}
+    expected = ff.evaluate(**options).to_dict(curves=True)
+    shrink()
+    assert_same(ff.evaluate(**options).to_dict(curves=True), expected)

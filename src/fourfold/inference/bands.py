@@ -39,7 +39,8 @@ def roc_band(sweep: Sweep, inputs: BandInputs) -> Band:
     positives, negatives, z, _ = inputs
     fpr, recall, _ = sweep.roc()
     left, right = guarded_wilson(_GRID, negatives, z)
-    height, behind, ahead = (np.interp(x, fpr, recall) for x in (_GRID, left, right))
+    # The curve may rise straight up at an FPR of 1, where rounding must not decide whether the limit reaches its top.
+    height, behind, ahead = (np.interp(x, fpr, recall) for x in (_GRID, left, right + 1e-12))
     # A handful of negatives cannot show how far down the curve is at its very start.
     behind = behind * (_GRID * negatives >= z * z)
     low, high = guarded_wilson(height, positives, z)
