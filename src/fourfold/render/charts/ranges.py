@@ -258,10 +258,17 @@ def ranking_ranges(result: Comparison, most: int) -> Ranges:
     for name in result.ranking[:most]:
         estimate, kept = result.reports[name].on_new_rows(result.lead), name in result.contenders
         best = rows[0].estimate.value if rows else estimate.value
-        rows.append(RangeRow(name, estimate, standing_cells(result, name), best, tone="good" if kept else "faint"))
-    header = ["model", *standing_header(result)]
+        cells = _standing_last(standing_cells(result, name))
+        rows.append(RangeRow(name, estimate, cells, best, tone="good" if kept else "faint"))
+    header = ["model", *_standing_last(standing_header(result))]
     axis, left_out = _spanning(header[1], rows), len(result.ranking) - len(rows)
     return Ranges(f"Models by {header[1]}", header, axis, rows, "the best model", left_out)
+
+
+def _standing_last(cells: list[str]) -> list[str]:
+    """Move whether a model may be the best to the last cell, which takes its row's colour."""
+    *estimate, standing, against = cells
+    return [*estimate, against, standing]
 
 
 def difference_ranges(result: Comparison, model: str, widest: float = inf) -> Ranges:
