@@ -12,7 +12,7 @@ from fourfold.evaluation.job import Job
 from fourfold.evaluation.plan import Plan
 from fourfold.evaluation.report import Report
 from fourfold.inference.estimates import Confidence
-from fourfold.inference.fitting import PairedFits
+from fourfold.inference.fitting import RowCache
 from fourfold.inference.many import JointEstimate, joint_estimate
 from fourfold.inference.paired import Paired, count_differences, paired
 from fourfold.metrics.metric import Metric
@@ -81,12 +81,12 @@ def _of_parts(
         part = Tested({}, first.count, {name: [] for name in rivals}, [])
         counted = {name: count_differences(metrics, pair, confidence) for name, pair in pairs.items()}
         for metric in metrics:
-            fits = PairedFits(metric, confidence.seed, keep=len(rivals) > 1)
+            cache = RowCache(keep=len(rivals) > 1)
             for name, pair in pairs.items():
                 own = counted[name].get(metric.name)
-                part.tests[name].append(paired(metric, pair, confidence, gate=gate, fits=fits, counted=own))
+                part.tests[name].append(paired(metric, pair, confidence, gate=gate, cache=cache, counted=own))
             if joint:
                 tests = [own[-1] for own in part.tests.values()]
-                part.joint.append(joint_estimate(metric, [first, *others], tests, confidence, fits))
+                part.joint.append(joint_estimate(metric, [first, *others], tests, confidence, cache))
         parts.append(part)
     return parts

@@ -12,7 +12,7 @@ import numpy as np
 import fourfold.messages as messages
 from fourfold.inference import grouped
 from fourfold.inference.cells import Cells, cells_of, gradient, limits_of_each, proportion_limits, stack_cells
-from fourfold.inference.fitting import PairedFits, fit, has_delong
+from fourfold.inference.fitting import RowCache, fit, has_delong, is_resampled, measure
 from fourfold.inference.influence import bessel
 from fourfold.inference.limits import Uncertainty, normal_quantile, side_by_side
 from fourfold.inference.resampling import replicate, smallest_for
@@ -136,7 +136,7 @@ def _of_rows(
         found[name], measured[name] = estimates, [together]
     of_classes = {}
     for metric in (each for each in metrics if each.name not in found):
-        measured[metric.name] = _of_each(metric.measure, summaries)
+        measured[metric.name] = _of_each(partial(measure, metric), summaries)
         found[metric.name], classes = _by_fit(metric, summaries, measured[metric.name], confidence)
         if by_class and metric.class_values(summaries[0], measured[metric.name][0].each) is not None:
             of_classes[metric.name] = classes
@@ -192,11 +192,11 @@ def _uncertainty_of_rows(metric: Metric, summaries: Sequence[Summary], seed: int
         return stack_cells([cells_of(each) for each in summaries]).uncertainty(
             metric.for_choosing, metric.low, metric.high
         )
-    fits = _of_each(lambda summary: fit(metric, summary, metric.measure(summary), seed), summaries)
+    fits = _of_each(partial(fit, metric, seed=seed), summaries)
     return side_by_side([each.uncertainty for each in fits])
 
 
-def influence_by_unit(metric: Metric, summary: Summary, seed: int = 0, fits: PairedFits | None = None) -> PerRow:
+def influence_by_unit(metric: Metric, summary: Summary, seed: int = 0, cache: RowCache | None = None) -> PerRow:
     """Each independent unit's influence on a metric. The squares add up to its variance.
 
     Models on the same rows have theirs in the same order, so the dot product of two is their covariance. A metric
@@ -207,10 +207,10 @@ def influence_by_unit(metric: Metric, summary: Summary, seed: int = 0, fits: Pai
         slopes = gradient(metric.for_choosing, np.array(summary.counts))
         slopes *= 1 if summary.design.rows_are_units else np.sqrt(bessel(summary.design.units(summary.sizes)))
         return summary.by_row(lambda part: part.design.sum_by_unit(slopes.take(part.cell), part.rows))
-    fits, summary = fits or PairedFits(metric, seed), metric.view(summary)
-    if (found := fits.fit(summary)).influence is None:
+    if (found := fit(metric, summary, seed, paired=True)).influence is None:
         return found.replicates
-    return summary.by_row(lambda part, own: part.design.sum_by_unit(own, part.rows), fits.influence(summary, found))
+    summary, cache = metric.view(summary), cache or RowCache()
+    return summary.by_row(lambda part, own: part.design.sum_by_unit(own, part.rows), cache.influence(summary, found))
 
 
 def capabilities_needed(
@@ -221,7 +221,7 @@ def capabilities_needed(
     if metric.average:
         flattens = isinstance(metric, RankingMetric) and metric.average == "micro" and not binary
         needed.add(Capability.FLATTENING if flattens else Capability.OTHER_VIEWS)
-    if isinstance(metric, RankingMetric) and metric.influence is None and confidence.interval != "none":
+    if isinstance(metric, RankingMetric) and is_resampled(metric) and confidence.interval != "none":
         needed.add(Capability.GRID_RESAMPLING if binary and not paired else Capability.ROW_RESAMPLING)
     elif not isinstance(metric, CountMetric | RowMetric | RankingMetric):
         needed.add(Capability.GRID_RESAMPLING)
@@ -238,12 +238,10 @@ def can_batch(metrics: Sequence[Metric], summary: Summary, confidence: Confidenc
     return all(capabilities_needed(metric, strictest, binary=True) <= SegmentBatch.supports for metric in metrics)
 
 
-def _of_each(function: Callable[..., Result], summaries: Sequence[Summary], *beside: Sequence[Any]) -> list[Result]:
+def _of_each(function: Callable[[Summary], Result], summaries: Sequence[Summary]) -> list[Result]:
     """On threads, where there are many summaries of some size. A few large ones use the threads themselves."""
     rows = summaries[len(summaries) // 2].size
-    return parallel_map(
-        lambda each: function(*each), list(zip(summaries, *beside, strict=True)), rows * (rows <= 2 * BLOCK)
-    )
+    return parallel_map(function, summaries, rows * (rows <= 2 * BLOCK))
 
 
 def estimate_cells(
@@ -317,7 +315,7 @@ def _by_fit(
         rows = np.hstack([summary.count for summary in summaries], dtype=float)
         limits = proportion_limits(np.rint(values * rows), rows, z, confidence.interval)
         return as_estimates(metric, values, *limits), []
-    fits = _of_each(partial(fit, metric, seed=confidence.seed), summaries, measured)
+    fits = _of_each(partial(fit, metric, seed=confidence.seed), summaries)
     delong = confidence.interval == "delong" and has_delong(metric)
     too_biased = [index for index, one in enumerate(fits) if one.too_biased(one.uncertainty)]
     own = _Unsolved(metric, [one.uncertainty for one in fits], "delong" if delong else fits[0].method, too_biased)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
 from math import isfinite, log
+from operator import methodcaller
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -20,7 +21,7 @@ from fourfold.inference.pseudo import RANK_SHARE, row_weights, step_of, unlike, 
 from fourfold.inference.resampling import replicate, smallest_for
 from fourfold.inputs.rows import Rows
 from fourfold.metrics.calibration import CalibrationMetric
-from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
+from fourfold.metrics.kinds import ConfusionMetric, CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.losses import SMALLEST_PROBABILITY
 from fourfold.metrics.metric import Measured, Metric
 from fourfold.summaries.confusion import Confusion
@@ -38,13 +39,14 @@ _LARGEST_LOG_LOSS = -log(SMALLEST_PROBABILITY)
 class Fit(NamedTuple):
     """A metric's uncertainty on some rows, and that of each class.
 
-    `influence` gives each row's, in the rows' order. A metric without an influence function has `replicates` instead:
-    their deviations, whose squares add up to the variance. `step` is how far one wrong row can move the value.
+    `influence` gives each row's. It is handed the summary, which holds the fit and so must not be held by it.
+    A metric without an influence function has `replicates` instead: their deviations, whose squares add up to the
+    variance. `step` is how far one wrong row can move the value.
     `small_classes` marks an average over many rankings, of which most have only a few positives.
     """
 
     uncertainty: Uncertainty
-    influence: Callable[[], PerRow] | None = None
+    influence: Callable[[Summary], PerRow] | None = None
     replicates: Array | None = None
     classes: Uncertainty | None = None
     step: float = 0.0
@@ -59,9 +61,26 @@ class Fit(NamedTuple):
         return self.small_classes and bool(abs(uncertainty.bias) > uncertainty.standard_error)
 
 
-def fit(metric: Metric, summary: Summary, measured: Measured, seed: int, *, paired: bool = False) -> Fit:
-    """For any metric but a count metric of two classes. `paired` draws any replicates from the real rows."""
-    summary = metric.view(summary)
+def measure(metric: Metric, summary: Summary) -> Measured:
+    """The metric's value on these rows, computed once for a report and the comparisons that it is part of."""
+    return summary.remember((measure, metric), lambda: metric.measure(summary))
+
+
+def fit(metric: Metric, summary: Summary, seed: int, *, paired: bool = False) -> Fit:
+    """Fit any metric but a count metric of two classes, once. `paired` draws any replicates from the real rows."""
+    view = metric.view(summary)
+    paired = paired and is_resampled(metric)
+    return view.remember(
+        (fit, metric, seed, paired), lambda: _fit(metric, view, measure(metric, summary), seed, paired)
+    )
+
+
+def is_resampled(metric: Metric) -> bool:
+    """Whether the metric has no influence function, so that its variance comes from replicates."""
+    return metric.influence is None if isinstance(metric, RankingMetric) else isinstance(metric, ConfusionMetric)
+
+
+def _fit(metric: Metric, summary: Summary, measured: Measured, seed: int, paired: bool) -> Fit:
     if isinstance(metric, RankingMetric):
         return _fit_ranking(metric, summary, measured, seed, paired)
     if isinstance(metric, RowMetric):
@@ -74,20 +93,15 @@ def fit(metric: Metric, summary: Summary, measured: Measured, seed: int, *, pair
     return _fit_table(metric, summary, measured.value, seed, paired)
 
 
-class PairedFits:
-    """Fits of one metric to models on the same rows. With `keep`, a model's are computed once for all its pairs."""
+class RowCache:
+    """Values for each row of models that are being compared. With `keep`, a model's serve all its pairs."""
 
-    def __init__(self, metric: Metric, seed: int, *, keep: bool = False) -> None:
-        self._metric, self._seed = metric, seed
+    def __init__(self, *, keep: bool = False) -> None:
         self._kept: dict[Hashable, Any] | None = {} if keep else None
-
-    def fit(self, summary: Summary) -> Fit:
-        metric = self._metric
-        return self.once((fit, summary), lambda: fit(metric, summary, metric.measure(summary), self._seed, paired=True))
 
     def influence(self, summary: Summary, found: Fit) -> PerRow:
         assert found.influence is not None
-        return self.once((influence, summary), found.influence)
+        return self.once((influence, summary), partial(found.influence, summary))
 
     def once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         if self._kept is None:
@@ -119,11 +133,11 @@ def _fit_mean(metric: RowMetric, summary: Summary, value: Numbers) -> Fit:
     sums, units = metric.sums(summary), summary.design.units(summary.sizes)
     rows, correction = kish(sums.mass, sums.squares), bessel(units)
     of_part = partial(influence.of_mean, formula=metric.values, mean=value, scale=np.sqrt(correction) / sums.mass)
-    by_rows = partial(summary.by_row, of_part)
+    by_rows = methodcaller("by_row", of_part)
     if summary.design.rows_are_units:
         found = Moments(sums.variance * correction, sums.variance, sums.third_moment)
     else:
-        found = moments(summary, by_rows())
+        found = moments(summary, by_rows(summary))
     ceiling = worst_loss(metric, summary)
     # The second pass is spared where a few of the largest losses there can be are less than the standard error.
     matters = np.any(FEW * _LARGEST_LOG_LOSS * found.design_effect(summary) > rows * np.sqrt(found.variance))
@@ -260,11 +274,11 @@ def _with_ranking_variance(metric: RankingMetric, summary: Summary, measured: Me
         own = influence.ranking_moments(metric, summary, measured.value)
         return found._replace(
             uncertainty=settled(found.uncertainty, own),
-            influence=partial(influence.of_rankings, metric, summary, measured),
+            influence=partial(influence.of_rankings, metric, measured=measured),
         )
     by_rows, own, of_classes = influence.by_rows(metric, summary, measured)
     classes = None if found.classes is None else settled(found.classes, of_classes)
-    return found._replace(uncertainty=settled(found.uncertainty, own), influence=lambda: by_rows, classes=classes)
+    return found._replace(uncertainty=settled(found.uncertainty, own), influence=lambda _: by_rows, classes=classes)
 
 
 def _moves(metric: RankingMetric, summary: Summary, values: Array, rows: Array) -> tuple[Array, Array]:

@@ -227,14 +227,14 @@ def _class_totals(part: InMemorySummary, values: Array) -> Array:
 # Count metrics pooled over classes or labels.
 
 
-def of_counts(metric: CountMetric, summary: Summary, correction: float) -> tuple[Moments, Callable[[], PerRow]]:
+def of_counts(metric: CountMetric, summary: Summary, correction: float) -> tuple[Moments, Callable[[Summary], PerRow]]:
     """The moments of a count metric over many classes or labels, and a way to get each row's influence."""
     total = summary.sizes.total
     if summary.task == "multilabel":
         slopes = _gradient(metric, summary)
         mean = sum(map(dot, slopes, summary.counts)) / total - slopes.tn.sum()
         each = summary.by_row(partial(_of_labels, slopes, mean, np.sqrt(correction)))
-        return moments(summary, each), lambda: each
+        return moments(summary, each), lambda _: each
     table = summary.confusion
     if metric.has_table(summary) and metric.proportion:
         by_cell = (table.truth == (table.predicted if metric.share_correct else summary.support.argmax())) / total
@@ -244,11 +244,11 @@ def of_counts(metric: CountMetric, summary: Summary, correction: float) -> tuple
         by_cell = np.where(table.truth == table.predicted, (tp - tn)[table.truth], wrong)
     by_cell = (by_cell - dot(by_cell, table.mass) / total) * np.sqrt(correction)
 
-    def of_rows() -> PerRow:
-        return summary.by_row(lambda part: by_cell.take(table.cell_of(part.rows.truth, part.rows.predicted)))
+    def of_rows(rows: Summary) -> PerRow:
+        return rows.by_row(lambda part: by_cell.take(table.cell_of(part.rows.truth, part.rows.predicted)))
 
     if not summary.design.rows_are_units:
-        return moments(summary, of_rows()), of_rows
+        return moments(summary, of_rows(summary)), of_rows
     squares = by_cell * by_cell * table.squares
     return Moments(squares.sum(), squares.sum(), dot(squares, by_cell) * summary.sizes.total_squares / total), of_rows
 

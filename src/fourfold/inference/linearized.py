@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from math import inf, nan
+from operator import methodcaller
 
 import numpy as np
 
@@ -20,20 +21,22 @@ from fourfold.summaries.summary import PerRow, RowFormula, Summary
 from fourfold.types import Array
 
 
-def linearized_uncertainty(metric: CalibrationMetric, summary: Summary) -> tuple[Uncertainty, Callable[[], PerRow]]:
+def linearized_uncertainty(
+    metric: CalibrationMetric, summary: Summary
+) -> tuple[Uncertainty, Callable[[Summary], PerRow]]:
     """The metric's uncertainty, and a way to get each row's influence. `summary` is the metric's view of the rows."""
     value, influence, bias, removed, room = metric.linearized(summary)
     if influence is None:
-        return Uncertainty(nan, nan), partial(summary.by_row, lambda part: np.zeros(part.size))
+        return Uncertainty(nan, nan), methodcaller("by_row", lambda part: np.zeros(part.size))
     design, sizes, pooled = summary.design, summary.sizes, _pooled(summary)
     sums, units = pooled.sums(influence, influence), design.units(sizes)
     if not metric.absolute:  # the variance rests on the smaller class
         units = np.minimum(*sizes.units)[summary.support > 0].min(initial=units)
     scale = np.sqrt(bessel(units)) / sums.mass
-    by_rows = partial(summary.by_row, partial(of_mean, formula=influence, mean=sums.mean, scale=scale))
+    by_rows = methodcaller("by_row", partial(of_mean, formula=influence, mean=sums.mean, scale=scale))
     found = Moments(sums.variance * bessel(units), sums.variance, sums.third_moment)
     if not design.rows_are_units:
-        found = moments(summary, by_rows())
+        found = moments(summary, by_rows(summary))
     # The pseudo-observation is one of the rows with a wrong label.
     rows = kish(sums.mass, sums.squares) / found.design_effect(summary)
     fall, rise = (_of_wrong_label(pooled, influence, sign) / rows for sign in (-1, 1))

@@ -13,7 +13,7 @@ import numpy as np
 
 from fourfold.inference import grouped
 from fourfold.inference.estimates import Confidence, influence_by_unit, uncertainty_of
-from fourfold.inference.fitting import PairedFits
+from fourfold.inference.fitting import RowCache
 from fourfold.inference.limits import Uncertainty, normal_quantile
 from fourfold.inference.paired import Paired, paired
 from fourfold.metrics.grouped import group_values, mean_of
@@ -64,15 +64,15 @@ class JointEstimate:
 
 
 def joint_estimate(
-    metric: Metric, models: Sequence[Summary], tests: Sequence[Paired], confidence: Confidence, fits: PairedFits
+    metric: Metric, models: Sequence[Summary], tests: Sequence[Paired], confidence: Confidence, cache: RowCache
 ) -> JointEstimate:
     """Estimate a metric on models that answered the same rows. `tests` set each later model against the first."""
-    joint = _of_values(metric, models, tests, confidence, fits)
+    joint = _of_values(metric, models, tests, confidence, cache)
     if confidence.interval != "none" and _poor_anchor(joint):
         anchor = _middle_rival(joint.values)
         pairs = [Pair(models[anchor], each) for at, each in enumerate(models) if at != anchor]
-        tests = [paired(metric, pair, confidence, fits=fits) for pair in pairs]
-        joint = _of_values(metric, models, tests, confidence, fits, anchor)
+        tests = [paired(metric, pair, confidence, cache=cache) for pair in pairs]
+        joint = _of_values(metric, models, tests, confidence, cache, anchor)
     if metric.ideal is None:
         return joint
     # Unless two values clearly lie on one side of the ideal, their distances differ with the variance of their sum.
@@ -88,7 +88,7 @@ def _of_values(
     models: Sequence[Summary],
     tests: Sequence[Paired],
     confidence: Confidence,
-    fits: PairedFits,
+    cache: RowCache,
     anchor: int = 0,
 ) -> JointEstimate:
     """`tests` set each other model against the `anchor`. A model that has no test gets no variances."""
@@ -103,7 +103,7 @@ def _of_values(
     if confidence.interval != "none" and len(tested) > 1:
         with_rows = grouping is None or confidence.for_pooled(grouping).interval != "none"
         kept = [answers[at] for at in tested]
-        joint.variances[np.ix_(tested, tested)] = with_rows and _variances_by_rows(metric, kept, confidence.seed, fits)
+        joint.variances[np.ix_(tested, tested)] = with_rows and _variances_by_rows(metric, kept, confidence.seed, cache)
     return joint if grouping is None else _over_groups(metric, answers, joint, confidence.z)
 
 
@@ -150,8 +150,8 @@ def contenders(joint: JointEstimate, level: float, seed: int, *, higher_is_bette
     ]
 
 
-def _variances_by_rows(metric: Metric, models: Sequence[Summary], seed: int, fits: PairedFits) -> Array:
-    influences = [influence_by_unit(metric, summary, seed, fits) for summary in models]
+def _variances_by_rows(metric: Metric, models: Sequence[Summary], seed: int, cache: RowCache) -> Array:
+    influences = [influence_by_unit(metric, summary, seed, cache) for summary in models]
     covariance = metric.view(models[0]).reduce(_products, sum, *influences)
     own = covariance.diagonal()
     return np.asarray(np.maximum(own[:, None] + own - 2 * covariance, 0) * _off_diagonal(own))

@@ -18,7 +18,7 @@ from fourfold.inference import grouped, influence
 from fourfold.inference.cells import differences_in, paired_cells
 from fourfold.inference.effects import effective_rows
 from fourfold.inference.estimates import Confidence, percentile, uncertainty_of
-from fourfold.inference.fitting import PairedFits, has_delong, worst_loss
+from fourfold.inference.fitting import RowCache, fit, has_delong, measure, worst_loss
 from fourfold.inference.influence import moments
 from fourfold.inference.limits import Uncertainty, normal_quantile
 from fourfold.inference.linearized import influence_of_wrong_labels
@@ -126,21 +126,21 @@ def paired(
     confidence: Confidence,
     *,
     gate: bool = False,
-    fits: PairedFits | None = None,
+    cache: RowCache | None = None,
     counted: Uncertainty | None = None,
 ) -> Paired:
     """Compare two models on one metric.
 
     A `gate` also fears a wrong label on the row that moved most, and sees no difference where nothing changed.
-    `fits` may hold this metric's from other pairs, and `counted` is its entry in `count_differences`.
+    `cache` may hold values of this metric from other pairs, and `counted` is its entry in `count_differences`.
     """
     if metric.counting:
         pair = Pair(*map(metric.answers_in, pair.models))
-    fits = fits or PairedFits(metric, confidence.seed)
+    cache = cache or RowCache()
     if (grouping := pair.first.design.grouping) is None:
-        found = _of_rows(metric, pair, confidence, gate, fits, counted)
+        found = _of_rows(metric, pair, confidence, gate, cache, counted)
     else:
-        pooled = _of_rows(metric, pair, confidence.for_pooled(grouping), gate, fits, counted)
+        pooled = _of_rows(metric, pair, confidence.for_pooled(grouping), gate, cache, counted)
         found = _averaged(metric, pair, pooled, confidence)
     if metric.ideal is not None and found.method != "identical":
         found = _of_distances(metric, metric.ideal, pair, found)
@@ -197,10 +197,10 @@ def _averaged(metric: Metric, pair: Pair, pooled: Paired, confidence: Confidence
 
 
 def _of_rows(
-    metric: Metric, pair: Pair, confidence: Confidence, gate: bool, fits: PairedFits, counted: Uncertainty | None
+    metric: Metric, pair: Pair, confidence: Confidence, gate: bool, cache: RowCache, counted: Uncertainty | None
 ) -> Paired:
     pair = _as_read_by(metric, pair)
-    measured = [metric.measure(summary) for summary in pair.models]
+    measured = [measure(metric, summary) for summary in pair.models]
     values = float(measured[0].value), float(measured[1].value)
     found = Paired(values[1] - values[0], values, span=metric.high - metric.low)
     if not np.isfinite(found.value):
@@ -213,7 +213,7 @@ def _of_rows(
         sampling = counted or differences_in([metric], paired_cells(pair))[0]
         found = found._replace(method="score", sampling=sampling._replace(value=found.value))
     else:
-        found = _by_fits(metric, pair, measured, found, confidence, gate, fits)
+        found = _by_fits(metric, pair, measured, found, confidence, gate, cache)
     if found.sampling is None:
         return found
     if pair.first.design.rows_are_units and found.method != "delong":
@@ -257,10 +257,10 @@ def _by_fits(
     found: Paired,
     confidence: Confidence,
     gate: bool,
-    known: PairedFits,
+    cache: RowCache,
 ) -> Paired:
+    fits = [fit(metric, summary, confidence.seed, paired=True) for summary in pair.models]
     pair = Pair(*map(metric.view, pair.models))
-    fits = list(map(known.fit, pair.models))
     first, second = (each.uncertainty for each in fits)
     step, summary = max(each.step for each in fits), pair.first
     sampling = Uncertainty(found.value, 0.0, df=inf if summary.design.rows_are_units else min(first.df, second.df))
@@ -270,7 +270,7 @@ def _by_fits(
         step = step if summary.design.rows_are_units else max(first.fall, second.fall)
         sampling = sampling._replace(variance=dot(apart, apart), fall=step, rise=step)
         return found._replace(sampling=sampling)
-    of_first, of_second = pair.each(lambda index: known.influence(pair.models[index], fits[index]))
+    of_first, of_second = pair.each(lambda index: cache.influence(pair.models[index], fits[index]))
     own = moments(summary, of_second, of_first)
     del of_first, of_second
     if confidence.interval == "delong" and has_delong(metric) and sampling.df > 0:
@@ -279,7 +279,7 @@ def _by_fits(
     if fits[0].too_biased(sampling):
         return found._replace(method="none", reason=messages.too_biased())
     if isinstance(metric, RankingMetric):
-        typical, worst = _rank_changes(metric, pair, measured[0], known)
+        typical, worst = _rank_changes(metric, pair, measured[0], cache)
     elif isinstance(metric, RowMetric) and metric.needs == "probabilities":
         scale = own.design_effect(summary) * summary.sizes.total_squares / summary.sizes.total**2
         ceiling = max(worst_loss(metric, each) for each in pair.models)
@@ -296,14 +296,14 @@ def _by_fits(
     return found._replace(sampling=sampling._replace(fall=typical, rise=typical), unseen=gate * worst**2)
 
 
-def _rank_changes(metric: RankingMetric, pair: Pair, measured: Measured, known: PairedFits) -> tuple[float, float]:
+def _rank_changes(metric: RankingMetric, pair: Pair, measured: Measured, cache: RowCache) -> tuple[float, float]:
     """The sizes of what a wrong label on a row would do to the difference: how far it moved, over the smaller class."""
     smaller = np.min([effective_rows(each) for each in pair.models], (0, 1))
     scales = (metric.high - metric.low) / (smaller + 1)
 
     def ranks(index: int) -> PerRow:
         summary = pair.models[index]
-        return known.once((summary, *scales), lambda: influence.ranks(summary, measured, scales))
+        return cache.once((summary, *scales), lambda: influence.ranks(summary, measured, scales))
 
     def compute() -> tuple[float, float]:
         return _sizes_of(pair.first, pair.first.by_row(lambda _, one, other: other - one, *pair.each(ranks)))

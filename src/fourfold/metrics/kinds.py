@@ -1,7 +1,7 @@
 """The kinds of metric, by the summary their formula reads, and how each extends to many classes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -207,12 +207,20 @@ class RankingMetric(Metric):
         return _by_sample(self, lambda rows: np.asarray(self.of(rank_each_row(rows.ranked_scores, rows.outcomes()))))
 
 
+class Caveat(NamedTuple):
+    """A `note` for the reader if a formula finds any row that it `concerns`. No value below `least` can be one."""
+
+    concerns: Callable[[Rows], Array]
+    least: float
+    note: Note
+
+
 @dataclass(frozen=True, kw_only=True)
 class RowMetric(Metric):
-    """The mean of a value that each row has. `caveat` counts rows that a reader must be told of."""
+    """The mean of a value that each row has."""
 
     reads: Literal["labels", "scores", "probabilities"] = "labels"
-    caveat: tuple[Callable[[Rows], Array], Note] | None = None
+    caveat: Caveat | None = field(default=None, hash=False)
     #: Gives the best constant answer's sum over the rows, from the classes' sizes and the metric's arguments.
     of_constant: Callable[..., float] | None = None
     #: Gives the least that a row can have from the metric's arguments, where that is more than `low`.
@@ -244,17 +252,23 @@ class RowMetric(Metric):
     def explain_each(self, summary: Summary, measured: Measured) -> list[tuple[int, Note]]:
         notes = super().explain_each(summary, measured)
         if self.caveat and summary.stacked:
-            concerned = summary.sums(self.caveat[0], self.caveat[0]).total.nonzero()[0]
-            notes += [(index, self.caveat[1]) for index in concerned.tolist()]
+            concerned = np.flatnonzero(self._concerned(self.caveat, summary))
+            notes += [(index, self.caveat.note) for index in concerned.tolist()]
         return notes
 
     def explain(self, summary: Summary, measured: Measured) -> list[Note]:
         notes = super().explain(summary, measured)
         if self.average == "samples" and self.sums(summary).mass < summary.sizes.total * (1 - 1e-12):
             notes.append(messages.undefined_rows_left_out(metric=self.name))
-        if self.caveat and summary.sums(self.caveat[0], self.caveat[0]).total:
-            notes.append(self.caveat[1])
+        if self.caveat and self._concerned(self.caveat, summary):
+            notes.append(self.caveat.note)
         return notes
+
+    def _concerned(self, caveat: Caveat, summary: Summary) -> Any:
+        """The weight of the rows that the caveat concerns. A multilabel row's value is a mean over its labels."""
+        labels = len(summary.classes.labels) if summary.task == "multilabel" else 1
+        possible = np.greater_equal(self.sums(summary).largest * labels, caveat.least * (1 - 1e-6)).any()
+        return summary.sums(caveat.concerns, caveat.concerns).total if possible else 0
 
 
 def _by_sample(metric: Metric, formula: Callable[[Rows], Array]) -> RowMetric:

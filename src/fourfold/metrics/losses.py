@@ -8,7 +8,7 @@ import numpy as np
 import fourfold.messages as messages
 from fourfold.errors import InputError
 from fourfold.inputs.rows import ANSWERED, Rows
-from fourfold.metrics.kinds import RowMetric
+from fourfold.metrics.kinds import Caveat, RowMetric
 from fourfold.metrics.metric import define, whole_number
 from fourfold.summaries.confusion import count_indicators
 from fourfold.summaries.score_counts import dot
@@ -67,7 +67,7 @@ def _nearly_impossible(rows: Rows) -> Array:
     reads="probabilities",
     higher_is_better=False,
     high=inf,
-    caveat=(_nearly_impossible, messages.log_loss_clipped()),
+    caveat=Caveat(_nearly_impossible, -log(SMALLEST_PROBABILITY), messages.log_loss_clipped()),
     symmetric=True,
     aliases=("cross_entropy",),
 )

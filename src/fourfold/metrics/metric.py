@@ -68,7 +68,7 @@ class Metric:
     """
 
     name: str
-    formula: Callable[..., Any]
+    formula: Callable[..., Any] = field(hash=False)
     definition: str = ""
     use: str = ""
     trap: str = ""
@@ -78,8 +78,8 @@ class Metric:
     high: float = 1.0
     higher_is_better: bool = True
     aliases: tuple[str, ...] = ()
-    parameters: Mapping[str, Parameter] = field(default_factory=dict)
-    arguments: Mapping[str, float] = field(default_factory=dict)
+    parameters: Mapping[str, Parameter] = field(default_factory=dict, hash=False)
+    arguments: Mapping[str, float] = field(default_factory=dict, hash=False)
     average: Average | None = None
     #: Average over the classes in the truth, whatever else is predicted, so that models can be compared.
     true_classes_only: bool = False
@@ -94,7 +94,7 @@ class Metric:
     #: A difference in it gets an interval, but no test and no verdict.
     untested: bool = False
     #: The user's function or text that defines it; None for a metric of the catalogue.
-    source: Callable[..., object] | str | None = None
+    source: Callable[..., object] | str | None = field(default=None, hash=False)
     #: The alias that the user asked for it by, such as sensitivity for recall.
     asked_as: str | None = field(default=None, compare=False)
     #: The user gave it no name, so a job may number it.

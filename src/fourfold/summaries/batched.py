@@ -90,12 +90,12 @@ class SegmentBatch(InMemorySummary):
     def __init__(self, whole: InMemorySummary, members: Array, lengths: Array) -> None:
         super().__init__(whole.rows.take(members.ravel()))
         self.threshold, self.stacked, self._shape = whole.threshold, len(members), members.shape
-        own = np.arange(members.shape[1]) < lengths[:, None]
+        self._own = own = np.arange(members.shape[1]) < lengths[:, None]
         mass = self.rows.weights or Weights()
         count, weight, squares = (self._lines(each) for each in (mass.count, mass.weight, mass.pooled_squares))
         count = own.astype(np.int64) if count is None else own * count
         self._mass = Weights(count, weight, None if squares is None else own * squares)
-        self.count, self._parts = count.sum(1), (whole, members, lengths)
+        self.count, self._parts = lengths if mass.count is None else count.sum(1), (whole, members, lengths)
 
     @lazy
     def _by_log_odds(self) -> InMemorySummary:
@@ -134,6 +134,9 @@ class SegmentBatch(InMemorySummary):
 
     def _masses(self, *chosen: Array) -> tuple[list[Array], list[Array]]:
         """Each segment's mass in each choice of rows, and its squared weights there."""
+        if self.rows.weights is None:
+            counts = [np.einsum("ij->i", (each & self._own).view(np.uint8), dtype=np.int32) * 1.0 for each in chosen]
+            return counts, counts
         mass = [dot(self._mass.total, each) for each in chosen]
         return mass, [dot(self._mass.squares, each) for each in chosen] if self.design.weighted else mass
 

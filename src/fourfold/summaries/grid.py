@@ -13,7 +13,8 @@ import numpy as np
 
 from fourfold.summaries.hull import upper_hull
 from fourfold.summaries.ranking import Ranking, Slab
-from fourfold.summaries.score_counts import ScoreCounts, reaching, stored_levels
+from fourfold.summaries.score_counts import ScoreCounts, Steps, Totals, reaching, stored_levels
+from fourfold.summaries.slabs import UnweightedSlab
 from fourfold.types import Array
 
 # A ranking with no more distinct scores than this has all of them in its grid.
@@ -24,8 +25,8 @@ _TAIL = np.geomspace(1e-9, 0.031, 200)
 _SHARES = np.sort(np.concatenate([(np.arange(509) + 0.618) / 509, _TAIL, 1 - _TAIL[::4]]))
 # Round probabilities are kept too, so that calibration bins are exact.
 _ROUND = [step / 20 for step in range(1, 20)]
-# In the search for the hull, one turn of the curve in this many is sampled first.
-_STRIDE = 16
+# In the search for the hull, one step of the curve in this many is sampled first.
+_STRIDE = 32
 
 
 class ThresholdGrid(NamedTuple):
@@ -48,8 +49,7 @@ class ThresholdGrid(NamedTuple):
 def threshold_grid(ranking: Ranking, keep: Sequence[float] = (), whole: float = WHOLE) -> ThresholdGrid:
     """Thin a ranking to a grid, from which the counts at each threshold in `keep` can be read exactly."""
     if ranking.rows <= min(whole, WHOLE) and len(ranking.slabs) == 1:
-        scores, *amounts = ranking.map(lambda slab: _amounts(slab.levels()))[0]
-        return ThresholdGrid._make([scores, scores, *amounts, True])
+        return ranking.map(_whole_grid)[0]
     targets = _SHARES * ranking.positives, _SHARES * ranking.negatives
     slabs = ranking.map(partial(_grid_of_slab, targets=targets, keep=[*keep, *_ROUND], whole=whole))
     thresholds, highest, *amounts = map(np.concatenate, zip(*(slab.pooled for slab in slabs), strict=True))
@@ -67,6 +67,11 @@ def threshold_grid(ranking: Ranking, keep: Sequence[float] = (), whole: float = 
     return ThresholdGrid._make([thresholds[ends], highest[_starts(ends)], *_pooled(amounts, ends), False])
 
 
+def _whole_grid(slab: Slab) -> ThresholdGrid:
+    scores = (levels := slab.levels()).scores
+    return ThresholdGrid._make([scores, scores, *_amounts(levels, scores), True])
+
+
 class _SlabGrid(NamedTuple):
     pooled: Sequence[Array]
     levels: int
@@ -74,54 +79,97 @@ class _SlabGrid(NamedTuple):
     keep_previous: bool
 
 
+class _Levels:
+    """What thinning asks about the levels of a slab."""
+
+    def __init__(self, slab: Slab) -> None:
+        self._levels = levels = slab.levels()
+        self.steps: Steps = levels
+        self.scores, self.above, self.totals = levels.scores, levels.above, levels.totals
+
+    def reaching_tp(self, targets: Array) -> Array:
+        """The first level at which the positives above amount to each target."""
+        return self.steps.tp.searchsorted(_like(targets, self.steps.tp))
+
+    def reaching_fp(self, targets: Array) -> Array:
+        """The same for the negatives."""
+        return self.steps.fp.searchsorted(_like(targets, self.steps.fp))
+
+    def pooled(self, ends: Array) -> list[Array]:
+        """The grid's amounts, in pools that end at these levels."""
+        return _pooled(_amounts(self._levels, self.scores), ends)
+
+
+class _SingleRows(_Levels):
+    """The same where each level is one row. The places of the positives then give any count, with no running sums."""
+
+    def __init__(self, slab: UnweightedSlab) -> None:
+        self.steps, self.scores, self.above = slab.steps(), slab.order.scores(slice(None)), slab.above
+        self.totals = Totals(slab.above.positives + slab.own.positives, slab.above.negatives + slab.own.negatives)
+        self._rows = self.steps.tp + self.steps.fp - (sum(slab.above) + 1)
+
+    def reaching_tp(self, targets: Array) -> Array:
+        return np.asarray(self._rows.take(_like(targets, self._rows) - self.above.positives - 1))
+
+    def reaching_fp(self, targets: Array) -> Array:
+        return np.asarray(super().reaching_fp(targets) + _like(targets, self._rows) - self.above.negatives - 1)
+
+    def pooled(self, ends: Array) -> list[Array]:
+        starts = _starts(ends)
+        positives = self._rows.searchsorted(ends, "right") - self._rows.searchsorted(starts)
+        negatives = ends + 1 - starts - positives
+        with np.errstate(invalid="ignore", over="ignore"):
+            return [positives, negatives, positives, negatives, np.add.reduceat(self.scores, starts, dtype=float)]
+
+
 def _grid_of_slab(slab: Slab, targets: tuple[Array, Array], keep: Sequence[float], whole: float) -> _SlabGrid:
-    levels = slab.levels()
-    size = len(levels)
-    # The level that reaches a target and the one before it: so the curve never strays between them.
-    reached = np.concatenate(
-        [
-            running.searchsorted(_like(shares[(shares > above) & (shares <= running[-1])], running))
-            for running, shares, above in zip((levels.tp, levels.fp), targets, levels.above, strict=True)
-        ]
+    levels = _SingleRows(slab) if isinstance(slab, UnweightedSlab) and slab.lasts() is None else _Levels(slab)
+    scores, size = levels.scores, len(levels.scores)
+    of_tp, of_fp = (
+        shares[(shares > above) & (shares <= total)]
+        for shares, above, total in zip(targets, levels.above, levels.totals, strict=True)
     )
+    # The level that reaches a target and the one before it: so the curve never strays between them.
+    reached = np.concatenate([levels.reaching_tp(of_tp), levels.reaching_fp(of_fp)])
     marked = np.zeros(size + 1, bool)  # the extra entry stands for the level before this slab
     marked[reached] = marked[reached - 1] = True
     if size <= whole:
-        # Copies, or a view of the slab would keep its whole file in memory.
-        copies = [each.copy() for each in _amounts(levels)]
-        return _SlabGrid([copies[0], *copies], size, marked[:size], marked[size])
-    cuts, (scores, *amounts) = marked[:size].copy(), _amounts(levels)
-    bottom, top = scores[-1].item(), scores[0].item()
-    cuts[reaching(scores, *(each for each in keep if bottom < each <= top)) - 1] = True
-    cuts[_possible_corners(levels)] = cuts[-1] = True
-    ends = cuts.nonzero()[0]
-    return _SlabGrid((scores[ends], scores[_starts(ends)], *_pooled(amounts, ends)), size, marked[ends], marked[size])
+        ends = np.arange(size)
+    else:
+        cuts, bottom, top = marked[:size].copy(), scores[-1].item(), scores[0].item()
+        cuts[reaching(scores, *(each for each in keep if bottom < each <= top)) - 1] = True
+        cuts[levels.reaching_tp(_possible_corners(levels.steps, levels.above))] = cuts[-1] = True
+        ends = cuts.nonzero()[0]
+    return _SlabGrid((scores[ends], scores[_starts(ends)], *levels.pooled(ends)), size, marked[ends], marked[size])
 
 
-def _possible_corners(levels: ScoreCounts) -> Array:
-    """A few of the levels. Each corner of the ranking's hull is among them, or ends a slab."""
-    # The curve turns right only where a level with positives is followed by one with negatives.
-    turns = ((levels.positives[:-1] > 0) & (levels.negatives[1:] > 0)).nonzero()[0]
-    if len(turns) > _STRIDE:
-        # Few of them reach the hull of a sample, and a run of them cannot if its top left corner does not.
-        tp, fp = levels.tp[turns[::_STRIDE]], levels.fp[turns[::_STRIDE]]
-        rough = upper_hull(fp, tp)
-        height = partial(np.interp, xp=fp[rough], fp=tp[rough] * (1 - 1e-12))
-        turns = turns[np.append(tp[1:] >= height(fp[:-1]), True).repeat(_STRIDE)[: len(turns)]]
-        turns = turns[levels.tp[turns] >= height(levels.fp[turns])]
-    return np.asarray(turns)
+def _possible_corners(steps: Steps, above: Totals) -> Array:
+    """The true positives at a few steps. Each corner of the ranking's hull is among them, or ends a slab."""
+    tp, fp = steps.tp, steps.fp
+    if len(tp) <= _STRIDE:
+        at = np.arange(len(tp))
+    else:
+        # Few steps reach the hull of a sample, and a run of them cannot if its top left corner does not.
+        sampled_tp, sampled_fp = tp[::_STRIDE], fp[::_STRIDE]
+        rough = upper_hull(sampled_fp, sampled_tp)
+        height = partial(np.interp, xp=sampled_fp[rough], fp=sampled_tp[rough] * (1 - 1e-12))
+        at = np.append(sampled_tp[1:] >= height(sampled_fp[:-1]), True).repeat(_STRIDE)[: len(tp)].nonzero()[0]
+        at = at[tp[at] >= height(fp[at])]
+    # The curve turns right only where it has just risen, and then moves along.
+    rose = tp[at] > np.where(at, tp[at - 1], above.positives)
+    moves = (fp.take(at + 1, mode="clip") > fp[at]) | (at == len(tp) - 1)
+    return np.asarray(tp[at[rose & moves]])
 
 
 def _starts(ends: Array) -> Array:
     return np.append(0, ends[:-1] + 1)
 
 
-def _amounts(levels: ScoreCounts) -> tuple[Array, Array, Array, Array, Array, Array]:
-    """The scores and the amounts of a grid that pools nothing."""
-    scores = levels.scores
+def _amounts(levels: ScoreCounts, scores: Array) -> tuple[Array, ...]:
+    """The amounts of a grid that pools nothing."""
     with np.errstate(over="ignore"):
         score_sums = np.multiply(levels.positives + levels.negatives, scores, dtype=float)
-    return scores, levels.positives, levels.negatives, *levels.squares, score_sums
+    return levels.positives, levels.negatives, *levels.squares, score_sums
 
 
 def _like(targets: Array, running: Array) -> Array:

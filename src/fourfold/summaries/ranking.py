@@ -12,7 +12,7 @@ import numpy as np
 from fourfold.inputs.rows import Weights, amounts_of
 from fourfold.summaries.score_counts import ScoreCounts, Steps, Totals, stored_levels
 from fourfold.summaries.slabs import UnweightedSlab, WeightedSlab
-from fourfold.summaries.sort import Ordered, sort_with_flags, sort_with_rows
+from fourfold.summaries.sort import Ordered, sort_each_line, sort_with_flags, sort_with_rows
 from fourfold.threads import BLOCK, parallel_map
 from fourfold.types import Array
 
@@ -85,9 +85,8 @@ def ranking_of(levels: ScoreCounts, rows: int) -> Ranking:
 
 def rank_each_row(scores: Array, flags: Array, mass: Weights | None = None) -> Ranking:
     """A ranking of the columns within each row of a matrix, with the rows as its leading axis."""
-    rows, width = scores.shape
-    order = scores.argsort(1)[:, ::-1] + np.arange(0, rows * width, width)[:, None]
-    ordered, flags = scores.take(order), flags.take(order)
+    order, ordered = sort_each_line(scores)
+    flags = flags.take(order)
     repeats = np.zeros(scores.shape, bool)
     np.equal(ordered[:, 1:], ordered[:, :-1], repeats[:, 1:])
     tied = np.flatnonzero(repeats)
@@ -96,7 +95,7 @@ def rank_each_row(scores: Array, flags: Array, mass: Weights | None = None) -> R
     def by_level(amounts: Array | None) -> list[Array]:
         """The mass of a tie goes to its first entry, and the others stay empty."""
         own = np.int64(1) if amounts is None else amounts.take(order)
-        both = [own * flags, own * ~flags]
+        both = [positives := own * flags, own - positives]
         for flat in map(np.ravel, both if len(tied) else ()):
             flat[tied[ties] - 1] += np.add.reduceat(flat[tied], ties)
             flat[tied] = 0
@@ -104,7 +103,7 @@ def rank_each_row(scores: Array, flags: Array, mass: Weights | None = None) -> R
 
     positives, negatives = by_level(amounts_of(mass))
     squares = None if mass is None or mass.weight is None else by_level(mass.squares)
-    return ranking_of(stored_levels(ordered, positives, negatives, squares), width)
+    return ranking_of(stored_levels(ordered, positives, negatives, squares), scores.shape[1])
 
 
 def cut_slabs(scores: Array, flags: Array, mass: Weights | None) -> Sequence[UnweightedSlab | WeightedSlab]:

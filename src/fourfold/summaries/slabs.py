@@ -25,21 +25,30 @@ def no_scores(_: Array) -> Array:
 class UnweightedSlab:
     """Rows that each count once."""
 
-    __slots__ = ("above", "flags", "order", "own")
+    __slots__ = ("_untied", "above", "flags", "order", "own")
 
     def __init__(self, order: PackedScores | Ordered, flags: Array) -> None:
         self.order, self.flags, self.above = order, flags, _NOTHING
+        self._untied = False
         positives = int(np.count_nonzero(self.flags))
         self.own = Totals(positives, len(self.flags) - positives)
 
     def __len__(self) -> int:
-        return len(self.flags if (lasts := self.order.lasts()) is None else lasts)
+        return len(self.flags if (lasts := self.lasts()) is None else lasts)
+
+    def lasts(self) -> Array | None:
+        """The last row of each distinct score, or None if every row is one. Only that answer is worth its memory."""
+        if self._untied:
+            return None
+        lasts = self.order.lasts()
+        self._untied = lasts is None
+        return lasts
 
     def ends(self) -> Array:
         return self.order.scores(np.array([0, len(self.flags) - 1]))
 
     def steps(self) -> Steps:
-        if (lasts := self.order.lasts()) is not None:
+        if (lasts := self.lasts()) is not None:
             return self._levels(lasts)
         rows = self.flags.nonzero()[0]
         above_positives, above_negatives = self.above
@@ -49,10 +58,10 @@ class UnweightedSlab:
         return Steps(tp, fp, 1, 0, lambda at: self.order.scores(rows[at]))
 
     def levels(self) -> ScoreCounts:
-        return self._levels(self.order.lasts())
+        return self._levels(self.lasts())
 
     def runs(self) -> ScoreCounts:
-        if (lasts := self.order.lasts()) is not None:
+        if (lasts := self.lasts()) is not None:
             return self._levels(lasts)
         ends = np.append(self.flags.nonzero()[0], len(self.flags))
         tp, positives = np.arange(1.0, len(ends) + 1), np.ones(len(ends))

@@ -84,12 +84,14 @@ class PackedScores(NamedTuple):
     def flags(self) -> Array:
         return lowest_bits(self.keys)
 
-    def scores(self, rows: Array) -> Array:
-        """The scores at these ascending positions."""
+    def scores(self, rows: Array | slice) -> Array:
+        """The scores at these ascending positions, or with a slice at all of them."""
         top_bit, kind = WIDTHS[self.dtype.itemsize].top_bit, self.dtype.kind
-        bits = ~(self.keys if len(rows) == len(self.keys) > 2 else self.keys[rows])
+        if isinstance(rows, slice) or len(rows) == len(self.keys) > 2:
+            bits, boundary = ~self.keys, self.split
+        else:
+            bits, boundary = ~self.keys[rows], int(rows.searchsorted(self.split))
         bits >>= 1
-        boundary = rows.searchsorted(self.split)
         if kind == "u":
             bits[:boundary] |= top_bit
         else:
@@ -259,6 +261,27 @@ def sort_with_rows(scores: Array, flags: Array | None = None) -> list[Ordered]:
     map_blocks(pack, len(keys))
     sort_in_place([keys])
     return parallel_map(unpack, pieces(keys, low_bits))
+
+
+def sort_each_line(scores: Array) -> tuple[Array, Array]:
+    """A descending argsort of each line of a matrix, as flat positions; and the scores in that order.
+
+    A key is the top bits of a score and its position. Lines in which that is too coarse are sorted again.
+    """
+    low = np.uint64((1 << scores.size.bit_length()) - 1)
+    keys = descending_bits(scores.astype(float, copy=False).ravel())
+    keys &= ~low
+    keys |= np.arange(scores.size, dtype=np.uint64)
+    keys = keys.reshape(scores.shape)
+    keys.sort()
+    keys &= low
+    order = keys.view(np.int64)
+    ordered = scores.take(order)
+    if (rises := ordered[:, 1:] > ordered[:, :-1]).any():
+        lines = np.flatnonzero(rises.any(1))
+        order[lines] = scores[lines].argsort()[:, ::-1] + lines[:, None] * scores.shape[1]
+        ordered[lines] = scores.take(order[lines])
+    return order, ordered
 
 
 def _span(scores: Array) -> tuple[np.uint64, int]:
