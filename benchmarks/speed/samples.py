@@ -2,15 +2,19 @@
 
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 from scipy.special import expit, softmax
 
+# Holds the files that commands read, until the process ends.
+FOLDER = TemporaryDirectory()
+
 
 class Sample:
     def __init__(self, rows, prevalence=0.3, seed=0):
-        self.rows, self.random = rows, np.random.default_rng([seed, rows])
+        self.rows, self.seed, self.random = rows, seed, np.random.default_rng([seed, rows])
         self.flags = self.random.random(rows) < prevalence
         self.flags[:2] = True, False
         self.truth = self.flags.astype(np.int64)
@@ -47,8 +51,8 @@ class Sample:
         logits[np.arange(self.rows), truth] += 2
         return truth, softmax(logits, axis=1)
 
-    def file(self, folder, suffix, rival=False):
-        path = Path(folder, f"{self.rows}{'-two' * rival}.{suffix}")
+    def file(self, suffix, rival=False):
+        path = Path(FOLDER.name, f"{self.rows}-{self.seed}{'-two' * rival}.{suffix}")
         if not path.exists():
             frame = pl.DataFrame(
                 {"label": self.truth, "score": self.scores, **({"rival": self.rival} if rival else {})}

@@ -1,6 +1,8 @@
 """Every function and kind of input. From 1e5 rows up the aim is twice the fastest peer; below, no slower."""
 
+import re
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -12,8 +14,9 @@ import sklearn.calibration
 import sklearn.metrics as sk
 import torch
 import torchmetrics
-from fairlearn.metrics import equal_opportunity_difference
-from groups import polars_auc
+from calls import CALLS
+from features import FEATURES
+from interfaces import INTERFACES
 from MLstatkit import Delong_test
 from samples import Sample
 from timing import Case
@@ -27,16 +30,50 @@ tm = torchmetrics.functional.classification
 _MOST_ROWS_WITH_CLASSES, _MOST_ROWS_FOR_SLOW_PEERS = 10**6, 10**6
 
 
-def sweep_cases(sizes, folder):
-    for rows in sizes:
-        sample = Sample(rows, seed=1)
-        families = _count_functions, _score_functions, _score_shapes, _containers, _classes, _jobs, _designs, _drop_in
-        for family in families:
-            for name, ours, others, *tolerance in family(sample):
-                size = getattr(ours, "rows", rows)
-                read = partial(_one_pass, getattr(ours, "args", ()))
-                yield Case(name, size, ours, others, 2 if size >= 1e5 else 1, *tolerance or [1e-6], one_pass=read)
-        yield from _commands(sample, folder)
+def sweep_cases(parts, sizes, pattern, seed):
+    """The cases of the named `PARTS`. Features whose names do not match `pattern` are not even set up."""
+    for part, size in product(parts, sizes):
+        for rows, name, ours, others, *tolerance in PARTS[part](size, pattern, seed):
+            read = partial(_one_pass, getattr(ours, "args", ()))
+            yield Case(name, rows, ours, others, 2 if rows >= 1e5 else 1, *tolerance or [1e-6], one_pass=read)
+
+
+def _basics(size, _, seed):
+    sample = Sample(size, seed=seed)
+    for family in (
+        _count_functions,
+        _score_functions,
+        _score_shapes,
+        _containers,
+        _classes,
+        _jobs,
+        _drop_in,
+        _commands,
+    ):
+        for name, ours, *rest in family(sample):
+            yield getattr(ours, "rows", size), name, ours, *rest
+
+
+def _features(size, pattern, seed):
+    for feature, make, fewest, most, letters in FEATURES:
+        # A command's time below 1e5 rows is that of its imports, so one such size is enough.
+        letters = letters if size == 1000 or size >= most else letters.strip("RK")
+        named = {f"{feature}: {name}": interface for name, interface in map(INTERFACES.get, letters)}
+        named = {name: interface for name, interface in named.items() if re.search(pattern, name)}
+        if named and fewest <= size <= 10 * most:
+            job = make(Sample(rows := int(min(size, most)), seed=seed))
+            for name, interface in named.items():
+                yield rows, name, *interface(job), job.tolerance
+
+
+def _calls(size, _, seed):
+    for family, fewest, most in CALLS:
+        if fewest <= size <= 10 * most:
+            for case in family(Sample(rows := int(min(size, most)), seed=seed)):
+                yield rows, *case
+
+
+PARTS = {"basics": _basics, "features": _features, "calls": _calls}
 
 
 def _one_pass(inputs):
@@ -242,39 +279,6 @@ def _jobs(sample):
     yield "`Accumulator`", ours, {"torchmetrics": theirs}, 1e-5
 
 
-def _designs(sample):
-    user = sample.groups(sample.rows // 20)
-    frame = pl.DataFrame({"user": user, "truth": sample.flags, "score": sample.scores})
-    ours = partial(ff.roc_auc, sample.truth, sample.scores, within=user)
-    yield "`roc_auc`, within groups of 20", ours, {"Polars": partial(polars_auc, frame)}
-
-    fold = np.arange(sample.rows) % 5
-    folds = pl.DataFrame({"user": fold, "truth": sample.flags, "score": sample.scores})
-    others = {
-        "Polars, no interval": partial(polars_auc, folds),
-        "rapidstats, no interval": lambda: np.mean(
-            [rapidstats.metrics.roc_auc(sample.flags[fold == each], sample.scores[fold == each]) for each in range(5)]
-        ),
-    }
-    folded = partial(ff.evaluate, sample.truth, y_score=sample.scores, fold=fold, metrics="roc_auc")
-    yield "`evaluate`, AUC over 5 folds", lambda: folded()["roc_auc"].value, others
-
-    masked = np.where(sample.groups(10) == 0, -100, sample.truth)
-    tensors = torch.from_numpy(sample.margins), torch.from_numpy(masked)
-    ours = partial(ff.f1, tensors[1], y_logits=tensors[0], ignore=-100)
-    yield (
-        "`f1`, tensors of logits, some ignored",
-        ours,
-        {"torchmetrics": partial(tm.binary_f1_score, *tensors, ignore_index=-100)},
-    )
-
-    small = Sample(min(sample.rows, _MOST_ROWS_FOR_SLOW_PEERS))
-    segment = small.groups(2)
-    ours = partial(ff.check, small.flags, small.flagged, by=segment, max_gap="recall=0.1")
-    theirs = partial(equal_opportunity_difference, small.truth, small.predicted, sensitive_features=segment)
-    yield "`check`, largest gap", _sized(ours, small.rows), {"fairlearn": theirs}, None
-
-
 def _drop_in(sample):
     sample = Sample(min(sample.rows, _MOST_ROWS_FOR_SLOW_PEERS))
     of_scores = (
@@ -292,8 +296,8 @@ def _drop_in(sample):
         yield f"`sklearn.{name}`", _sized(ours, sample.rows), {"scikit-learn": theirs}, tolerance
 
 
-def _commands(sample, folder):
-    one, two = sample.file(folder, "csv"), sample.file(folder, "parquet", rival=True)
+def _commands(sample):
+    one, two = sample.file("csv"), sample.file("parquet", rival=True)
     script = peers.pandas_script if sample.rows <= 1e5 else peers.polars_script
     # At 1e7 rows the paired test would take the peer half a minute, so there it only measures both models.
     pair = peers.delong_script(two) if sample.rows <= 1e5 else peers.polars_script(two, ("score", "rival"))
@@ -302,6 +306,4 @@ def _commands(sample, folder):
         ("check", [one, "--min", "roc_auc=0.5"], script(one)),
         ("compare", [two, "--score", "score", "rival"], pair),
     ):
-        yield Case(
-            f"`fourfold {name}`", sample.rows, peers.our_command(name, *words), others, 2 if sample.rows >= 1e5 else 1
-        )
+        yield f"`fourfold {name}`", peers.our_command(name, *words), others

@@ -2,18 +2,22 @@
 
 import gc
 import os
-import re
 import subprocess
 import sys
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 from time import perf_counter
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-_SECONDS_EACH = 0.25
+HEADER = "| Work | Rows | fourfold | Fastest peer | Ratio | Target | Peak memory |\n|---|--:|--:|---|--:|--:|--:|"
+_SECONDS_EACH = 0.15
+# The time and the answer of each slow peer, since several cases may share it.
+_SLOW_PEERS = WeakKeyDictionary()
 
 
 @dataclass
@@ -31,9 +35,6 @@ class Case:
     target: float
     tolerance: float | None = 1e-9
     one_pass: Callable | None = None
-
-    def matches(self, pattern):
-        return re.search(pattern, self.name)
 
 
 class Result(NamedTuple):
@@ -84,20 +85,23 @@ def measure(case):
     contenders = {"": case.ours, **case.peers, **({"one pass": case.one_pass} if case.one_pass else {})}
     best, answers = {}, {}
     for name, run in contenders.items():
-        best[name], answers[name] = _once(run)
+        best[name], answers[name] = _SLOW_PEERS.get(run) or _once(run)
     if case.tolerance is not None:
         for name in case.peers:
             np.testing.assert_allclose(answers[name], answers[""], atol=case.tolerance, err_msg=f"{case.name}: {name}")
     # A slow peer that is far behind another cannot become the fastest, so it need not run again.
     fastest = min(best[name] for name in case.peers)
     again = {
-        name: run for name, run in contenders.items() if name not in case.peers or best[name] < max(2 * fastest, 0.3)
+        name: run
+        for name, run in contenders.items()
+        if name not in case.peers or (best[name] < max(2 * fastest, 0.3) and run not in _SLOW_PEERS)
     }
     for turn in range(3):
         for name, run in again.items():
-            if name not in case.peers or best[name] < (1, 3, 0.2)[turn]:
+            if best[name] < (inf, 1, 0.2 if name in case.peers else 1)[turn]:
                 repeats = min(max(int(_SECONDS_EACH / 3 / best[name]), 1), 300)
                 best[name] = min(best[name], *(_once(run)[0] for _ in range(repeats)))
+    _SLOW_PEERS.update({run: (best[name], answers[name]) for name, run in case.peers.items() if best[name] > 0.2})
     peer = min(case.peers, key=best.get)
     met = best[peer] >= case.target * best[""] or best[""] <= 1.5 * best.get("one pass", 0)
     theirs = case.peers[peer].peak() if isinstance(case.peers[peer], Process) else 0

@@ -8,43 +8,29 @@ import rapidstats
 import sklearn.metrics as sk
 import torch
 import torchmetrics
-from clinical import clinical_cases
-from gaps import gap_cases
-from groups import group_cases
 from MLstatkit import Delong_test
-from reports import report_cases
-from rows import row_cases
 from samples import Sample
-from subgroups import subgroup_cases
-from tensors import tensor_cases
 from timing import Case, Process
 
 import fourfold as ff
 import fourfold.sklearn
 
 
-def target_cases(folder):
+def headline_cases():
     small, medium, million, large = (Sample(10**power) for power in (3, 5, 6, 7))
     yield from _rankings(small, medium, large)
     yield from _labels(million, large)
     yield from _many_rankings(million)
     yield from _inference(medium, million)
     yield from _beside_our_own_auc(large)
-    yield from report_cases()
     yield from _drop_in(million)
     yield _batches()
-    yield from tensor_cases()
-    yield from row_cases()
-    yield from gap_cases()
-    yield from group_cases()
-    yield from clinical_cases()
-    yield from subgroup_cases(folder)
     for sample, suffix, script, target in (
         (small, "csv", peers.pandas_script, 3),
         (large, "csv", peers.polars_script, 2),
         (large, "parquet", peers.polars_script, 2),
     ):
-        path = sample.file(folder, suffix)
+        path = sample.file(suffix)
         yield Case(f"`fourfold report`, {suffix}", sample.rows, peers.our_command("report", path), script(path), target)
     imports = [Process("-c", f"import {name}", read=str) for name in ("fourfold", "numpy")]
     yield Case("`import fourfold`", 0, imports[0], {"numpy": imports[1]}, 2 / 3, None)
