@@ -4,6 +4,7 @@ import doctest
 import glob
 import inspect
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -11,7 +12,6 @@ from pathlib import Path
 import pytest
 
 import fourfold as ff
-from fourfold.render.catalogue import catalogue_markdown
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -51,7 +51,8 @@ def test_the_readme_shows_what_its_first_command_prints(cli, monkeypatch):
 
 
 def test_the_table_of_metrics_is_the_catalogues():
-    assert catalogue_markdown() in (ROOT / "docs" / "metrics.md").read_text("utf-8"), "run docs/make_metrics.py"
+    script = runpy.run_path(str(ROOT / "docs" / "make_metrics.py"))
+    assert script["updated_page"]() == script["PAGE"].read_text("utf-8"), "run docs/make_metrics.py"
 
 
 def anchors(page):
@@ -76,3 +77,11 @@ def test_the_readme_links_every_page():
 def test_the_reference_names_every_keyword(call):
     reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
     assert [name for name in inspect.signature(call).parameters if not re.search(f"`{name}[`=]", reference)] == []
+
+
+def test_the_formats_name_every_note_code():
+    source = "".join(path.read_text("utf-8") for path in ROOT.glob("src/fourfold/messages/*.py"))
+    codes = {given or name for given, name in re.findall(r'^@as_note\("?(\w*)"?\)\ndef (\w+)', source, re.MULTILINE)}
+    formats = (ROOT / "docs" / "formats.md").read_text("utf-8")
+    assert "zero_division" in codes
+    assert [code for code in codes if f"`{code}`" not in formats] == []
