@@ -1,4 +1,4 @@
-"""Measure the coverage, width and power of the default intervals. docs/coverage.md has the results.
+"""Measure the coverage, width and power of the default intervals. results/coverage.md has the results.
 
 python benchmarks/coverage.py [--seed N] [--out FILE] [--summarise]
 """

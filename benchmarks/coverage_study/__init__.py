@@ -1,1 +1,1 @@
-"""The simulation behind docs/coverage.md. Run it with benchmarks/coverage.py."""
+"""The simulation behind benchmarks/results/coverage.md. Run it with benchmarks/coverage.py."""
