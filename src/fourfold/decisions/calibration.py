@@ -49,8 +49,8 @@ class Reliability(NamedTuple):
 class Calibration:
     """How well probabilities match outcomes.
 
-    `metrics` has the calibration metrics with their intervals. Of those, `slope`, `offset` (calibration-in-the-large)
-    and the value of `ece` are fields too, and `intercept` goes with the slope.
+    `metrics` has the calibration metrics with their intervals. Of those, `slope` and `offset`
+    (calibration-in-the-large) are fields too, and `intercept` goes with the slope.
     `binned` groups rows in ten equal ranges, and `plain_ece` is its mean gap, noise included. `isotonic` is the best
     non-decreasing fit, which splits the Brier score as miscalibration - discrimination + uncertainty.
     `pooled` says that the fits saw the scores in a few thousand groups; the bins are exact either way.
@@ -62,7 +62,7 @@ class Calibration:
 
     binned: Reliability
     isotonic: Reliability
-    ece: float
+    plain_ece: float
     slope: Estimate
     intercept: Estimate
     offset: Estimate
@@ -71,8 +71,12 @@ class Calibration:
     discrimination: float
     uncertainty: float
     pooled: bool
-    plain_ece: float = nan
     metrics: dict[str, Estimate] = field(default_factory=dict)
+
+    @property
+    def ece(self) -> float:
+        """The expected calibration error, corrected for noise. A report saved by 0.1.0 has only the plain one."""
+        return float(self.metrics.get(ece.name, self.plain_ece))
 
 
 @np.errstate(all="ignore")
@@ -100,7 +104,6 @@ def measure_calibration(
     return Calibration(
         binned=binned._replace(mass=binned.mass * summary.unit),
         isotonic=isotonic._replace(mass=isotonic.mass * summary.unit),
-        ece=metrics[ece.name].value,
         slope=metrics[calibration_slope.name],
         intercept=found[INTERCEPT.name],
         offset=metrics[calibration_in_the_large.name],

@@ -9,6 +9,7 @@ from math import isfinite, isnan
 from typing import Any
 
 import fourfold.messages as messages
+from fourfold.decisions.calibration import Calibration
 from fourfold.evaluation.check import Condition
 from fourfold.evaluation.compare import Comparison
 from fourfold.evaluation.diagnosis import Diagnosis, WeakSegment
@@ -87,6 +88,8 @@ _LAYOUTS: dict[type, JsonLayout] = {
     Gap: JsonLayout(if_set=("reason",)),
     Report: JsonLayout(cached=("gaps", "calibration"), with_curves=("curves",), added=_of_report),
     ClassResult: JsonLayout(with_curves=("curves",)),
+    # The key `ece` has always held the plain value. The corrected one is among the calibration's `metrics`.
+    Calibration: JsonLayout(renamed={"plain_ece": "ece"}),
     Curves: JsonLayout(cached=("roc_band", "precision_band")),
     Comparison: JsonLayout(renamed={"reports": "models"}, added=lambda result: {"verdict": result.verdict}),
     Diagnosis: JsonLayout(added=lambda result: {"verdict": result.verdict}),
