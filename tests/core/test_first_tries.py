@@ -82,9 +82,13 @@ def test_a_guess_of_sensitivity_is_pointed_to_recall(capsys):
     assert first == second
 
 
-def test_a_gate_on_gaps_says_when_the_default_threshold_flags_almost_nobody():
+def test_a_gate_on_gaps_cannot_pass_when_the_default_threshold_flags_almost_nobody():
     rows = {"y_true": [0, 1] * 200, "y_score": [0.1, 0.3] * 200, "by": [0, 0, 1, 1] * 100}
     result = ff.check(**rows, max_gap={"recall": 0.1})
+    assert result.status == "inconclusive"
+    assert ff.check(**rows, max_gap={"recall": 0.1}, inconclusive="pass").status == "fail"
+    assert ff.check(**rows, max_gap={"recall": 0.1}, threshold=0.5).passed
+    assert ff.check(**rows, max_gap={"recall": 0.1, "auc": 0.1}).conditions[1].status == "pass"
     assert "flags_almost_nobody" in [note.code for note in result.report.notes]
     assert "almost nobody" in " ".join(str(result).split())
     assert "nobody" not in str(ff.check(**rows, threshold=0.2, max_gap={"recall": 0.1}))

@@ -129,9 +129,10 @@ def run_check(job: Job, settings: Settings, gate: Gate, earlier: Report | None =
         names = [change.metric.name for change in gate.changes]
         comparison = compare_unpaired({"baseline": earlier, "model": report}, names, source=report.source)
         conditions += _changes_since(comparison, gate)
-    conditions += _spreads(report, gate, to_reference=settings.reference is not None)
-    if gate.spreads:  # a model that flags almost nobody passes most bounds on gaps, and a gate shows no verdict
-        report = replace(report, notes=[*report.notes, *default_threshold_notes(plan)])
+    if gate.spreads:
+        warnings = list(default_threshold_notes(plan))
+        conditions += _spreads(report, gate, to_reference=settings.reference is not None, flags_few=bool(warnings))
+        report = replace(report, notes=[*report.notes, *warnings])
     statuses = {condition.status for condition in conditions}
     status: Status = "fail" if "fail" in statuses else "inconclusive" if "inconclusive" in statuses else "pass"
     return Check(status, conditions, report, comparison)
@@ -192,8 +193,12 @@ def _changes_since(comparison: Comparison, gate: Gate) -> Iterator[Condition]:
             yield _decided("max_drop", change, by, estimate, gate)
 
 
-def _spreads(report: Report, gate: Gate, *, to_reference: bool) -> Iterator[Condition]:
-    """Judge the bounds between any two segments, or between the reference and any other."""
+def _spreads(report: Report, gate: Gate, *, to_reference: bool, flags_few: bool) -> Iterator[Condition]:
+    """Judge the bounds between any two segments, or between the reference and any other.
+
+    `flags_few` says that the default threshold flags almost nobody. Segments then look alike whatever the model is,
+    so a bound on its decisions can fail but cannot pass.
+    """
     for bound in gate.spreads:
         _check_restated(report, bound.metric.name)
         tests = report.segment_tests
@@ -203,6 +208,8 @@ def _spreads(report: Report, gate: Gate, *, to_reference: bool) -> Iterator[Cond
         # The segments where it is defined may be enough to fail it.
         if not (isnan(estimate.low) or bound.met_by(estimate.low) or bound.met_by(estimate.high)):
             estimate = estimate._replace(reason=None)
+        if flags_few and bound.metric.needs == "labels" and evidence_for(bound, estimate) == "pass":
+            estimate = Estimate(estimate.value, reason=messages.alike_by_default())
         yield replace(_decided(kind, bound, {}, estimate, gate), between=tuple(filter(None, between)))
 
 

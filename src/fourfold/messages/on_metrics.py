@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from fourfold.errors import listed
+from fourfold.keywords import option
 from fourfold.messages.kinds import as_message, as_note
 from fourfold.results import Note
 from fourfold.types import Label
@@ -79,6 +80,11 @@ def no_ratio() -> str:
 @as_message
 def undefined_in_a_segment() -> str:
     return "it is undefined in a segment"
+
+
+@as_message
+def alike_by_default() -> str:
+    return f"flagging almost nobody makes all segments alike; if 0.5 is meant, give {option('threshold', 0.5)}"
 
 
 @as_message
