@@ -258,6 +258,12 @@ def _ranked(
     else:
         kept = contenders(joint, confidence.level, confidence.seed, higher_is_better=lead.higher_is_better)
         kept[order[0]] = True
+        # Those tests are one-sided. A model stays if the verdict's own test cannot tell it from the leader.
+        ranking = [names[at] for at in order]
+        for rival in rivals_in_detail(names, ranking):
+            found = whole.difference(lead.name, rival)
+            if ranking[0] in (names[0], rival) and found.low <= 0 <= found.high:
+                kept[0] = kept[names.index(rival)] = True
     return [names[at] for at in order], [names[at] for at in order if kept[at]]
 
 
