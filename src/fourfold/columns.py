@@ -30,6 +30,11 @@ class ColumnRole:
     only_for: str | None = None
 
     @property
+    def title(self) -> str:
+        """What a result calls it."""
+        return _TITLES.get(self.name, self.name)
+
+    @property
     def is_categorical(self) -> bool:
         return self.content in ("labels", "keys")
 
@@ -79,6 +84,7 @@ ROLES = (
     ColumnRole("row_id", "row_id", "--id", "values", "names rows in listings"),
     ColumnRole("features", "features", "--features", "values", "the columns to search", "many", only_for="diagnose"),
 )
+_TITLES = {"pred": "predicted", "proba": "probabilities", "correct": "right or wrong", "row_id": "id"}
 BY_NAME = {role.name: role for role in ROLES}
 BY_KEYWORD = {role.keyword: role for role in ROLES}
 OUTPUT_ROLES = tuple(role for role in ROLES if role.scope == "model")

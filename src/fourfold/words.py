@@ -81,6 +81,15 @@ def people(cases: float) -> str:
     return f"{cases:,.0f}" if cases >= 0.95 or cases == 0 else f"{cases:.1g}"
 
 
+def whole_parts(part: float, rest: float, total: float | None = None) -> tuple[float, float]:
+    """Round two counts of cases so that they add up to their rounded `total`. A part under one case stays as it is."""
+    if 0 < part < 1 or 0 < rest < 1 or not isfinite(part + rest):
+        return part, rest
+    # Halves go up, as they do in the page's script.
+    whole = floor(part + 0.5)
+    return whole, max(floor((part + rest if total is None else total) + 0.5) - whole, 0)
+
+
 def price(false_alarms: float) -> str:
     """Write the price of a miss, counted in false alarms."""
     return f"{false_alarms:,.0f}" if 100 <= false_alarms < inf else f"{false_alarms:.3g}"

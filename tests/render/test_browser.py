@@ -77,7 +77,10 @@ def assert_agrees(shown, truth, **options):
     for name in names:
         assert float(shown[name]) == pytest.approx(report.on_new_rows(name), abs=5.01e-4), name
     assert [shown[f"rows {cell}"] for cell in cells[:3]] == list(map(amount, report.counts[:3]))
-    assert [float(shown[cell].replace(",", "")) for cell in cells] == pytest.approx(report.decision.outcomes, abs=0.51)
+    tp, fp, fn, tn = cases = [float(shown[cell].replace(",", "")) for cell in cells]
+    exact = report.decision.outcomes
+    assert [tp, fp, tp + fn] == pytest.approx([exact.tp, exact.fp, exact.tp + exact.fn], abs=0.51)
+    assert tp + fp + fn + tn == pytest.approx(10_000, abs=0.01 if min(cases) >= 1 else 1)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -64,6 +64,8 @@ class Report(Scored, Outputs, Plots):
     ----------
     metrics, expected
         Estimates by name: for these rows, and for new ones if a threshold was chosen or a prevalence given.
+    metrics_named
+        Whether the metrics were asked for by name. Of the usual list, a view may show only the main ones.
     lead
         The name of the metric that matters most. `groups`, the segments, are sorted by it, worst first, unless
         some of their columns have an order of their own. `ordered_by` names those.
@@ -125,6 +127,7 @@ class Report(Scored, Outputs, Plots):
     reference: dict[str, Label] | None = None
     tested: tuple[str, ...] = ()
     ordered_by: tuple[str, ...] = ()
+    metrics_named: bool = False
     _calibrate: Callable[[], Calibration] | None = None
 
     @lazy
@@ -250,6 +253,7 @@ def report_on(job: Job, plan: Plan) -> Report:
         sentences=verdict(plan, metrics, decided, tests),
         lead=plan.lead.name,
         metrics=ByMetric(metrics),
+        metrics_named=settings.metrics is not None,
         expected=expected,
         baselines=baselines(plan, metrics),
         baseline_p_value=tests.paired,

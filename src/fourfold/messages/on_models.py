@@ -16,6 +16,7 @@ from fourfold.words import (
     people,
     percent,
     price,
+    whole_parts,
 )
 
 # Notes on one model. `prices` are those of a miss, in false alarms, between which it beats both constant answers.
@@ -122,9 +123,10 @@ def goal(*, metric: str, highest: bool, constraints: Sequence[str], assured: boo
 @as_message
 def outcomes(*, cases: int, found: Estimate, missed: Estimate, false_alarms: Estimate, prevalence: float | None) -> str:
     at = "" if prevalence is None else f" at {percent(prevalence)} prevalence"
+    shown = zip(("found", "missed", "false alarms"), (*whole_parts(found, missed), false_alarms), strict=True)
     counts = (
-        f"{people(each.value)} {what}" + f" ({people(each.low)} to {people(each.high)})" * (each.low <= each.high)
-        for what, each in {"found": found, "missed": missed, "false alarms": false_alarms}.items()
+        f"{people(value)} {what}" + f" ({people(each.low)} to {people(each.high)})" * (each.low <= each.high)
+        for (what, value), each in zip(shown, (found, missed, false_alarms), strict=True)
     )
     return f"Of {cases:,} new cases{at}: {', '.join(counts)}."
 

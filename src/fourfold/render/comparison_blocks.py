@@ -13,7 +13,6 @@ from fourfold.evaluation.differences import Difference
 from fourfold.keywords import option
 from fourfold.render.blocks import Paragraph, Section, Table, Tone, tone_of
 from fourfold.render.report_blocks import (
-    MOST_LINES,
     estimate_cells,
     interval_heading,
     left_out,
@@ -22,13 +21,11 @@ from fourfold.render.report_blocks import (
     thresholds_text,
     what_was_read,
 )
+from fourfold.render.selection import MOST_LINES, headline_differences
 from fourfold.words import between, digits_apart, digits_for, number, p_figure, percent, price, segment_name, signed
 
-# Of the usual long list of metrics, a comparison shows these.
-_HEADLINES = (
-    "cost roc_auc average_precision accuracy precision recall specificity f1 fbeta mcc log_loss subset_accuracy"
-)
 _MOST_RANKED, _MOST_NOTES_UNDER_A_RANKING = 30, 3
+_LONGEST_NAME_IN_A_HEADING = 14
 _MOST_SHORTFALLS = 5
 _MOST_CONDITIONS = 60
 
@@ -77,10 +74,13 @@ def _notes(result: Comparison) -> Section:
 def standing_cells(result: Comparison, model: str) -> list[str]:
     """A model's lead metric and its interval, whether it may be the best, and its verdict against the baseline."""
     against = "(itself)" if model == result.baseline else difference_cells(result.difference(result.lead, model))[-1]
-    standing = "contender" if model in result.contenders else "ruled out"
+    return [*estimate_cells(result.reports[model].on_new_rows(result.lead)), _standing(result, model), against]
+
+
+def _standing(result: Comparison, model: str) -> str:
     if result.reports[model].about[result.lead].untested:
-        standing = "untested"
-    return [*estimate_cells(result.reports[model].on_new_rows(result.lead)), standing, against]
+        return "untested"
+    return "contender" if model in result.contenders else "ruled out"
 
 
 def standing_header(result: Comparison) -> list[str]:
@@ -93,17 +93,12 @@ def _ranking(result: Comparison) -> Section:
         return []
     shown = result.ranking[:_MOST_RANKED]
     rows = [[str(place), name, *standing_cells(result, name)] for place, name in enumerate(shown, 1)]
-    tones: list[Tone] = ["strong" if name in result.contenders else "plain" for name in shown]
-    table = Table(["", "", *standing_header(result)], rows, "rLrlll", tones)
+    tones: list[Tone] = ["strong" if _standing(result, name) == "contender" else "plain" for name in shown]
+    *header, against = standing_header(result)
+    if len(result.baseline) > _LONGEST_NAME_IN_A_HEADING and result.baseline in shown:
+        against = f"against no. {shown.index(result.baseline) + 1}"
+    table = Table(["", "", *header, against], rows, "rLrlll", tones)
     return [table, *left_out(len(shown), len(result.ranking), "models")]
-
-
-def headline_differences(result: Comparison, model: str) -> list[Difference]:
-    """The differences to show for a model, the lead metric first. Of the usual long list, only the main ones."""
-    own = [each for each in result.differences if each.model == model]
-    if len(own) > MOST_LINES:
-        own = [each for each in own if each.metric in (result.lead, *_HEADLINES.split())]
-    return sorted(own, key=lambda each: each.metric != result.lead)
 
 
 def difference_cells(difference: Difference) -> list[str]:

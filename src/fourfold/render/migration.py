@@ -85,6 +85,7 @@ def _report(data: Data) -> Data:
         "by_weight": "weights" in data["design"] or any(isinstance(each, float) for each in counts),
         "priced_by_row": binary and decision["cost_fn"] is None and {"cost", "baseline_cost"} <= data["metrics"].keys(),
         "sentences": re.split(rf"(?<=\.) (?={_SENTENCE_STARTS})", data["verdict"]),
+        "metrics_named": _are_named(list(data["metrics"])),
         "lead": _lead(data),
         "about": {name: about._asdict() for name, about in _about(data)},
         "notes": list(map(_note, data["notes"])),
@@ -112,10 +113,14 @@ def _note(data: Data) -> Data:
     return data | {"arguments": {"metrics": [found["metric"]], **facts}}
 
 
+def _are_named(names: list[str]) -> bool:
+    return not any(names[: len(start)] == start for start in _USUAL_STARTS)
+
+
 def _lead(data: Data) -> str:
     """The first metric named; of the usual ones, the goal's or the first in an order of preference."""
     names: list[str] = list(data["metrics"])
-    if not any(names[: len(start)] == start for start in _USUAL_STARTS):
+    if _are_named(names):
         return names[0]
     if goal := data["decision"]["goal"]:
         return str(goal.split()[2])

@@ -1,36 +1,17 @@
 """One model's report, top down: what was read, the verdict, the matrix, the metrics, the notes."""
 
 from collections.abc import Mapping, Sequence
-from math import inf, isnan
+from math import isnan
 
 import fourfold.messages as messages
+from fourfold.columns import BY_KEYWORD
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.report import Report
 from fourfold.render.blocks import Paragraph, Section, Table
+from fourfold.render.selection import MOST_LINES, main_and_minor, weakest_first
 from fourfold.results import Estimate, Note
-from fourfold.types import Label
-from fourfold.words import amount, between, digits_for, number, people, percent
+from fourfold.words import amount, between, digits_for, number, people, percent, whole_parts
 
-# In the usual report these get a line each, and the rest share a sentence.
-_IN_PASSING = {
-    "binary": "balanced_accuracy fpr fnr pr_mean pr_min kappa youden brier log_loss flag_rate",
-    "multiclass": "specificity npv precision_micro recall_micro f1_micro precision_weighted recall_weighted "
-    "roc_auc_weighted brier",
-    "multilabel": "specificity precision_micro recall_micro precision_weighted recall_weighted precision_samples "
-    "recall_samples brier",
-}
-_ROLES = {
-    "y_true": "truth",
-    "y_pred": "predicted",
-    "y_score": "score",
-    "y_proba": "probabilities",
-    "y_logits": "logits",
-    "y_confidence": "confidence",
-    "correct": "right or wrong",
-    "sample_weight": "weight",
-    "row_id": "id",
-}
-MOST_LINES = 12
 _MOST_CLASSES_IN_A_MATRIX = 12
 
 
@@ -51,7 +32,7 @@ def report_sections(report: Report, segments: Sequence[Section]) -> list[Section
 def what_was_read(source: Source, rows: int) -> str:
     """The line that names the input, its size and the columns used."""
     roles = [
-        f"{_ROLES.get(keyword, keyword)} {name}{' (guessed)' * (keyword in source.guessed)}"
+        f"{BY_KEYWORD[keyword].title} {name}{' (guessed)' * (keyword in source.guessed)}"
         for keyword, name in source.columns.items()
     ]
     size = f"{rows:,} row{'s' * (rows != 1)}"
@@ -118,7 +99,7 @@ def _decision(report: Report) -> Section:
     choices = {"this model": (tp, fn, fp), "flag nobody": (0, tp + fn, 0), "flag everybody": (tp + fn, 0, fp + tn)}
     header, rows = ["of 10,000 new cases", "found", "missed", "false alarms"], []
     for name, (found, missed, alarms) in choices.items():
-        rows.append([name, *map(people, (found, missed, alarms))])
+        rows.append([name, *map(people, (*whole_parts(found, missed), alarms))])
         if decision.cost_fp is not None and decision.cost_fn is not None:
             rows[-1].append(people(decision.cost_fn * missed + decision.cost_fp * alarms))
     return [*section, Table([*header, "cost"][: len(rows[0])], rows, "lrrrr")]
@@ -137,15 +118,6 @@ def _confusion(report: Report) -> Section:
         header.append("no answer")
         counts = [[*row, amount(rows)] for row, rows in zip(counts, report.abstentions.tolist(), strict=True)]
     return [Table(header, [[name, *row] for name, row in zip(names, counts, strict=True)], "L" + "r" * len(counts[0]))]
-
-
-def main_and_minor(report: Report) -> tuple[list[str], list[str]]:
-    """The metrics that get a line each, and those of a long list that need not."""
-    beside_another = {about.baseline for about in report.about.values()}
-    names = [name for name in report.metrics if name not in beside_another]
-    passing = [name for name in names if name in _IN_PASSING[report.task].split() and name != report.lead]
-    passing = passing if len(names) > MOST_LINES else []
-    return [name for name in names if name not in passing], passing
 
 
 def _metrics(report: Report) -> Section:
@@ -174,16 +146,6 @@ def _metrics(report: Report) -> Section:
         Table(header, rows, "lrlrr"[: len(header)]),
         *([Paragraph(f"Also: {', '.join(others)}.", "faint")] if others else []),
     ]
-
-
-def weakest_first(report: Report) -> tuple[list[str], list[Label]]:
-    """The metrics that a table of classes shows, and the classes from the weakest by the first of them."""
-    own = next(iter(report.classes.values())).metrics
-    usual = [name for name in ("f1", "precision", "recall", "roc_auc") if name in own]
-    names = usual if usual and len(own) > 4 else list(own)[:4]
-    sign = 1 if not names or report.about[names[0]].higher_is_better else -1
-    objective = {label: sign * each[names[0]].value if names else 0 for label, each in report.classes.items()}
-    return names, sorted(objective, key=lambda label: inf if isnan(objective[label]) else objective[label])
 
 
 def _classes(report: Report) -> Section:

@@ -7,7 +7,8 @@ from fourfold.evaluation.findings import Segment
 from fourfold.evaluation.gaps import Gap
 from fourfold.evaluation.report import Report
 from fourfold.render.blocks import Paragraph, Section, Table, Tone, tone_of
-from fourfold.render.report_blocks import MOST_LINES, estimate_cells, interval_heading, left_out
+from fourfold.render.report_blocks import estimate_cells, interval_heading, left_out
+from fourfold.render.selection import MOST_LINES
 from fourfold.words import between, digits_for, number, percent, segment_name, signed
 
 

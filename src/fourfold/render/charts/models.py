@@ -11,7 +11,7 @@ from fourfold.evaluation.report import Report, holds_standard
 from fourfold.keywords import option
 from fourfold.metrics.curves import Sweep
 from fourfold.render.charts.marks import COLOURS
-from fourfold.render.report_blocks import weakest_first
+from fourfold.render.selection import weakest_first
 from fourfold.results import Estimate
 from fourfold.summaries.confusion import Counts
 from fourfold.types import Label

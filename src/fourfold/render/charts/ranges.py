@@ -23,7 +23,6 @@ from fourfold.render.comparison_blocks import (
     condition_place,
     condition_text,
     difference_cells,
-    headline_differences,
     own_values,
     shortfall_of,
     standing_cells,
@@ -31,7 +30,7 @@ from fourfold.render.comparison_blocks import (
     value_heading,
 )
 from fourfold.render.diagnosis_blocks import reference_heading, weak_gap_cells
-from fourfold.render.report_blocks import estimate_cells, interval_heading, weakest_first
+from fourfold.render.report_blocks import estimate_cells, interval_heading
 from fourfold.render.segment_blocks import (
     gap_cells,
     is_reference,
@@ -41,6 +40,7 @@ from fourfold.render.segment_blocks import (
     segment_tone,
     shown_segments,
 )
+from fourfold.render.selection import headline_differences, weakest_first
 from fourfold.results import Estimate
 from fourfold.words import amount, number, percent, segment_name
 
@@ -49,6 +49,8 @@ _AVERAGES: dict[str | None, str] = {
     "micro": "All classes pooled.",
     "samples": "The mean over rows.",
 }
+
+_STANDING_TONES: dict[str, Tone] = {"contender": "good", "ruled out": "faint", "untested": "plain"}
 
 
 class RangeRow(NamedTuple):
@@ -256,10 +258,10 @@ def ranking_ranges(result: Comparison, most: int) -> Ranges:
     """The models from best to worst by the lead metric, with the contenders marked."""
     rows: list[RangeRow] = []
     for name in result.ranking[:most]:
-        estimate, kept = result.reports[name].on_new_rows(result.lead), name in result.contenders
+        estimate = result.reports[name].on_new_rows(result.lead)
         best = rows[0].estimate.value if rows else estimate.value
         cells = _standing_last(standing_cells(result, name))
-        rows.append(RangeRow(name, estimate, cells, best, tone="good" if kept else "faint"))
+        rows.append(RangeRow(name, estimate, cells, best, tone=_STANDING_TONES[cells[-1]]))
     header = ["model", *_standing_last(standing_header(result))]
     axis, left_out = _spanning(header[1], rows), len(result.ranking) - len(rows)
     return Ranges(f"Models by {header[1]}", header, axis, rows, "the best model", left_out)

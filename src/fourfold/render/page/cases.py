@@ -1,13 +1,13 @@
 """The picture of 10,000 cases: what a model does with them, beside doing without one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from fourfold.evaluation.findings import CASES, Decision
 from fourfold.evaluation.report import Report, holds_standard
 from fourfold.metrics.counting import accuracy
 from fourfold.summaries.confusion import Counts
-from fourfold.words import people
+from fourfold.words import people, whole_parts
 
 COLUMNS, ROWS = 40, 25
 
@@ -48,22 +48,24 @@ def pictures_of(reports: Mapping[str, Report]) -> list[Picture]:
     shares = [(name, report[accuracy.name].value) for name, report in models.items()]
     shares.append(("Always the commonest class", first[baseline].value))
     return [
-        Picture(name, _parts(("tp", "right", CASES * share), ("fn", "wrong", CASES * (1 - share))))
+        Picture(name, _parts(("tp", "fn"), ("right", "wrong"), whole_parts(CASES * share, CASES * (1 - share))))
         for name, share in shares
     ]
 
 
 def _outcomes(title: str, counts: Counts, decision: Decision) -> Picture:
     tp, fp, fn, tn = counts
-    parts = _parts(("tp", "found", tp), ("fn", "missed", fn), ("fp", "false alarms", fp), ("tn", "cleared", tn))
+    positives = whole_parts(tp, fn)
+    cases = *positives, *whole_parts(fp, tn, CASES - sum(positives))
+    parts = _parts(("tp", "fn", "fp", "tn"), ("found", "missed", "false alarms", "cleared"), cases)
     if decision.cost_fp is None or decision.cost_fn is None:
         return Picture(title, parts)
     return Picture(title, parts, people(decision.cost_fp * fp + decision.cost_fn * fn))
 
 
-def _parts(*amounts: tuple[str, str, float]) -> list[Part]:
+def _parts(styles: Sequence[str], names: Sequence[str], amounts: Sequence[float]) -> list[Part]:
     parts, total = [], 0.0
-    for style, name, cases in amounts:
+    for style, name, cases in zip(styles, names, amounts, strict=True):
         total += cases
         full, rest = divmod(round(total * COLUMNS * ROWS / CASES, 2), ROWS)
         shape = f"M0 0H{full + 1:g}V{rest:.4g}H{full:g}V{ROWS}H0z" if cases else ""

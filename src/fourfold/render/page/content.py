@@ -16,7 +16,8 @@ from fourfold.render.charts.ranges import Ranges, metric_ranges
 from fourfold.render.comparison_blocks import check_verdict
 from fourfold.render.comparison_blocks import shown_rivals as shown_rivals
 from fourfold.render.page.first_screen import unmet_conditions
-from fourfold.render.report_blocks import main_and_minor, thresholds_text
+from fourfold.render.report_blocks import thresholds_text
+from fourfold.render.selection import main_and_minor
 from fourfold.render.text import Result
 from fourfold.results import Note
 from fourfold.words import percent

@@ -8,7 +8,7 @@ import numpy as np
 from fourfold.evaluation.report import Report
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.kinds import CountMetric
-from fourfold.render.report_blocks import main_and_minor
+from fourfold.render.selection import main_and_minor, minor_in_paper
 from fourfold.results import Estimate
 from fourfold.summaries.confusion import Counts
 from fourfold.types import Array
@@ -65,7 +65,7 @@ def measures_of(report: Report) -> dict[str, Estimate]:
     main, minor = main_and_minor(report)
     if not minor:
         return {name: report.metrics[name] for name in main}
-    shown = {name: report.metrics[name] for name in (*main, *minor) if name in (*main, "brier")}
+    shown = {name: report.metrics[name] for name in (*main, *minor_in_paper(minor))}
     if report.calibration is not None and report.task == "binary" and report.averaging is None:
         shown = report.calibration.metrics | shown
     return {name: shown[name] for name in (*_TITLES, *shown) if name in shown}

@@ -11,11 +11,9 @@ from fourfold.evaluation.findings import Segment
 from fourfold.evaluation.report import Report
 from fourfold.render.blocks import Table
 from fourfold.render.paper.measures import cells_in, fraction, measures_of, title_of
+from fourfold.render.selection import by_part_in_paper
 from fourfold.results import Estimate
 from fourfold.words import amount, between, digits_for, number, p_figure, percent, segment_name, signed
-
-# Beside the lead metric, a long list shows these for each class and each segment.
-_IN_EACH_PART = ("recall", "specificity", "precision", "roc_auc")
 
 
 class Exhibit(NamedTuple):
@@ -30,9 +28,7 @@ def exhibits(result: Report | Comparison) -> list[Exhibit]:
     reports = result.reports if isinstance(result, Comparison) else {"": result}
     first, level = next(iter(reports.values())), percent(result.confidence_level)
     names = list(dict.fromkeys(name for report in reports.values() for name in measures_of(report)))
-    few = (
-        names if len(names) <= len(_IN_EACH_PART) else [name for name in names if name in (result.lead, *_IN_EACH_PART)]
-    )
+    few = by_part_in_paper(first, names, result.lead)
     header = ["Measure", "Model", "n/N", f"Estimate ({level} CI)", f"On new cases ({level} CI)"]
     header += [f"Difference ({level} CI)", "p"]
     paired = result if isinstance(result, Comparison) else None

@@ -4,6 +4,9 @@ const grouped = (value) => value.toLocaleString("en-US", { maximumFractionDigits
 const significant = (value, digits) => Number(value.toPrecision(digits));
 const amount = (value) => (value >= 1000 && value < 1e15 ? grouped(value) : String(significant(value, 4)));
 const people = (cases) => (cases >= 0.95 || cases === 0 ? grouped(cases) : String(significant(cases, 1)));
+// Two counts rounded so that they add up to their rounded total. A part under one case stays as it is.
+const wholeParts = (part, rest, total = part + rest) =>
+  [part, rest].some((cases) => cases > 0 && cases < 1) ? [part, rest] : [Math.round(part), Math.max(Math.round(total) - Math.round(part), 0)];
 const parsed = (text) => (text.trim() ? Number(text.replace("−", "-").replace(",", ".").replace(/inf$/, "Infinity")) : NaN);
 // Costs that differ by rounding alone are a tie, as they are in the library.
 const SLACK = 1e-12;
@@ -52,7 +55,9 @@ function explore(section) {
     const fill = (name, text) => each(`[data-${name}]`, (cell) => (cell.textContent = text(cell.dataset[name])));
     // Both classes are present, so zero over zero is the model's doing, and counts as 0.
     const metric = (name) => figure(formulas[name](shares) || 0);
-    fill("count", (cell) => people(shares[cell] * data.cases));
+    const [tp, fn] = wholeParts(shares.tp * data.cases, shares.fn * data.cases);
+    const [fp, tn] = wholeParts(shares.fp * data.cases, shares.tn * data.cases, data.cases - tp - fn);
+    fill("count", (cell) => people({ tp, fn, fp, tn }[cell]));
     fill("exact", (cell) => amount(exact[cell]));
     fill("metric", metric);
     fill("brief", metric);
