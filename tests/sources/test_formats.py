@@ -315,3 +315,9 @@ def test_only_lists_that_may_be_wanted_are_looked_into(named, save):
     pl.DataFrame({name: [[0.25, 0.75]] for name in ("p", "embedding", "y_proba")}).write_parquet("p.parquet")
     with open_table("p.parquet", named=[named]) as table:
         assert table.columns == ["p[0]", "p[1]", "embedding", "y_proba[0]", "y_proba[1]"]
+
+
+def test_saved_masks_are_refused_with_the_way_to_score_them(tmp_path, read):
+    np.savez(tmp_path / "masks.npz", mask=np.zeros((2, 3, 3), int), pred=np.zeros((2, 3, 3), int))
+    with pytest.raises(InputError, match="load the arrays in Python"):
+        read(tmp_path / "masks.npz", "mask", "pred")

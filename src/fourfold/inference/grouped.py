@@ -1,4 +1,4 @@
-"""The uncertainty of a mean over groups, and of the mean difference between two models. See docs/folds.md.
+"""The uncertainty of a mean over groups, and of the mean difference between two models. See docs/methods.md.
 
 Folds
     Nadeau and Bengio's (2003) variance: that of the folds' values, times 1/J + n_test/n_train for J folds in all.

@@ -88,7 +88,10 @@ class NumpyFile:
                     "Save it as numbers or text, with astype(float) or astype(str)."
                 )
             if len(header.shape) != 1 and self._parts[name][1] is None:
-                raise InputError(f"{array} has shape {header.shape}. Save a value, or a row of values, for each row.")
+                masks = " For masks or tokens, load the arrays in Python and pass them." * (len(header.shape) > 2)
+                raise InputError(
+                    f"{array} has shape {header.shape}. Save a value, or a row of values, for each row.{masks}"
+                )
             if header.rows != first.rows:
                 raise InputError(
                     f"{array} has {header.rows:,} rows but {quoted(headers[first])} has {first.rows:,}. "
