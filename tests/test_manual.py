@@ -85,3 +85,15 @@ def test_the_formats_name_every_note_code():
     formats = (ROOT / "docs" / "formats.md").read_text("utf-8")
     assert "zero_division" in codes
     assert [code for code in codes if f"`{code}`" not in formats] == []
+
+
+def test_the_pages_that_code_names_exist():
+    code = "".join(path.read_text("utf-8") for top in ("src", "benchmarks") for path in (ROOT / top).rglob("*.py"))
+    assert [page for page in set(re.findall(r"docs/[\w-]+\.md", code)) if not (ROOT / page).exists()] == []
+
+
+@pytest.mark.parametrize("page", ["docs/architecture.md", "CONTRIBUTING.md"])
+def test_the_modules_that_pages_name_exist(page):
+    named = re.findall(r"`([\w/]+(?:\.py|/))`", (ROOT / page).read_text("utf-8"))
+    homes = [ROOT / "src" / "fourfold", ROOT, ROOT / "benchmarks"]
+    assert [name for name in named if not any((home / name).exists() for home in homes)] == []

@@ -1,4 +1,4 @@
-"""The catalogue of metrics, for `fourfold metrics` and for the manual."""
+"""The catalogue of metrics, for `fourfold metrics`."""
 
 from math import isfinite
 from typing import Any
@@ -48,20 +48,3 @@ def metric_data(metric: Metric) -> dict[str, Any]:
         "use": metric.use,
         "trap": metric.trap,
     }
-
-
-def catalogue_markdown() -> str:
-    """The whole catalogue as a Markdown table, for the manual."""
-    lines = ["| Metric | Formula | Range | Better | What it tells | Its trap |", "|---|---|---|---|---|---|"]
-    for metric in CATALOGUE.values():
-        names = ", ".join(f"`{name}`" for name in (_spelling(metric), *metric.aliases))
-        cells = (
-            names,
-            metric.definition.replace("|", "\\|"),
-            _range(metric),
-            _direction(metric),
-            metric.use,
-            metric.trap,
-        )
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""Results as strict JSON data, and back. docs/json.md describes the format.
+"""Results as strict JSON data, and back. docs/formats.md describes the format.
 
 Every field of a result is written and read by its type, so a new one needs no code here. `_LAYOUTS` lists only
 where the JSON departs from the fields.

@@ -54,7 +54,7 @@ class Outputs:
     __repr__ = __str__
 
     def to_dict(self, *, curves: bool = False) -> dict[str, Any]:
-        """Return the result as strict JSON data, described in docs/json.md.
+        """Return the result as strict JSON data, described in docs/formats.md.
 
         `curves` adds the points of the curves, a few thousand for each.
 
