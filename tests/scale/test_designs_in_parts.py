@@ -83,13 +83,23 @@ def test_multilabel_scores(extra, frame, same_in_parts):
     same_in_parts(ff.evaluate, frame["y", "shop"].to_numpy(), y_score=frame["old", "new"].to_numpy(), **columns)
 
 
-@pytest.mark.parametrize("keyword", ["y_proba", "y_logits"])
-def test_many_classes_are_ranked_a_column_at_a_time(keyword, frame, same_in_parts, monkeypatch):
-    monkeypatch.delattr("fourfold.scale.summary.RangedRanking.at_levels")
-    truth, odds = frame["many"].to_numpy()[:3000] % 40, np.random.default_rng(0).random((2, 3000, 40))
-    odds[:, np.arange(3000), truth] *= 2
+@pytest.mark.parametrize(("keyword", "column"), [("y_proba", "sample_weight"), ("y_logits", "cluster")])
+def test_many_classes_are_compared(keyword, column, frame, same_in_parts):
+    # Half the rows have one class, which is ranked in ranges. The others are ranked by their runs.
+    truth, odds = (frame["many"] % 32 * frame["shop"]).to_numpy()[:2500], np.random.default_rng(0).random((2, 2500, 32))
+    odds[:, np.arange(2500), truth] *= 2
+    odds[1] = odds[1].round(1) + 0.1  # with ties
     models = dict(zip("ab", odds / odds.sum(2, keepdims=True), strict=True))
-    same_in_parts(ff.compare, truth, **{keyword: models}, sample_weight=frame["w"][:3000], metrics=["auc", "ap"])
+    extra = {column: frame["w" if column == "sample_weight" else "guess"][:2500]}
+    same_in_parts(ff.compare, truth, **{keyword: models}, **extra, metrics=["auc", "ap", "roc_auc_ovo"])
+
+
+def test_many_rare_labels_need_no_shuffle_by_score(same_in_parts, monkeypatch):
+    monkeypatch.delattr("fourfold.scale.ranges._sorted_range")
+    random = np.random.default_rng(0)
+    truth = random.random((2500, 40)) < np.linspace(0, 0.05, 40)
+    scores = np.rint(3 * truth + 4 * random.normal(size=truth.shape)).astype(int)
+    same_in_parts(ff.evaluate, truth, y_score=scores, threshold=2)
 
 
 def test_images_are_clusters(frame, same_in_parts):

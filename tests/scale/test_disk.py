@@ -203,6 +203,7 @@ def test_no_result_keeps_a_part_in_memory(run, extra, frame, shrink, monkeypatch
             counts.append(len(alive))
 
     monkeypatch.setattr(mmap, "mmap", Counted)
+    monkeypatch.setattr("fourfold.scale.disk._LEAST_MAPPED_BYTES", 0)
     shrink(300)
     run("y", y_score="old" if run is ff.evaluate else PAIR["y_score"], data=frame, **extra)
     assert 0 < max(counts) <= 8

@@ -221,7 +221,7 @@ def test_a_stopped_job_leaves_no_files(name, where, status, parquet, tmp_path):
 def test_parts_share_a_few_files_that_go_with_them(tmp_path):
     with ExitStack() as cleanup:
         spill = Spill(tmp_path, cleanup)
-        disk = DiskExecutor(spill, 10, 2, 10, 0)
+        disk = DiskExecutor(spill, 10, 2, 10)
         passes = [disk.map(np.arange, disk.scatter(range(start, start + 3))) for start in range(200)]
         assert len(spill._files) <= 128
         assert [[len(load()) for load in parts] for parts in passes] == [[k, k + 1, k + 2] for k in range(200)]

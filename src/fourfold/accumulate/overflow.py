@@ -70,7 +70,7 @@ class Overflow:
         disk = disk_within(budget, self.widths, Spill(self.resources.spill_dir, ExitStack()))
         parts = [partial(lambda part: change(self._load(part)), part) for part in self.parts]
         census = merge_censuses([census, disk.reduce(lambda batch: take_in(batch)[1], merge_censuses, parts)])
-        return job_in_parts(disk, parts, census, settings.class_spec, source)
+        return job_in_parts(disk, parts, census, settings, source)
 
     def _load(self, part: Callable[[], Batch]) -> Batch:
         """Read a batch. If only others were pooled, each of its rows stands for itself."""

@@ -1,4 +1,4 @@
-"""An accumulator's file: an uncompressed zip of a JSON header and .npy arrays. See docs/accumulator.md."""
+"""An accumulator's file: an uncompressed zip of a JSON header and .npy arrays. See docs/formats.md."""
 
 import io
 import json

@@ -10,7 +10,7 @@ import numpy as np
 from fourfold.inputs.classes import ZERO_AND_ONE
 from fourfold.inputs.rows import Rows, amounts_of
 from fourfold.metrics.losses import SMALLEST_PROBABILITY
-from fourfold.summaries.aggregate import add_up, rows_of_cells
+from fourfold.summaries.aggregate import add_up, factorize, rows_of_cells
 from fourfold.summaries.grid import ThresholdGrid
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.score_counts import dot
@@ -93,7 +93,8 @@ class Bins(NamedTuple):
 
 
 def bin_of(probability: Array) -> Array:
-    return BIN_EDGES.searchsorted(probability, "right")
+    """The bin of each probability. Comparing with every edge is several times as fast as a search among so few."""
+    return np.asarray((probability >= BIN_EDGES[:, None]).view(np.uint8).sum(0, np.uint8))
 
 
 def bins_of(summary: Summary) -> Bins:
@@ -115,15 +116,16 @@ def bins_of(summary: Summary) -> Bins:
 
 def _squares_by_unit(part: InMemorySummary) -> Array:
     """In each bin, the sum of the squares of the units' errors, and of their weights."""
-    probability = probabilities_of(part.rows)
-    bins, sums = bin_of(probability), np.zeros((2, len(BIN_EDGES) + 1))
-    for index in range(sums.shape[1]):
-        if len(inside := (bins == index).nonzero()[0]):
-            rows = part.rows.take(inside)
-            for kind, values in enumerate((rows.truth - probability[inside], np.ones(len(inside)))):
-                by_unit = part.design.sum_by_unit(values, rows)
-                sums[kind, index] = dot(by_unit, by_unit)
-    return sums
+    rows, probability, bins = part.rows, probabilities_of(part.rows), len(BIN_EDGES) + 1
+    assert rows.cluster is not None
+    cell, size, amounts = rows.cluster.astype(np.intp) * bins, rows.clusters * bins, amounts_of(rows.weights)
+    cell += bin_of(probability)
+    cells = np.arange(size) if size <= len(cell) else None
+    if cells is None:
+        cells, cell = factorize(cell, size)
+    errors = rows.truth - probability
+    by_cell = (add_up(cell, len(cells), each) for each in (errors if amounts is None else errors * amounts, amounts))
+    return np.array([add_up(cells % bins, bins, np.square(each, dtype=float)) for each in by_cell])
 
 
 # Logistic recalibration.

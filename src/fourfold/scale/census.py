@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
-from typing import cast
+from typing import Literal, cast
 
 import numpy as np
 
@@ -169,6 +169,13 @@ def _first_rows(codes: Array, size: int) -> Array:
     return firsts
 
 
+def _rows_of_extremes(matrix: Array) -> list[int]:
+    """The rows with the least and the greatest number. They are sought in the order of memory, which needs no copy."""
+    order: Literal["C", "F"] = "F" if matrix.flags.f_contiguous else "C"
+    flat = matrix.ravel(order)
+    return list(np.unravel_index([flat.argmin(), flat.argmax()], matrix.shape, order)[0])
+
+
 def _extremes_of(slot: Slot, column: Column) -> Column:
     """A few rows that show the column's type and range."""
     values = column.values
@@ -176,8 +183,8 @@ def _extremes_of(slot: Slot, column: Column) -> Column:
         return Column(column.name, Categorical(np.zeros(2, np.uint8), [0]))
     if not isinstance(values, Matrix):
         return Column(column.name, np.array([values.min(), values.max()]))
-    numbers, width = values.data, values.width
-    rows = [0, 0] if slot.content == "labels" else [numbers.argmin() // width, numbers.argmax() // width]
+    numbers = values.data
+    rows = [0, 0] if slot.content == "labels" else _rows_of_extremes(numbers)
     # Whether every row is one-hot, or adds up to 1, can decide the task. So the first row that is not is kept.
     if slot.content == "labels":
         off = first_not_one_hot(numbers)

@@ -1,7 +1,7 @@
 """The executor for a Dask cluster. Each part is the result of a task, so Dask can compute a lost one again."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
@@ -13,7 +13,7 @@ import numpy as np
 
 from fourfold.errors import InputError, quoted
 from fourfold.keywords import on_command_line, option, using_flags
-from fourfold.scale.executor import Part, Parts, Result, chained
+from fourfold.scale.executor import Gather, Part, Partition, Parts, Result, chained
 from fourfold.scale.serialization import deserialize, serialize
 from fourfold.types import Array
 
@@ -100,20 +100,30 @@ class DaskExecutor:
                     self.progress(done / len(results))
             return merged[0].result()  # type: ignore[no-any-return]
 
-    def shuffle(self, partition: Callable[..., Iterable[object]], count: int, *parts: Parts) -> Parts:
-        return self._route(self._map(partial(_partition, partition), range(len(parts[0])), *parts), count)
+    def shuffle(self, partition: Partition, count: int, *parts: Parts, gather: Gather | None = None) -> Parts:
+        pieces = self._route(self._outboxes(partition, parts), range(count))
+        return pieces if gather is None else self.map(gather, pieces)
 
-    def _route(self, outboxes: list[Part], count: int) -> list[Part]:
-        if count == 1:
-            return [outboxes]  # the task that needs them fetches them, so they move once
-        width, routed = -(-count // FAN), []
-        for start in range(0, count, width):
-            pieces = self._map(partial(_cut, slice(start, start + width)), outboxes)
-            if (size := min(width, count - start)) > 1:
-                # Not neighbours: of sorted rows, those would all be bound for the same range.
-                groups = -(-len(pieces) // FAN)
-                pieces = self._map(_merge_outboxes, [pieces[first::groups] for first in range(groups)])
-            routed += self._route(pieces, size)
+    def shuffle_and_keep(self, partition: Partition, count: int, *parts: Parts, gather: Gather) -> tuple[Parts, Parts]:
+        outboxes = self._outboxes(partition, parts)
+        return self._map(_first_piece, outboxes), self.map(gather, self._route(outboxes, range(1, count + 1)))
+
+    def _outboxes(self, partition: Partition, parts: Sequence[Parts]) -> list[Part]:
+        return self._map(partial(_partition, partition), range(len(parts[0])), *parts)
+
+    def _route(self, outboxes: list[Part], destinations: range) -> list[Part]:
+        """For each of these positions in the outboxes, the list of tasks whose results hold its pieces."""
+        width, routed = -(-len(destinations) // FAN), []
+        for start in range(0, len(destinations), width):
+            own = destinations[start : start + width]
+            pieces = self._map(partial(_cut, slice(own.start, own.stop)), outboxes)
+            if len(own) == 1:
+                routed.append(pieces)  # the task that needs them fetches them, so they move once
+                continue
+            # Not neighbours: of sorted rows, those would all be bound for the same range.
+            groups = -(-len(pieces) // FAN)
+            merged = self._map(_merge_outboxes, [pieces[first::groups] for first in range(groups)])
+            routed += self._route(merged, range(len(own)))
         return routed
 
     def _map(self, function: Callable[..., object], *arguments: Iterable[object]) -> list[Part]:
@@ -165,8 +175,12 @@ def _call_and_serialize(function: Callable[..., object], *parts: Part) -> Array:
     return to_bytes(_call(function, *parts))
 
 
-def _partition(partition: Callable[..., Iterable[object]], source: int, *parts: Part) -> _Outbox:
+def _partition(partition: Partition, source: int, *parts: Part) -> _Outbox:
     return _call(lambda *values: [[(source, to_bytes(piece))] for piece in partition(*values)], *parts)
+
+
+def _first_piece(outbox: _Outbox) -> Array:
+    return outbox[0][0][1]
 
 
 def _cut(destinations: slice, outbox: _Outbox) -> _Outbox:

@@ -1,6 +1,5 @@
 """The executor for one machine: parts in temporary files, worked on by a few threads."""
 
-import itertools
 import mmap
 import os
 import threading
@@ -8,27 +7,35 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import IO
+from itertools import chain, cycle
+from typing import IO, Any
 
 import numpy as np
 
-from fourfold.scale.executor import Part, Parts, Result, chained
+from fourfold.scale.executor import Gather, Part, Partition, Parts, Result, chained, itself
 from fourfold.scale.serialization import deserialize, serialize
 from fourfold.sources.spill import Spill
 from fourfold.threads import parallel_map
 from fourfold.types import Array
 
 _PARTS_A_LANE = 4
-# A file without a name must stay open, and some systems allow only 256 open files. So parts share files: a few for
-# each pass, which lets threads write at once and frees the space when that pass's parts are dropped.
-_MOST_FILES_A_PASS, _MOST_FILES = 8, 128
+# A file without a name must stay open, and some systems allow only 256 open files. So values that are written at about
+# the same time share a file, whose space is freed with the last of them. It takes more until it has this many bytes
+# and this share of all the bytes on disk.
+_FULL_BYTES, _FULL_SHARE = 1 << 26, 1 / 16
+# So many threads can use files at the same time without waiting for each other.
+_MOST_FILES_AT_ONCE = 4
+# The pieces of a shuffle are freed in so many steps, while the new parts are written.
+_STEPS = 8
+# Smaller values are quicker to read than to map.
+_LEAST_MAPPED_BYTES = 1 << 18
 
 
 class _SpillFile:
     """Serialized values end to end. The file is closed, and its space freed, with the last reference to this."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self._lock = stream, threading.Lock()
+        self._stream, self._lock, self.size = stream, threading.Lock(), 0
         weakref.finalize(self, _close, stream)
 
     def append(self, value: object) -> tuple[int, int]:
@@ -38,7 +45,8 @@ class _SpillFile:
             start = self._stream.seek(0, os.SEEK_END)
             self._stream.writelines(frame.data for frame in frames)
             self._stream.flush()
-            return start, self._stream.tell()
+            self.size = self._stream.tell()
+            return start, self.size
 
     def mapped(self, start: int, end: int) -> object:
         """Map a value into memory, so that its pages leave the process with the last array that uses them."""
@@ -58,36 +66,42 @@ def _close(stream: IO[bytes]) -> None:
         stream.close()
 
 
+# Where the pieces of one part lie: the file of each, and its start and end there.
+_Written = tuple[list[_SpillFile], Array]
+
+
+def _read_pieces(written: Iterable[_Written], index: int) -> list[object]:
+    return [files[index].read(*places[index].tolist()) for files, places in written]
+
+
 def _applied(function: Callable[..., Result], loaders: Iterable[Part]) -> Result:
     return function(*(load() for load in loaders))
 
 
 class DiskExecutor:
-    """An `Executor` on this machine. A part is a function that loads it, and at most `lanes` are loaded at once.
+    """An `Executor` on this machine. A part is a function that loads it, and at most `lanes` are loaded at once."""
 
-    `spare_bytes` is the memory that one model may hold beside them.
-    """
-
-    def __init__(self, spill: Spill, part_rows: int, lanes: int, most_rows: float, spare_bytes: float) -> None:
+    def __init__(self, spill: Spill, part_rows: int, lanes: int, most_rows: float) -> None:
         self._spill, self.part_rows, self.lanes, self.most_rows = spill, part_rows, lanes, most_rows
-        self.spare_bytes = spare_bytes
-        self._free_lanes = threading.Semaphore(lanes)
+        self._free_lanes, self._choosing = threading.Semaphore(lanes), threading.Lock()
         self.progress: Callable[[float], None] | None = None
-        self._files: weakref.WeakValueDictionary[int, _SpillFile] = weakref.WeakValueDictionary()
-        self._passes, self._writes = itertools.count(1), itertools.count()
+        self._files: weakref.WeakSet[_SpillFile] = weakref.WeakSet()
+        self._filling: weakref.WeakValueDictionary[int, _SpillFile] = weakref.WeakValueDictionary()
+        self._at_once = min(lanes, _MOST_FILES_AT_ONCE)
+        self._turns = cycle(range(self._at_once))
 
-    def store(self, value: object, pass_number: int = 0) -> Part:
+    def store(self, value: object) -> Part:
         """Write a value to disk as a part."""
-        file = self._file(pass_number)
+        file = self._shared_file()
         with self._spill.explained():
-            return partial(file.mapped, *file.append(value))
+            start, end = file.append(value)
+        return partial(file.read if end - start < _LEAST_MAPPED_BYTES else file.mapped, start, end)
 
     def scatter(self, values: Iterable[object]) -> Parts:
-        return [partial(lambda value: value, value) for value in values]
+        return [partial(itself, value) for value in values]
 
     def map(self, function: Callable[..., object], *parts: Parts) -> Parts:
-        number = next(self._passes)
-        return chained(self._waves(lambda *values: self.store(function(*values), number), parts))
+        return chained(self._waves(lambda *values: self.store(function(*values)), parts))
 
     def defer(self, function: Callable[..., object], *parts: Parts) -> Parts:
         return [partial(_applied, function, loaders) for loaders in zip(*parts, strict=True)]
@@ -98,25 +112,49 @@ class DiskExecutor:
             merged = [merge(merged + wave)]
         return merged[0]
 
-    def shuffle(self, partition: Callable[..., Iterable[object]], count: int, *parts: Parts) -> Parts:
-        number = next(self._passes)
+    def shuffle(self, partition: Partition, count: int, *parts: Parts, gather: Gather | None = None) -> Parts:
+        if gather is not None:
+            return self.shuffle_and_keep(lambda *own: chain([None], partition(*own)), count, *parts, gather=gather)[1]
 
-        def write(*values: object) -> tuple[_SpillFile, Array]:
-            file = self._file(number)
-            with self._spill.explained():
-                return file, np.array([file.append(piece) for piece in partition(*values)])
-
-        def read(index: int) -> list[object]:
-            return [file.read(*places[index].tolist()) for file, places in written]
+        def write(*values: object) -> _Written:
+            return self._write([self._shared_file()] * count, partition(*values))
 
         written = chained(self._waves(write, parts))
-        return [partial(read, index) for index in range(count)]
+        return [partial(_read_pieces, written, index) for index in range(count)]
 
-    def _file(self, pass_number: int) -> _SpillFile:
-        """Return the next of a pass's files, in turn."""
-        files = min(self.lanes, _MOST_FILES_A_PASS)
-        slot = (pass_number * files + next(self._writes) % files) % _MOST_FILES
-        return self._files.get(slot) or self._files.setdefault(slot, _SpillFile(self._spill.new_file()))
+    def shuffle_and_keep(self, partition: Partition, count: int, *parts: Parts, gather: Gather) -> tuple[Parts, Parts]:
+        # Each run of new parts has files of its own, which close once it is gathered. So there is no second copy.
+        slots = [(index * _STEPS // count, index % self._at_once) for index in range(count)]
+        by_slot = {slot: _SpillFile(self._spill.new_file()) for slot in dict.fromkeys(slots)}
+        files: list[Any] = [by_slot[slot] for slot in slots]
+        del by_slot
+
+        def write(*values: object) -> tuple[Part, _Written]:
+            pieces = iter(partition(*values))
+            kept = next(pieces)
+            return partial(itself, None) if kept is None else self.store(kept), self._write(files, pieces)
+
+        def gathered(index: int) -> object:
+            pieces, files[index] = _read_pieces(written, index), None
+            return gather(pieces)
+
+        kept, written = zip(*chained(self._waves(write, parts)), strict=True)
+        return kept, self.map(gathered, self.scatter(range(count)))
+
+    def _write(self, files: list[_SpillFile], pieces: Iterable[object]) -> _Written:
+        with self._spill.explained():
+            return files, np.array([file.append(piece) for file, piece in zip(files, pieces, strict=True)])
+
+    def _shared_file(self) -> _SpillFile:
+        """Return one of the files that are being filled, in turn, and begin another in place of a full one."""
+        with self._choosing:
+            file = self._filling.get(turn := next(self._turns))
+            if file is None or (
+                file.size > _FULL_BYTES and file.size > _FULL_SHARE * sum(each.size for each in self._files)
+            ):
+                file = self._filling[turn] = _SpillFile(self._spill.new_file())
+                self._files.add(file)
+            return file
 
     def _waves(self, function: Callable[..., Result], parts: tuple[Parts, ...]) -> Iterator[list[Result]]:
         """Yield a few results at a time, so that they can be merged before more arrive."""

@@ -13,12 +13,13 @@ from fourfold.inputs.batch import CLUSTER, Batch, Slot, join_batches
 from fourfold.inputs.table import Categorical, Column, row_number
 from fourfold.keywords import option
 from fourfold.scale.census import Census, merge_censuses, take_in
+from fourfold.scale.compacting import compacted
 from fourfold.scale.dask import DaskExecutor, active_client, connected, to_bytes, with_caller_wording
 from fourfold.scale.executor import Parts, chained
 from fourfold.scale.memory import budget_within
 from fourfold.scale.partitions import aligned_partitions
 from fourfold.scale.refusals import refuse_in_parts
-from fourfold.scale.spilling import Loader, cut_batch
+from fourfold.scale.spilling import Loader, cut_batch, store
 from fourfold.sources.selection import Selection, array_name
 from fourfold.types import Array
 
@@ -52,7 +53,7 @@ def job_of_collections(loader: Loader, data: Any) -> Job:
     if client is not None:
         return _job_on(loader, _executor(loader, client), client.compute(tasks(_serialized_with_census)))
     disk = loader.disk(budget_within(loader.resources.memory_limit), selection.widths)
-    stored = tasks(partial(cut_batch, rows=disk.part_rows, keep=disk.store))
+    stored = tasks(partial(cut_batch, rows=disk.part_rows, keep=partial(store, disk)))
     scheduler = "threads" if threading.main_thread().is_alive() else "sync"  # Dask's pool stops with the main thread
     parts, censuses = zip(*dask.compute(*stored, scheduler=scheduler, num_workers=disk.lanes), strict=True)  # type: ignore[attr-defined, no-untyped-call]
     return loader.from_parts(disk, chained(parts), merge_censuses(censuses))
@@ -106,8 +107,13 @@ def _then(then: Callable[[Batch], object], check: Callable[..., Batch], *partiti
     return then(check(*partition))
 
 
+def _with_census(batch: Batch) -> tuple[Batch, Census]:
+    bare, census = take_in(batch)
+    return compacted(bare), census
+
+
 def _serialized_with_census(batch: Batch) -> Array:
-    return to_bytes(take_in(batch))
+    return to_bytes(_with_census(batch))
 
 
 def _check_partition(selection: Selection, keys: Sequence[Any], index: int, *values: Any) -> Batch:
@@ -138,4 +144,4 @@ def _widest(parts: Sequence[Mapping[str, "LabelType"]]) -> dict[str, "LabelType"
 
 
 def _read_share(selection: Selection, types: Mapping[str, "LabelType"], share: "Share") -> tuple[Batch, Census]:
-    return take_in(join_batches(list(selection.batches(share.open(), share_of=types))))
+    return _with_census(join_batches(list(selection.batches(share.open(), share_of=types))))

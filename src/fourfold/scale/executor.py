@@ -7,6 +7,8 @@ Result = TypeVar("Result")
 # A handle on a value that the workers keep for as long as the handle lives.
 Part: TypeAlias = Any
 Parts: TypeAlias = Sequence[Part]
+Partition: TypeAlias = Callable[..., Iterable[object]]
+Gather: TypeAlias = Callable[[list[Any]], object]
 # Larger parts gain no speed.
 MOST_PART_ROWS = 1 << 22
 # Ranges are cut where a sample says. With so many sampled rows to each, none is likely to be a third too large.
@@ -36,8 +38,19 @@ class Executor(Protocol):
     def reduce(self, function: Callable[..., Result], merge: Callable[..., Any], *parts: Parts) -> Result:
         """Apply `function`, and return its results merged in order."""
 
-    def shuffle(self, partition: Callable[..., Iterable[object]], count: int, *parts: Parts) -> Parts:
-        """Cut each part into `count` pieces. New part i is the list of every old part's piece i, in order."""
+    def shuffle(self, partition: Partition, count: int, *parts: Parts, gather: Gather | None = None) -> Parts:
+        """Cut each part into `count` pieces. New part i is the list of every old part's piece i, in order.
+
+        With `gather`, it is what that makes of the list, and the pieces are let go as soon as they have been used.
+        """
+
+    def shuffle_and_keep(self, partition: Partition, count: int, *parts: Parts, gather: Gather) -> tuple[Parts, Parts]:
+        """Like `shuffle`, but `partition` first gives a value that stays with the old part. Returns those too."""
+
+
+def itself(value: Result) -> Result:
+    """Return the value."""
+    return value
 
 
 def chained(lists: Iterable[Iterable[Result]]) -> list[Result]:

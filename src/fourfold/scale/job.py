@@ -10,6 +10,7 @@ import numpy as np
 
 from fourfold.evaluation.findings import Source
 from fourfold.evaluation.job import Job, as_read
+from fourfold.evaluation.settings import Settings
 from fourfold.inference.shared_clusters import ClusterTable, UnitValues
 from fourfold.inputs.batch import CLUSTER, WEIGHT, Batch, SegmentKey, Slot
 from fourfold.inputs.binding import bind_model, model_names
@@ -105,7 +106,10 @@ class PartitionedJob(Job):
             sizes = summary.executor.reduce(lambda part: [len(part.rows)], chained, parts)
             parts = list(compress(parts, sizes))
         view = partial(_view, like.in_memory())
-        return PartitionedSummary(summary.executor, parts, view, like, self.segment_rows[placement.segments[0]])
+        large = PartitionedSummary(summary.executor, parts, view, like, self.segment_rows[placement.segments[0]])
+        large.wants_influences = summary.wants_influences
+        large.stacks_parts = like.design.rows_are_units  # `sum_over_clusters` sets the influences beside these parts
+        return large
 
     def _by_segment(self, summary: PartitionedSummary) -> Parts:
         """Shuffle a model's rows into their segments' parts. All models are shuffled alike, so they stay aligned."""
@@ -117,16 +121,19 @@ class PartitionedJob(Job):
                 for each in self._placements(summary)
                 for share in range(len(each.parts))
             ]
-            shuffled = summary.executor.shuffle(
-                partial(_partition, summary.view, numbers, cuts), len(cuts), summary.parts, summary.first_units
+            self._regrouped[summary] = summary.executor.shuffle(
+                partial(_partition, summary.view, numbers, cuts),
+                len(cuts),
+                summary.parts,
+                summary.first_units,
+                gather=partial(_gather, summary.classes),
             )
-            self._regrouped[summary] = summary.executor.map(partial(_gather, summary.classes), shuffled)
         return self._regrouped[summary]
 
 
-def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: ClassSpec, source: Source) -> Job:
+def job_in_parts(executor: Executor, parts: Parts, census: Census, settings: Settings, source: Source) -> Job:
     """Make a job from parts that each hold a batch, settling its classes and segments from their census."""
-    miniature = census.miniature()
+    miniature, class_spec = census.miniature(), settings.class_spec
     classes = find_classes(miniature, class_spec, census)
     parts = [part for part, rows in zip(parts, census.part_rows, strict=True) if rows]
     if CLUSTER in census.slots:
@@ -143,6 +150,11 @@ def job_in_parts(executor: Executor, parts: Parts, census: Census, class_spec: C
     for name, example in examples.items():
         view = partial(_bind, InMemorySummary(example), name, class_spec, grouper)
         models[name] = PartitionedSummary(executor, grouped_parts, view, InMemorySummary(grouper(example, None)), size)
+        design, confidence = models[name].design, settings.confidence
+        confidence = confidence if design.grouping is None else confidence.for_pooled(design.grouping)
+        models[name].wants_influences = confidence.interval != "none" and (
+            len(examples) > 1 or not design.rows_are_units
+        )
     segments = _in_order(census)
     rows = [census.segments[tuple(key.values())] for key in segments]
     source = as_read(source, census.excluded, census.numbered)

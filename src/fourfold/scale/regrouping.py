@@ -15,16 +15,14 @@ import numpy as np
 
 from fourfold.errors import InputError, quoted
 from fourfold.inputs.batch import Batch, Slot, join_batches
-from fourfold.inputs.encoding import code_type, encode, look_up, recode, union
+from fourfold.inputs.encoding import code_type, encode, look_up, plain_label, recode, union
 from fourfold.inputs.table import Categorical, Column
 from fourfold.keywords import option
 from fourfold.scale.census import detached
+from fourfold.scale.compacting import FEW_KEYS, key_array
 from fourfold.scale.executor import SAMPLES_A_RANGE, Executor, Parts, chained
 from fourfold.summaries.aggregate import factorize, split_rows
 from fourfold.types import Array, Label
-
-# A part may keep so many keys as they are. More would slow every pass, which reads them again.
-_FEW_KEYS = 4096
 
 
 class _Sample(NamedTuple):
@@ -58,8 +56,7 @@ def regroup(executor: Executor, parts: Parts, slot: Slot) -> Parts:
             f"fit in memory together. Raise {option('memory_limit')}, or evaluate a sample of them."
         )
     cuts = [key for key in dict.fromkeys(keys[SAMPLES_A_RANGE::SAMPLES_A_RANGE]) if key != keys[0]]
-    shuffled = executor.shuffle(partial(_partition, slot, cuts), len(cuts) + 1, parts)
-    return executor.map(partial(_gather, slot), shuffled)
+    return executor.shuffle(partial(_partition, slot, cuts), len(cuts) + 1, parts, gather=partial(_gather, slot))
 
 
 def only_occurring(batch: Batch) -> Batch:
@@ -76,13 +73,15 @@ def _order(key: Label) -> tuple[bool, Label]:
 def _sample(coded: Categorical, rate: float) -> _Sample:
     codes, keys = coded
     drawn = codes[np.random.default_rng(len(codes)).integers(len(codes), size=ceil(rate * len(codes)))]
-    ends = [pick(keys, key=_order) for pick in (min, max) if len(keys) <= _FEW_KEYS]
-    return _Sample([keys[code] for code in drawn.tolist()], ends)
+    ends = [pick(keys, key=_order) for pick in (min, max) if len(keys) <= FEW_KEYS]
+    return _Sample([plain_label(keys[code]) for code in drawn.tolist()], ends)
 
 
 def _sorted(keys: Array) -> tuple[Array, Array]:
     """The distinct keys in order, and the position of each of the given ones among them."""
     if keys.dtype.kind == "i":
+        if (keys[1:] > keys[:-1]).all():
+            return keys, np.arange(len(keys))
         low, high = int(keys.min()), int(keys.max())
         if high - low >= 2**63:
             return np.unique(keys, return_inverse=True)
@@ -92,23 +91,20 @@ def _sorted(keys: Array) -> tuple[Array, Array]:
     return np.array(distinct, object), recode(Categorical(np.arange(len(keys)), keys.tolist()), distinct)
 
 
-def _as_array(keys: Sequence[Label]) -> Array:
-    """Whole numbers as such, since they sort and travel far faster than objects."""
-    if type(keys[0]) is type(keys[-1]) is int and (numbers := np.array(keys)).dtype.kind == "i":
-        return numbers
-    return np.array(keys, object)
-
-
 def _partition(slot: Slot, cuts: Sequence[Label], batch: Batch) -> Iterator[_Piece | None]:
     coded = batch.columns[slot].values
-    keys, positions = _sorted(_as_array(coded.values))
+    keys, positions = _sorted(key_array(coded.values))
     firsts = [0, *(bisect_left(keys, _order(cut), key=_order) for cut in cuts), len(keys)]
     range_of_key = np.arange(len(cuts) + 1, dtype=code_type(len(cuts) + 1)).repeat(np.diff(firsts))
     order, starts = split_rows(look_up(range_of_key[positions], coded.codes), len(cuts) + 1)
-    others = Batch({each: column for each, column in batch.columns.items() if each != slot})
-    for (first, end), rows in zip(pairwise(firsts), np.split(order, starts[1:-1]), strict=True):
-        codes = (positions[coded.codes[rows]] - first).astype(np.min_scalar_type(end - first))
-        yield _Piece(detached(only_occurring(others.take(rows))), keys[first:end], codes) if len(rows) else None
+    others = Batch({each: column for each, column in batch.columns.items() if each != slot}).take(order)
+    codes = look_up(positions.astype(coded.codes.dtype), look_up(coded.codes, order))
+    for (first, end), (start, stop) in zip(pairwise(firsts), pairwise(starts.tolist()), strict=True):
+        if start == stop:
+            yield None
+            continue
+        own = (codes[start:stop] - first).astype(np.min_scalar_type(end - first))
+        yield _Piece(detached(only_occurring(others.take(slice(start, stop)))), keys[first:end], own)
 
 
 def _gather(slot: Slot, given: list[_Piece | None]) -> Batch:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -15,6 +16,7 @@ from fourfold.inputs.table import Column, Matrix
 from fourfold.keywords import option
 from fourfold.output import PathName
 from fourfold.scale.census import Census, merge_censuses, take_in
+from fourfold.scale.compacting import compacted
 from fourfold.scale.disk import DiskExecutor
 from fourfold.scale.executor import Executor, Part, Parts
 from fourfold.scale.job import job_in_parts
@@ -82,7 +84,7 @@ class Loader:
         refuse_beyond(budget, widths, self.settings, table.estimated_rows * row_bytes)
         self.selection.refuse_arrays("the files are too large to read at once")
         disk = self.disk(budget, widths)
-        parts, census = _store(self._within_limit(self.selection.batches(table, disk.part_rows)), disk.store)
+        parts, census = _store(self._within_limit(self.selection.batches(table, disk.part_rows)), partial(store, disk))
         return self.after_reading(table).from_parts(disk, parts, census)
 
     def from_parts(self, executor: Executor, parts: Parts, census: Census) -> Job:
@@ -90,7 +92,7 @@ class Loader:
         if progress := self.progress:
             rows = sum(census.part_rows)
             executor.progress = lambda share: progress(round(share * rows), rows)
-        job = job_in_parts(executor, parts, census, self.settings.class_spec, self.source)
+        job = job_in_parts(executor, parts, census, self.settings, self.source)
         return replace(job, excluded=census.excluded + self.unmatched)
 
     def after_reading(self, table: "FileTable") -> "Loader":
@@ -121,8 +123,7 @@ def disk_within(budget: Budget, widths: Mapping[Slot, int], spill: Spill) -> Dis
     """An executor whose parts, of rows with these columns, keep within the budget."""
     row_bytes = bytes_a_row(widths, in_parts=True)
     part_rows, lanes = budget.parts(row_bytes)
-    models = len({slot.name for slot in widths if slot.scope == "model"})
-    return DiskExecutor(spill, part_rows, lanes, budget.room / lanes / row_bytes, 0.6 * budget.room / models)
+    return DiskExecutor(spill, part_rows, lanes, budget.room / lanes / row_bytes)
 
 
 def refuse_beyond(budget: Budget, widths: Mapping[Slot, int], settings: Settings, needed: int) -> None:
@@ -130,6 +131,11 @@ def refuse_beyond(budget: Budget, widths: Mapping[Slot, int], settings: Settings
     why = f"these do not fit in {budget.limit / MEGABYTE:,.0f} MB"
     enough = 1.05 * (budget.limit - budget.room + max(needed, budget.room)) / MEGABYTE
     refuse_in_parts(widths, settings, why, f"Raise {option('memory_limit')} to about {enough:,.0f} MB")
+
+
+def store(disk: DiskExecutor, batch: Batch) -> Part:
+    """Write a batch to disk as a part."""
+    return disk.store(compacted(batch))
 
 
 def cut_batch(batch: Batch, rows: int, keep: Callable[[Batch], Part]) -> tuple[Parts, Census]:

@@ -1,7 +1,7 @@
 """The summary of rows in parts, made by merging the summaries of the parts."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -11,27 +11,43 @@ import numpy as np
 from fourfold.inputs.classes import ZERO_AND_ONE
 from fourfold.inputs.grouping import for_values, group_of
 from fourfold.inputs.rows import Rows, Weights
-from fourfold.scale.columns import BYTES_A_POSITIVE, BYTES_A_ROW, ColumnsOnDisk
-from fourfold.scale.disk import DiskExecutor
-from fourfold.scale.executor import MOST_PART_ROWS, Executor, Parts, Result, chained
+from fourfold.scale.by_class import ScoresByClass
+from fourfold.scale.executor import Executor, Part, Parts, Result, chained, itself
 from fourfold.scale.grouping import cut_by_group
-from fourfold.scale.ranges import RangedRanking
+from fourfold.scale.ranges import Column, RangedRanking, RankingInParts
 from fourfold.summaries.abstentions import Counting
 from fourfold.summaries.aggregate import add_up, join_rows
 from fourfold.summaries.confusion import Confusion, Counts, count_confusion
 from fourfold.summaries.grid import WHOLE, ThresholdGrid, threshold_grid
-from fourfold.summaries.in_memory import InMemorySummary, balanced_weights
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.row_ranks import LevelFormula
 from fourfold.summaries.sizes import ClassSizes
-from fourfold.summaries.summary import MOST_CLASSES_WITH_CURVES, Capability, PerRow, RowFormula, Summary
+from fourfold.summaries.summary import Capability, PerRow, RowFormula, Summary
 from fourfold.summaries.sums import Sums, merge_sums
 from fourfold.threads import lazy
 from fourfold.types import Array
 
 # From what a part holds to the summary of its rows.
 View = Callable[[Any], Summary]
-# Ranking a row takes about as much memory as so many classes' scores do in a part.
-_CLASSES_A_ROW = 16
+# Values for each row are computed again whenever they are read, unless that would take more than so many steps.
+_MOST_STEPS = 8
+
+
+class _Deferred(list[Part]):
+    """Parts that take so many `steps` to compute."""
+
+    def __init__(self, parts: Parts, steps: int) -> None:
+        super().__init__(parts)
+        self.steps = steps
+
+
+@dataclass
+class _Rankings:
+    """What summaries of the same scores share, whatever their predictions. Each is made when it is first needed."""
+
+    binary: RangedRanking | None = None
+    scores: ScoresByClass | None = None
+    by_class: dict[bool, list[RankingInParts]] = field(default_factory=dict)
 
 
 class PartitionedSummary(Summary):
@@ -45,17 +61,18 @@ class PartitionedSummary(Summary):
         Capability.FLATTENING,
         Capability.ROW_RESAMPLING,
     }
+    # Whether the scores of many classes may be ranked in longer parts than these.
+    stacks_parts = True
 
     def __init__(self, executor: Executor, parts: Parts, view: View, example: Summary, size: int) -> None:
         super().__init__(example.kind)
         self.executor, self.parts, self.view, self.example, self._size = executor, parts, view, example, size
         self.threshold = example.threshold
-        self._ranged: dict[bool, list[RangedRanking]] = {}
-        self._by_class: list[PartitionedSummary] = []
+        self._rankings = _Rankings()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A plan takes its summary along to the workers, which ask only what kind of rows it has."""
-        return _itself, (self.example,)
+        return itself, (self.example,)
 
     @property
     def size(self) -> int:
@@ -67,14 +84,16 @@ class PartitionedSummary(Summary):
 
     def by_row(self, function: Callable[..., Array], *aligned: Any) -> PerRow:
         seen, parts = self._seen(function, aligned)
-        # A sum over many classes is built up step by step, and each step must let go of the one before.
-        return (self.executor.defer if self.task == "binary" else self.executor.map)(seen, *parts)
+        steps = 1 + sum(each.steps for each in aligned if isinstance(each, _Deferred))
+        if steps > _MOST_STEPS:  # as in a sum over many classes, which would keep every one of its terms
+            return self.executor.map(seen, *parts)
+        return _Deferred(self.executor.defer(seen, *parts), steps)
 
     def at_levels(self, index: int, formula: LevelFormula, *, balanced: bool) -> PerRow:
         return self.rankings(balanced)[index].at_levels(formula)
 
     def map_levels(self, amounts: RowFormula, function: Callable[..., Result]) -> list[Result]:
-        return self.rankings()[0].map_beside(partial(_weighed, self.view, amounts), function)
+        return self._ranking().map_beside(partial(_weighed, self.view, amounts), function)
 
     @lazy
     def unit_starts(self) -> list[int]:
@@ -93,10 +112,9 @@ class PartitionedSummary(Summary):
         sizes = self.reduce(lambda part: add_up(group_of(part.rows), groups), sum).tolist()
         counts = [-(-size // self.executor.part_rows) for size in sizes]
         cuts = [group + share / count for group, count in enumerate(counts) for share in range(count)]
-        pieces = self.executor.shuffle(
-            lambda part: cut_by_group(cuts, groups, view(part).in_memory().rows), len(cuts), self.parts
+        parts = self.executor.shuffle(
+            lambda part: cut_by_group(cuts, groups, _rows_of(view, part)), len(cuts), self.parts, gather=join_rows
         )
-        parts = self.executor.map(join_rows, pieces)
         example = self.example.in_memory().like(for_values(self.kind))
         return [
             PartitionedSummary(self.executor, parts[end - count : end], example.like, example, size)
@@ -112,7 +130,7 @@ class PartitionedSummary(Summary):
 
     def decide(self, threshold: float | None) -> "PartitionedSummary":
         decided = self._derived(lambda part: part.decide(threshold))
-        decided._ranged, decided._by_class = self._ranged, self._by_class
+        decided._rankings = self._rankings
         return decided
 
     def decide_each(self, thresholds: Sequence[float]) -> Summary:
@@ -136,8 +154,8 @@ class PartitionedSummary(Summary):
 
     @lazy
     def score_range(self) -> tuple[float, float]:
-        if self.task == "binary" and self._ranged:
-            return self.rankings()[0].score_range()
+        if self._rankings.binary is not None:
+            return self._rankings.binary.score_range()
         ends = self.reduce(lambda part: part.score_range, chained)
         return min(ends), max(ends)
 
@@ -147,29 +165,27 @@ class PartitionedSummary(Summary):
             return 0 <= self.score_range[0] <= self.score_range[1] <= 1
         return bool(self.reduce(lambda part: part.holds_probabilities, all))
 
-    def rankings(self, balanced: bool = False) -> list[RangedRanking]:
-        balanced = balanced and self.task == "multiclass"
-        if balanced not in self._ranged:
-            # A range holds one class's scores, so it can have far more rows than a part.
-            range_rows = self.executor.part_rows * max(len(self._ranked()) // _CLASSES_A_ROW, 1)
-            range_rows = min(range_rows, max(self.executor.part_rows, MOST_PART_ROWS))
-            source = self._stored_by_class
-            ranked = partial(_ranked, source.view, self.support if balanced else None)
-            self._ranged[balanced] = [
-                RangedRanking(self.executor, source.parts, partial(ranked, index), self.count, range_rows)
-                for index in self._ranked()
-            ]
-        return self._ranged[balanced]
-
-    @property
-    def _stored_by_class(self) -> "PartitionedSummary":
-        """These rows with each class's scores stored together, so that a pass for one class reads no other's."""
+    def rankings(self, balanced: bool = False) -> Sequence[RankingInParts]:
         if self.task == "binary":
-            return self
-        if not self._by_class:
-            parts = self.executor.map(partial(_with_columns_whole, self.view), self.parts)
-            self._by_class.append(PartitionedSummary(self.executor, parts, InMemorySummary, self.example, self.size))
-        return self._by_class[0]
+            return [self._ranking()]
+        balanced, known = balanced and self.task == "multiclass", self._rankings.by_class
+        if balanced not in known:
+            known[balanced] = self._scores_by_class().rankings(self.count, self.support if balanced else None)
+        return known[balanced]
+
+    def _ranking(self) -> RangedRanking:
+        if self._rankings.binary is None:
+            column, range_rows = Column([self.parts], partial(_rows_of, self.view)), self.executor.part_rows
+            self._rankings.binary = RangedRanking(
+                self.executor, column, self.count, range_rows, traced=self.wants_influences
+            )
+        return self._rankings.binary
+
+    def _scores_by_class(self) -> ScoresByClass:
+        if self._rankings.scores is None:
+            read = partial(_rows_of, self.view)
+            self._rankings.scores = ScoresByClass(self.executor, self.parts, read, self.kind, self.stacks_parts)
+        return self._rankings.scores
 
     @property
     def unsaturated(self) -> Summary:
@@ -177,20 +193,10 @@ class PartitionedSummary(Summary):
 
     @lazy
     def _classes_to_rank(self) -> Summary:
-        if isinstance(self.executor, DiskExecutor) and self._fits_beside_scores(self.executor.spare_bytes):
-            return ColumnsOnDisk(self.executor, self.parts, partial(_rows_of, self.view), self.size, self.threshold)
         ranked = self if self.kind.log_odds is None else self._by_log_odds
-        stored = ranked._stored_by_class
-        own = _ByClass(self.executor, stored.parts, stored.view, ranked.example, self.size)
-        own._ranged, own._by_class = ranked._ranged, ranked._by_class
+        own = _ByClass(self.executor, ranked._scores_by_class().parts, InMemorySummary, ranked.example, self.size)
+        own._rankings, own.sizes, own.count = ranked._rankings, self.sizes, self.count
         return own
-
-    def _fits_beside_scores(self, room: float) -> bool:
-        """Whether there are many classes, and their rankings fit in so many bytes while the scores stay on disk."""
-        if len(self.classes.labels) <= MOST_CLASSES_WITH_CURVES or self.design.grouping is not None:
-            return False
-        positives = self.reduce(lambda part: part.rows.truth.sum(), sum) if self.task == "multilabel" else self.size
-        return bool(self.size * BYTES_A_ROW + positives * BYTES_A_POSITIVE <= room)
 
     @lazy
     def grids(self) -> list[ThresholdGrid]:
@@ -233,50 +239,35 @@ class PartitionedSummary(Summary):
 
     def _derived(self, change: Callable[[Summary], Summary]) -> "PartitionedSummary":
         view = self.view
-        return PartitionedSummary(
+        derived = PartitionedSummary(
             self.executor, self.parts, lambda part: change(view(part)), change(self.example), self.size
         )
+        derived.wants_influences, derived.stacks_parts = self.wants_influences, self.stacks_parts
+        return derived
 
     def _seen(
         self, function: Callable[..., Result], aligned: Sequence[Any]
     ) -> tuple[Callable[..., Result], list[Parts]]:
         """The function as one of what the parts hold, and those parts."""
-        views = [each.view if isinstance(each, PartitionedSummary) else _itself for each in (self, *aligned)]
+        views = [each.view if isinstance(each, PartitionedSummary) else itself for each in (self, *aligned)]
         parts = [each.parts if isinstance(each, PartitionedSummary) else each for each in (self, *aligned)]
         return lambda *held: function(*(view(part) for view, part in zip(views, held, strict=True))), parts
 
 
 class _ByClass(PartitionedSummary):
-    """Many classes' scores as they are ranked, stored class by class. It serves ranking metrics only."""
+    """The rows of many classes for ranking metrics. Its parts are those of `ScoresByClass`, and hold no scores."""
 
     @property
     def unsaturated(self) -> Summary:
         return self
 
 
-def _itself(value: Any) -> Any:
-    return value
-
-
 def _added(parts: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
     return tuple(None if each[0] is None else sum(each) for each in zip(*parts, strict=True))
 
 
-def _with_columns_whole(view: View, part: Any) -> Rows:
-    rows = view(part).in_memory().rows
-    return replace(rows, predicted=None, log_odds=None, scores=np.asfortranarray(rows.known_scores))
-
-
 def _rows_of(view: View, part: Any) -> Rows:
     return view(part).in_memory().rows
-
-
-def _ranked(view: View, support: Array | None, index: int, part: Any) -> Rows:
-    """One class against the rest. With the whole job's `support`, classes have equal mass."""
-    summary = view(part).in_memory()
-    scores, flags = summary.against_rest(index)
-    mass = summary.rows.weights if support is None else balanced_weights(summary.rows, support)
-    return Rows(ZERO_AND_ONE, flags, scores=scores, weights=mass)
 
 
 def _weighed(view: View, amounts: RowFormula, part: Any) -> Rows:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fourfold.inputs.rows import Weights
 from fourfold.summaries.aggregate import add_up_replicates, tally
-from fourfold.summaries.ranking import Ranking
+from fourfold.summaries.ranking import Ranking, Slab
 from fourfold.summaries.score_counts import ScoreCounts, Steps, stored_levels
 from fourfold.summaries.slabs import runs_of
 from fourfold.summaries.sort import Ordered
@@ -107,12 +107,19 @@ class LevelFormula(NamedTuple):
 
 
 def at_each_row(formula: LevelFormula, orders: Sequence[Ordered], ranking: Ranking) -> Array:
-    """The formula at each row's level in the ranking, which has a slab for each of the orders.
+    """The formula at each row's level in the ranking, which has a slab for each of the orders."""
+    return at_rows_of_slabs(formula, orders, ranking.slabs, formula.from_below(ranking, len(orders)), ranking)
 
-    A slab at a time, so that only the result is as long as the rows.
-    """
-    slabs, values = ranking.slabs, np.empty(len(orders[0].source))
-    from_below = formula.from_below(ranking, len(slabs))
+
+def at_rows_of_slabs(
+    formula: LevelFormula,
+    orders: Sequence[Ordered],
+    slabs: Sequence[Slab],
+    from_below: Array | Sequence[Array],
+    ranking: Ranking,
+) -> Array:
+    """The same for some of a ranking's slabs, one at a time, so that only the result is as long as the rows."""
+    values = np.empty(len(orders[0].source))
 
     def fill(index: int) -> None:
         order, by_run = orders[index], orders[index].starts is None and not formula.every_level
