@@ -16,7 +16,6 @@ from fourfold.inference.estimates import Confidence
 from fourfold.inference.resampling import resample
 from fourfold.metrics.curves import Sweep, sweep, sweep_of
 from fourfold.summaries.aggregate import pool_models
-from fourfold.summaries.batched import ReplicateBatch
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.pair import Pair
 from fourfold.types import Array
@@ -131,17 +130,25 @@ def _each_leads_somewhere(pair: Pair, sweeps: list[Sweep], confidence: Confidenc
         models = [InMemorySummary(*pool_models([rows], [scores])) for rows, scores in outputs]
 
     def heights(summary: InMemorySummary, amounts: Array) -> Array:
-        levels = ReplicateBatch(summary, amounts).rankings()[0].slabs[0].levels()
-        along, height = _turned(*(np.hstack([0 * each[:, :1], each]) for each in (levels.fp, levels.tp)))
-        # Laid end to end, the replicates' curves need one call between them.
+        levels = summary.row_ranks(0).reweighted(amounts)
+        along, height = np.zeros((2, len(amounts), len(levels) + 1))
+        along[:, 1:], height[:, 1:] = _turned(levels.fp, levels.tp)
+        # Laid end to end, the replicates' curves need one call between them. One that lacks a class is all NaN.
         starts = 3 * np.arange(len(amounts))[:, None]
-        return np.asarray(np.interp(grid + starts, (np.nan_to_num(along) + starts).ravel(), height.ravel()))
+        return np.asarray(np.interp(grid + starts, (np.fmax(along, 0) + starts).ravel(), height.ravel()))
+
+    def gaps(draws: int) -> Array:
+        if pair.first.design.rows_are_units:
+            old, new = models
+            return resample(old.rows, lambda each: heights(new, each) - heights(old, each), draws, confidence.seed)
+        before, after = (resample(each.rows, partial(heights, each), draws, confidence.seed) for each in models)
+        return np.asarray(after - before)
 
     # One row of the smaller class is the finest gap that can be seen.
     finest = 1 / np.minimum(*pair.first.sizes.rows)[0]
     for draws in (_FIRST_DRAWS, _DRAWS):
-        old, new = (resample(each.rows, partial(heights, each), draws, confidence.seed) for each in models)
-        noise = np.nan_to_num(new - old - observed)
+        noise = gaps(draws) - observed
+        noise[np.isnan(noise)] = 0
         error = np.hypot(noise.std(0), finest)
         if min((observed / error).max(), (-observed / error).max()) < confidence.z / 2:
             return False  # far short of any band, as a few draws can tell

@@ -72,7 +72,7 @@ class Goal:
         mass = np.array(np.broadcast_arrays(*counts), float)
         unit = np.where(POSITIVE_CELLS, *units).reshape(-1, *[1] * (mass.ndim - 1))
         cells = Cells(mass, mass * unit, None if units == [1, 1] else unit)
-        return count_limits(metric, cells, z, "auto")[0 if constraint.from_below else 1]
+        return count_limits([metric], cells, z, "auto")[0 if constraint.from_below else 1][0]
 
     def objective_values(self, counts: Counts, priced: Counts | None = None) -> Array:
         """The objective at each threshold, signed so that higher is better, and NaN where a constraint fails.

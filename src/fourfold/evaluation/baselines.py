@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import isclose, isfinite, isnan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from fourfold.inference.limits import Uncertainty
 from fourfold.inference.testing import binomial_tail, mid_p
 from fourfold.inputs.rows import ANSWERED, Rows, Weights
 from fourfold.metrics import counting
-from fourfold.metrics.kinds import CountMetric, RowMetric
+from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
 from fourfold.summaries.aggregate import add_up
@@ -63,40 +63,46 @@ def _is_within_groups(summary: Summary) -> bool:
 def _constant(summary: Summary, answer: int | None = None) -> Summary:
     """The constant model as a row for each class, scored with the shares. By default it answers with the commonest."""
     binary, sizes = summary.task == "binary", summary.sizes
-    mass = np.append(sizes.total - sizes.mass, sizes.mass) if binary else sizes.mass
+    mass = np.concatenate([sizes.total - sizes.mass, sizes.mass]) if binary else sizes.mass
     present = mass.nonzero()[0]
     truth = present.astype(bool if binary else int)
     predicted = np.full_like(truth, mass.argmax() if answer is None else answer)
     scores = None
     if summary.has_scores and len(mass) <= _MOST_CLASSES_WITH_SCORES:
-        shares = np.tile(mass / sizes.total, (len(present), 1))
+        shares = (mass / sizes.total)[None].repeat(len(present), 0)
         scores = shares[:, 1] if binary else shares
     side = {ANSWERED: np.ones(len(present), bool)} if summary.has_abstentions else {}
     return InMemorySummary(Rows(summary.classes, truth, predicted, scores, Weights(weight=mass[present]), side=side))
 
 
-def _constant_counts(summary: Summary, metrics: Sequence[Metric]) -> list[Array]:
+def _constant_counts(summary: Summary, metrics: Sequence[Metric]) -> list[list[Any]]:
     """The four cells of two classes when no row is flagged and when all are, if any of the metrics reads them."""
     if summary.task != "binary" or not any(isinstance(metric, CountMetric) for metric in metrics):
         return []
     tp, fp, fn, tn = summary.counts
-    return list(np.array([[0, tp + fn], [0, fp + tn], [tp + fn, 0], [fp + tn, 0]], float))
+    return list(map(list, np.array([[0, 0, tp + fn, fp + tn], [tp + fn, fp + tn, 0, 0]], float)))
 
 
-def _constant_score(metric: Metric, summary: Summary, constant: Summary, counts: list[Array]) -> float:
+def _constant_score(metric: Metric, summary: Summary, constant: Summary, counts: list[list[Any]]) -> float:
     """The best constant answer's value, or NaN if it has none."""
     # Zero over zero counts as 0 for a share or a correlation. For a ratio or an unknown formula, 0 would mislead.
     zero_means_useless = metric.source is None and not (isinstance(metric, CountMetric) and metric.odds)
     if isinstance(metric, CountMetric) and summary.task == "binary" and not metric.average:
-        values = metric.for_choosing(*counts) if zero_means_useless else metric.raw(*counts)
-        return float((np.fmax if metric.higher_is_better else np.fmin)(values[0], values[1]))
+        formula = metric.for_choosing if zero_means_useless else metric.raw
+        return _best(metric, [formula(*cells) for cells in counts])
+    if isinstance(metric, RankingMetric) and summary.task == "binary" and metric.chance is not None:
+        return float(summary.support[0] / summary.sizes.total) if metric.chance == "prevalence" else metric.chance
     if isinstance(metric, RowMetric) and metric.of_constant:
         return float(metric.of_constant(summary.support, **metric.arguments) / summary.sizes.total)
     if metric.needs != "labels" and not constant.has_scores:
         return np.nan
     measures = map(metric.measure, [constant, *(_constant(summary, each) for each in _other_answers(metric, summary))])
-    values = np.array([each.value if zero_means_useless or not np.any(each.abstained) else np.nan for each in measures])
-    return float((np.fmax if metric.higher_is_better else np.fmin).reduce(values))
+    return _best(metric, [each.value for each in measures if zero_means_useless or not np.any(each.abstained)])
+
+
+def _best(metric: Metric, values: Sequence[float]) -> float:
+    """The best of the values that are defined, or NaN."""
+    return float((max if metric.higher_is_better else min)([each for each in values if each == each], default=np.nan))
 
 
 def _other_answers(metric: Metric, summary: Summary) -> list[int]:
@@ -140,5 +146,5 @@ def paired_p_value(summary: Summary) -> float:
     if not summary.design.rows_are_units:
         variance = moments(summary, summary.by_row(lambda part: gain(part.rows.truth, part.rows.predicted))).variance
     lead = dot(gains, table.mass)
-    tail = Uncertainty(lead, variance, df=fewest_df(summary)).p_value() / 2
+    tail: float = Uncertainty(lead, variance, df=fewest_df(summary)).p_value() / 2
     return tail if lead > 0 else 1 - tail

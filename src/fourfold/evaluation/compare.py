@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import combinations, product
+from itertools import combinations, groupby, product
 from math import isnan
 
 import numpy as np
@@ -14,7 +14,7 @@ from fourfold.decisions.dominance import Dominance, dominance
 from fourfold.decisions.prevalence import at_prevalence
 from fourfold.errors import InputError, listed, quoted
 from fourfold.evaluation.averaging import rows_in_one_repeat
-from fourfold.evaluation.differences import Difference, judge
+from fourfold.evaluation.differences import Contrast, Difference, judge
 from fourfold.evaluation.findings import Source, shown_name
 from fourfold.evaluation.job import Job
 from fourfold.evaluation.naming import ordering
@@ -26,6 +26,7 @@ from fourfold.evaluation.segments import worst_first
 from fourfold.evaluation.settings import Settings
 from fourfold.inference.estimates import Confidence
 from fourfold.inference.many import JointEstimate, contenders
+from fourfold.inference.paired import p_values
 from fourfold.inference.testing import holm, holm_levels
 from fourfold.keywords import option
 from fourfold.metrics.catalogue import MetricLike
@@ -125,15 +126,13 @@ class Comparison(Outputs, ComparisonPlots, PairedResults):
     def _between(self, metric: str, model: int, other: int) -> Difference:
         joint, names = self.joint[metric], list(self.reports)
         pairs = list(combinations(range(len(names)), 2))
-        adjusted, at = (
-            holm([joint.paired(*pair).p_value for pair in pairs]),
-            pairs.index((min(model, other), max(model, other))),
-        )
+        raw, at = p_values([joint.paired(*pair) for pair in pairs]), pairs.index((min(model, other), max(model, other)))
+        adjusted = holm(raw)
         about = self.reports[self.baseline].about[metric]
         level = self.confidence_level if about.untested else holm_levels(adjusted, self.confidence_level)[at]
         rows, test = rows_in_one_repeat(self.rows, self.reports[self.baseline].averaging), joint.paired(model, other)
         test = test._replace(span=about.high - about.low)
-        return judge(names[model], names[other], metric, about, rows, test, adjusted[at], level)
+        return judge([Contrast(names[model], names[other], metric, about, rows, test, raw[at], adjusted[at], level)])[0]
 
     @property
     def verdict(self) -> str:
@@ -217,16 +216,22 @@ def _differences(
 ) -> list[PairedResults]:
     """Judge the tests of each part, after Holm's correction."""
     baseline, *rivals = reports
-    about = reports[baseline].about
+    about, averaging = reports[baseline].about, reports[baseline].averaging
     found = [PairedResults(part.by, part.rows, [], []) for part in parts]
-    # The tests on all the rows are one family, and those in the segments another.
-    for (index, metric), family in product(enumerate(metrics), (slice(1), slice(1, None))):
-        tests = [part.tests[name][index] for part in parts[family] for name in rivals]
-        adjusted = holm([test.p_value for test in tests])
-        outcomes = zip(tests, adjusted, holm_levels(adjusted, confidence.level), strict=True)
-        for (own, name), outcome in zip(product(found[family], rivals), outcomes, strict=True):
-            rows = rows_in_one_repeat(own.rows, reports[baseline].averaging)
-            own.differences.append(judge(name, baseline, metric.name, about[metric.name], rows, *outcome))
+    keys = list(product(range(len(metrics)), range(len(parts)), rivals))
+    tests = [parts[part].tests[name][index] for index, part, name in keys]
+    raw, adjusted, levels = p_values(tests), list[float](), list[float]()
+    # For each metric, the tests on all the rows are one family, and those in the segments another.
+    for _, family in groupby(zip(keys, raw, strict=True), lambda each: (each[0][0], each[0][1] > 0)):
+        adjusted += (own := holm([p_value for _, p_value in family]))
+        levels += holm_levels(own, confidence.level)
+    rows, names = [rows_in_one_repeat(part.rows, averaging) for part in parts], [metric.name for metric in metrics]
+    contrasts = [
+        Contrast(name, baseline, names[index], about[names[index]], rows[part], *outcome)
+        for (index, part, name), outcome in zip(keys, zip(tests, raw, adjusted, levels, strict=True), strict=True)
+    ]
+    for (_, part, _), difference in zip(keys, judge(contrasts), strict=True):
+        found[part].differences.append(difference)
     return found
 
 
@@ -270,8 +275,12 @@ def _ranked(
 def comparable_plan(job: Job, model: str, settings: Settings) -> Plan:
     """One model's plan, with averages over the truth's classes: a stray prediction must not add a class to one."""
     plan = make_plan(job.models[model], settings.for_model(model, list(job.models)))
+    is_averaged = plan.summary.task != "binary"
     metrics = [
-        replace(each, true_classes_only=True) if isinstance(each, CountMetric) else each for each in plan.metrics
+        replace(each, true_classes_only=True)
+        if isinstance(each, CountMetric) and (is_averaged or each.average)
+        else each
+        for each in plan.metrics
     ]
     return replace(plan, metrics=metrics)
 

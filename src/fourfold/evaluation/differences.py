@@ -1,14 +1,20 @@
 """The difference between two models in one metric, and its verdict."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import nan
-from typing import Literal
+from typing import Literal, NamedTuple
+
+import numpy as np
 
 from fourfold.evaluation.findings import MetricInfo
-from fourfold.inference.paired import Paired
-from fourfold.inference.power import rows_needed
+from fourfold.inference.limits import normal_quantile
+from fourfold.inference.paired import Paired, estimates_of, together
+from fourfold.inference.power import factors_needed, more_rows
 
 Verdict = Literal["better", "worse", "inconclusive", "untested"]
+# So many tests, each tried at a few dozen sizes, fit the processor's cache.
+_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
@@ -73,36 +79,58 @@ def verdict_of(about: MetricInfo, value: float, low: float, high: float) -> Verd
     return "inconclusive"
 
 
-def judge(
-    model: str,
-    baseline: str,
-    metric: str,
-    about: MetricInfo,
-    rows: int,
-    test: Paired,
-    adjusted: float,
-    level: float,
-) -> Difference:
-    """Give a test its verdict, or the number of rows that would settle it. `level` is the interval's, once adjusted."""
-    value, low, high, method, reason = test.estimate(level)
-    verdict, needed = verdict_of(about, value, low, high), None
-    if verdict == "untested":
-        test, adjusted = test._replace(p_value=nan), nan
-    elif verdict == "inconclusive" and abs(value) > 1e-12 and test.sampling is not None:
-        needed = rows_needed(test.uncertainty, rows, 0.0, level)
-    return Difference(
-        model,
-        baseline,
-        metric,
-        *test.values,
-        value,
-        low,
-        high,
-        test.p_value,
-        adjusted,
-        method,
-        verdict,
-        needed,
-        reason,
-        ideal=about.ideal,
-    )
+class Contrast(NamedTuple):
+    """A test of one model against another, with its p-value before and after Holm's correction.
+
+    `level` is that of its interval, once adjusted.
+    """
+
+    model: str
+    baseline: str
+    metric: str
+    about: MetricInfo
+    rows: int
+    test: Paired
+    p_value: float
+    p_adjusted: float
+    level: float
+
+
+def judge(contrasts: Sequence[Contrast]) -> list[Difference]:
+    """Give each test its verdict, or the number of rows that would settle it."""
+    estimates = estimates_of([each.test for each in contrasts], [each.level for each in contrasts])
+    verdicts = [
+        verdict_of(each.about, own.value, own.low, own.high) for each, own in zip(contrasts, estimates, strict=True)
+    ]
+    unsettled = {
+        at: each
+        for at, each in enumerate(contrasts)
+        if verdicts[at] == "inconclusive" and abs(estimates[at].value) > 1e-12 and each.test.sampling
+    }
+    needed = dict(zip(unsettled, _rows_needed(list(unsettled.values())), strict=True))
+    return [
+        Difference(
+            each.model,
+            each.baseline,
+            each.metric,
+            *each.test.values,
+            own.value,
+            own.low,
+            own.high,
+            *((nan, nan) if verdict == "untested" else (each.p_value, each.p_adjusted)),
+            own.method,
+            verdict,
+            needed.get(at),
+            own.reason,
+            ideal=each.about.ideal,
+        )
+        for at, (each, own, verdict) in enumerate(zip(contrasts, estimates, verdicts, strict=True))
+    ]
+
+
+def _rows_needed(contrasts: Sequence[Contrast]) -> Iterator[int | None]:
+    for start in range(0, len(contrasts), _AT_ONCE):
+        block = contrasts[start : start + _AT_ONCE]
+        z = np.array([[normal_quantile(each.level)] for each in block])
+        factors = factors_needed(together([each.test for each in block]), 0.0, z)
+        yield from map(more_rows, (each.rows for each in block), factors.tolist())

@@ -26,6 +26,9 @@ Found = tuple[Numbers, Numbers, Numbers]
 POSITIVE_CELLS = np.array([True, False, True, False])
 # Formulas are solved together until they have this many entries in all. Beyond it, NumPy's overhead no longer tells.
 _ENTRIES_AT_ONCE = 1024
+# The share of a cell by which a numerical derivative moves it.
+_STEP = 1e-5
+_DOWN_AND_UP = np.array([-1.0, 1.0])
 
 
 class ClusterTotals(NamedTuple):
@@ -59,13 +62,12 @@ class Cells(NamedTuple):
 
     def uncertainty(self, formula: Formula, low: Numbers = -inf, high: Numbers = inf) -> Uncertainty:
         """The uncertainty of a formula of these cells that has this range."""
-        value, slopes = formula(*self.mass), gradient(formula, self.mass)
-        parts = slopes * slopes * self.squares
+        value, slopes, with_row = _probed(formula, self.mass, 1.0 if self.row_weight is None else self.row_weight)
+        parts, df = slopes * slopes * self.squares, inf
         variance = by_rows = parts.sum(0)
-        row, df = 1.0 if self.row_weight is None else self.row_weight, inf
 
-        def moves(weight: Numbers) -> tuple[Numbers, Numbers]:
-            changes = formula(*_one_at_a_time(self.mass, weight)) - value
+        def moves(moved: Array) -> tuple[Numbers, Numbers]:
+            changes = moved - value
             fall, rise = np.fmax(-np.fmin.reduce(changes), 0), np.fmax(np.fmax.reduce(changes), 0)
             # Where no one row can move the value, as for an odds ratio without any error, nothing bounds it.
             known = np.where((variance > 0) | (fall + rise > 0), 1, np.nan)
@@ -79,21 +81,21 @@ class Cells(NamedTuple):
             row = self._in_each_cell(_by_class(self.squares) / _by_class(self.mass)) * variance / by_rows
             # Where nothing varies, a cluster's rows are taken to be alike.
             row = np.where(row > 1e-9 * cluster, np.minimum(row, cluster), cluster)
+            with_row, with_cluster = (_probed(formula, self.mass, weight)[2] for weight in (row, cluster))
         elif not self.simple:
             df = np.maximum(_satterthwaite(parts, kish(_by_class(self.mass), _by_class(self.squares))) - 1, 1)
         slope = variance * self._growth(formula, slopes, by_rows, variance)
-        found = Uncertainty(value, variance, slope, *moves(row), low, high, df)
-        return found if self.clusters is None else with_unseen_cluster(found, *moves(cluster))
+        found = Uncertainty(value, variance, slope, *moves(with_row), low, high, df)
+        return found if self.clusters is None else with_unseen_cluster(found, *moves(with_cluster))
 
-    def uncertainties(self, formulas: Sequence[Formula], low: Numbers = -inf, high: Numbers = inf) -> Uncertainty:
-        """The uncertainty of several formulas at once, along a new last axis."""
+    def widened(self) -> "Cells":
+        """These cells with a new last axis, along which `_each_formula` lays the values of several formulas."""
 
         def widened(values: Numbers) -> Numbers:
             return None if values is None else np.asarray(values)[..., None]
 
         clusters = self.clusters and ClusterTotals._make(map(widened, self.clusters))
-        cells = Cells(widened(self.mass), widened(self.squares), widened(self.row_weight), clusters)
-        return cells.uncertainty(partial(_each_formula, formulas), low, high)
+        return Cells(widened(self.mass), widened(self.squares), widened(self.row_weight), clusters)
 
     def design_effect(self, formula: Formula) -> float:
         """How many rows are worth one independent row to this formula. Without errors, those of a whole cluster."""
@@ -106,7 +108,7 @@ class Cells(NamedTuple):
         """The variance's relative growth with the value, from reweighting the rows to move it down and up a little."""
         tilt = np.fmax(self.squares / self.mass, 0) * slopes
         size = np.minimum(np.sqrt(variance) / by_rows, 1 / abs(tilt).max(0)) / 2
-        factors = 1 + np.array([-size * tilt, size * tilt]).swapaxes(0, 1)
+        factors = 1 + (size * tilt)[:, None] * _DOWN_AND_UP.reshape(2, *[1] * (tilt.ndim - 1))
         tilted = gradient(formula, self.mass[:, None] * factors)
         lower, higher = (tilted * tilted * self.squares[:, None] * factors).sum(0)
         return _finite((higher - lower) / (2 * size * by_rows) / by_rows)
@@ -124,11 +126,11 @@ class Cells(NamedTuple):
 def _each_formula(formulas: Sequence[Formula], *cells: Array) -> Array:
     """The formulas' values along the last axis. There the cells have an entry for each formula, or one for all."""
     *shape, width = cells[0].shape
-    columns = list(zip(*(cell.reshape(-1, width).T for cell in cells), strict=True))
-    values = np.empty((cells[0].size // width, len(formulas)))
+    columns = list(zip(*[cell.reshape(-1, width).T for cell in cells], strict=True))
+    values = np.empty((len(formulas), cells[0].size // width))
     for index, formula in enumerate(formulas):
-        values[:, index] = formula(*columns[index % width])
-    return values.reshape(*shape, len(formulas))
+        values[index] = formula(*columns[index % width])
+    return values.T.reshape(*shape, len(formulas))
 
 
 def _by_class(cells: Array) -> Array:
@@ -143,62 +145,74 @@ def _satterthwaite(parts: Array, units: Array) -> Numbers:
 
 def gradient(formula: Formula, mass: Array) -> Array:
     """The formula's derivative by each cell, numerically. That of an empty cell is given as 0."""
-    steps = 1e-5 * mass
-    up, down = formula(*np.array([_one_at_a_time(mass, steps), _one_at_a_time(mass, -steps)]).swapaxes(0, 1))
-    return _finite((up - down) / (2 * steps))
+    factors = _probes(len(mass), mass.ndim - 1)[0]
+    return _slopes(formula(*mass[:, None] * factors[:, : 2 * len(mass)]), mass)
 
 
-def _one_at_a_time(mass: Array, steps: Numbers) -> Array:
-    """The cells, with a new second axis that says which of them has taken its step."""
-    return np.asarray(mass[:, None] + _identity(len(mass), mass.ndim - 1) * steps)
+def _probed(formula: Formula, mass: Array, added: Numbers) -> tuple[Numbers, Array, Array]:
+    """The formula's value, its `gradient`, and its values with `added` more in each cell in turn, from one call."""
+    factors, chosen = _probes(len(mass), mass.ndim - 1)
+    values = formula(*(mass[:, None] * factors + chosen * (added[:, None] if isinstance(added, np.ndarray) else added)))
+    return values[-1], _slopes(values, mass), values[2 * len(mass) : -1]
+
+
+def _slopes(values: Array, mass: Array) -> Array:
+    return _finite((values[: len(mass)] - values[len(mass) : 2 * len(mass)]) / (2 * _STEP * mass))
 
 
 @cache
-def _identity(size: int, more_axes: int) -> Array:
-    return np.eye(size).reshape(size, size, *[1] * more_axes)
+def _probes(cells: int, more_axes: int) -> tuple[Array, Array]:
+    """What to multiply the cells by, and which to add to. Along the second axis, each in turn takes a step up, then a
+    step down, then an addition; and at last none changes."""
+    one, none, last = np.eye(cells), np.zeros((cells, cells)), np.zeros((cells, 1))
+    factors, chosen = 1 + _STEP * np.hstack([one, -one, none, last]), np.hstack([none, none, one, last])
+    shape = cells, -1, *[1] * more_axes
+    return factors.reshape(shape), chosen.reshape(shape)
 
 
 def _finite(values: Array) -> Array:
     return np.where(np.isfinite(values), values, 0.0)
 
 
-def count_limits(metric: CountMetric, cells: Cells, z: float, interval: str) -> Found:
-    """The limits of a count metric, and the method's name."""
-    return limits_of_each([metric], cells, z, interval)[0]
+def count_limits(metrics: Sequence[CountMetric], cells: Cells, z: float, interval: str) -> Found:
+    """The limits of count metrics and their methods' names, each with a first axis of metrics.
 
-
-def limits_of_each(metrics: Sequence[CountMetric], cells: Cells, z: float, interval: str) -> list[Found]:
-    """`count_limits` for several metrics. Those that share a method are solved in one go."""
-    found: dict[int, Found] = {}
-    size = max(_ENTRIES_AT_ONCE // max(cells.mass[0].size, 1), 1)
+    Those that share a method are solved in one go.
+    """
+    shape = len(metrics), *cells.mass.shape[1:]
+    low, high, methods = np.empty(shape), np.empty(shape), np.empty(shape, object)
+    size, simple = max(_ENTRIES_AT_ONCE // max(cells.mass[0].size, 1), 1), cells.simple
     for solve, of_shares in ((partial(_of_shares, interval=interval), True), (_of_formulas, False)):
-        alike = [at for at, each in enumerate(metrics) if (each.proportion is not None and cells.simple) == of_shares]
+        alike = [at for at, each in enumerate(metrics) if (each.proportion is not None and simple) == of_shares]
         for start in range(0, len(alike), size):
-            block = alike[start : start + size]
-            found.update(zip(block, solve([metrics[at] for at in block], cells, z), strict=True))
-    return [found[at] for at in range(len(metrics))]
+            block = np.array(alike[start : start + size])
+            low[block], high[block], methods[block] = solve([metrics[at] for at in block], cells, z)
+    return low, high, methods
 
 
-def _of_shares(metrics: Sequence[CountMetric], cells: Cells, z: float, interval: str) -> list[Found]:
-    hits, rows = np.array([each.proportion(*cells.mass) for each in metrics if each.proportion]).swapaxes(0, 1)
+def _of_shares(metrics: Sequence[CountMetric], cells: Cells, z: float, interval: str) -> Found:
+    # Of one entry, the cells are taken as scalars, whose arithmetic is ten times as quick.
+    counts = list(cells.mass.ravel() if cells.mass[0].size == 1 else cells.mass)
+    shares = np.array([each.proportion(*counts) for each in metrics if each.proportion])
+    hits, rows = shares.swapaxes(0, 1).reshape(2, len(metrics), *cells.mass.shape[1:])
     low, high, method = proportion_limits(hits, rows, z, interval)
-    return [
-        (each.link(low[at]), each.link(high[at]), method if isinstance(method, str) else method[at])
-        for at, each in enumerate(metrics)
-    ]
+    for at, metric in enumerate(metrics):
+        if metric.link is not np.positive:
+            low[at], high[at] = metric.link(low[at]), metric.link(high[at])
+    return low, high, method
 
 
-def _of_formulas(metrics: Sequence[CountMetric], cells: Cells, z: float) -> list[Found]:
+def _of_formulas(metrics: Sequence[CountMetric], cells: Cells, z: float) -> Found:
     """Odds are solved as the shares that they stand for, whose range has two ends."""
     formulas = [partial(_as_share, each) if each.odds else each.for_choosing for each in metrics]
     ranges = np.array([(0, 1) if each.odds else (each.low, each.high) for each in metrics], float)
-    low, high = cells.uncertainties(formulas, *ranges.T).limits(z)
-    found = []
+    found = np.array(cells.widened().uncertainty(partial(_each_formula, formulas), *ranges.T).limits(z))
     for at, metric in enumerate(metrics):
-        own = low[..., at], high[..., at]
-        first, second = (share / (1 - share) for share in np.clip(own, 0, 1)) if metric.odds else own
-        found.append((first, second, "score"))
-    return found
+        if metric.odds:
+            share = found[..., at].clip(0, 1)
+            found[..., at] = share / (1 - share)
+    low, high = found.transpose(0, -1, *range(1, found.ndim - 1))
+    return low, high, "score"
 
 
 def _as_share(metric: CountMetric, *cells: Array) -> Numbers:
@@ -211,7 +225,7 @@ def proportion_limits(hits: Numbers, rows: Numbers, z: float, interval: str) -> 
         return *clopper_pearson(hits, rows, z), "clopper-pearson"
     share, method = hits / rows, "wilson"
     few = interval != "wilson" and has_few(share, rows)
-    if not np.any(few):
+    if not np.count_nonzero(few):
         low, high = wilson(share, rows, z)
         return np.fmax(low, 0), np.fmin(high, 1), method
     low, high = guarded_wilson(share, rows, z)
@@ -263,16 +277,19 @@ def _of_pair(first: InMemorySummary, second: InMemorySummary) -> Array:
 
 def differences_in(metrics: Sequence[CountMetric], cells: Cells) -> list[Uncertainty]:
     """The uncertainty of the second model's value less the first's in each metric, given the `paired_cells`."""
-    found = cells.uncertainties([partial(_difference, each) for each in metrics])
-    return list(map(Uncertainty._make, np.array(np.broadcast_arrays(*found)).T))
+    found = cells.widened().uncertainty(partial(_differences, [each.for_choosing for each in metrics]))
+    table = np.empty((len(found), len(metrics)))
+    for row, values in zip(table, found, strict=True):
+        row[:] = values
+    return list(map(Uncertainty._make, table.T))
 
 
-def _difference(metric: CountMetric, *cells: Array) -> Numbers:
-    """A formula of `paired_cells`."""
-    # By the second model's answer, then the first's, then the truth. The second model's cells follow the first's.
-    table = np.array(cells).reshape(2, 2, 2, -1)
-    both = np.concatenate([table[0] + table[1], table[:, 0] + table[:, 1]], -1).reshape(4, -1)
-    first, second = np.reshape(metric.for_choosing(*both), (2, -1))
+def _differences(formulas: Sequence[Formula], *cells: Array) -> Numbers:
+    """`_each_formula` of `paired_cells`: the second model's values less the first's."""
+    # By the second model's answer, then the first's, then the truth.
+    table = np.array(cells).reshape(2, 2, 2, *cells[0].shape)
+    both = np.array([table[0] + table[1], table[:, 0] + table[:, 1]]).reshape(2, 4, *cells[0].shape)
+    first, second = _each_formula(formulas, *both.swapaxes(0, 1))
     return second - first
 
 

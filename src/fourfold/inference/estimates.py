@@ -1,9 +1,9 @@
 """From metrics and summaries to estimates, by the interval that the user asked for."""
 
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby
 from math import isfinite, isnan, nan
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,7 +11,7 @@ import numpy as np
 
 import fourfold.messages as messages
 from fourfold.inference import grouped
-from fourfold.inference.cells import Cells, cells_of, gradient, limits_of_each, proportion_limits, stack_cells
+from fourfold.inference.cells import Cells, cells_of, count_limits, gradient, proportion_limits, stack_cells
 from fourfold.inference.fitting import RowCache, fit, has_delong, is_resampled, measure
 from fourfold.inference.influence import bessel
 from fourfold.inference.limits import Uncertainty, normal_quantile, side_by_side
@@ -248,32 +248,44 @@ def estimate_cells(
     metrics: Sequence[CountMetric], cells: Cells, confidence: Confidence
 ) -> list[tuple[list[Estimate], Measured]]:
     """For each metric, an estimate for each entry along the cells' second axis, and their values as measured."""
-    counts, limits = Counts(*cells.mass), [_NO_LIMITS] * len(metrics)
-    if confidence.interval != "none":
-        limits = limits_of_each(metrics, cells, confidence.z, confidence.interval)
+    # Of one entry, the cells are taken as scalars, whose arithmetic is ten times as quick.
+    counts = Counts._make(cells.mass.ravel() if cells.mass.shape[1] == 1 else cells.mass)
     measured = [Measured(*metric.guarded(counts)) for metric in metrics]
-    return [
-        (as_estimates(metric, own.value, *found), own)
-        for metric, own, found in zip(metrics, measured, limits, strict=True)
-    ]
+    values, limits = np.array([own.value for own in measured], float).reshape(len(metrics), -1), _NO_LIMITS
+    if confidence.interval != "none":
+        limits = count_limits(metrics, cells, confidence.z, confidence.interval)
+    return list(zip(_table_of_estimates(metrics, values, *limits), measured, strict=True))
 
 
 _NO_LIMITS: tuple[Any, Any, Any] = (nan, nan, "none")
 
 
 def as_estimates(metric: Metric, values: Array, low: Any, high: Any, method: Any) -> list[Estimate]:
-    """Intervals stay within the metric's range and hold the value; a value that is not finite has a reason."""
+    """An estimate for each of the values. The limits and the method may be one for all."""
+    return _table_of_estimates([metric], values[None], low, high, method)[0]
+
+
+def _table_of_estimates(
+    metrics: Sequence[Metric], values: Array, low: Any, high: Any, method: Any
+) -> list[list[Estimate]]:
+    """The same for a line of values for each metric.
+
+    Intervals stay within the metric's range and hold the value. A value that is not finite has a reason.
+    """
     low, high = np.minimum(low, values), np.maximum(high, values)
     if not (isinstance(method, str) and method == "none"):  # a limit that cannot be found is the range's own
-        low, high = np.fmax(low, metric.low), np.fmin(high, metric.high)
-    methods = [method] * len(values) if isinstance(method, str) else np.broadcast_to(method, values.shape).tolist()
-    estimates = list(map(Estimate, values.tolist(), low.tolist(), high.tolist(), methods))
-    for index in (~np.isfinite(values)).nonzero()[0].tolist():
-        if isnan(estimates[index].value):
-            estimates[index] = Estimate(nan, reason=metric.why_undefined)
+        ranges = np.array([(each.low, each.high) for each in metrics])
+        low, high = np.fmax(low, ranges[:, :1]), np.fmin(high, ranges[:, 1:])
+    methods = np.empty(values.shape, object)
+    methods[...] = method
+    lines = zip(values.tolist(), low.tolist(), high.tolist(), methods.tolist(), strict=True)
+    table = [list(map(Estimate, *line)) for line in lines]
+    for at, index in zip(*(~np.isfinite(values)).nonzero(), strict=True):
+        if isnan((found := table[at][index]).value):
+            table[at][index] = Estimate(nan, reason=metrics[at].why_undefined)
         else:
-            estimates[index] = estimates[index]._replace(reason=messages.infinite())
-    return estimates
+            table[at][index] = found._replace(reason=messages.infinite())
+    return table
 
 
 class _Unsolved(NamedTuple):
@@ -284,35 +296,37 @@ class _Unsolved(NamedTuple):
     method: str
     too_biased: list[int]
 
-    def estimates(self, values: Array, low: Array, high: Array) -> list[Estimate]:
-        found = as_estimates(self.metric, values, low, high, self.method)
-        for index in self.too_biased:
-            found[index] = Estimate(found[index].value, reason=messages.too_biased())
-        return found
-
 
 def _solved(found: Mapping[str, list[Estimate] | _Unsolved], z: float) -> dict[str, list[Estimate]]:
     """Find the limits of all the unsolved metrics in one go, which takes hardly longer than those of one."""
-    parts = [part for each in found.values() if isinstance(each, _Unsolved) for part in each.parts]
-    columns: Iterator[Array] = iter(())
-    if parts:
-        together, metrics = side_by_side(parts), sum(isinstance(each, _Unsolved) for each in found.values())
-        columns = iter(np.array([together.value, *together.limits(z)]).reshape(3, metrics, -1).swapaxes(0, 1))
-    return {
-        name: each.estimates(*next(columns)) if isinstance(each, _Unsolved) else each for name, each in found.items()
-    }
+    unsolved, solved = [each for each in found.values() if isinstance(each, _Unsolved)], {}
+    if unsolved:
+        metrics, parts, methods, too_biased = zip(*unsolved, strict=True)
+        together = side_by_side(list(chain(*parts)))
+        values, low, high = np.array([together.value, *together.limits(z)]).reshape(3, len(metrics), -1)
+        table = _table_of_estimates(metrics, values, low, high, np.array(methods, object)[:, None])
+        for metric, estimates, indexes in zip(metrics, table, too_biased, strict=True):
+            solved[metric.name] = _without_limits(estimates, indexes)
+    return {name: solved[name] if isinstance(each, _Unsolved) else each for name, each in found.items()}
+
+
+def _without_limits(estimates: list[Estimate], too_biased: Sequence[int]) -> list[Estimate]:
+    for index in too_biased:
+        estimates[index] = Estimate(estimates[index].value, reason=messages.too_biased())
+    return estimates
 
 
 def _by_fit(
     metric: Metric, summaries: Sequence[Summary], measured: Sequence[Measured], confidence: Confidence
 ) -> tuple[list[Estimate] | _Unsolved, list[Estimate]]:
     """Each summary's estimate, and those of the first one's classes if it is a ranking."""
-    values, each, z = np.hstack([one.value for one in measured], dtype=float), measured[0].each, confidence.z
     if confidence.interval == "none":
+        each = measured[0].each
         by_class = [] if each is None else as_estimates(metric, each, *_NO_LIMITS)
-        return as_estimates(metric, values, *_NO_LIMITS), by_class
+        return as_estimates(metric, _values(measured), *_NO_LIMITS), by_class
+    z = confidence.z
     if _is_proportion(metric, summaries[0]):
-        rows = np.hstack([summary.count for summary in summaries], dtype=float)
+        values, rows = _values(measured), np.hstack([summary.count for summary in summaries], dtype=float)
         limits = proportion_limits(np.rint(values * rows), rows, z, confidence.interval)
         return as_estimates(metric, values, *limits), []
     fits = _of_each(partial(fit, metric, seed=confidence.seed), summaries)
@@ -325,7 +339,11 @@ def _by_fit(
     if not delong:
         return own, by_class
     together = side_by_side(own.parts)
-    return own.estimates(together.value, *together.wald(z)), by_class
+    return _without_limits(as_estimates(metric, together.value, *together.wald(z), own.method), too_biased), by_class
+
+
+def _values(measured: Sequence[Measured]) -> Array:
+    return np.hstack([one.value for one in measured], dtype=float)
 
 
 def _is_proportion(metric: Metric, summary: Summary) -> bool:

@@ -140,8 +140,8 @@ def _fit_mean(metric: RowMetric, summary: Summary, value: Numbers) -> Fit:
         found = moments(summary, by_rows(summary))
     ceiling = worst_loss(metric, summary)
     # The second pass is spared where a few of the largest losses there can be are less than the standard error.
-    matters = np.any(FEW * _LARGEST_LOG_LOSS * found.design_effect(summary) > rows * np.sqrt(found.variance))
-    if metric.needs == "probabilities" and not isfinite(metric.high) and matters:
+    unbounded = metric.needs == "probabilities" and not isfinite(metric.high)
+    if unbounded and np.any(FEW * _LARGEST_LOG_LOSS * found.design_effect(summary) > rows * np.sqrt(found.variance)):
         ceiling = np.maximum(ceiling, _loss_of_wrong_label(metric, summary))
     uncertainty = _bounded(metric, summary, value, found, rows, units, ceiling)
     return Fit(uncertainty, by_rows, step=(ceiling - metric.low) / rows)
@@ -327,8 +327,8 @@ def _precision_bias(levels: ScoreCounts, design_effects: Array) -> Numbers:
     flagged, own = levels.tp + levels.fp, levels.squares[0] * beside_levels(design_effects[0])
     of_tp, of_fp = own.cumsum(-1), levels.squares[1].cumsum(-1) * beside_levels(design_effects[1])
     each = own * levels.fp + levels.positives * (of_fp * levels.tp - of_tp * levels.fp) / flagged
-    each = np.clip(each / flagged**2, 0, levels.positives * levels.fp / flagged)
-    return np.nansum(each, -1) / levels.totals.positives
+    each = np.minimum(each / flagged**2, levels.positives * levels.fp / flagged)
+    return np.fmax(each, 0).sum(-1) / levels.totals.positives
 
 
 def _resampled(metric: Metric, summary: Summary, found: Fit, seed: int, paired: bool) -> Fit:

@@ -12,7 +12,7 @@ Everything here broadcasts over classes and segments.
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import erfc, inf, log, sqrt
+from math import erfc, inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,8 @@ FEW = 5
 NOISE_CREDIT = 0.5
 #: The true bias is taken to lie between none and this many times its estimate.
 BIAS_MARGIN = 2
+_BOTH_SIGNS = np.array([-1.0, 1.0])
+_erfc = np.frompyfunc(erfc, 1, 1)
 
 
 @lru_cache
@@ -39,8 +41,10 @@ def normal_quantile(confidence_level: float) -> float:
     return -NormalDist().inv_cdf((1 - confidence_level) / 2)
 
 
-def two_sided(z: float) -> float:
+def two_sided(z: Numbers) -> Numbers:
     """The p-value of a normal deviate."""
+    if isinstance(z, np.ndarray):
+        return np.asarray(_erfc(abs(z) / sqrt(2)), float)
     return erfc(abs(z) / sqrt(2))
 
 
@@ -83,20 +87,22 @@ class Uncertainty(NamedTuple):
     def standard_error(self) -> Numbers:
         return np.sqrt(self.variance)
 
-    def limits(self, z: float) -> Limits:
+    def limits(self, z: Numbers) -> Limits:
         """The interval at the normal quantile z. It always holds the value."""
-        return self.limit(-1, z), self.limit(1, z)
+        low, high = self.limit(_BOTH_SIGNS.reshape(2, *[1] * np.broadcast(*self).ndim), z)
+        return low, high
 
-    def limit(self, sign: int, z: float) -> Numbers:
+    def limit(self, sign: Numbers, z: Numbers) -> Numbers:
         """The interval's lower limit if `sign` is -1, and its upper limit if it is 1."""
         side = self._side(sign)
         return side.centre + sign * side.reach(z)
 
-    def p_value(self, null: float = 0.0) -> float:
-        """One less the confidence level at which the interval of a single estimate just reaches `null`."""
-        sign = 1 if null > self.value else -1
+    @np.errstate(all="ignore")
+    def p_value(self, null: float = 0.0) -> Numbers:
+        """One less the confidence level at which the interval just reaches `null`: a float, or a list of them."""
+        sign = np.where(null > self.value, 1.0, -1.0)
         side = self._side(sign)
-        return side.p_value(sign * (null - side.centre))
+        return side.p_value(sign * (null - side.centre)).tolist()
 
     def wald(self, z: Numbers) -> Limits:
         """The textbook interval: the value plus and minus z standard errors."""
@@ -109,11 +115,12 @@ class Uncertainty(NamedTuple):
         scaled = variance / factor, slope / factor, fall / factor, rise / factor
         return Uncertainty(value, *scaled, low, high, (df + 1) * factor - 1, bias / factor)
 
-    def _side(self, sign: int) -> "_Side":
+    def _side(self, sign: Numbers) -> "_Side":
         centre = self.value + sign * np.fmax(-sign * BIAS_MARGIN * self.bias, 0)
         centre = np.minimum(np.maximum(centre, self.low), self.high)
-        room, pseudo = (self.high - centre, self.rise) if sign > 0 else (centre - self.low, self.fall)
-        per_error = np.divide(self.variance, room)
+        upwards = sign > 0
+        room, pseudo = np.where(upwards, self.high - centre, centre - self.low), np.where(upwards, self.rise, self.fall)
+        per_error = self.variance / room
         # With few errors between the value and the end of its range, go half of one further.
         start = np.where(room < FEW * per_error, np.minimum(per_error / 2, room), 0.0)
         step = np.maximum(sign * self.slope + per_error, 0)
@@ -135,29 +142,29 @@ class _Side(NamedTuple):
     df: Numbers
     pseudo: Numbers
 
-    def reach(self, z: float) -> Numbers:
+    def reach(self, z: Numbers) -> Numbers:
         """How far the limit lies. Where nothing can be said, it is the end of the range."""
         square, left = t_quantile(z, self.df) ** 2, self.room - self.start
         variance, kept = self.variance + self.step * self.start, 1 - self.start / self.room
         a, b = 1 + square * self.step / self.room, square * (self.step * kept - variance / self.room) / 2
         by_score = self.start + np.minimum((b + np.sqrt(b * b + a * square * variance * kept)) / a, left)
-        unseen = -log(max(two_sided(z), 1e-300)) * self.pseudo
+        unseen = -np.log(np.maximum(two_sided(z), 1e-300)) * self.pseudo
         unseen = np.where(self.room < inf, -self.room * np.expm1(-unseen / self.room), unseen)
         return np.fmin(np.maximum(by_score, unseen - NOISE_CREDIT * np.sqrt(self.variance)), self.room)
 
-    def p_value(self, distance: float) -> float:
+    def p_value(self, distance: Numbers) -> Array:
         """The inverse of `reach`."""
-        if not distance > self.start:
-            return 1.0
         variance = (self.variance + self.step * distance) * np.maximum(1 - distance / self.room, 0)
         by_score = two_sided(normal_deviate((distance - self.start) / np.sqrt(variance), self.df))
         unseen = np.minimum(distance + NOISE_CREDIT * np.sqrt(self.variance), self.room)
-        unseen = -self.room * np.log1p(-unseen / self.room) if self.room < inf else unseen
-        return float(np.fmin(np.maximum(by_score, np.exp(-unseen / self.pseudo)), 1))
+        unseen = np.where(self.room < inf, -self.room * np.log1p(-unseen / self.room), unseen)
+        return np.where(distance > self.start, np.fmin(np.maximum(by_score, np.exp(-unseen / self.pseudo)), 1), 1.0)
 
 
 def side_by_side(parts: Sequence[Uncertainty]) -> Uncertainty:
     """Join them into one, with an entry for each, or for each of their own entries."""
+    if not any(isinstance(each.value, np.ndarray) for each in parts):
+        return Uncertainty._make(np.array(list(zip(*parts, strict=True)), float))
     tables = [np.broadcast_arrays(*each) if isinstance(each.value, np.ndarray) else each for each in parts]
     return Uncertainty._make(np.column_stack(tables).astype(float, copy=False))
 
@@ -178,7 +185,7 @@ def has_few(share: Numbers, rows: Numbers) -> Numbers:
 def guarded_wilson(share: Numbers, rows: Numbers, z: Numbers) -> Limits:
     """Wilson's interval, with a continuity correction of half a row where hits or misses are few."""
     few = has_few(share, rows)
-    if not np.any(few):
+    if not np.count_nonzero(few):
         return wilson(share, rows, z)
     half = few * 0.5 / rows
     return wilson(np.maximum(share - half, 0), rows, z)[0], wilson(np.minimum(share + half, 1), rows, z)[1]

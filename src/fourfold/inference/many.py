@@ -55,7 +55,7 @@ class JointEstimate:
         found, values = self.difference(model, other), (float(self.values[other]), float(self.values[model]))
         if not found.variance >= 0:
             return Paired(float(found.value), values)
-        return Paired(float(found.value), values, "score", found, p_value=found.p_value())
+        return Paired(float(found.value), values, "score", found)
 
     def corrected(self, values: Array) -> "JointEstimate":
         """With these values, which are the models' less the optimism of a chosen threshold. That adds noise."""

@@ -4,7 +4,7 @@ The pseudo-observation of a difference depends on what the metric reads. For dec
 the models gets wrong. For scores, it is a copy of one of the rows with a wrong label.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -36,6 +36,7 @@ from fourfold.summaries.aggregate import add_up
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.pair import Pair
 from fourfold.summaries.score_counts import dot
+from fourfold.summaries.sizes import Numbers
 from fourfold.summaries.summary import PerRow, Summary
 from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
@@ -46,18 +47,23 @@ class Paired(NamedTuple):
 
     `sampling` is its uncertainty, and `unseen` the variance that a gate adds for the row that moved most.
     If `value` is a difference of distances from an ideal, `total` is the uncertainty of their sum.
+    `other_test` is the p-value of a test that takes the place of the one that the limits imply.
     """
 
     value: float
     values: tuple[float, float] = (nan, nan)
     method: str = "none"
     sampling: Uncertainty | None = None
-    unseen: float = 0.0
-    p_value: float = nan
+    unseen: Numbers = 0.0
+    other_test: float | None = None
     span: float = inf
     replicates: Array | None = None
     reason: str | None = None
     total: Uncertainty | None = None
+
+    @property
+    def p_value(self) -> float:
+        return p_values([self])[0]
 
     @property
     def standard_error(self) -> float:
@@ -72,19 +78,21 @@ class Paired(NamedTuple):
 
     def estimate(self, level: float) -> Estimate:
         """The difference with its interval at any level. It excludes 0 just when the p-value is below 1 - level."""
-        if self.sampling is None:
-            return Estimate(self.value, reason=self.reason)
-        value, z = self.value, normal_quantile(level)
-        low, high = map(float, self.uncertainty().limits(z))
+        return estimates_of([self], [level])[0]
+
+    def with_limits(self, limits: Sequence[float], level: float) -> Estimate:
+        """The estimate, given the limits of its `uncertainty` at this level."""
+        value, z, (low, high) = self.value, normal_quantile(level), limits
         if self.total is not None:
             # Either model may truly lie on the other side of the ideal. The difference is then the sum, up to its sign.
             corners = [np.sign(x * y) * min(abs(x), abs(y)) for x in (low, high) for y in self.total.limits(z)]
             low, high = float(min(corners)), float(max(corners))
         if self.replicates is not None:
             _, low, high, *_ = percentile(Estimate(value, low, high), self.replicates, level)
-        if (low > 0 or high < 0) != (self.p_value < 1 - level) and not isnan(self.p_value):
+        p_value = nan if self.other_test is None and self.total is None else self.p_value
+        if (low > 0 or high < 0) != (p_value < 1 - level) and not isnan(p_value):
             # McNemar's and the bootstrap's tests can just disagree with the limit next to 0: take it from the test.
-            limit = value * (1 - z / max(normal_quantile(1 - max(self.p_value, 1e-15)), z / 2))
+            limit = value * (1 - z / max(normal_quantile(1 - max(p_value, 1e-15)), z / 2))
             low, high = (limit, high) if value > 0 else (low, limit)
         return Estimate(value, max(low, -self.span), min(high, self.span), self.method)
 
@@ -97,8 +105,34 @@ class Paired(NamedTuple):
             return found
         noise = sum((new - old) ** 2 for new, old in zip(values, self.values, strict=True))
         sampling = self.sampling._replace(value=found.value, variance=self.sampling.variance + noise)
-        found = found._replace(method="cross-fitted score", sampling=sampling, replicates=None)
-        return found._replace(p_value=found.uncertainty().p_value())
+        return found._replace(method="cross-fitted score", sampling=sampling, replicates=None, other_test=None)
+
+
+def together(tests: Sequence[Paired]) -> Callable[[Numbers], Uncertainty]:
+    """`Paired.uncertainty` of several tests at once, with a line for each. One call takes as long as that of one."""
+    table = np.array([(*test.sampling, test.unseen) for test in tests if test.sampling], float).T[..., None]
+    return Paired(nan, sampling=Uncertainty._make(table[:-1]), unseen=table[-1]).uncertainty
+
+
+def p_values(tests: Sequence[Paired]) -> list[float]:
+    """Each test's p-value, or NaN where there is none."""
+    found = [nan if test.other_test is None else test.other_test for test in tests]
+    if by_limits := [at for at, test in enumerate(tests) if test.other_test is None and test.sampling]:
+        for at, (p_value,) in zip(by_limits, together([tests[at] for at in by_limits])(1.0).p_value(), strict=True):
+            total = tests[at].total
+            found[at] = p_value if total is None else max(p_value, total.p_value())
+    return found
+
+
+def estimates_of(tests: Sequence[Paired], levels: Sequence[float]) -> list[Estimate]:
+    """Each test's `Paired.estimate` at its own level."""
+    limits: Iterator[list[float]] = iter(())
+    if z := [[normal_quantile(level)] for test, level in zip(tests, levels, strict=True) if test.sampling]:
+        limits = iter(np.hstack(together(tests)(1.0).limits(np.array(z))).tolist())
+    return [
+        test.with_limits(next(limits), level) if test.sampling else Estimate(test.value, reason=test.reason)
+        for test, level in zip(tests, levels, strict=True)
+    ]
 
 
 def count_differences(metrics: Sequence[Metric], pair: Pair, confidence: Confidence) -> dict[str, Uncertainty]:
@@ -144,7 +178,7 @@ def paired(
         found = _averaged(metric, pair, pooled, confidence)
     if metric.ideal is not None and found.method != "identical":
         found = _of_distances(metric, metric.ideal, pair, found)
-    return found._replace(p_value=nan) if metric.untested else found
+    return found._replace(other_test=nan) if metric.untested else found
 
 
 def _of_distances(metric: Metric, ideal: float, pair: Pair, signed: Paired) -> Paired:
@@ -161,8 +195,7 @@ def _of_distances(metric: Metric, ideal: float, pair: Pair, signed: Paired) -> P
     step = np.maximum(own.fall, own.rise).sum()
     total = Uncertainty(first + second, own.standard_error.sum() ** 2, fall=step, rise=step, df=own.df.min())
     nearer, farther = (signed.sampling, total) if first * second >= 0 else (total, signed.sampling)
-    found = found._replace(sampling=_at(nearer, found.value), total=_at(farther, abs(first) + abs(second)))
-    return found._replace(p_value=max(each.p_value() for each in (found.uncertainty(), found.total) if each))
+    return found._replace(sampling=_at(nearer, found.value), total=_at(farther, abs(first) + abs(second)))
 
 
 def _at(uncertainty: Uncertainty, value: float) -> Uncertainty:
@@ -192,8 +225,7 @@ def _averaged(metric: Metric, pair: Pair, pooled: Paired, confidence: Confidence
         metric, pair.first, changes, Uncertainty(pooled.value, variance), confidence.z, change=True
     )
     sampling = Uncertainty._make(np.asarray(each, float).ravel()[0] for each in sampling)
-    found = found._replace(method=grouped.method_of(pair.first, changes), sampling=sampling._replace(value=found.value))
-    return found._replace(p_value=found.uncertainty().p_value())
+    return found._replace(method=grouped.method_of(pair.first, changes), sampling=sampling._replace(value=found.value))
 
 
 def _of_rows(
@@ -206,7 +238,7 @@ def _of_rows(
     if not np.isfinite(found.value):
         return Paired(nan, values, reason=messages.undefined_for_a_model())
     if _identical(metric, pair, gate):
-        return found._replace(value=0.0, method="identical", sampling=Uncertainty(0.0, 0.0), p_value=1.0)
+        return found._replace(value=0.0, method="identical", sampling=Uncertainty(0.0, 0.0), other_test=1.0)
     if confidence.interval == "none":
         return found
     if _is_of_cells(metric, pair):
@@ -218,7 +250,6 @@ def _of_rows(
         return found
     if pair.first.design.rows_are_units and found.method != "delong":
         found = found._replace(sampling=_no_surer_than_signs(metric, pair.first, found.sampling))
-    found = found._replace(p_value=found.uncertainty().p_value())
     if confidence.interval == "bootstrap":
         return _bootstrap(metric, pair, found, confidence)
     if metric.share_correct and pair.first.design.is_simple:
@@ -232,7 +263,7 @@ def _no_surer_than_signs(metric: Metric, summary: Summary, sampling: Uncertainty
     if isinstance(metric, RankingMetric):
         rows = np.minimum(*summary.sizes.rows).sum()
     step = 2 * abs(sampling.value) / rows
-    return sampling._replace(fall=np.maximum(sampling.fall, step), rise=np.maximum(sampling.rise, step))
+    return sampling._replace(fall=max(sampling.fall, step), rise=max(sampling.rise, step))
 
 
 def _identical(metric: Metric, pair: Pair, gate: bool) -> bool:
@@ -343,7 +374,9 @@ def _mcnemar(pair: Pair, found: Paired, *, exact: bool) -> Paired:
         return add_up(gains, 3, amounts_of(first.rows.weights))
 
     lost, _, won = pair.first.reduce(tallied, sum, pair.second).tolist()
-    return found._replace(method="mcnemar-exact" if exact else "mcnemar-mid-p", p_value=mcnemar(lost, won, exact=exact))
+    return found._replace(
+        method="mcnemar-exact" if exact else "mcnemar-mid-p", other_test=mcnemar(lost, won, exact=exact)
+    )
 
 
 def _bootstrap(metric: Metric, pair: Pair, default: Paired, confidence: Confidence) -> Paired:
@@ -357,4 +390,4 @@ def _bootstrap(metric: Metric, pair: Pair, default: Paired, confidence: Confiden
         return default
     beyond = np.count_nonzero(differences * value <= 0)
     p_value = min(1.0, 2 * (int(beyond) + 1) / (int(np.count_nonzero(~np.isnan(differences))) + 1))
-    return default._replace(method="bootstrap", replicates=differences, p_value=p_value)
+    return default._replace(method="bootstrap", replicates=differences, other_test=p_value)

@@ -38,7 +38,8 @@ def resample(rows: Rows, statistic: Callable[[Array], Array], resamples: int, se
         count, words = min(size, resamples - start), -(-len(means) // 4)
         bits = np.random.PCG64(seed).advance(start * words).random_raw((count, words)).view(np.uint16)
         drawn = _poisson_table().take(bits[:, : len(means)] + offsets).astype(np.int64)
-        drawn[:, others] = np.random.default_rng([seed, start]).poisson(means[others], (count, len(others)))
+        if len(others):
+            drawn[:, others] = np.random.default_rng([seed, start]).poisson(means[others], (count, len(others)))
         amounts = drawn if member is None else drawn.take(member, 1)
         return statistic(amounts if scale is None else amounts * scale)
 

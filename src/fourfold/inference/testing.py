@@ -39,6 +39,8 @@ def mcnemar(only_first: int, only_second: int, *, exact: bool) -> float:
 
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's adjustment. A NaN is no test: it stays NaN and does not count."""
+    if len(p_values) < 2:
+        return list(p_values)
     raw = np.array(p_values, float)
     order = raw.argsort()[: np.count_nonzero(raw == raw)]
     raw[order] = np.minimum(np.maximum.accumulate(raw[order] * np.arange(len(order), 0, -1)), 1)

@@ -42,7 +42,7 @@ def for_summary(metric: Metric, summary: Summary, *, ordered: bool, background: 
     if isinstance(metric, RowMetric) and metric.floor is not None:
         return replace(metric, low=metric.floor(**metric.arguments))
     if metric.binary_high is not None and task != "multiclass":
-        return replace(metric, high=metric.binary_high)
+        return metric.with_binary_high
     return metric
 
 

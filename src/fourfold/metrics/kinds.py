@@ -20,6 +20,11 @@ from fourfold.threads import lazy, parallel_map
 from fourfold.types import Array
 
 
+def _any(flags: Any) -> Any:
+    """`np.any`, in a fraction of its time on a few flags."""
+    return np.count_nonzero(flags) if isinstance(flags, np.ndarray) else flags
+
+
 class Pooled(NamedTuple):
     """One value for many classes: add up some `terms` of each class's counts, then `finish` the sums."""
 
@@ -61,7 +66,7 @@ class CountMetric(Metric):
         """
         values = self.raw(*counts)
         empty = values != values
-        if not (self.abstains and np.any(empty)):
+        if not (self.abstains and _any(empty)):
             return values, False
         positives, negatives = counts.tp + counts.fn, counts.fp + counts.tn
         ordinary = self.raw(0.75 * positives, 0.125 * negatives, 0.25 * positives, 0.875 * negatives)
@@ -74,7 +79,9 @@ class CountMetric(Metric):
     def for_choosing(self, *counts: Any) -> Any:
         """The values by which to choose a threshold. Zero over zero is 0, or NaN where 0 would be the best value."""
         values = self.raw(*counts)
-        return np.where(values == values, values, 0.0) if self.abstains and self.higher_is_better else values
+        if self.abstains and self.higher_is_better and _any(empty := values != values):
+            return np.where(empty, 0.0, values)
+        return values
 
     def has_table(self, summary: Summary) -> bool:
         """Whether these rows use the formula's own form for many classes, rather than an average."""
@@ -267,7 +274,7 @@ class RowMetric(Metric):
     def _concerned(self, caveat: Caveat, summary: Summary) -> Any:
         """The weight of the rows that the caveat concerns. A multilabel row's value is a mean over its labels."""
         labels = len(summary.classes.labels) if summary.task == "multilabel" else 1
-        possible = np.greater_equal(self.sums(summary).largest * labels, caveat.least * (1 - 1e-6)).any()
+        possible = _any(self.sums(summary).largest * labels >= caveat.least * (1 - 1e-6))
         return summary.sums(caveat.concerns, caveat.concerns).total if possible else 0
 
 

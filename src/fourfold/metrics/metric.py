@@ -174,6 +174,11 @@ class Metric:
         raise InputError(f"{self.name} describes all classes at once, so it has no {average} average.")
 
     @lazy
+    def with_binary_high(self) -> Self:
+        """This metric with the range that it has unless the rows are multiclass."""
+        return replace(self, high=self.binary_high or self.high)
+
+    @lazy
     def why_undefined(self) -> str:
         """The reason given for a value of NaN."""
         return messages.one_class()

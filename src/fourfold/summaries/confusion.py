@@ -78,7 +78,7 @@ def count_confusion(truth: Array, predicted: Array, size: int, mass: Weights | N
 
 
 def binary_confusion(counts: Counts, squares: Counts) -> Confusion:
-    mass, spread = (np.stack([each.tn, each.fp, each.fn, each.tp], -1) for each in (counts, squares))
+    mass, spread = (np.array([each.tn, each.fp, each.fn, each.tp]).T for each in (counts, squares))
     return Confusion(2, np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), mass, spread)
 
 

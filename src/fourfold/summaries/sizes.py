@@ -8,13 +8,14 @@ from fourfold.inputs.rows import Rows
 from fourfold.summaries.aggregate import tally
 from fourfold.summaries.clusters import cluster_squares
 from fourfold.summaries.confusion import count_indicators
+from fourfold.threads import lazy
 from fourfold.types import Array
 
 # A number, or an array of them with an entry for each class, segment or replicate.
 Numbers: TypeAlias = Any
 
 
-class ClassSizes(NamedTuple):
+class _Sums(NamedTuple):
     """The mass and the squared weights of each class (of the positive one alone, of two) and of all rows.
 
     The `cluster_` fields square each cluster's total in place of each row's weight. All add up over whole clusters.
@@ -28,12 +29,16 @@ class ClassSizes(NamedTuple):
     cluster_rest_squares: Array | None = None
     cluster_total_squares: float | None = None
 
-    @property
+
+class ClassSizes(_Sums):
+    """Those sums, and the effective numbers of rows and units that follow from them."""
+
+    @lazy
     def rows(self) -> tuple[Array, Array]:
         """Kish's effective number of rows in each class, and outside it."""
         return kish(self.mass, self.squares), kish(self.total - self.mass, self.total_squares - self.squares)
 
-    @property
+    @lazy
     def units(self) -> tuple[Array, Array]:
         """The same of whatever is independent: clusters if there are any, else rows."""
         if self.cluster_squares is None:

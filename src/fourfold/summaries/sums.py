@@ -56,5 +56,7 @@ def sum_rows(values: Array, mass: Weights | None) -> Sums:
 
 
 def merge_sums(parts: list[Sums]) -> Sums:
+    if len(parts) == 1:
+        return parts[0]
     *added, largest = zip(*parts, strict=True)
     return Sums._make([*map(sum, added), max(largest)])
