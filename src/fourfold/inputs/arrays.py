@@ -14,8 +14,10 @@ from fourfold.forks import polars_is_unsafe
 from fourfold.inputs.encoding import clean_booleans
 from fourfold.inputs.table import Categorical, Column, Matrix, Values
 from fourfold.keywords import option
-from fourfold.threads import BLOCK
+from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array, ArrayLike
+
+_SAMPLE = 4096
 
 
 class UnevenRows(InputError):
@@ -222,8 +224,26 @@ def _from_polars(series: Any, polars: Any) -> Plain | None:
         return Plain((series if null_mask is None else series.fill_null(strategy="zero")).to_numpy(), null_mask)
     if dtype not in (polars.String, polars.Categorical, polars.Enum):
         return None
-    values = series.unique().drop_nulls().cast(polars.String).to_list() or [""]
-    return Plain(Categorical(series.cast(polars.Enum(values)).to_physical().fill_null(0).to_numpy(), values), null_mask)
+    # A sample nearly always shows every label, and finding them in all rows would take half as long again.
+    sample = series.gather_every(len(series) // _SAMPLE) if len(series) > 4 * _SAMPLE else series
+    if sample is not series and sample.n_unique() > _SAMPLE // 64:
+        sample = series
+    if (coded := _polars_codes(series, sample, polars)) is None:
+        coded = _polars_codes(series, series, polars)
+    assert coded is not None
+    return Plain(coded, null_mask)
+
+
+def _polars_codes(series: Any, sample: Any, polars: Any) -> Categorical | None:
+    """Encode text by the values in a sample of it. None if it has others."""
+    values = [each for each in sample.unique().to_list() if each is not None] or [""]
+    known = polars.Enum(values)
+    parts = map_blocks(lambda rows: series[rows].cast(known, strict=False).to_physical(), len(series))
+    if sum(part.null_count() for part in parts) > series.null_count():
+        return None
+    return Categorical(
+        np.concatenate([(part.fill_null(0) if part.null_count() else part).to_numpy() for part in parts]), values
+    )
 
 
 def _from_arrow(array: Any, arrow: Any) -> Plain | None:

@@ -178,10 +178,12 @@ def _by_period(times: Array, period: str) -> Categorical:
     if period == "week":  # a week belongs to the year of its Thursday, and day 0 was a Thursday
         days = days + 3 - (days.view(np.int64) + 3) % 7
     years = days.astype("M8[Y]")
+    names: Iterable[str]
     if period == "week":
         names = map("{}-W{:02}".format, years, (days - years).view(np.int64) // 7 + 1)
     elif period == "quarter":
         names = map("{}-Q{}".format, years, days.astype("M8[M]").view(np.int64) % 12 // 3 + 1)
     else:
-        names = map(str, days.astype(f"M8[{period[0].upper()}]"))
-    return Categorical(codes, [NO_VALUE if gap else name for name, gap in zip(names, is_missing(days), strict=True)])
+        names = np.datetime_as_string(days.astype(f"M8[{period[0].upper()}]")).tolist()
+    gaps = is_missing(days).tolist()
+    return Categorical(codes, [NO_VALUE if gap else name for name, gap in zip(names, gaps, strict=True)])

@@ -6,13 +6,14 @@ from contextlib import suppress
 from itertools import chain, islice
 from math import nan
 from numbers import Real
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.arrays import is_frame, library_of
-from fourfold.inputs.encoding import plain_label
+from fourfold.inputs.encoding import number_objects, plain_label
 from fourfold.inputs.table import Categorical, Column, Matrix
 from fourfold.keywords import option
 from fourfold.types import Array, ArrayLike
@@ -81,7 +82,9 @@ def as_mapping(cell: Any) -> Any:
 
     Any other cell comes back as it is.
     """
-    if isinstance(cell, dict) and cell.keys() == _ZERO_SHOT_KEYS:
+    if isinstance(cell, dict):
+        if "sequence" not in cell or cell.keys() != _ZERO_SHOT_KEYS:
+            return cell
         labels, scores = cell["labels"], cell["scores"]
         if isinstance(labels, SEQUENCES) and isinstance(scores, SEQUENCES) and len(labels) == len(scores):
             return dict(zip(map(str, labels), scores, strict=True))
@@ -104,14 +107,29 @@ def holds_mappings(cells: Cells) -> bool:
 
 def split_answers(column: Column[Cells]) -> tuple[Column, Column]:
     """The predicted labels and their confidences, from a pipeline's one answer for each row."""
-    _refuse_odd_cell(column, is_answer, "a label with its score")
-    labels, scores = ([cell[key] if is_answer(cell) else None for cell in column.values] for key in ("label", "score"))
+    if (fields := _fields(column.values)) is None or set(map(len, column.values)) != {len(ANSWER_KEYS)}:
+        column = column.holding(list(map(as_mapping, column.values)))
+        _refuse_odd_cell(column, is_answer, "a label with its score")
+        fields = [[cell[key] if is_answer(cell) else None for cell in column.values] for key in ("label", "score")]
+    labels, scores = fields
     return column.holding(np.fromiter(labels, object, len(labels))), column.holding(scores)
 
 
+def _fields(answers: Cells) -> list[list[Any]] | None:
+    """The labels and the scores, if all of these are dicts that have both, with text as the label."""
+    with suppress(KeyError):
+        if set(map(type, answers)) == {dict}:
+            fields = [list(map(itemgetter(key), answers)) for key in ("label", "score")]
+            return fields if set(map(type, fields[0])) == {str} else None
+    return None
+
+
 def matrix_of_mappings(column: Column[Cells]) -> Matrix:
-    """A column for each key. A row may leave a class out only if its other probabilities add up to 1."""
-    cells = present = column.values
+    """A column for each key, or for each label of a pipeline's results."""
+    if (matrix := _matrix_of_answers(column.values)) is not None:
+        return matrix
+    cells = present = list(map(as_mapping, column.values))
+    column = column.holding(cells)
     if set(map(type, cells)) != {dict}:
         _refuse_odd_cell(column, lambda cell: isinstance(cell, Mapping), "a mapping by class")
         present = [cell for cell in cells if isinstance(cell, Mapping)]
@@ -121,11 +139,30 @@ def matrix_of_mappings(column: Column[Cells]) -> Matrix:
         _refuse_partial_rows(column, keys)
     if len(present) < len(cells):
         cells = [cell if isinstance(cell, Mapping) else dict.fromkeys(keys, nan) for cell in cells]
-    values = [cell.get(key, 0.0) for cell in cells for key in keys]
-    # Anything but numbers stays as it is, for validation to point at.
-    are_numbers = all(issubclass(kind, Real | np.bool_) for kind in set(map(type, values)))
-    array = np.array(values) if are_numbers else np.fromiter(values, object, len(values))
-    return Matrix(array.reshape(len(cells), len(keys)), tuple(map(plain_label, keys)))
+    values = _as_array([cell.get(key, 0.0) for cell in cells for key in keys])
+    return Matrix(values.reshape(len(cells), len(keys)), tuple(map(plain_label, keys)))
+
+
+def _matrix_of_answers(cells: Cells) -> Matrix | None:
+    """The matrix of lists that each hold one answer for every class, without a loop in Python. None for other cells."""
+    if type(cells[0]) is not list or set(map(type, cells)) != {list} or len(set(map(len, cells))) > 1:
+        return None
+    if (fields := _fields(list(chain.from_iterable(cells)))) is None:
+        return None
+    (codes, keys), scores = number_objects(fields[0]), _as_array(fields[1])
+    if not 1 < len(keys) == len(cells[0]):
+        return None
+    source = np.full((len(cells), len(keys)), -1)
+    np.put_along_axis(source, codes.reshape(source.shape), np.arange(source.size).reshape(source.shape), 1)
+    return None if source.min() < 0 else Matrix(scores.take(source), tuple(keys))
+
+
+def _as_array(values: list[Any]) -> Array:
+    """Anything but numbers stays as it is, for validation to point at."""
+    types = set(map(type, values))
+    if types != {float} and all(issubclass(kind, Real | np.bool_) for kind in types):
+        return np.array(values)
+    return np.fromiter(values, float if types == {float} else object, len(values))
 
 
 def with_missing_rows(cells: Cells) -> Cells:
@@ -164,6 +201,7 @@ def _refuse_odd_cell(column: Column[Cells], is_usual: Callable[[object], bool], 
 
 
 def _refuse_partial_rows(column: Column[Cells], keys: Sequence[object]) -> None:
+    """A row may leave a class out only if its other probabilities add up to 1."""
     for row, cell in enumerate(column.values):
         if isinstance(cell, Mapping) and len(cell) < len(keys):
             total = sum(float(value) for value in cell.values() if isinstance(value, Real))

@@ -13,6 +13,8 @@ from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array, Label
 
 _UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
+# The types of labels that `plain_label` leaves as they are.
+_PLAIN_TYPES = frozenset({str, int, bool, Tags})
 
 
 def code_type(size: int) -> np.dtype[Any]:
@@ -56,9 +58,8 @@ def as_flags(array: Array) -> Array | None:
 def encode(labels: Array | Categorical) -> Categorical:
     """Encode labels so that every value listed occurs. A missing value becomes None. Raises TypeError if unhashable."""
     if isinstance(labels, Categorical):
-        codes, values = labels
-        occurring = _encode_integers(codes)
-        return _merge_equal(occurring.codes, [values[int(code)] for code in occurring.values])
+        (codes, occurring), values = _encode_integers(labels.codes), labels.values
+        return _merge_equal(codes, values if len(occurring) == len(values) else [values[int(at)] for at in occurring])
     kind = labels.dtype.kind
     if kind in "biu":
         return _encode_integers(labels)
@@ -91,7 +92,7 @@ def number_objects(labels: Array | Sequence[Any], key: Callable[[Any], Any] | No
 
 def plain_label(value: Any) -> Any:
     """A label as a built-in type, whole floats as integers, and every kind of missing value as None."""
-    if type(value) in (str, int, bool, Tags):
+    if type(value) in _PLAIN_TYPES:
         return value
     if isinstance(value, np.datetime64 | np.timedelta64):
         return None if np.isnat(value) else str(value)
@@ -148,7 +149,7 @@ def union(groups: Iterable[Iterable[Label]]) -> list[Label]:
 
 def _merge_equal(codes: Array, values: Sequence[Any]) -> Categorical:
     """Give one code to values that are the same label, such as 1 and 1.0."""
-    plain = [plain_label(value) for value in values]
+    plain = values if _PLAIN_TYPES.issuperset(map(type, values)) else list(map(plain_label, values))
     distinct = list(dict.fromkeys(plain))
     return Categorical(codes if len(distinct) == len(plain) else recode(Categorical(codes, plain), distinct), distinct)
 

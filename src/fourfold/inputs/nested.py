@@ -4,7 +4,9 @@ An item is one entry of the first axis: a sentence or an image. Its rows are not
 """
 
 from collections.abc import Callable, Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import replace
+from itertools import accumulate, chain, pairwise
 from math import prod
 from typing import NamedTuple
 
@@ -161,13 +163,15 @@ def find_class_axis(
     `shapes` has each block's shape, beside that of the truth's positions there.
     """
 
-    def misfit(axis: int | None) -> int | None:
-        own = (shape if axis is None else _without(shape, axis) for shape, _ in shapes)
-        return next((at for at, each in enumerate(own) if _squeezed(each) != _squeezed(shapes[at][1])), None)
+    def misfit(axis: int | None) -> tuple[Shape, Shape] | None:
+        for own, truth in dict.fromkeys(shapes):
+            if _squeezed(own if axis is None else _without(own, axis)) != _squeezed(truth):
+                return own, truth
+        return None
 
     if (wrong := misfit(None)) is None:
         return None
-    shape, truth = shapes[wrong]
+    shape, truth = wrong
     if has_classes and len(shape) > 1:
         axes = _USUAL_CLASS_AXES if options.class_axis is None else [_checked_axis(name, shape, options.class_axis)]
         fitting = {axis % len(shape): axis for axis in axes if misfit(axis) is None}
@@ -229,6 +233,13 @@ def _blocks(column: Column, *, ragged: bool | None = None) -> list[Array]:
         except UnevenRows:
             if ragged is not None:
                 raise
+    if set(map(type, values)) == {list}:  # sentences, which are converted faster together
+        with suppress(UnevenRows):
+            joined, ends = (
+                to_numpy(list(chain.from_iterable(values)), name)[None],
+                accumulate(map(len, values), initial=0),
+            )
+            return [joined[:, start:end] for start, end in pairwise(ends)]
     return [
         (each if isinstance(each, np.ndarray) else to_numpy(each, f"{name}[{at}]"))[None]
         for at, each in enumerate(values)
@@ -240,9 +251,9 @@ def _joined(rows: Sequence[Array], name: str) -> Array:
         return rows[0]
     if len({each.shape[1:] for each in rows}) > 1:
         raise InputError(f"The items of {name} differ in their number of classes. Give each as many.")
-    if len({each.dtype.kind in "US" for each in rows}) > 1:  # NumPy would write the numbers as text
+    if len({kind.kind in "US" for kind in {each.dtype for each in rows}}) > 1:  # NumPy would write the numbers as text
         rows = [each.astype(object) for each in rows]
-    joined: Array = (np.ma if any(np.ma.isMA(each) for each in rows) else np).concatenate(rows)
+    joined: Array = (np.ma if np.ma.MaskedArray in map(type, rows) else np).concatenate(rows)
     return joined
 
 

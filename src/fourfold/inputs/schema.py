@@ -1,7 +1,7 @@
 """The schema of an accumulator's batches: whether the next one fits those before it, and the codes that they share."""
 
 from collections.abc import Hashable, Iterable, Mapping, Set
-from itertools import islice
+from itertools import count, filterfalse, islice
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Schema:
             self._check_shapes(shapes, own)
             own = self._in_order(own)
         fresh = {
-            slot: [value for value in column.values.values if value not in self.codes.get(slot, ())]
+            slot: list(filterfalse(self.codes.get(slot, {}).__contains__, column.values.values))
             for slot, column in own.items()
             if isinstance(column.values, Categorical)
         }
@@ -61,8 +61,9 @@ class Schema:
         self.extremes = extremes
         for slot, values in fresh.items():
             codes, coded = self.codes.setdefault(slot, {}), own[slot].values
-            codes.update({value: code for code, value in enumerate(values, len(codes))})
-            block[slot] = look_up(np.array([codes[each] for each in coded.values], code_type(len(codes))), coded.codes)
+            codes.update(zip(values, count(len(codes))))
+            shared = np.fromiter(map(codes.__getitem__, coded.values), code_type(len(codes)), len(coded.values))
+            block[slot] = look_up(shared, coded.codes)
         return block
 
     def foreseen(self, slot: Slot, class_spec: ClassSpec) -> Set[Label]:

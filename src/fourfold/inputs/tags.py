@@ -65,6 +65,8 @@ def encode_tags(column: Column[Cells]) -> Categorical:
         codes, sets = number_objects(cells, frozenset if _PLAIN_CELLS.issuperset(map(type, cells)) else _as_set)
     except TypeError:
         raise InputError(f"{column.name} holds lists inside lists. {remedy}") from None
+    if None not in sets and {str, int}.issuperset(map(type, chain(*cast(list[Any], sets)))):
+        return Categorical(codes, list(map(cast(Any, Tags), sets)))
     distinct: list[Any] = [own if own is None else Tags(map(plain_label, own)) for own in cast(list[Any], sets)]
     for code, own in enumerate(cast(list[Any], sets)):
         if not all(isinstance(tag, str | Real) and isinstance(plain_label(tag), int | str) for tag in own or ()):

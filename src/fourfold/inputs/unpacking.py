@@ -74,7 +74,7 @@ def relabel(columns: dict["Slot", Column], nulls: dict["Slot", Array], options: 
             own = answers.encoded(column, nulls.pop(slot, None))
             if options.label_separator is not None:
                 own = answers.mapped(own, tags.splitter(options.label_separator))
-            labelled[slot] = answers.mapped(own, rename)
+            labelled[slot] = answers.mapped(own, rename) if options.recode else own
     truth = next(slot for slot in columns if slot.role == "truth")
     if options.from_file and truth in labelled:
         classes = [label for label in labelled[truth].values.values if not answers.among(options.ignore)(label)]
@@ -111,14 +111,13 @@ def _refuse_matrix(slot: "Slot", column: Column, options: InputOptions) -> None:
 
 def _from_mappings(slot: "Slot", column: Column[Cells]) -> dict["Slot", Column]:
     """A pipeline's results take the roles that they call for, under whichever keyword they came."""
-    cells = column.holding(list(map(containers.as_mapping, column.values)))
-    first = first_cell(cells.values)
+    first = containers.as_mapping(first_cell(column.values))
     if slot.scope == "model" and containers.is_answer(first):
-        labels, confidences = containers.split_answers(cells)
+        labels, confidences = containers.split_answers(column)
         return {slot._replace(role="pred"): labels, slot._replace(role="confidence"): confidences}
     if slot.role == "pred" and first is not first_cell(column.values):
         slot = slot._replace(role="proba")
-    return {slot: column.holding(containers.matrix_of_mappings(cells))}
+    return {slot: column.holding(containers.matrix_of_mappings(column))}
 
 
 def _add(columns: dict["Slot", Column], unpacked: Mapping["Slot", Column]) -> None:

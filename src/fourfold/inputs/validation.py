@@ -91,6 +91,8 @@ def check_labels(column: Column[Values]) -> Categorical | Matrix:
     if isinstance(values, np.ndarray) and values.dtype.kind == "f" and len(values) > 1024:
         check_labels(column.holding(values[:1024]))  # refuse scores before sorting them all
     coded = check_keys(column)
+    if len(types := set(map(type, coded.values))) == 1 and float not in types:
+        return coded
     if found := first_row(coded, lambda value: isinstance(value, float)):
         raise column.refuse(
             found[0],
