@@ -1,14 +1,15 @@
 """JSON Lines, and JSON documents that hold a table. The json module decides what they mean.
 
-Polars reads a file only once every line is known to have a plain form on which the two cannot differ.
+Polars reads a block of lines only once each is known to have a form on which the two cannot differ.
 """
 
 import json
-import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from functools import reduce
+from itertools import chain, pairwise, repeat
+from math import inf
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,32 +19,20 @@ from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.containers import as_mapping, stored_list
 from fourfold.inputs.table import Kind, Wanted
 from fourfold.sources.conventions import element_names
+from fourfold.sources.json_patterns import LARGEST_EXACT_INTEGER, Path, line_pattern
 from fourfold.sources.limits import LARGEST_JSON_DOCUMENT, MOST_COLUMNS
 from fourfold.sources.names import column_names
 from fourfold.sources.reader import Positions, RawRows
 from fourfold.sources.text import Text
 
 Record: TypeAlias = dict[str, Any]
-# The keys that lead from a record to a value, outermost first.
-Path: TypeAlias = tuple[str, ...]
 
-_LARGEST_EXACT_INTEGER = 2**53
 _DEEPEST_PATH = 16
 # Records take many times the memory of their text, so few are parsed at once.
 _BATCH_BYTES = 1 << 18
 # Longer lists, such as images, are not split into columns.
 _LONGEST_LIST = 32_768
-_MOST_PLAIN_KEYS = 200
-# Values as programs usually write them: no long integers, no -0, no extreme exponents, and no surrogate escapes.
-_INTEGER = "(?:0|-?[1-9][0-9]{0,14})"
-_FLOAT = rf"{_INTEGER}|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+|(?:\.[0-9]+)?[eE][-+]?[0-9][0-9]?)"
-_PLAIN_VALUES: dict[frozenset[type], str] = {
-    frozenset({int}): _INTEGER,
-    frozenset({float}): _FLOAT,
-    frozenset({int, float}): _FLOAT,
-    frozenset({bool}): "true|false",
-    frozenset({str}): r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-cefA-CEF][0-9a-fA-F]{3})*"',
-}
+_MOST_PATTERNS = 32
 
 
 class _LongInteger:
@@ -85,15 +74,19 @@ class _Schema:
             for path in [path for path in self.types if path[:1] == widest and path[1:]]:
                 del self.types[path]
 
+    @property
+    def widths(self) -> dict[Path, int]:
+        """The length of the lists at each path where all start with a number and have one length."""
+        return {path: width for path, lengths in self._lengths.items() if len(lengths) == 1 and (width := min(lengths))}
+
     def fields(self) -> dict[str, _Field]:
         """The flat columns by name. Lists of numbers that all have one length give a column for each element."""
         fields: dict[str, _Field] = {}
-        parents = {path[:-1] for path in self.types}
+        parents, widths = {path[:-1] for path in self.types}, self.widths
         for path in sorted(self.types, key=len):  # A key that holds a dot itself comes before a nested one.
             name, types = ".".join(path), self.types[path] - {type(None)}
-            lengths = self._lengths[path] if types == {list} else set()
-            if len(lengths) == 1 and 0 < (length := min(lengths)) <= _LONGEST_LIST:
-                for at, element in enumerate(element_names(name, length)):
+            if types == {list} and widths.get(path, inf) <= _LONGEST_LIST:
+                for at, element in enumerate(element_names(name, widths[path])):
                     fields.setdefault(element, _Field(path, {object}, at))
             elif types != {dict} or path not in parents:
                 fields.setdefault(name, _Field(path, types))
@@ -111,7 +104,7 @@ class _Schema:
                 children[key].append(value)
             elif type(value) is list:
                 self._lengths[*parent, key].add(len(value) if value and isinstance(value[0], int | float) else 0)
-            elif type(value) is int and abs(value) > _LARGEST_EXACT_INTEGER:
+            elif type(value) is int and abs(value) > LARGEST_EXACT_INTEGER:
                 self.types[*parent, key].add(_LongInteger)
         for key, objects in children.items():
             if (path := (*parent, key)) not in self._unexpanded and len(path) < _DEEPEST_PATH:
@@ -125,27 +118,18 @@ class _JsonReader(ABC):
 
     def __init__(self, text: Text, format_name: str) -> None:
         self.name = text.name
-        schema, self.estimated_rows = self._survey()
-        if not schema.types:
+        self._schema = _Schema()
+        self.estimated_rows = self._survey()
+        if not self._schema.types:
             raise InputError(f"{self.name} has no rows.")
         self.remarks = [format_name, *text.remarks]
-        fields = schema.fields()
+        fields = self._schema.fields()
         self.columns: Sequence[str] = column_names(fields, self.name)
         self._fields = dict(zip(self.columns, fields.values(), strict=True))
 
-    def _survey(self) -> tuple[_Schema, int]:
-        """The schema and the number of records. Any record may bring a new key or type, so all are read."""
-        schema, rows = _Schema(), 0
-        for records, _ in self._records(_CHECKING_DECODER):
-            schema.add(records)
-            rows += len(records)
-            if len(schema.types) > MOST_COLUMNS:
-                break  # and is refused with the names
-        return schema, rows
-
     @abstractmethod
-    def _records(self, decoder: json.JSONDecoder) -> Iterator[tuple[list[Record], Positions]]:
-        """The file's records in batches, each record with its position."""
+    def _survey(self) -> int:
+        """Fill the schema, and return the number of records. Any record may bring a new key or type."""
 
     @abstractmethod
     def place(self, line: int) -> str: ...
@@ -165,9 +149,8 @@ class _JsonReader(ABC):
             return pl.Int64
         return pl.Float64 if types and types <= {int, float} else None
 
-    def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
-        for records, lines in self._records(_DECODER):
-            yield RawRows({column: self._cells(*column, records, lines) for column in wanted}, lines)
+    def _raw_rows(self, wanted: Sequence[Wanted], records: Sequence[Record], lines: Positions) -> RawRows:
+        return RawRows({column: self._cells(*column, records, lines) for column in wanted}, lines)
 
     def _cells(self, column: str, kind: Kind, records: Sequence[Record], lines: Positions) -> pl.Series:
         (first, *inner), types, element = self._fields[column]
@@ -202,53 +185,85 @@ class JsonLines(_JsonReader):
 
     def __init__(self, text: Text) -> None:
         self._text = text
+        # Each is made from a line that the earlier ones did not match. See `line_pattern`.
+        self._patterns: list[str] = []
+        self._all_matched: list[bool] = []
         super().__init__(text, "JSON Lines")
 
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"
 
-    def _survey(self) -> tuple[_Schema, int]:
-        schema, rows, self._is_plain = _Schema(), 0, False
-        schema.add(next(self._records(_CHECKING_DECODER), ([], []))[0])
-        if (pattern := _plain_line(schema)) is None:
-            return super()._survey()
+    def _survey(self) -> int:
+        first_line = 1
         for block in self._text.blocks():
-            lines = pl.Series([block.decode()[:-1]]).str.split("\n")[0]
-            if not lines.str.contains(pattern).all():
-                return super()._survey()
-            rows += len(lines)
-        self._is_plain = True
-        return schema, rows
+            lines = _numbered_lines(block, first_line)
+            self._all_matched.append(self._survey_lines(lines))
+            first_line += lines.height
+            if len(self._schema.types) > MOST_COLUMNS:
+                break  # and is refused with the names
+        return first_line - 1
+
+    def _survey_lines(self, lines: pl.DataFrame) -> bool:
+        """Add to the schema the lines that match no pattern, learning more patterns. Return whether all matched."""
+        for pattern in self._patterns:
+            lines = _unmatched(lines, pattern)
+        misses = 0
+        while lines.height and len(self._patterns) + misses < _MOST_PATTERNS:
+            records, _ = next(self._records(lines.head(1), _CHECKING_DECODER))
+            self._schema.add(records)
+            own = line_pattern(records[0], self._schema.widths) if records else None
+            if own is not None and _unmatched(lines.head(1), own).is_empty():
+                self._patterns.append(own)
+                lines = _unmatched(lines, own)
+            else:
+                lines, misses = lines[1:], misses + 1
+        for records, _ in self._records(lines, _CHECKING_DECODER):
+            self._schema.add(records)
+            if len(self._schema.types) > MOST_COLUMNS:
+                break
+        return not (misses or lines.height)
 
     def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
-        if not self._is_plain:
-            yield from super().batches(wanted)
-            return
-        keys = {name: self._fields[name].path[0] for name, _ in wanted}
-        types = {key: self._number_type(name) or pl.String for name, key in keys.items()}
-        line = 1
-        for block in self._text.blocks():
-            frame = pl.read_ndjson(block, schema=types)
-            yield RawRows({each: frame[keys[each[0]]].alias("") for each in wanted}, range(line, line + frame.height))
+        types, line = self._polars_schema([name for name, _ in wanted]), 1
+        for block, all_matched in zip(self._text.blocks(), chain(self._all_matched, repeat(False)), strict=False):
+            if types is not None and all_matched:
+                frame = pl.read_ndjson(block, schema=types)
+                cells = {each: _inside(frame, self._fields[each[0]]) for each in wanted}
+                yield RawRows(cells, range(line, line + frame.height))
+            else:
+                frame = _numbered_lines(block, line)
+                yield from (self._raw_rows(wanted, *batch) for batch in self._records(frame, _DECODER))
             line += frame.height
 
-    def _records(self, decoder: json.JSONDecoder) -> Iterator[tuple[list[Record], Positions]]:
-        next_line = 1
-        for block in self._text.blocks(_BATCH_BYTES):
-            every = block.decode().split("\n")[:-1]
+    def _polars_schema(self, columns: Sequence[str]) -> dict[str, Any] | None:
+        """The types under which Polars reads just these columns. None if one, or an object above it, has several."""
+        root: dict[str, Any] = {}
+        for column in columns:
+            path, _, element = self._fields[column]
+            dtype = pl.String if self.stores_text(column) else self._number_type(column)
+            parents = (self._schema.types[path[:depth]] - {type(None)} for depth in range(1, len(path)))
+            if (dtype is None and element is None) or any(types != {dict} for types in parents):
+                return None
+            inner = reduce(lambda outer, key: outer.setdefault(key, {}), path[:-1], root)
+            inner[path[-1]] = dtype or pl.List(pl.Float64)
+        return _with_structs(root)
+
+    def _records(self, lines: pl.DataFrame, decoder: json.JSONDecoder) -> Iterator[tuple[list[Record], Positions]]:
+        """Parse the lines that are not blank, a few at a time. Each record comes with its line's number."""
+        batch = lines["text"].str.len_bytes().cum_sum() // _BATCH_BYTES
+        for start, stop in pairwise([0, *batch.rle().struct.field("len").cum_sum()]):
+            numbers, every = lines["line"][start:stop].to_numpy(), lines["text"][start:stop].to_list()
             sources = list(filter(str.strip, every))
-            lines: Positions = range(next_line, next_line + len(every))
             if len(sources) < len(every):
-                lines = next_line + np.flatnonzero([bool(source.strip()) for source in every])
-            next_line += len(every)
+                numbers = numbers[[bool(source.strip()) for source in every]]
             # As one list, the lines are parsed several times as fast. One by one, a fault has its line.
             try:
                 records = decoder.decode(f"[{','.join(sources)}]")
             except (ValueError, RecursionError):
                 records = None
             if not _is_records(records) or len(records) != len(sources):
-                records = [self._record(source, int(line)) for source, line in zip(sources, lines, strict=True)]
-            yield records, lines
+                records = [self._record(source, int(line)) for source, line in zip(sources, numbers, strict=True)]
+            yield records, numbers
 
     def _record(self, source: str, line: int) -> Record:
         if not isinstance(record := _parse(source, self.name, line), dict):
@@ -266,19 +281,36 @@ class JsonDocument(_JsonReader):
     def place(self, line: int) -> str:
         return f"{self.name}, record {line}"
 
-    def _records(self, decoder: json.JSONDecoder) -> Iterator[tuple[list[Record], Positions]]:
-        yield self._rows, range(1, len(self._rows) + 1)
+    def _survey(self) -> int:
+        self._schema.add(self._rows)
+        return len(self._rows)
+
+    def batches(self, wanted: Sequence[Wanted]) -> Iterator[RawRows]:
+        yield self._raw_rows(wanted, self._rows, range(1, len(self._rows) + 1))
 
 
-def _plain_line(schema: _Schema) -> str | None:
-    """A pattern for lines that have the schema's keys in order, each with a plain value of its one type or null."""
-    members = []
-    for (key, *inner), types in schema.types.items():
-        value = _PLAIN_VALUES.get(frozenset(types - {type(None)}))
-        if inner or value is None or not re.fullmatch(r"[\w .-]+", key, re.ASCII):
-            return None
-        members.append(f' *"{key.replace(".", "[.]")}" *: *(?:{value}|null) *')
-    return rf"^\{{{','.join(members)}\}}$" if 0 < len(members) <= _MOST_PLAIN_KEYS else None
+def _numbered_lines(block: bytes, first: int) -> pl.DataFrame:
+    text = pl.Series([block.decode()[:-1]]).str.split("\n")[0]
+    return pl.DataFrame({"line": np.arange(first, first + len(text)), "text": text})
+
+
+def _unmatched(lines: pl.DataFrame, pattern: str) -> pl.DataFrame:
+    try:
+        return lines.filter(~lines["text"].str.contains(pattern)) if lines.height else lines
+    except pl.exceptions.ComputeError:  # the pattern is too large to compile
+        return lines
+
+
+def _with_structs(types: dict[str, Any]) -> dict[str, Any]:
+    return {key: pl.Struct(_with_structs(own)) if isinstance(own, dict) else own for key, own in types.items()}
+
+
+def _inside(frame: pl.DataFrame, field: _Field) -> pl.Series:
+    """A flat column's values, from a frame of nested ones."""
+    values = frame.to_struct()
+    for key in field.path:
+        values = values.struct.unnest()[key]
+    return (values if field.element is None else values.list.get(field.element)).alias("")
 
 
 def _as_text(value: object) -> str | None:
