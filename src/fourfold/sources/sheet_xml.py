@@ -1,6 +1,7 @@
 """Reading from a workbook's XML what calamine does not tell: extent, uncalculated formulas, merges in OpenDocument."""
 
 import re
+import string
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -20,7 +21,10 @@ _SMALL_RANGE, _MOST_CELLS_A_FILLED_CELL = 2_000_000, 50
 _BLOCK_BYTES = 1 << 22
 # An Excel cell that has content: its column's letters, its row and its other attributes.
 _CELL = rb'<(?:\w+:)?c\s(?=[^>]*?\br="([A-Z]+)(\d+)")([^>]*+)(?<!/)>'
+# The reference of such a cell, as in B7. It is met once a cell, and a pattern that starts with plain text is quicker.
+_REFERENCE = rb'r="([A-Z]++\d++)"[^>]*+(?<!/)>'
 _FORMULA = _CELL + rb"\s*<(?:\w+:)?f\b(?:[^>]*/>|[^>]*>[^<]*<[^>]*>)\s*(?:<(?:\w+:)?v>([^<]*))?"
+_HALVES = string.digits.encode(), string.ascii_uppercase.encode()
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 
@@ -68,13 +72,14 @@ def _inspect_excel(file: File, title: str) -> SheetFacts:
         book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
         with archive.open(_sheet_member(archive, book, title)) as stream:
             for block in _blocks_of_cells(stream):
-                if cells := re.findall(_CELL, block):
+                if cells := re.findall(_REFERENCE, block):
+                    letters, rows = (set(b" ".join(cells).translate(None, other).split()) for other in _HALVES)
                     facts.filled += len(cells)
-                    facts.height = max(facts.height, *map(int, {row for _, row, _ in cells}))
-                    facts.width = max(facts.width, *map(_column_number, {letters for letters, _, _ in cells}))
+                    facts.height = max(facts.height, *map(int, rows))
+                    facts.width = max(facts.width, *map(_column_number, letters))
                 formulas = re.findall(_FORMULA, block) if re.search(rb"f[\s/>]", block) else []
-                for letters, row, attributes, result in formulas:
-                    column = _column_number(letters) - 1
+                for name, row, attributes, result in formulas:
+                    column = _column_number(name) - 1
                     if result == b"0":
                         zeros[column].append(int(row) - 1)
                     elif result or b'"str"' in attributes:

@@ -27,7 +27,7 @@ from fourfold.sources.sheet_xml import XML_ERRORS, SheetFacts, inspect_sheets
 
 
 class Workbook:
-    """Reads the table on one sheet, whole, with every cell as text."""
+    """Reads the table on one sheet, whole."""
 
     def __init__(self, file: File, sheet: str | None, header: bool = True) -> None:
         if os.path.getsize(file.path) > LARGEST_WORKBOOK:
@@ -86,11 +86,7 @@ class Workbook:
                     f"{self.place(row + 1)}, column {quoted(name)}: the formula has never been calculated. "
                     "Open the workbook in a spreadsheet program, recalculate it and save it, or write values."
                 )
-        kept = [
-            index
-            for index in range(self._body_start, len(self._rows))
-            if any(not isinstance(cell, str) or cell.strip() for cell in self._rows[index])
-        ]
+        kept = [index for index in range(self._body_start, len(self._rows)) if _has_content(self._rows[index])]
         last = kept[-layout.SAMPLE_ROWS :]
         layout.refuse_totals(
             self._first_rows,
@@ -102,8 +98,21 @@ class Workbook:
         cells = {}
         for column in wanted:
             at = self._margin + self.columns.index(column[0])
-            cells[column] = pl.Series([_cell_text(self._rows[index][at]) for index in kept], dtype=pl.String)
+            cells[column] = _series([self._rows[index][at] for index in kept])
         yield RawRows(cells, np.array(kept, np.int64) + 1)
+
+
+def _has_content(row: Sequence[object]) -> bool:
+    return float in map(type, row) or any(not isinstance(cell, str) or cell.strip() for cell in row)
+
+
+def _series(cells: list[object]) -> pl.Series:
+    """Return a column of nothing but numbers as those, and any other as text."""
+    if set(map(type, cells)) == {float}:
+        numbers = pl.Series(cells, dtype=pl.Float64)
+        whole = numbers.cast(pl.Int64, strict=False)
+        return whole if whole.eq_missing(numbers).all() else numbers
+    return pl.Series(list(map(_cell_text, cells)), dtype=pl.String)
 
 
 def _cell_text(cell: object) -> str:
