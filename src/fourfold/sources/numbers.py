@@ -19,6 +19,10 @@ _SPACED = r"^[-+]?\d{1,3}([\s'’]\d{3})+([.,]\d*)?$"
 _POWER = r"([eE][-+]?\d+)?"
 
 
+class AmbiguousNumber(InputError):
+    """A mark in a number could be a decimal one, or could separate thousands."""
+
+
 def _grouped(mark: str, decimal: str) -> str:
     """A pattern for numbers in which `mark` can only separate thousands."""
     return rf"^[-+]?[1-9]\d{{0,2}}(([{mark}]\d{{3}}){{2,}}|([{mark}]\d{{2,3}})*[{mark}]\d{{3}}[{decimal}]\d*)$"
@@ -146,7 +150,7 @@ def _with_decimal_points(text: pl.Series, decimal_comma: bool, cell: Callable[[i
         separates_thousands = grouped[mark].any()
         is_settled = separates_thousands != is_decimal[mark] or (is_usual and not separates_thousands)
         if doubtful[mark].any() and not is_settled:
-            raise InputError(
+            raise AmbiguousNumber(
                 f"{cell(doubtful[mark].arg_true()[0])} could be a fraction or a number of thousands. "
                 "Save the column without thousands marks and with decimal points."
             )

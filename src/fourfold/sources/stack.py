@@ -14,6 +14,7 @@ from fourfold.sources import names
 from fourfold.sources.labels import as_labels
 from fourfold.sources.numbers import as_numbers
 from fourfold.sources.reader import Positions, RawRows, Reader
+from fourfold.sources.values import as_values
 
 # A row's origin is one integer: its file's index times this, plus its line.
 _LINES_A_FILE = 1 << 40
@@ -153,12 +154,16 @@ def _converted(reader: Reader, column: Wanted, cells: pl.Series, lines: Position
     name, kind = column
     if cells.dtype in (pl.Int128, pl.UInt128):  # NumPy has nothing so wide
         cells = cells.cast(pl.String)
+
+    def place(row: int) -> str:
+        return f"{reader.place(int(lines[row]))}, column {quoted(name)}"
+
     try:
-        if kind == "label" or (kind == "value" and not cells.dtype.is_float()):
+        if kind == "label":
             return as_labels(cells, reader.decimal_comma)
-        return as_numbers(
-            cells, reader.decimal_comma, lambda row: f"{reader.place(int(lines[row]))}, column {quoted(name)}"
-        )
+        if kind == "value":
+            return as_values(cells, reader.decimal_comma, place, verbatim=reader.stores_text(name))
+        return as_numbers(cells, reader.decimal_comma, place)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(
             f"{reader.name}, column {quoted(name)}: {cells.dtype} cannot serve as a {kind}. Save it as numbers or text."

@@ -7,9 +7,26 @@ import polars as pl
 
 from fourfold.errors import InputError
 from fourfold.inputs.table import Categorical
-from fourfold.sources.labels import LabelColumn, LabelType
-from fourfold.sources.numbers import NumberColumn, as_numbers
+from fourfold.sources.labels import LabelColumn, LabelType, as_labels
+from fourfold.sources.numbers import MISSING, AmbiguousNumber, NumberColumn, as_numbers
 from fourfold.types import Array
+
+
+def as_values(cells: pl.Series, decimal_comma: bool, place: Callable[[int], str], *, verbatim: bool) -> pl.Series:
+    """Convert stored cells to numbers if they are written with a point, comma or percent sign, and else to labels."""
+    is_written = cells.dtype == pl.String and not verbatim and cells.str.contains(r"\d[.,]|[.,]\d|%").any()
+    try:
+        if is_written or cells.dtype.is_float():
+            return as_numbers(cells, decimal_comma, place)
+    except InputError as error:
+        # Among decimal commas, 1.500 must not go on as a label, which would later be read as one and a half.
+        if decimal_comma and isinstance(error, AmbiguousNumber) and not _has_words(cells):
+            raise
+    return as_labels(cells, decimal_comma)
+
+
+def _has_words(cells: pl.Series) -> bool:
+    return (cells.str.contains(r"\pL") & ~cells.str.strip_chars().str.to_lowercase().is_in(MISSING)).any()
 
 
 class ValueColumn:
@@ -23,9 +40,7 @@ class ValueColumn:
         self._pieces: list[pl.Series] = []
 
     def add(self, cells: pl.Series) -> None:
-        has_fractions = cells.dtype == pl.String and not self._verbatim and cells.str.contains("[.,%]").any()
-        numbers = _numbers(cells) if has_fractions else None
-        self._pieces.append(cells if numbers is None or not numbers.dtype.is_float() else numbers)
+        self._pieces.append(cells)
 
     def values(self, place: Callable[[int], str]) -> Array | Categorical:
         """The values; a missing one is masked, or None. `place` names a cell by its row."""
