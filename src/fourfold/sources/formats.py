@@ -5,10 +5,11 @@ import re
 
 from fourfold.errors import InputError
 from fourfold.sources.columnar import ArrowIpc, Parquet
+from fourfold.sources.compression import ZIP_MARK
 from fourfold.sources.delimited import Delimited
 from fourfold.sources.paths import PARQUET_START, File, ReadOptions
 from fourfold.sources.reader import Reader
-from fourfold.sources.text import ZIP_MARK, Text
+from fourfold.sources.text import Text
 
 _OLD_WORKBOOK_MARK = b"\xd0\xcf\x11\xe0"
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[\]{])')

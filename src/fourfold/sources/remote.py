@@ -21,14 +21,13 @@ from fourfold.keywords import on_command_line, using_flags
 from fourfold.threads import get_threads
 
 if TYPE_CHECKING:
-    from fourfold.sources.table import FileTable
+    from fourfold.sources.table import FileTable, Progress
 
-Progress: TypeAlias = Callable[[int, int | None], None]
-Opener: TypeAlias = Callable[[Progress | None], AbstractContextManager["FileTable"]]
+Opener: TypeAlias = Callable[["Progress | None"], AbstractContextManager["FileTable"]]
 
 
 @contextmanager
-def open_remotely(opener: Opener, progress: Progress | None) -> Iterator["FileTable"]:
+def open_remotely(opener: Opener, progress: "Progress | None") -> Iterator["FileTable"]:
     """Call `opener`, which must be picklable, in a new process, and give a proxy of its table."""
     command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
     environment = {"POLARS_MAX_THREADS": str(get_threads()), **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
@@ -46,7 +45,7 @@ def open_remotely(opener: Opener, progress: Progress | None) -> Iterator["FileTa
 class _Client:
     """The caller's end of the pipe."""
 
-    def __init__(self, requests: IO[bytes], replies: IO[bytes], progress: Progress | None) -> None:
+    def __init__(self, requests: IO[bytes], replies: IO[bytes], progress: "Progress | None") -> None:
         self._requests, self._replies, self._progress = requests, replies, progress
         self._lock = threading.Lock()
         self.released: list[int] = []

@@ -55,7 +55,7 @@ class Selection:
     def _kind(self, slot: Slot) -> Kind:
         if slot.role == "by" and rule_for(self.options.bins, slot.name):
             return "value"
-        return "value" if slot.content == "values" else "label" if BY_NAME[slot.role].is_categorical else "number"
+        return "value" if slot.content == "values" else "label" if slot.kind.is_categorical else "number"
 
     @property
     def drop_missing(self) -> bool:
@@ -87,7 +87,7 @@ class Selection:
         shown: dict[str, list[str]] = {}
         for slot, names in self.named.items():
             own = names if len(names) < 4 else (names[0], "...", names[-1])
-            shown.setdefault(BY_NAME[slot.role].keyword, []).extend(map(str, own))
+            shown.setdefault(slot.keyword, []).extend(map(str, own))
         return {keyword: ", ".join(each) for keyword, each in shown.items()}
 
     def with_arrays(self, arrays: Mapping[Slot, ArrayLike]) -> "Selection":
@@ -110,7 +110,7 @@ class Selection:
             if len(own) == 1:
                 columns[slot] = first._replace(name=f"Column {quoted(first.name)}")
             else:
-                name = f"{option(BY_NAME[slot.role].keyword)} ({listed(given.names, 3)})"
+                name = f"{option(slot.keyword)} ({listed(given.names, 3)})"
                 values = dict(zip(given.keys or own, (each.values for each in own.values()), strict=True))
                 columns[slot] = Column(name, values, first.place)
         return columns
@@ -123,7 +123,7 @@ class Selection:
         self, table: "FileTable", rows: int | None = None, share_of: "Mapping[str, LabelType] | None" = None
     ) -> Iterator[Batch]:
         """The table as checked batches of at most so many rows."""
-        required = {name for slot, own in self.named.items() if not BY_NAME[slot.role].allows_missing for name in own}
+        required = {name for slot, own in self.named.items() if not slot.kind.allows_missing for name in own}
         options, labelled = self.options, [slot for slot in self.named if slot.content == "labels"]
         if options.relabels:  # which may remove the words that make a column text, or give an empty cell a meaning
             required -= {name for slot in labelled for name in self.named[slot]}
@@ -152,8 +152,7 @@ class Selection:
 
 def array_name(slot: Slot) -> str:
     """What a message calls an array: its keyword, with the model's or the segment column's name."""
-    keyword = BY_NAME[slot.role].keyword
-    return f"{keyword}[{slot.name!r}]" if slot.name and slot.name != keyword else keyword
+    return f"{slot.keyword}[{slot.name!r}]" if slot.name not in ("", slot.keyword) else slot.keyword
 
 
 def is_per_row(given: object) -> bool:

@@ -1,45 +1,24 @@
 """A text file as blocks of whole UTF-8 lines, whatever its compression, encoding and line ends."""
 
 import codecs
-import io
 import os
 import re
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from importlib import import_module
+from collections.abc import Iterator
 from itertools import islice
-from typing import IO, NamedTuple, Protocol
 
 import numpy as np
 
 from fourfold.errors import InputError, quoted
 from fourfold.keywords import option
+from fourfold.sources.compression import ZIP_MARK as ZIP_MARK
+from fourfold.sources.compression import compression_of, decompressed
 from fourfold.sources.limits import LONGEST_LINE, MEGABYTE
 from fourfold.sources.paths import File
 
 HEAD_BYTES = 1 << 17
 BLOCK_BYTES = 8 * MEGABYTE
-ZIP_MARK = b"PK\x03\x04"
 
 
-class Compression(NamedTuple):
-    """A compression format: its name, the bytes that it starts with, and the module that reads it."""
-
-    name: str
-    mark: bytes
-    module: str
-    # Given where the module's own reader stops silently at padding or damage between streams.
-    decompressor: str | None = None
-
-
-COMPRESSIONS = (
-    Compression("gzip", b"\x1f\x8b", "gzip"),
-    Compression("bzip2", b"BZh", "bz2", "BZ2Decompressor"),
-    Compression("xz", b"\xfd7zXZ", "lzma", "LZMADecompressor"),
-    Compression("zstd", b"\x28\xb5\x2f\xfd", "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"),
-    Compression("zip", ZIP_MARK, "zipfile"),
-)
 # These share most of their byte sequences, so a few words often decode under several of them.
 _EAST_ASIAN = ("cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs")
 # A table holds few words. Offered every encoding ever made, chardet takes Russian for Thai.
@@ -58,42 +37,6 @@ _ZEROED = bytes(16)
 _NON_ASCII, _SAMPLE_WORDS = re.compile(rb"[\x80-\xff]+"), 1000
 
 
-class _Decompressor(Protocol):
-    eof: bool
-    needs_input: bool
-    unused_data: bytes
-
-    def decompress(self, data: bytes, max_length: int) -> bytes: ...
-
-
-class _Streams(io.RawIOBase):
-    """Decompresses streams that follow each other. Zeros may lie between them; anything else raises an error."""
-
-    def __init__(self, stored: IO[bytes], new_decompressor: Callable[[], _Decompressor]) -> None:
-        self._stored = stored
-        self._new_decompressor = new_decompressor
-        self._decompressor = new_decompressor()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        content = b""
-        while not content:
-            compressed = b""
-            if self._decompressor.eof:
-                compressed = self._decompressor.unused_data
-                while not (compressed := compressed.lstrip(b"\0")):
-                    if not (compressed := self._stored.read(io.DEFAULT_BUFFER_SIZE)):
-                        return 0
-                self._decompressor = self._new_decompressor()
-            elif self._decompressor.needs_input and not (compressed := self._stored.read(io.DEFAULT_BUFFER_SIZE)):
-                raise EOFError("the file ends inside a stream")
-            content = self._decompressor.decompress(compressed, len(buffer))
-        buffer[: len(content)] = content
-        return len(content)
-
-
 class Text:
     """A text file, decompressed and decoded as it is read. `head` is its first lines."""
 
@@ -106,7 +49,7 @@ class Text:
         self._detected_at = 0
         with open(file.path, "rb") as stream:
             start = stream.read(8)
-        self._compression = next((kind for kind in COMPRESSIONS if start.startswith(kind.mark)), None)
+        self._compression = compression_of(start)
         # The first lines. The last may be incomplete.
         self.head, share = next(self._decoded())
         self.head = _without_lone_returns(self.head)
@@ -225,39 +168,12 @@ class Text:
 
     def _pieces(self, later_size: int | None = None) -> Iterator[tuple[bytes, float]]:
         """The decompressed bytes in pieces, cut after a line where possible. The last piece is empty."""
-        with open(self._path, "rb") as stored, self._decompressed(stored) as stream:
+        with open(self._path, "rb") as stored, decompressed(stored, self._compression, self.name) as stream:
             size = HEAD_BYTES
             while piece := stream.read(size) + stream.readline(LONGEST_LINE):
                 yield piece, 1.0 if len(piece) < size else stored.tell() / os.path.getsize(self._path)
                 size = min(later_size or BLOCK_BYTES, BLOCK_BYTES)
         yield b"", 1.0
-
-    @contextmanager
-    def _decompressed(self, stored: IO[bytes]) -> Iterator[IO[bytes]]:
-        if self._compression is None:
-            yield stored
-            return
-        import zlib
-
-        module = import_module(self._compression.module)
-        own_errors = [getattr(module, name, OSError) for name in ("LZMAError", "ZstdError", "BadZipFile")]
-        try:
-            with ExitStack() as opened:
-                if self._compression.decompressor:
-                    yield io.BufferedReader(_Streams(stored, getattr(module, self._compression.decompressor)))
-                    return
-                if self._compression.mark != ZIP_MARK:
-                    yield opened.enter_context(module.open(stored))
-                    return
-                archive = opened.enter_context(module.ZipFile(stored))
-                members = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/", name)]
-                if len(members) != 1:
-                    raise InputError(f"{self.name} holds {len(members)} files, not one. Unpack it first.")
-                yield opened.enter_context(archive.open(members[0]))
-        except (EOFError, OSError, RuntimeError, zlib.error, *own_errors) as error:
-            raise InputError(
-                f"{self.name} is cut short or damaged ({self._compression.name}: {error}). Get a whole copy."
-            ) from error
 
 
 def count_byte(block: bytes, byte: bytes) -> int:
