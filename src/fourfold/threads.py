@@ -33,13 +33,15 @@ else:
             return value
 
 
-__all__ = ["BLOCK", "at_most_threads", "get_threads", "lazy", "map_blocks", "parallel_map", "set_threads"]
+__all__ = ["BLOCK", "NARROW", "at_most_threads", "get_threads", "lazy", "map_blocks", "parallel_map", "set_threads"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Rows a step: large enough to hide NumPy's call overhead, small enough to stay in cache.
 BLOCK = 1 << 17
+# NumPy has an overhead for each row that it runs along. Up to this many columns, going by columns is faster.
+NARROW = 32
 
 # glibc returns freed memory to the system until it has once seen a larger block freed. Without this,
 # every block's temporaries are faulted in afresh, which triples the time of a call on 100,000 rows.

@@ -3,10 +3,13 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy import special
 from sklearn import metrics as sk
 
 import fourfold as ff
 from fourfold.inputs.arrays import to_plain
+from fourfold.inputs.logits import softmax
+from fourfold.summaries.argmax import argmax_of_rows
 
 
 @pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(["unused", "a", "b", "rare"])])
@@ -40,3 +43,21 @@ def test_a_faulty_pipeline_result_is_named(change, message):
 def test_ragged_lists_of_logits_with_an_empty_sentence():
     truth, logits = [[0, 2], [], [1]], [[[2.0, 0, 0], [0, 1.0, 0]], [], [[0, 3.0, 0]]]
     assert ff.accuracy(truth, y_logits=logits) == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", [(5, 3), (700, 3), (700, 40), (700, 300)])
+def test_argmax_takes_the_first_of_ties_and_marks_nan(shape, order):
+    scores = np.random.default_rng(1).integers(4, size=shape).astype(float, order)
+    expected = scores.argmax(1)
+    scores[2, 1], expected[2] = np.nan, shape[1]
+    assert argmax_of_rows(scores).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("width", [2, 3, 9, 12, 40])
+def test_softmax_of_a_row_depends_on_neither_its_order_nor_the_other_rows(width):
+    logits = np.random.default_rng(2).normal(size=(700, width)).round(1) * 5
+    probabilities, log_odds = softmax(logits)
+    np.testing.assert_allclose(probabilities, special.softmax(logits, 1), rtol=1e-12)
+    assert np.array_equal(softmax(logits[:, ::-1])[1][:, ::-1], log_odds)
+    assert np.array_equal([softmax(row[None])[1][0] for row in logits[:50]], log_odds[:50])

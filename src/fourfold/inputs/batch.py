@@ -16,7 +16,7 @@ from fourfold.columns import BY_NAME, ColumnRole, Content
 from fourfold.errors import InputError
 from fourfold.inputs.encoding import code_type, recode, union
 from fourfold.inputs.options import FLAT, Layout
-from fourfold.inputs.rows import ANSWERED
+from fourfold.inputs.rows import ANSWERED, take
 from fourfold.inputs.table import Categorical, Column, Matrix, Values, array_of
 from fourfold.types import Array, Label
 
@@ -163,15 +163,11 @@ def take_rows(column: Column, rows: Array | slice) -> Column:
     """The rows at these positions, which messages still name by their original places."""
     values, place = column.values, column.place
     if isinstance(values, Categorical):
-        values = Categorical(values.codes[rows], values.values)
+        values = Categorical(take(values.codes, rows), values.values)
     elif isinstance(values, Matrix):
-        # `take` copies short rows several times as fast as indexing does.
-        is_quicker = (
-            isinstance(rows, np.ndarray) and isinstance(values.data, np.ndarray) and values.data.flags.c_contiguous
-        )
-        values = Matrix(values.data.take(rows, 0) if is_quicker else values.data[rows], values.names)
+        values = Matrix(take(values.data, rows), values.names)
     else:
-        values = values[rows]
+        values = take(values, rows)
     return Column(
         column.name, values, lambda row: place(rows.start + row if isinstance(rows, slice) else int(rows[row]))
     )

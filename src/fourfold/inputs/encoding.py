@@ -132,9 +132,9 @@ def flags_of(coded: Categorical, label: Label) -> Array:
 def look_up(table: Array, codes: Array) -> Array:
     """``table[codes]``, on all threads, and in blocks because NumPy first widens the codes to eight bytes."""
     if len(codes) <= BLOCK:
-        return table.take(codes)
-    found = np.empty(len(codes), table.dtype)
-    map_blocks(lambda rows: table.take(codes[rows], out=found[rows], mode="wrap"), len(codes))
+        return table.take(codes, 0)
+    found = np.empty((len(codes), *table.shape[1:]), table.dtype)
+    map_blocks(lambda rows: table.take(codes[rows], 0, found[rows], "wrap"), len(codes))
     return found
 
 

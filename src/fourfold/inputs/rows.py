@@ -56,7 +56,7 @@ class Weights:
         return Weights(np.ones(len(self.total), int) if self.count is None else self.count, unit=unit)
 
     def take(self, rows: Array | slice) -> "Weights":
-        count, weight, squares = (_take(part, rows) for part in (self.count, self.weight, self.pooled_squares))
+        count, weight, squares = (take(part, rows) for part in (self.count, self.weight, self.pooled_squares))
         return Weights(count, weight, squares, self.unit)
 
 
@@ -170,13 +170,13 @@ class Rows:
             )
         return Rows(
             self.classes,
-            _take(self.truth, rows),
-            _take(self.predicted, rows),
-            _take(self.scores, rows),
+            take(self.truth, rows),
+            take(self.predicted, rows),
+            take(self.scores, rows),
             self.weights and self.weights.take(rows),
-            _take(self.cluster, rows),
-            {role: _take(values, rows) for role, values in self.side.items()},
-            _take(self.log_odds, rows),
+            take(self.cluster, rows),
+            {role: take(values, rows) for role, values in self.side.items()},
+            take(self.log_odds, rows),
             grouping=self.grouping,
         )
 
@@ -199,12 +199,18 @@ class Rows:
 
 
 @overload
-def _take(array: Array, rows: Array | slice) -> Array: ...
+def take(array: Array, rows: Array | slice) -> Array: ...
 @overload
-def _take(array: None, rows: Array | slice) -> None: ...
-def _take(array: Array | None, rows: Array | slice) -> Array | None:
+def take(array: None, rows: Array | slice) -> None: ...
+def take(array: Array | None, rows: Array | slice) -> Array | None:
+    """``array[rows]``, by the quickest way."""
     if array is None:
         return None
-    if isinstance(rows, np.ndarray) and rows.dtype.kind == "i" and array.ndim == 1 and array.flags.c_contiguous:
+    if (
+        type(rows) is type(array) is np.ndarray
+        and rows.dtype.kind == "i"
+        and rows.ndim == 1
+        and array.flags.c_contiguous
+    ):
         return look_up(array, rows)
     return array[rows]

@@ -3,11 +3,13 @@
 from math import inf
 from typing import Any
 
+import numpy as np
+
 from fourfold.errors import InputError
 from fourfold.inputs.rows import Rows
 from fourfold.metrics.kinds import RowMetric
 from fourfold.metrics.metric import Parameter, define
-from fourfold.summaries.confusion import Counts
+from fourfold.summaries.confusion import Counts, binary_cell
 from fourfold.summaries.score_counts import at_least
 
 THRESHOLD_PROBABILITY = Parameter(0.5, lambda value: 0 <= value < 1, "a probability from 0 to below 1")
@@ -34,5 +36,5 @@ def net_benefit(rows: Rows, threshold: float) -> Any:
     """
     if rows.task != "binary":
         raise InputError("net_benefit is for two classes. Pass one class's truth and probabilities at a time.")
-    flagged, truth = at_least(rows.known_scores, threshold), rows.truth
-    return net_benefit_of(Counts(flagged & truth, flagged & ~truth, ~flagged, 0), threshold)
+    of_each_cell = net_benefit_of(Counts(*np.eye(4)), threshold)
+    return of_each_cell.take(binary_cell(rows.truth, at_least(rows.known_scores, threshold)))

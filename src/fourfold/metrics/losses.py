@@ -24,7 +24,7 @@ def _of_truth(scores: Array, rows: Rows) -> Array:
 
 
 def _log_odds_of_truth(log_odds: Array, rows: Rows) -> Array:
-    return _of_truth(log_odds, rows) if rows.task == "multiclass" else np.where(rows.outcomes(), log_odds, -log_odds)
+    return _of_truth(log_odds, rows) if rows.task == "multiclass" else log_odds * (rows.outcomes() * 2.0 - 1)
 
 
 def probability_of_truth(rows: Rows) -> Array:
@@ -74,8 +74,11 @@ def _nearly_impossible(rows: Rows) -> Array:
 def log_loss(rows: Rows) -> Any:
     """How surprised the model is by the truth, in nats. Trap: A few confident errors can rule it."""
     if rows.log_odds is not None:  # exact, so only a probability of 0 itself is clipped
-        losses = np.logaddexp(0, -_log_odds_of_truth(rows.log_odds, rows))
-        return _mean_over_labels(np.where(losses < inf, losses, -log(SMALLEST_PROBABILITY)))
+        log_odds = _log_odds_of_truth(rows.log_odds, rows)
+        losses = np.log1p(np.exp(-abs(log_odds)))  # `np.logaddexp` is not vectorised
+        losses -= np.minimum(log_odds, 0)
+        losses[losses == inf] = -log(SMALLEST_PROBABILITY)
+        return _mean_over_labels(losses)
     return _mean_over_labels(0.0 - np.log(np.maximum(probability_of_truth(rows), SMALLEST_PROBABILITY)))
 
 

@@ -12,6 +12,7 @@ from fourfold.inputs.rows import Rows, Weights, amounts_of
 from fourfold.inputs.validation import first_off_one
 from fourfold.summaries.abstentions import Counting, with_abstentions_as
 from fourfold.summaries.aggregate import factorize
+from fourfold.summaries.argmax import argmax_of_rows
 from fourfold.summaries.confusion import Confusion, Counts, binary_cell, count_confusion, count_flags, count_indicators
 from fourfold.summaries.ranking import Ranking, rank, rank_slabs, ranking_of, slabs_of
 from fourfold.summaries.row_ranks import LevelFormula, RowRanks, at_each_row, place, place_in_runs
@@ -74,9 +75,8 @@ class InMemorySummary(Summary):
         scores = self.rows.scores
         assert scores is not None
         if threshold is None:
-            parts = map_blocks(lambda rows: scores[rows].argmax(1), len(scores))
-        else:
-            parts = map_blocks(lambda rows: at_least(scores[rows], threshold), len(scores), 4 * BLOCK)
+            return self._with_predictions(argmax_of_rows(scores), None)
+        parts = map_blocks(lambda rows: at_least(scores[rows], threshold), len(scores), 4 * BLOCK)
         return self._with_predictions(np.concatenate(parts), threshold)
 
     def decide_each(self, thresholds: Sequence[float]) -> "InMemorySummary":
@@ -220,7 +220,7 @@ class InMemorySummary(Summary):
             assert rows.predicted is not None
             top, highest = rows.predicted, rows.side["confidence"]
         else:
-            top = rows.scores.argmax(1)
+            top = argmax_of_rows(rows.scores)
             highest = rows.scores[np.arange(len(rows)), top]
         return InMemorySummary(Rows(ZERO_AND_ONE, top == rows.truth, None, highest, rows.weights, rows.cluster))
 
