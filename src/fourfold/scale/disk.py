@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain, cycle
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
@@ -38,15 +38,18 @@ class _SpillFile:
         self._stream, self._lock, self.size = stream, threading.Lock(), 0
         weakref.finalize(self, _close, stream)
 
-    def append(self, value: object) -> tuple[int, int]:
-        """Write a value, and return where it starts and ends."""
-        frames = serialize(value)
+    def append(self, values: Iterable[object]) -> Array:
+        """Write values, and return a line for each with where it starts and ends."""
+        serialized = list(map(serialize, values))
+        ends = np.cumsum([0, *(sum(map(len, frames)) for frames in serialized)])
+        # The system stores one large write much faster than many small ones.
+        frames = serialized[0] if len(serialized) == 1 else [np.concatenate(chained(serialized))]
         with self._lock:
-            start = self._stream.seek(0, os.SEEK_END)
+            ends += self._stream.seek(0, os.SEEK_END)
             self._stream.writelines(frame.data for frame in frames)
             self._stream.flush()
-            self.size = self._stream.tell()
-            return start, self.size
+            self.size = int(ends[-1])
+        return np.column_stack([ends[:-1], ends[1:]])
 
     def mapped(self, start: int, end: int) -> object:
         """Map a value into memory, so that its pages leave the process with the last array that uses them."""
@@ -88,13 +91,13 @@ class DiskExecutor:
         self._files: weakref.WeakSet[_SpillFile] = weakref.WeakSet()
         self._filling: weakref.WeakValueDictionary[int, _SpillFile] = weakref.WeakValueDictionary()
         self._at_once = min(lanes, _MOST_FILES_AT_ONCE)
-        self._turns = cycle(range(self._at_once))
+        self._turns: dict[int, int] = {}
 
     def store(self, value: object) -> Part:
         """Write a value to disk as a part."""
         file = self._shared_file()
         with self._spill.explained():
-            start, end = file.append(value)
+            ((start, end),) = file.append([value]).tolist()
         return partial(file.read if end - start < _LEAST_MAPPED_BYTES else file.mapped, start, end)
 
     def scatter(self, values: Iterable[object]) -> Parts:
@@ -142,13 +145,21 @@ class DiskExecutor:
         return kept, self.map(gathered, self.scatter(range(count)))
 
     def _write(self, files: list[_SpillFile], pieces: Iterable[object]) -> _Written:
+        """Write each piece to its file."""
+        pieces, places = list(pieces), np.empty((len(files), 2), np.int64)
+        by_file: dict[_SpillFile, list[int]] = {}
+        for index, file in enumerate(files):
+            by_file.setdefault(file, []).append(index)
         with self._spill.explained():
-            return files, np.array([file.append(piece) for file, piece in zip(files, pieces, strict=True)])
+            for file, own in by_file.items():
+                places[own] = file.append(pieces[index] for index in own)
+        return files, places
 
     def _shared_file(self) -> _SpillFile:
-        """Return one of the files that are being filled, in turn, and begin another in place of a full one."""
+        """Return the file that this thread is filling, and begin another in place of a full one."""
         with self._choosing:
-            file = self._filling.get(turn := next(self._turns))
+            turn = self._turns.setdefault(threading.get_ident(), len(self._turns) % self._at_once)
+            file = self._filling.get(turn)
             if file is None or (
                 file.size > _FULL_BYTES and file.size > _FULL_SHARE * sum(each.size for each in self._files)
             ):

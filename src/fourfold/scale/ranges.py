@@ -4,11 +4,12 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from fourfold.inputs.classes import ZERO_AND_ONE
+from fourfold.inputs.encoding import look_up
 from fourfold.inputs.rows import Rows, Weights
 from fourfold.scale.executor import SAMPLES_A_RANGE, Executor, Parts, Result, chained
 from fourfold.summaries.aggregate import join_rows, pool
@@ -132,7 +133,7 @@ class RangedRanking(RankingInParts):
         answers = self._executor.shuffle(
             partial(_answers, formula, self), len(self._places), self._ranges, self._above, from_below
         )
-        return self._executor.defer(lambda own, pieces: np.concatenate(pieces).take(own), self._places, answers)
+        return self._executor.defer(lambda own, pieces: look_up(np.concatenate(pieces), own), self._places, answers)
 
     @lazy
     def _traced(self) -> "RangedRanking":
@@ -172,21 +173,20 @@ def _partition(rows: Rows, cuts: Array, traced: bool) -> list[object]:
         return [None, *_packed_pieces(sort_with_flags(rows.known_scores, rows.truth), cuts)]
     orders = sort_with_rows(rows.known_scores, rows.truth)
     order, flags = np.concatenate([each.rows for each in orders]), np.concatenate([each.flags for each in orders])
-    scores, weights = rows.known_scores.take(order), rows.weights and rows.weights.take(order)
+    del orders
+    scores, weights = look_up(rows.known_scores, order), rows.weights and rows.weights.take(order)
     rows = Rows(ZERO_AND_ONE, flags, scores=scores, weights=weights)
     # Each sorted row is sent after the one before it, but for those that are pooled.
-    pieces, sent, count = [], np.empty(len(rows), np.uint32), 0
+    pieces, places, count = [], np.empty(len(rows), np.uint32), 0
     for inside, tied in _stretches(*count_above(scores, cuts), len(rows)):
         own, pooled = rows.take(inside), _pooled(rows.take(tied)) if tied.stop > tied.start else None
-        sent[inside] = np.arange(count, count := count + len(own), dtype=sent.dtype)
-        if pooled:
-            sent[tied] = count + (flags[tied] & (len(pooled) == 2))
+        if traced:
+            places[order[inside]] = np.arange(count, count := count + len(own), dtype=places.dtype)
+        if traced and pooled:
+            places[order[tied]] = count + (flags[tied] & (len(pooled) == 2))
             count += len(pooled)
         pieces.append(_Piece(own or None, pooled))
-    places = np.empty_like(sent) if traced else None
-    if places is not None:
-        places[order] = sent
-    return [places, *pieces]
+    return [places if traced else None, *pieces]
 
 
 def _pooled(tied: Rows) -> Rows:
@@ -270,7 +270,7 @@ def _answers(
     _under(above, own)
     by_part, start = [], 0
     for slabs, ends in own:
-        orders = [slab.order for slab in slabs if isinstance(slab.order, Ordered)]
+        orders = [cast(Ordered, slab.order) for slab in slabs]
         added = from_below[start : (start := start + len(slabs))]
         values = at_rows_of_slabs(formula, orders, slabs, added, ranking) if slabs else np.empty(0)
         by_part.append(np.split(values, ends[:-1]))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fourfold.inputs.encoding import look_up
 from fourfold.inputs.rows import Rows, Weights
 from fourfold.scale.executor import Executor, Parts, Result, itself
 from fourfold.scale.ranges import Column, RankingInParts, count_above
@@ -76,7 +77,7 @@ class RunRanking(RankingInParts):
         if formula.every_level:
             return self._in_full.at_levels(formula)
         table = list(self._executor.defer(partial(_table, formula, self), self._levels)) * len(self._runs)
-        return self._executor.defer(lambda own, values: values.take(own.cell), self._runs, table)
+        return self._executor.defer(lambda own, values: look_up(values.ravel(), own.cell), self._runs, table)
 
     @lazy
     def _in_full(self) -> RankingInParts:

@@ -128,7 +128,7 @@ def at_rows_of_slabs(
             table += from_below[index]
         cell = runs_of(order.flags) if by_run else order.levels()
         cell += table.shape[1] * ~order.flags
-        values[order.rows] = table.take(cell)
+        values[order.rows.astype(np.intp, copy=False)] = table.take(cell, mode="wrap")  # the quickest way
 
     parallel_map(fill, range(len(slabs)))
     return values
