@@ -18,6 +18,7 @@ from fourfold.inputs.class_spec import ClassSpec, find_classes
 from fourfold.inputs.classes import MAX_CLASSES, ZERO_AND_ONE, Classes
 from fourfold.inputs.encoding import as_flags, look_up
 from fourfold.inputs.grouping import GROUP, WITHIN, with_groups
+from fourfold.inputs.logits import sigmoid
 from fourfold.inputs.options import AS_GIVEN, InputOptions
 from fourfold.inputs.rows import Grouping, Rows
 from fourfold.inputs.table import Column, Matrix
@@ -99,10 +100,12 @@ def _ready_binary(y_true: ArrayLike, outputs: ArrayLike, role: str) -> Rows | No
     if content == "labels":
         predicted = _ready_flags(outputs, y_true)
         return None if predicted is None else Rows(ZERO_AND_ONE, truth, predicted)
-    ready = (
-        _ready_scores(outputs) if content == "scores" else outputs.dtype in _SCORE_TYPES and all_within(outputs, 0, 1)
-    )
-    return Rows(ZERO_AND_ONE, truth, None, outputs) if ready else None
+    if outputs.dtype not in _SCORE_TYPES or (
+        not all_within(outputs, 0, 1) if content == "probabilities" else has_nan(outputs)
+    ):
+        return None
+    scores, log_odds = sigmoid(outputs) if content == "logits" else (outputs, None)
+    return Rows(ZERO_AND_ONE, truth, None, scores, log_odds=log_odds)
 
 
 def _ready_classes(truth: ArrayLike, predicted: ArrayLike) -> Rows | None:
