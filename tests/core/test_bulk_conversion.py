@@ -1,5 +1,7 @@
 """Inputs that are converted many rows at a time give what they would a row at a time."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -61,3 +63,22 @@ def test_softmax_of_a_row_depends_on_neither_its_order_nor_the_other_rows(width)
     np.testing.assert_allclose(probabilities, special.softmax(logits, 1), rtol=1e-12)
     assert np.array_equal(softmax(logits[:, ::-1])[1][:, ::-1], log_odds)
     assert np.array_equal([softmax(row[None])[1][0] for row in logits[:50]], log_odds[:50])
+
+
+def test_logits_between_0_and_1_are_still_logits():
+    truth, logits = np.array([0, 1, 1]), np.array([0.2, 0.7, 0.3])
+    assert ff.log_loss(truth, y_logits=logits) == pytest.approx(sk.log_loss(truth, special.expit(logits)))
+    assert ff.recall(truth, y_logits=logits) == 1
+
+
+@pytest.mark.parametrize("decimals", [1, 9])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("metric", [ff.average_precision, ff.ks, ff.partial_auc, partial(ff.precision_at_k, k=5)])
+def test_groups_of_unequal_sizes_each_keep_their_own_value(metric, weighted, decimals):
+    random = np.random.default_rng(3)
+    group = np.arange(40).repeat(random.integers(2, 300, 40))
+    truth = np.append(True, np.diff(group)) | (random.random(len(group)) < 0.4) & np.append(np.diff(group) == 0, False)
+    scores, weights = random.normal(truth).round(decimals), random.integers(1, 1 + 3**weighted, len(group))
+    truth, own = truth.astype(bool), [group == each for each in range(40)]
+    expected = np.mean([metric(truth[rows], scores[rows], sample_weight=weights[rows]) for rows in own])
+    assert metric(truth, scores, within=group, sample_weight=weights if weighted else None) == pytest.approx(expected)

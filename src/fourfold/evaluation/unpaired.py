@@ -1,7 +1,6 @@
 """Comparing reports on different rows, such as two months. It needs only the reports, so saved ones serve."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from math import isnan, nan
 
 import numpy as np
@@ -88,7 +87,8 @@ def differences(
     tests = np.count_nonzero(~np.isnan(before.reaches.down + after.reaches.down)) if together else 1
     family, alone = Family(max(int(tests), 1), new.confidence_level), Family(1, new.confidence_level)
     limits = family.reaches(after).minus(family.reaches(before))
-    table = np.array([*limits, alone.p_adjusted(after, before), family.p_adjusted(after, before)]).T.tolist()
+    p_values = {each: each.p_adjusted(after, before) for each in {alone, family}}
+    table = np.array([*limits, p_values[alone], p_values[family]]).T.tolist()
     moved = _prevalence_differs(reports, matches, name) & (not about.prevalence_free)
     found = []
     for index, (match, (value, low, high, p_value, adjusted)) in enumerate(zip(matches, table, strict=True)):
@@ -102,8 +102,19 @@ def differences(
             p_value, adjusted = nan, nan
         figures = first.value, second.value, value if np.isfinite(value) else nan, low, high, p_value, adjusted
         reason, moves = first.reason or second.reason, bool(moved[index])
-        own = Difference(model, baseline, name, *figures, method, verdict, reason=reason, ideal=about.ideal)
-        found.append(replace(own, moves_with_prevalence=moves))
+        found.append(
+            Difference(
+                model,
+                baseline,
+                name,
+                *figures,
+                method,
+                verdict,
+                reason=reason,
+                ideal=about.ideal,
+                moves_with_prevalence=moves,
+            )
+        )
     return found
 
 

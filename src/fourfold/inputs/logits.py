@@ -32,6 +32,11 @@ def sigmoid(logits: Array) -> tuple[Array, Array]:
     return probabilities, log_odds
 
 
+def softplus(logits: Array) -> Array:
+    """``log(1 + exp(logits))``, without overflow. `np.logaddexp` is not vectorised."""
+    return np.asarray(np.log1p(np.exp(-abs(logits))) + np.maximum(logits, 0))
+
+
 def softmax(logits: Array) -> tuple[Array, Array]:
     """The probabilities of a row's classes, and the log-odds of each against the rest."""
     is_narrow = logits.shape[1] <= NARROW

@@ -119,10 +119,10 @@ def calibration_in_the_large(summary: Summary) -> Linearization:
 @_calibration("positives / sum of the probabilities", ideal=1.0, high=inf, undefined=messages.nothing_expected)
 def oe_ratio(summary: Summary) -> Linearization:
     """Observed over expected positives: above 1, the probabilities are too low. Trap: A constant can score 1."""
-    own = forecasts_of(summary)
-    if not (expected := dot(own.mass, own.probability)):
+    expected = summary.sums(probabilities_of, probabilities_of)
+    if not expected.total:
         return Linearization()
-    ratio, scale = own.positives.sum() / expected, own.mass.sum() / expected
+    ratio, scale = summary.support[0] / expected.total, expected.mass / expected.total
     return Linearization(ratio, lambda rows: (rows.truth - ratio * probabilities_of(rows)) * scale)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 import fourfold.messages as messages
 from fourfold.errors import InputError
+from fourfold.inputs.logits import softplus
 from fourfold.inputs.rows import ANSWERED, Rows
 from fourfold.metrics.kinds import Caveat, RowMetric
 from fourfold.metrics.metric import define, whole_number
@@ -74,9 +75,7 @@ def _nearly_impossible(rows: Rows) -> Array:
 def log_loss(rows: Rows) -> Any:
     """How surprised the model is by the truth, in nats. Trap: A few confident errors can rule it."""
     if rows.log_odds is not None:  # exact, so only a probability of 0 itself is clipped
-        log_odds = _log_odds_of_truth(rows.log_odds, rows)
-        losses = np.log1p(np.exp(-abs(log_odds)))  # `np.logaddexp` is not vectorised
-        losses -= np.minimum(log_odds, 0)
+        losses = softplus(-_log_odds_of_truth(rows.log_odds, rows))
         losses[losses == inf] = -log(SMALLEST_PROBABILITY)
         return _mean_over_labels(losses)
     return _mean_over_labels(0.0 - np.log(np.maximum(probability_of_truth(rows), SMALLEST_PROBABILITY)))

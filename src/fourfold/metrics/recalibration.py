@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.inputs.classes import ZERO_AND_ONE
+from fourfold.inputs.logits import softplus
 from fourfold.inputs.rows import Rows, amounts_of
 from fourfold.metrics.losses import SMALLEST_PROBABILITY
 from fourfold.summaries.aggregate import add_up, factorize, rows_of_cells
@@ -197,7 +198,7 @@ def _newton(forecasts: Forecasts, free: int) -> Logistic | None:
 
     def loss(coefficients: Array) -> float:
         linear = coefficients[0] + coefficients[1] * logit
-        return float(dot(mass, np.logaddexp(0, linear)) - dot(positives, linear))
+        return float(dot(mass, softplus(linear)) - dot(positives, linear))
 
     # Where scores near 0 or 1 are often wrong, no slope at all is the safer start.
     fit = Logistic(min((np.array([0.0, slope]) for slope in (1, 0)[:free]), key=loss), np.zeros((2, 2)))

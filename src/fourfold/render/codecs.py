@@ -205,6 +205,8 @@ class _OneOf(Codec):
     def build(self, data: Data, at: str, context: Context) -> Any:
         if self.optional and (data is None or context.exact.get(at, data) is None):
             return context.restored(None, at)
+        if len(self.codecs) == 1:
+            return self.codecs[0].build(data, at, context)
         fitting = [each for each in self.codecs if each.fits(data)]
         # Of several kinds of record, it is the one that has most of these keys.
         best = max(fitting, key=lambda each: sum(key in data for _, key, _ in getattr(each, "fields", ())))

@@ -66,7 +66,7 @@ def columns_of(result: "Result") -> dict[str, list[Any]]:
 
 
 def _is_whole(values: list[Any]) -> bool:
-    return {type(each) for each in values if each is not None} in ({int}, {bool})
+    return isinstance(values, list) and {type(each) for each in values if each is not None} in ({int}, {bool})
 
 
 def _fields(record: object, names: str) -> Record:

@@ -1,10 +1,11 @@
 """Ranking the rows inside each of many groups, so that one call of a formula serves thousands of groups.
 
-Groups whose rankings are equally long are stacked in a *lot*: a `Ranking` with a leading axis of groups.
+Groups whose rankings are about equally long are stacked in a *lot*: a `Ranking` with a leading axis of groups. The
+shorter ones end in empty levels.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ from fourfold.threads import BLOCK, map_blocks, parallel_map
 from fourfold.types import Array
 
 Lot = tuple[Array, Ranking]
+# So many empty levels take about as long as the calls for another lot.
+_MOST_PADDING = 2048
 
 
 class GroupRanking(Ranking):
@@ -50,21 +53,34 @@ def rank_groups(scores: Array, flags: Array, mass: Weights | None, group: Array,
     sizes = np.diff(starts)
 
     def ranked(members: Array) -> Lot:
-        lines = order.take(starts[members, None] + np.arange(sizes[members[0]]))
-        own = Weights(weight=mass.total[lines])
-        ranking = rank_each_row(scores[lines], flags[lines], own)
-        ranking.rows = ranking.rows if mass.count is None else mass.count[lines].sum(1)
+        at, is_real = _positions(starts[members], sizes[members])
+        lines = order.take(at)
+        ranking = rank_each_row(scores[lines], flags[lines], Weights(weight=mass.total[lines] * is_real))
+        ranking.rows = sizes[members] if mass.count is None else (mass.count[lines] * is_real).sum(1)
         return members, ranking
 
-    return GroupRanking(parallel_map(ranked, list(_equally_long(sizes, sizes > 0)), len(scores)), sizes)
+    return GroupRanking(parallel_map(ranked, list(_lots(sizes, sizes > 0)), len(scores)), sizes)
 
 
-def _equally_long(lengths: Array, wanted: Array) -> Iterator[Array]:
-    """The wanted groups, in lots of one length that fill at most a block."""
+def _lots(lengths: Array, wanted: Array) -> Iterator[Array]:
+    """The wanted groups, shortest first, in lots that fill at most a block. Those of length 0 stay apart."""
     order, starts = split_rows((lengths + 1) * wanted, int(lengths.max()) + 2)
-    for length in np.diff(starts[1:]).nonzero()[0].tolist():
-        members, most = order[starts[length + 1] : starts[length + 2]], max(BLOCK // max(length, 1), 1)
-        yield from (members[start : start + most] for start in range(0, len(members), most))
+    occurring, first, padding = np.diff(starts[1:]).nonzero()[0].tolist(), int(starts[1]), 0
+    for length, following in zip_longest(occurring, occurring[1:], fillvalue=0):
+        end = int(starts[length + 2])
+        padding += (following - length) * (end - first)
+        if padding > _MOST_PADDING or not (length and following):
+            most = max(BLOCK // max(length, 1), 1)
+            yield from (order[start : min(start + most, end)] for start in range(first, end, most))
+            first, padding = end, 0
+
+
+def _positions(firsts: Array, lengths: Array) -> tuple[Array, Array | int]:
+    """A line for each group of a lot, with its last position repeated to fill it; and 1 where it is no such repeat."""
+    offsets = np.arange(lengths[-1])
+    if lengths[0] == lengths[-1]:
+        return firsts[:, None] + offsets, 1
+    return firsts[:, None] + np.minimum(offsets, lengths[:, None] - 1), offsets < lengths[:, None]
 
 
 class _Steps(NamedTuple):
@@ -104,20 +120,21 @@ def _rank_unweighted(scores: Array, flags: Array, group: Array, groups: int) -> 
 
     def stacked(members: Array) -> Lot:
         # A group without positives has no step. It gets an empty one, since formulas need a level to look at.
-        length = found.steps[members[0]]
-        at = firsts[members, None] + np.arange(length)
-        if not length:
+        at, is_real = _positions(firsts[members], found.steps[members])
+        if not at.size:
             tp = fp = positives = negatives = np.zeros((len(members), 1), np.int64)
-        elif len(found.tied_keys):
-            tp, fp, positives, negatives = found.counts.take(at, axis=0).transpose(2, 0, 1).astype(whole, "C")
+        elif len(found.tied_keys) or type(is_real) is not int:
+            counts: Array = found.counts.take(at, axis=0).transpose(2, 0, 1).astype(whole, "C")
+            counts[2:] *= is_real
+            tp, fp, positives, negatives = counts
         else:
-            fp = found.counts[:, 1][at].astype(whole)
-            tp, positives, negatives = (np.broadcast_to(each, at.shape) for each in (np.arange(1, length + 1), 1, 0))
+            fp, running = found.counts[:, 1][at].astype(whole), np.arange(1, at.shape[1] + 1)
+            tp, positives, negatives = (np.broadcast_to(each, at.shape) for each in (running, 1, 0))
         sizes, own = found.sizes[members], found.total_positives[members]
         levels = ScoreCounts(no_scores, positives, negatives, running=(tp, fp))
         return members, Ranking((levels,), Totals(own, sizes - own), sizes)
 
-    lots = parallel_map(stacked, list(_equally_long(found.steps, found.sizes > 0)), len(scores))
+    lots = parallel_map(stacked, list(_lots(found.steps, found.sizes > 0)), len(scores))
     return GroupRanking(lots, found.sizes)
 
 
