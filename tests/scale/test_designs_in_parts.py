@@ -118,3 +118,12 @@ def test_tags_in_a_file(frame, tmp_path, same_in_parts):
     tags = {"true": pl.format("{};{}", "site", "animal"), "said": pl.when(pl.col("id") > 2000).then("site")}
     frame.select(**tags).write_csv(tmp_path / "tags.csv")
     same_in_parts(ff.evaluate, "true", "said", data=tmp_path / "tags.csv", label_separator=";")
+
+
+@pytest.mark.parametrize("keyword", ["cluster", "within"])
+@pytest.mark.parametrize("scale", [1, -(2**53)])
+def test_ids_in_a_file_may_be_any_whole_numbers(keyword, scale, frame, tmp_path, same_in_parts):
+    # Only the last rows have ids that need more than a byte.
+    ids = np.where(frame["id"] < 4000, frame["many"] % 100, frame["many"] * scale)
+    frame.with_columns(unit=ids).write_parquet(path := tmp_path / "rows.parquet")
+    same_in_parts(ff.evaluate, "y", y_score="old", data=path, metrics=["auc", "f1"], **{keyword: "unit"})

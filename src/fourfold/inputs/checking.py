@@ -25,6 +25,7 @@ from fourfold.inputs.batch import (
     take_rows,
 )
 from fourfold.inputs.bins import NO_VALUE, Bins, cut, rule_for
+from fourfold.inputs.grouping import UNIT_SLOTS
 from fourfold.inputs.ignoring import find_ignored
 from fourfold.inputs.logits import check_has_softmax
 from fourfold.inputs.options import AS_GIVEN, FLAT, InputOptions, Layout
@@ -55,7 +56,7 @@ def check_batch(given: Mapping[Slot, Column], options: InputOptions = AS_GIVEN) 
         batch = _without_absent_rows(_numbered(batch), nulls, options)
     if options.bins and batch.columns:
         batch = _binned(batch, options.bins, batch)
-    return Batch(_validate(batch.columns), batch.excluded, layout) if batch.columns else batch
+    return Batch(_validate(batch.columns, options.raw_ids), batch.excluded, layout) if batch.columns else batch
 
 
 def _are_flat(given: Mapping[Slot, Column]) -> bool:
@@ -136,11 +137,14 @@ def _binned(batch: Batch, bins: Bins, among: Batch) -> Batch:
     return batch._replace(columns=batch.columns | binned)
 
 
-def _validate(given: Mapping[Slot, Column]) -> dict[Slot, Column]:
+def _validate(given: Mapping[Slot, Column], raw_ids: bool) -> dict[Slot, Column]:
     """Check each column by what its role holds."""
     multilabel, columns = isinstance(given[TRUTH].values, Matrix) or holds_tags(given[TRUTH]), {}
     for slot, column in given.items():
         content = slot.content
+        if raw_ids and slot in UNIT_SLOTS and isinstance(column.values, np.ndarray) and column.values.dtype.kind == "i":
+            columns[slot] = column
+            continue
         values = check.check_keys(column, NO_VALUE) if slot.role == "by" else check.CHECKS[content](column)
         columns[slot] = column = column.holding(values)
         if slot.role == "confidence" and (multilabel or isinstance(column.values, Matrix)):

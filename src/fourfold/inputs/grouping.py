@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fourfold.errors import InputError
-from fourfold.inputs.batch import ROW_ID, Batch, Slot
+from fourfold.inputs.batch import CLUSTER, ROW_ID, Batch, Slot
 from fourfold.inputs.encoding import encode, number_objects, recode, union
 from fourfold.inputs.rows import Grouping, Rows, Weights
 from fourfold.inputs.table import Categorical
@@ -16,6 +16,8 @@ from fourfold.types import Array, Label
 
 FOLD, REPEAT, WITHIN = Slot("fold"), Slot("repeat"), Slot("within")
 GROUPING_ROLES = (FOLD.role, REPEAT.role, WITHIN.role)
+# The columns whose ids say which rows belong together.
+UNIT_SLOTS = CLUSTER, WITHIN
 # The name in `Rows.side` of each row's group. It is left out if the groups are the rows' clusters.
 GROUP = "group"
 # caret writes both in one column, as in Fold01.Rep1.

@@ -39,6 +39,7 @@ class InputOptions:
     `from_text` marks labels typed on a command line, which are text whatever the data holds. `earlier` is the
     layout of an accumulator's earlier batches, which settles shapes that have two readings by chance.
     `from_file` marks label columns that a file reader typed apart, which are to be given one type after relabelling.
+    `raw_ids` leaves whole-number ids of clusters and groups as they are, for rows that will be regrouped by them.
     """
 
     missing: str = "refuse"
@@ -51,6 +52,7 @@ class InputOptions:
     abstain: tuple[Label, ...] = ()
     from_text: bool = False
     from_file: bool = False
+    raw_ids: bool = False
     earlier: Layout = FLAT
 
     @property
@@ -75,7 +77,7 @@ class InputOptions:
 
 AS_GIVEN = InputOptions()
 INPUT_KEYWORDS = tuple(
-    each.name for each in fields(InputOptions) if each.name not in ("from_text", "from_file", "earlier")
+    each.name for each in fields(InputOptions) if each.name not in ("from_text", "from_file", "raw_ids", "earlier")
 )
 
 

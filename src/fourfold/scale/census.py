@@ -179,7 +179,7 @@ def _rows_of_extremes(matrix: Array) -> list[int]:
 def _extremes_of(slot: Slot, column: Column) -> Column:
     """A few rows that show the column's type and range."""
     values = column.values
-    if isinstance(values, Categorical):  # of keys, it only matters that there are some
+    if slot.content == "keys" or isinstance(values, Categorical):  # of keys, it only matters that there are some
         return Column(column.name, Categorical(np.zeros(2, np.uint8), [0]))
     if not isinstance(values, Matrix):
         return Column(column.name, np.array([values.min(), values.max()]))

@@ -19,7 +19,7 @@ from fourfold.scale.executor import Parts, chained
 from fourfold.scale.memory import budget_within
 from fourfold.scale.partitions import aligned_partitions
 from fourfold.scale.refusals import refuse_in_parts
-from fourfold.scale.spilling import Loader, cut_batch, store
+from fourfold.scale.spilling import Loader, cut_batch, store, with_raw_ids
 from fourfold.sources.selection import Selection, array_name
 from fourfold.types import Array
 
@@ -144,4 +144,4 @@ def _widest(parts: Sequence[Mapping[str, "LabelType"]]) -> dict[str, "LabelType"
 
 
 def _read_share(selection: Selection, types: Mapping[str, "LabelType"], share: "Share") -> tuple[Batch, Census]:
-    return _with_census(join_batches(list(selection.batches(share.open(), share_of=types))))
+    return _with_census(join_batches(list(with_raw_ids(selection).batches(share.open(), share_of=types))))

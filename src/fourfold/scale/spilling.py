@@ -84,7 +84,9 @@ class Loader:
         refuse_beyond(budget, widths, self.settings, table.estimated_rows * row_bytes)
         self.selection.refuse_arrays("the files are too large to read at once")
         disk = self.disk(budget, widths)
-        parts, census = _store(self._within_limit(self.selection.batches(table, disk.part_rows)), partial(store, disk))
+        parts, census = _store(
+            self._within_limit(with_raw_ids(self.selection).batches(table, disk.part_rows)), partial(store, disk)
+        )
         return self.after_reading(table).from_parts(disk, parts, census)
 
     def from_parts(self, executor: Executor, parts: Parts, census: Census) -> Job:
@@ -131,6 +133,11 @@ def refuse_beyond(budget: Budget, widths: Mapping[Slot, int], settings: Settings
     why = f"these do not fit in {budget.limit / MEGABYTE:,.0f} MB"
     enough = 1.05 * (budget.limit - budget.room + max(needed, budget.room)) / MEGABYTE
     refuse_in_parts(widths, settings, why, f"Raise {option('memory_limit')} to about {enough:,.0f} MB")
+
+
+def with_raw_ids(selection: Selection) -> Selection:
+    """The selection for a file in parts. Numbering each part's ids would take longer than regrouping by them."""
+    return replace(selection, options=replace(selection.options, raw_ids=True))
 
 
 def store(disk: DiskExecutor, batch: Batch) -> Part:
