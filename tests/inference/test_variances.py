@@ -9,6 +9,7 @@ from sklearn import metrics as sk
 
 import fourfold as ff
 from fourfold.inference.estimates import Confidence, influence_by_unit, uncertainty_of
+from fourfold.inference.fitting import is_resampled
 from fourfold.inference.limits import normal_quantile
 from fourfold.inference.paired import paired
 from fourfold.inference.resampling import replicate
@@ -124,7 +125,9 @@ def test_influences_line_up_across_models(name, clustered):
     models = [InMemorySummary(Rows(Classes((0, 1), 1), truth, s > 0.5, 1 / (1 + np.exp(-s)), *design)) for s in both]
     first, second = (influence_by_unit(metric, each) for each in models)
     error = paired(metric, Pair(*models), Confidence()).standard_error
-    assert np.linalg.norm(second - first) == pytest.approx(error, rel=0.01)
+    # A pair of rankings without clusters is resampled on its grids, with other draws than those of the rows.
+    redrawn = is_resampled(metric) and not clustered
+    assert np.linalg.norm(second - first) == pytest.approx(error, rel=0.15 if redrawn else 0.01)
 
 
 @pytest.mark.parametrize("name", ["roc_auc", "mcc", "brier"])
@@ -138,3 +141,16 @@ def test_the_slope_is_how_the_variance_grows_when_rows_are_reweighted(name):
     slope = 1e6 * np.diff(ends.variance) / np.diff(ends.value)
     # That of a ranking leaves out how each row's influence itself changes, and so is smaller.
     assert uncertainty_of(metric, [summary]).slope == pytest.approx(slope, rel=0.5 if name == "roc_auc" else 0.02)
+
+
+@pytest.mark.parametrize("metric", ["ks", "partial_auc@0.2"])
+def test_a_difference_resampled_on_the_grids_has_the_error_of_one_resampled_on_the_rows(metric):
+    random = np.random.default_rng(8)
+    truth = random.random(6000) < 0.3
+    first = truth + random.normal(size=6000)
+    models = {"first": first, "second": first + 0.5 * random.normal(size=6000)}
+    on_grids, on_rows = (
+        ff.compare(truth, y_score=models, metrics=metric, **options).difference(metric)
+        for options in ({}, {"interval": "bootstrap", "resamples": 500})
+    )
+    assert on_grids.high - on_grids.low == pytest.approx(on_rows.high - on_rows.low, rel=0.2)

@@ -18,7 +18,7 @@ from fourfold.inference import grouped, influence
 from fourfold.inference.cells import differences_in, paired_cells
 from fourfold.inference.effects import effective_rows
 from fourfold.inference.estimates import Confidence, percentile, uncertainty_of
-from fourfold.inference.fitting import RowCache, fit, has_delong, measure, worst_loss
+from fourfold.inference.fitting import RowCache, fit, has_delong, is_resampled, measure, worst_loss
 from fourfold.inference.influence import moments
 from fourfold.inference.limits import Uncertainty, normal_quantile
 from fourfold.inference.linearized import influence_of_wrong_labels
@@ -40,6 +40,9 @@ from fourfold.summaries.sizes import Numbers
 from fourfold.summaries.summary import PerRow, Summary
 from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
+
+# Sums of weights in another order can differ by this much.
+_ROUNDING = 1e-12
 
 
 class Paired(NamedTuple):
@@ -237,7 +240,7 @@ def _of_rows(
     found = Paired(values[1] - values[0], values, span=metric.high - metric.low)
     if not np.isfinite(found.value):
         return Paired(nan, values, reason=messages.undefined_for_a_model())
-    if _identical(metric, pair, gate):
+    if _identical(metric, pair, measured, gate, cache):
         return found._replace(value=0.0, method="identical", sampling=Uncertainty(0.0, 0.0), other_test=1.0)
     if confidence.interval == "none":
         return found
@@ -266,14 +269,17 @@ def _no_surer_than_signs(metric: Metric, summary: Summary, sampling: Uncertainty
     return sampling._replace(fall=max(sampling.fall, step), rise=max(sampling.rise, step))
 
 
-def _identical(metric: Metric, pair: Pair, gate: bool) -> bool:
+def _identical(metric: Metric, pair: Pair, measured: list[Measured], gate: bool, cache: RowCache) -> bool:
     """Whether the two are one model, as far as this metric can tell."""
     if metric.needs == "labels":
         return pair.same_labels and (gate or pair.same_scores)
     if pair.same_scores:
         return True
     if isinstance(metric, RankingMetric):  # with an influence function, equal ranks give a variance of 0 anyway
-        return metric.influence is None and Pair(*map(metric.view, pair.models)).same_ranks
+        if metric.influence is not None or abs(measured[1].value - measured[0].value) > _ROUNDING:
+            return False
+        _, largest = _rank_changes(metric, Pair(*map(metric.view, pair.models)), measured[0], cache)
+        return bool(largest * pair.first.count <= _ROUNDING)
     if not (gate and isinstance(metric, RowMetric) and metric.needs == "scores"):
         return False
     return pair.first.reduce(
@@ -290,8 +296,10 @@ def _by_fits(
     gate: bool,
     cache: RowCache,
 ) -> Paired:
-    fits = [fit(metric, summary, confidence.seed, paired=True) for summary in pair.models]
-    pair = Pair(*map(metric.view, pair.models))
+    models, pair = pair.models, Pair(*map(metric.view, pair.models))
+    if _is_resampled_on_grids(metric, pair.first):
+        models = pair.on_grids().models
+    fits = [fit(metric, summary, confidence.seed, paired=True) for summary in models]
     first, second = (each.uncertainty for each in fits)
     step, summary = max(each.step for each in fits), pair.first
     sampling = Uncertainty(found.value, 0.0, df=inf if summary.design.rows_are_units else min(first.df, second.df))
@@ -325,6 +333,11 @@ def _by_fits(
         # A formula without a range has no step, so only a variance can bound it.
         typical, worst = step * own.design_effect(summary) if step or own.variance > influence.ROUNDING else nan, 0.0
     return found._replace(sampling=sampling._replace(fall=typical, rise=typical), unseen=gate * worst**2)
+
+
+def _is_resampled_on_grids(metric: Metric, summary: Summary) -> bool:
+    of_ranking = isinstance(metric, RankingMetric) and is_resampled(metric)
+    return of_ranking and summary.task == "binary" and summary.design.rows_are_units
 
 
 def _rank_changes(metric: RankingMetric, pair: Pair, measured: Measured, cache: RowCache) -> tuple[float, float]:

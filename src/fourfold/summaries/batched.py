@@ -43,7 +43,7 @@ class ReplicateBatch(InMemorySummary):
             amounts = self.amounts
             if balanced and self.task == "multiclass":
                 amounts = np.nan_to_num(amounts / self.support[:, self.rows.truth])
-            levels = (self.original.row_ranks(index).reweighted(amounts) for index in self._ranked())
+            levels = (self.original.row_runs(index).reweighted(amounts) for index in self._ranked())
             self._rankings[balanced] = [ranking_of(each, self.count) for each in levels]
         return self._rankings[balanced]
 

@@ -59,7 +59,7 @@ class InMemorySummary(Summary):
     def at_levels(self, index: int, formula: LevelFormula, *, balanced: bool) -> PerRow:
         if self._has_rare_classes and not formula.every_level:
             ranking = self._ranking_of_runs(index, balanced)
-            return formula.within(ranking.slabs[0].levels(), ranking).take(self._runs(index).cell)
+            return formula.within(ranking.slabs[0].levels(), ranking).take(self.row_runs(index).cell)
         orders = self.ordered(index)
         # Rows without a mass were ranked by keys alone, and rare classes by runs: in slabs unlike the `orders`.
         weights = self.ranking_weights(balanced)
@@ -158,7 +158,8 @@ class InMemorySummary(Summary):
         """Whether there are so many classes that they get no curves, and each ranking is mostly runs of negatives."""
         return len(self.classes.labels) > MOST_CLASSES_WITH_CURVES
 
-    def _runs(self, index: int) -> RowRanks:
+    def row_runs(self, index: int) -> RowRanks:
+        """Each row's place in one of the rankings, with each run of negatives as one level."""
         if index not in self._row_runs:
             self._row_runs[index] = place_in_runs(sort_with_rows(*self.against_rest(index)))
         return self._row_runs[index]
@@ -168,7 +169,7 @@ class InMemorySummary(Summary):
         balanced = balanced and self.task == "multiclass"
         weights = self.ranking_weights(balanced)
         return self.remember(
-            (place_in_runs, index, balanced), lambda: ranking_of(self._runs(index).levels(weights), self.count)
+            (place_in_runs, index, balanced), lambda: ranking_of(self.row_runs(index).levels(weights), self.count)
         )
 
     def ordered(self, index: int) -> list[Ordered]:

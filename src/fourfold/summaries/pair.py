@@ -40,12 +40,6 @@ class Pair:
         return self.first.reduce(lambda one, other: _same(one.rows.predicted, other.rows.predicted), all, self.second)
 
     @lazy
-    def same_ranks(self) -> bool:
-        """Whether the two put the rows in the same order, ties included. It needs the rows in one memory."""
-        first, second = self.first.in_memory(), self.second.in_memory()
-        return all(_same(first.row_ranks(k).cell, second.row_ranks(k).cell) for k in range(len(first.rankings())))
-
-    @lazy
     def labels(self) -> "Pair":
         """The table of truth by model by model, as pooled rows. Clusters that are in parts stay there."""
         if not self.first.design.rows_are_units and not isinstance(self.first, InMemorySummary):
@@ -68,6 +62,11 @@ class Pair:
             return replace(rows, predicted=None, log_odds=None, scores=scores, cluster=cluster)
 
         return self._pooled(coded, "scores", [len(own) + 1 for own in thresholds])
+
+    def on_grids(self) -> "Pair":
+        """Two-class rows pooled by both models' threshold grids. Resampling those takes a time that has a bound."""
+        thresholds = [summary.grids[0].thresholds[::-1] for summary in self.models]
+        return self.first.remember((Pair, self.second), lambda: self.coarse(thresholds))
 
     def _pooled(self, coded: Callable[..., Rows], output: str, sizes: Sequence[int]) -> "Pair":
         """Pool by one `output` of the rows, in which `coded` has put codes below each model's size."""
