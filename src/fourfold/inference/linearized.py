@@ -11,9 +11,12 @@ import numpy as np
 from fourfold.inference.influence import Moments, bessel, moments, of_mean
 from fourfold.inference.limits import FEW, Uncertainty
 from fourfold.inference.pseudo import wrong_labels
+from fourfold.inputs.encoding import code_type, look_up
+from fourfold.inputs.quantiles import bin_codes
 from fourfold.inputs.rows import Rows
 from fourfold.metrics.calibration import CalibrationMetric
 from fourfold.metrics.recalibration import forecasts_of
+from fourfold.summaries.grid import WHOLE
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.pair import Pair
 from fourfold.summaries.sizes import kish
@@ -36,7 +39,8 @@ def linearized_uncertainty(
     by_rows = methodcaller("by_row", partial(of_mean, formula=influence, mean=sums.mean, scale=scale))
     found = Moments(sums.variance * bessel(units), sums.variance, sums.third_moment)
     if not design.rows_are_units:
-        found = moments(summary, by_rows(summary))
+        many = summary.task == "binary" and summary.count > 2 * WHOLE
+        found = moments(summary, _by_grid(summary, influence, sums.mean, scale) if many else by_rows(summary))
     # The pseudo-observation is one of the rows with a wrong label.
     rows = kish(sums.mass, sums.squares) / found.design_effect(summary)
     fall, rise = (_of_wrong_label(pooled, influence, sign) / rows for sign in (-1, 1))
@@ -55,6 +59,20 @@ def _pooled(summary: Summary) -> Summary:
     if summary.task != "binary":
         return summary
     return summary.remember(_pooled, lambda: InMemorySummary(forecasts_of(summary).as_rows()))
+
+
+def _by_grid(summary: Summary, influence: RowFormula, mean: float, scale: float) -> PerRow:
+    """Each row's influence at the mean probability of its cell in the threshold grid, as `_pooled` takes it."""
+    probability, edges = forecasts_of(summary).probability, summary.grids[0].thresholds[::-1]
+    both = Rows(summary.classes, np.arange(2 * len(edges)) % 2 == 1, scores=probability.repeat(2))
+    table = of_mean(InMemorySummary(both), influence, mean, scale)
+    cells = summary.remember(_by_grid, lambda: summary.stored(summary.by_row(partial(_cells_in_grid, edges))))
+    return summary.by_row(lambda _, own: look_up(table, own), cells)
+
+
+def _cells_in_grid(edges: Array, part: InMemorySummary) -> Array:
+    cells = bin_codes(part.rows.known_scores, edges).astype(code_type(2 * len(edges) + 2))
+    return np.asarray(2 * (cells - 1) + part.rows.truth)
 
 
 def _of_wrong_label(summary: Summary, influence: RowFormula, sign: int) -> float:

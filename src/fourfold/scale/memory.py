@@ -92,15 +92,15 @@ def bytes_a_row(widths: Mapping[Slot, int], *, in_parts: bool = False) -> int:
     weighted = any(role.content in ("amounts", "counts") and not role.or_number for role in roles)
     rankings = sum(width if width > 2 else 1 for role, width in columns if role.holds_scores)
     multiclass = rankings > models
-    if in_parts and not segmented:  # classes are then ranked one at a time
-        rankings = min(rankings, models)
+    if in_parts and not segmented:  # models and classes are then ranked one at a time
+        rankings = min(rankings, 1)
     # Clusters and a price for each row need each row's place in a ranking, as comparisons do.
     placed = any(role.or_number or (role.content == "keys" and role.scope == "job") for role in roles)
     by_row = models > 1 or multiclass or placed
     a_ranking = 12 + 30 * weighted + 20 * by_row + 35 * multiclass
     held = sum(role.bytes_a_row(width) for role, width in columns) + rankings * a_ranking
     # A part looks its rows' influences up, and needs none of the tables that finding them in memory does.
-    working = 12 if not by_row else 60 if in_parts and not (placed or segmented) else 150
+    working = 12 if not by_row else 24 if in_parts and not (placed or segmented) else 150
     return carried + (2 * held + 50 if segmented else held) + working
 
 

@@ -89,6 +89,9 @@ class PartitionedSummary(Summary):
             return self.executor.map(seen, *parts)
         return _Deferred(self.executor.defer(seen, *parts), steps)
 
+    def stored(self, values: PerRow) -> PerRow:
+        return self.executor.map(itself, values)
+
     def at_levels(self, index: int, formula: LevelFormula, *, balanced: bool) -> PerRow:
         return self.rankings(balanced)[index].at_levels(formula)
 

@@ -105,6 +105,10 @@ class Summary:
         """Like `reduce`, for a function that gives a value for each row or unit."""
         raise NotImplementedError
 
+    def stored(self, values: PerRow) -> PerRow:
+        """The same values, kept for several uses. Rows in parts may otherwise compute them again for each."""
+        return values
+
     def at_levels(self, index: int, formula: LevelFormula, *, balanced: bool) -> PerRow:
         """Look up each row's value of a formula over the distinct scores of one ranking."""
         raise NotImplementedError
