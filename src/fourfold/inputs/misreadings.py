@@ -15,7 +15,7 @@ from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.batch import COUNT, TRUTH, Batch, Slot
 from fourfold.inputs.classes import count_labels, read_label, refuse_first
 from fourfold.inputs.encoding import look_up
-from fourfold.inputs.table import Categorical, Column, LabelColumn
+from fourfold.inputs.table import Categorical, Column, LabelColumn, Matrix
 from fourfold.inputs.validation import all_within
 from fourfold.keywords import option
 from fourfold.types import Array, Label
@@ -95,6 +95,8 @@ def refuse_misread_labels(batch: Batch, labels: Sequence[Label], positive: objec
         for model, predicted in predictions.items():
             _refuse_signs_against_flags(truth, predicted)
             _refuse_off_by_one(truth, predicted, model, tallies)
+        if labels[0] == -1 and labels[1] == 0 and positive != -1 and _has_no_place(batch, labels, tallies):
+            _refuse_marker(truth, -1)
 
 
 def refuse_ignore_index(
@@ -113,8 +115,24 @@ def refuse_ignore_index(
         apart = float(labels[-2]) < 200 and labels[-2] not in (127, 128)
         marker = _VOID_PIXEL if apart and not any(_VOID_PIXEL in each.values.values for each in predictions) else None
     if marker in truth.values.values and str(marker) != str(positive):
-        remedy = f"Leave those rows out, or pass {option('ignore', marker)}. {_unless_named()}"
-        refuse_first([truth], lambda label: label == marker, "which usually marks rows to ignore,", remedy)
+        _refuse_marker(truth, marker)
+
+
+def _refuse_marker(truth: LabelColumn, marker: object) -> None:
+    remedy = f"Leave those rows out, or pass {option('ignore', marker)}. {_unless_named()}"
+    refuse_first([truth], lambda label: label == marker, "which usually marks rows to ignore,", remedy)
+
+
+def _has_no_place(batch: Batch, labels: Sequence[Label], tallies: Tallies) -> bool:
+    """Whether the lowest label is never predicted, though others are, and the scores have no column for it."""
+    predictions = (column for slot, column in batch.label_columns.items() if slot != TRUTH)
+    predicted = {label for column in predictions for label in column.values.values}
+    widths = [column.values.width for column in batch.score_columns.values() if isinstance(column.values, Matrix)]
+    if labels[0] in predicted:
+        return False
+    if widths:
+        return max(widths) < len(labels)
+    return len(predicted) > 1 and tallies.label_counts(TRUTH).total() >= _ROWS_THAT_SHOW_EVERY_CLASS
 
 
 def refuse_wrong_columns(batch: Batch, tallies: Tallies) -> None:
@@ -246,13 +264,14 @@ def _refuse_off_by_one(truth: LabelColumn, predicted: LabelColumn, model: str, t
     if (0 in known) == (0 in own) or min(len(known), len(own)) < 2 or not _are_indexes([*known, *own]):
         return
     offset, from_zero, from_one = (1, known, own) if 0 in known else (-1, own, known)
-    if max(map(int, from_one)) <= max(map(int, from_zero)):
-        return
-    rows = tallies.offset_counts(model)
-    complete = {*from_zero} == {int(label) - 1 for label in from_one} == {*range(len(from_zero))}
-    if rows[offset] > 2 * rows[0] + 2 or (
-        complete and tallies.label_counts(TRUTH).total() >= _ROWS_THAT_SHOW_EVERY_CLASS
-    ):
+    rows, total = tallies.offset_counts(model), tallies.label_counts(TRUTH).total()
+    is_shifted, are_many = rows[offset] > 2 * rows[0] + 2, total >= _ROWS_THAT_SHOW_EVERY_CLASS
+    if max(map(int, from_one)) > max(map(int, from_zero)):
+        complete = {*from_zero} == {int(label) - 1 for label in from_one} == {*range(len(from_zero))}
+        is_miscoded = is_shifted or (complete and are_many)
+    else:  # the top class may only be absent from one side, so most rows must show the shift
+        is_miscoded = is_shifted and are_many and 2 * rows[offset] > total
+    if is_miscoded:
         raise _coded_differently(truth, predicted, "one side counts the classes from 0 and the other from 1")
 
 
