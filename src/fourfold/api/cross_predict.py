@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from importlib.util import find_spec
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ from fourfold.types import Array, ArrayLike, Label
     X="The features, in any form that the estimators take.",
     y="The true class of each row.",
     cv="A splitter such as RepeatedStratifiedKFold, pairs of training and test rows, or a number of stratified folds.",
-    groups="Each row's group, for a splitter that keeps groups whole.",
+    groups="Each row's group, such as a patient. A number of folds keeps groups whole; a splitter may not.",
     pos_label="Of two classes, the one that scores are to be for. Without it, labels other than 0 and 1, -1 and 1 or "
     "booleans get a column of probabilities each.",
     n_jobs="How many models to fit at a time, as in scikit-learn.",
@@ -56,7 +57,7 @@ def cross_predict(
     """
     if not find_spec("sklearn"):
         raise InputError("cross_predict fits scikit-learn's estimators. Run: pip install scikit-learn")
-    from sklearn.model_selection import check_cv
+    from sklearn.model_selection import StratifiedGroupKFold, check_cv
     from sklearn.utils.parallel import Parallel, delayed
 
     models = _named(estimators)
@@ -65,6 +66,8 @@ def cross_predict(
         raise InputError("y must hold one class for each row. For multilabel rows, make the table yourself.")
     labels = union([coded.values.values])
     truth, shown = np.array(labels)[recode(coded.values, labels)], _classes_shown(labels, pos_label)
+    if groups is not None and isinstance(cv, Integral):  # scikit-learn would ignore the groups, and so leak them
+        cv = StratifiedGroupKFold(cv)
     every = np.arange(len(truth))
     splits = [
         (every[train], every[test]) for train, test in check_cv(cv, truth, classifier=True).split(X, truth, groups)
