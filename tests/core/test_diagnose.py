@@ -17,6 +17,7 @@ from fourfold.cli import main
 from fourfold.inputs.classes import ZERO_AND_ONE
 from fourfold.inputs.rows import Rows
 from fourfold.subgroups.halves import split_in_half
+from fourfold.summaries.in_memory import InMemorySummary
 
 ROWS = 6000
 RANDOM = np.random.default_rng(11)
@@ -47,7 +48,7 @@ def is_planted(found):
 
 def held_out(rows=ROWS, cluster=None):
     mask = np.zeros(rows, bool)
-    mask[split_in_half(Rows(ZERO_AND_ONE, mask, cluster=cluster), 0)[1].positions] = True
+    mask[split_in_half(InMemorySummary(Rows(ZERO_AND_ONE, mask, cluster=cluster)), 0)[1].positions] = True
     return mask
 
 

@@ -177,14 +177,14 @@ def diagnose_model(job: Job, settings: Settings, rows_to_list: int = 0) -> Diagn
     *baseline, plan = plans = [_plan(job, name, settings) for name in job.models]
     metric, confidence, models = plan.lead, settings.confidence, [each.summary.in_memory() for each in plans]
     columns = {slot.name: column.values for slot, column in job.carried.items() if slot != ROW_ID}
-    rows, classes = models[-1].rows, true_classes(models[-1].rows)
-    searched, held = split_in_half(rows, confidence.seed)
+    classes = true_classes(models[-1].rows)
+    searched, held = split_in_half(models[-1], confidence.seed)
     features: list[Feature] = []
     left_out: dict[str, Unfit] = {}
     candidates: list[Candidate] = []
     segments, detectable = [], []
     if min(searched.rows, held.rows) >= 2 * FEWEST_ROWS:
-        features, left_out = _features(columns, screen_of(rows, classes, searched.sample()))
+        features, left_out = _features(columns, screen_of(models[-1], classes, searched.sample()))
     if features:
         residuals = residuals_of(metric, list(map(searched.of, models)), classes[searched.positions])
         for direction in each_direction(metric, residuals):

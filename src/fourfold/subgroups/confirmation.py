@@ -13,6 +13,7 @@ from fourfold.inference.paired import paired
 from fourfold.inputs.rows import Rows, Weights, amounts_of
 from fourfold.metrics.metric import Metric
 from fourfold.results import Estimate
+from fourfold.subgroups.halves import units_of
 from fourfold.subgroups.residuals import judges_calibration, residuals_of
 from fourfold.summaries.aggregate import add_up, factorize
 from fourfold.summaries.in_memory import InMemorySummary
@@ -115,11 +116,10 @@ class HeldOut:
 
     def _variance_factor(self, inside: Array) -> float:
         """Clusters that move the segment and the rest apart, with correlation -r, raise the gap's variance by 1 + r."""
-        rows = self.models[0].rows
-        if rows.cluster is None:
+        if (units := units_of(self.models[0])) is None:
             return 1.0
         here, elsewhere = (
-            add_up(rows.cluster[part], rows.clusters, self._residuals[part] - self._residuals[part].mean())
+            add_up(units[part], int(units.max()) + 1, self._residuals[part] - self._residuals[part].mean())
             for part in (inside, ~inside)
         )
         return float(np.fmax(1, 1 - here @ elsewhere / np.sqrt((here @ here) * (elsewhere @ elsewhere))))

@@ -9,10 +9,11 @@ import numpy as np
 
 from fourfold.inputs.encoding import code_type, encode, look_up
 from fourfold.inputs.quantiles import bin_codes, quantile_edges, sorted_present
-from fourfold.inputs.rows import Rows
 from fourfold.inputs.table import Categorical, Matrix, Values
 from fourfold.inputs.values import as_ordered
+from fourfold.subgroups.halves import units_of
 from fourfold.summaries.aggregate import add_up
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.types import Array, Label
 
 # Why a column is left out: it holds lists, one value or ids, or it gives away the truth or the model's answer.
@@ -193,7 +194,7 @@ class Screen(NamedTuple):
     truth: Array
     answer: Array
     wrong: Array | None
-    cluster: Array | None
+    units: Array | None
 
     def unfit(self, feature: Feature) -> Unfit | None:
         """Why the feature must be left out, if it must."""
@@ -205,24 +206,24 @@ class Screen(NamedTuple):
         # A flag that says whether the model was right.
         if self.wrong is not None and feature.bins <= 4 and _association(codes, feature.bins, self.wrong) > 1 - 1e-9:
             return "truth"
-        if self.cluster is not None and isinstance(feature, Categories) and len(feature.labels) > 1:
+        if self.units is not None and isinstance(feature, Categories) and len(feature.labels) > 1:
             # No value that was searched could then be among the clusters held out.
-            example = np.zeros(feature.bins, self.cluster.dtype)
-            example[codes] = self.cluster
-            if (example[codes] == self.cluster)[codes < len(feature.labels)].all():
+            example = np.zeros(feature.bins, self.units.dtype)
+            example[codes] = self.units
+            if (example[codes] == self.units)[codes < len(feature.labels)].all():
                 return "id"
         return None
 
 
-def screen_of(rows: Rows, classes: Array, sample: Array) -> Screen:
-    """What to screen features for, given a model's rows and each one's true class."""
+def screen_of(model: InMemorySummary, classes: Array, sample: Array) -> Screen:
+    """What to screen features for, given a model and each row's true class."""
     answer: Array = np.zeros(len(sample), np.uint8)
-    wrong, own = None, rows.take(sample)
+    wrong, own, units = None, model.rows.take(sample), units_of(model)
     if own.task != "multilabel" and own.predicted is not None:
         answer, wrong = own.predicted, own.predicted != own.truth
     elif own.task == "binary":
         answer = own.known_scores > np.median(own.known_scores)
-    return Screen(sample, classes[sample], answer, wrong, own.cluster)
+    return Screen(sample, classes[sample], answer, wrong, None if units is None else units[sample])
 
 
 def _association(codes: Array, bins: int, classes: Array) -> float:

@@ -39,11 +39,16 @@ class Half:
         return summary.like(rows)
 
 
-def split_in_half(rows: Rows, seed: int) -> tuple[Half, Half]:
-    """Two halves that share no row and no cluster."""
-    random = np.random.default_rng([_STREAM, seed])
-    if rows.cluster is not None:
-        first = (random.permutation(rows.clusters) % 2 == 0)[rows.cluster]
+def units_of(summary: InMemorySummary) -> Array | None:
+    """Each row's independent unit, counting from 0. None if every row is one."""
+    return None if summary.design.rows_are_units else summary.design.resampling(summary.rows).unit_of_row
+
+
+def split_in_half(summary: InMemorySummary, seed: int) -> tuple[Half, Half]:
+    """Two halves that share no unit."""
+    random, rows = np.random.default_rng([_STREAM, seed]), summary.rows
+    if (units := units_of(summary)) is not None:
+        first = (random.permutation(int(units.max()) + 1) % 2 == 0)[units]
     elif rows.weights is None or (count := rows.weights.count) is None:
         first = random.integers(0, 2, len(rows), bool)
     else:

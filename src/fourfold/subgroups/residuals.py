@@ -79,7 +79,7 @@ def _influence(metric: Metric, summary: InMemorySummary) -> Array:
         return np.asarray(-abs(rows.truth.astype(float) - rows.predicted) / summary.sizes.total)
     if isinstance(metric, RankingMetric) and metric.influence is None:
         return (1 if metric.higher_is_better else -1) * _influence(roc_auc, summary)
-    if rows.cluster is not None:
+    if not summary.design.rows_are_units:
         summary = summary.like(replace(rows, cluster=None))
     by_row = np.nan_to_num(influence_by_unit(metric, summary), posinf=0, neginf=0)
     return np.asarray(by_row if rows.weights is None else by_row / np.sqrt(rows.weights.squares))

@@ -88,7 +88,8 @@ class _Panel(NamedTuple):
 def _panel(grids: Sequence[_Grid]) -> _Panel:
     owner = np.arange(len(grids)).repeat([len(each.first) for each in grids])
     offsets = np.cumsum([0, *(each.bins for each in grids)])[owner]
-    first, last, costs = (np.concatenate(each) for each in zip(*(grid[3:] for grid in grids), strict=True))
+    runs = ((grid.first, grid.last, grid.costs) for grid in grids)
+    first, last, costs = (np.concatenate(each) for each in zip(*runs, strict=True))
     return _Panel(grids, first + offsets, last + offsets, costs, owner)
 
 
@@ -261,9 +262,9 @@ def find_candidates(features: Sequence[Feature], positions: Array, residuals: Re
     """The segments to test, the most promising first. `residuals` are those of the rows at `positions`."""
     # Rows that cannot move the metric, such as the negatives for recall, are not searched.
     if not (matters := residuals.variances > 0).all():
-        values, variances, rows, group = (each[matters] for each in residuals[:4])
-        group = group - group.min(initial=1)
-        positions, residuals = positions[matters], Residuals(values, variances, rows, group, *residuals[4:])
+        kept = {name: getattr(residuals, name)[matters] for name in ("values", "variances", "rows", "group")}
+        kept["group"] = kept["group"] - kept["group"].min(initial=1)
+        positions, residuals = positions[matters], residuals._replace(**kept)
     if not features or not len(positions):
         return []
     search, doubtful = _Search(features, positions, residuals), 0
