@@ -96,3 +96,17 @@ def test_no_model_is_ruled_out_beside_an_inconclusive_test_against_the_leader():
     result = ff.compare(correct=dict(zip(("old", "new", "copy"), right, strict=True)))
     assert result.difference("accuracy", "new").verdict == "inconclusive"
     assert result.contenders[:2] == ["new", "old"]
+
+
+def test_only_averages_that_are_shown_are_called_means():
+    truth, predicted = [0, 1, 2] * 9, [0, 1, 1] * 9
+    assert "3 classes; iou and dice are means over them." in str(ff.evaluate(truth, predicted, metrics=["iou", "dice"]))
+    assert "3 classes.\n" in str(ff.evaluate(truth, predicted, metrics="accuracy"))
+
+
+def test_a_segment_that_is_flagged_more_is_not_called_worse():
+    flagged, group = [1] * 150 + [0] * 50 + [1] * 50 + [0] * 150, ["a"] * 200 + ["b"] * 200
+    text = " ".join(str(ff.evaluate([0, 1] * 200, flagged, by=group, metrics="flag_rate")).split())
+    assert "flag_rate is higher than in the rest, beyond chance, for 'by=a'" in text
+    assert "worse" not in text
+    assert "better" not in text

@@ -114,6 +114,12 @@ class MetricInfo(NamedTuple):
     ideal: float | None = None
     untested: bool = False
 
+    def side(self, differs: Literal["better", "worse"]) -> str:
+        """The word for a segment's `differs`. A share flagged, or a fact about the data, is only higher or lower."""
+        if not (self.share_flagged or self.describes_data):
+            return differs
+        return "higher" if (differs == "better") == self.higher_is_better else "lower"
+
 
 def metric_info(metric: Metric, standard: Collection[str], task: str) -> MetricInfo:
     """Describe a metric. `standard` names the catalogue's metrics that the same report holds."""

@@ -6,7 +6,7 @@ from math import isnan
 import fourfold.messages as messages
 from fourfold.decisions.costs import worthwhile_prices
 from fourfold.evaluation.baselines import BaselineTests
-from fourfold.evaluation.findings import CASES, Decision, Segment, Source
+from fourfold.evaluation.findings import CASES, Decision, MetricInfo, Segment, Source
 from fourfold.evaluation.plan import Plan
 from fourfold.inputs.classes import similar_spellings
 from fourfold.metrics import counting
@@ -128,11 +128,11 @@ def model_notes(
         yield messages.no_threshold()
 
 
-def segment_notes(lead: str, segments: Sequence[Segment]) -> Iterator[Note]:
+def segment_notes(lead: str, about: MetricInfo, segments: Sequence[Segment]) -> Iterator[Note]:
     """Notes on the segments that differ from the rest beyond chance."""
     for side in ("worse", "better"):
         if unlike := [segment.by for segment in segments if segment.differs == side]:
-            yield messages.segment_differs(metric=lead, side=side, segments=unlike)
+            yield messages.segment_differs(metric=lead, side=about.side(side), segments=unlike)
 
 
 def _similar_labels(labels: Sequence[Label], column: str | None = None) -> Iterator[Note]:

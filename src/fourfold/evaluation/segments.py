@@ -85,7 +85,8 @@ def segment_results(plan: Plan, job: Job, about: Mapping[str, MetricInfo]) -> Se
     ordered_by, place = ordering(job.segments, settings.bins, job.source.categories)
     if ordered_by:
         groups = sorted(segments, key=lambda segment: place(segment.by))
-    notes = [*segment_notes(lead.title, groups), *_gap_notes(tests, reference), *_tiny_notes(segments, ordered_by)]
+    notes = [*segment_notes(lead.title, about[lead.name], groups), *_gap_notes(tests, reference)]
+    notes += _tiny_notes(segments, ordered_by)
     return SegmentResults(groups, segments[reference].by, tested, ordered_by, notes)
 
 

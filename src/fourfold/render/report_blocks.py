@@ -10,7 +10,7 @@ from fourfold.evaluation.report import Report
 from fourfold.render.blocks import Paragraph, Section, Table
 from fourfold.render.selection import MOST_LINES, main_and_minor, weakest_first
 from fourfold.results import Estimate, Note
-from fourfold.words import amount, between, digits_for, number, people, percent, whole_parts
+from fourfold.words import amount, between, digits_for, joined_with_and, number, people, percent, whole_parts
 
 _MOST_CLASSES_IN_A_MATRIX = 12
 
@@ -48,7 +48,7 @@ def setting(report: Report, *, threshold: bool = True) -> str:
         text = f"Positive class {report.positive}, prevalence {percent(report.prevalence or 0)}"
     else:
         things = "classes" if report.task == "multiclass" else "labels"
-        text = f"{len(report.labels):,} {things}; precision, recall, F and AUC are means over them"
+        text = f"{len(report.labels):,} {things}{_means(report)}"
     if threshold and (shown := thresholds_text(report)):
         sign = "<=" if report.lower_is_positive else ">="
         text += "; nobody is flagged" if report.flags_nobody else f"; flagged at score\xa0{sign}\xa0{shown}"
@@ -56,6 +56,13 @@ def setting(report: Report, *, threshold: bool = True) -> str:
         text += "; lower scores mean positive"
     text += f"; intervals allow for {' and '.join(report.design)}." if report.design else "."
     return text if report.averaging is None else f"{text} {report.averaging.meaning}"
+
+
+def _means(report: Report) -> str:
+    """The clause that says which metrics are plain means over the classes."""
+    by_class = next(iter(report.classes.values())).metrics if report.classes else ()
+    means = list(map(report.title, by_class)) if report.metrics_named else ["precision", "recall", "F", "AUC"]
+    return f"; {joined_with_and(means)} {'are means' if means[1:] else 'is a mean'} over them" if means else ""
 
 
 def thresholds_text(report: Report) -> str:

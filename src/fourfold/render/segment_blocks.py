@@ -41,7 +41,7 @@ def _lead_section(report: Report, shown: list[Segment]) -> Section:
             f"{segment.rows:,}",
             "" if segment.prevalence is None else percent(segment.prevalence),
             *estimate_cells(segment.on_new_rows(report.lead)),
-            remark(segment),
+            remark(report, segment),
         ]
         for segment in shown
     ]
@@ -113,14 +113,16 @@ def metric_heading(report: Report, name: str) -> str:
     return report.title(name) + ", new rows" * (name in report.expected)
 
 
-def remark(segment: Segment) -> str:
+def remark(report: Report, segment: Segment) -> str:
     """How the segment's lead metric compares with the rest."""
-    return "too small" if segment.too_small else segment.differs or ""
+    if segment.too_small:
+        return "too small"
+    return report.about[report.lead].side(segment.differs) if segment.differs else ""
 
 
 def segment_tone(report: Report, segment: Segment, name: str) -> Tone:
     """Bad if the segment is worse than the reference or, in the lead metric, than the rest."""
-    worse = name == report.lead and segment.differs == "worse"
+    worse = name == report.lead and remark(report, segment) == "worse"
     if worse or (name in report.tested and report.gap(name, segment).verdict == "worse"):
         return "bad"
     return "faint" if segment.too_small else "plain"

@@ -165,7 +165,7 @@ def _segments(report: Report, most: int, metric: MetricLike) -> Ranges:
         own = segment.on_new_rows(name)
         positive = "" if segment.prevalence is None else percent(segment.prevalence)
         cells = [*estimate_cells(own), *(marked_value(report, segment, each) for each in others)]
-        cells += [f"{segment.rows:,}", positive, remark(segment) if name == report.lead else ""]
+        cells += [f"{segment.rows:,}", positive, remark(report, segment) if name == report.lead else ""]
         tone = segment_tone(report, segment, name)
         rows.append(RangeRow(segment_name(segment.by), own, cells, reference.on_new_rows(name).value, tone=tone))
     header = ["segment", metric_heading(report, name), interval_heading(report.confidence_level)]
