@@ -12,7 +12,7 @@ import numpy as np
 
 from fourfold.errors import InputError, listed, nearest, quoted
 from fourfold.inputs.encoding import encode, look_up, plain_label
-from fourfold.inputs.quantiles import bin_codes, is_missing, quantile_edges
+from fourfold.inputs.quantiles import bin_codes, nan_mask, quantile_edges
 from fourfold.inputs.table import Categorical, Column, Matrix, Values
 from fourfold.inputs.values import as_ordered
 from fourfold.keywords import option
@@ -68,7 +68,7 @@ def _edges(given: list[Any]) -> list[float] | list[str]:
     values = None
     with suppress(TypeError):
         values = _numbers_or_dates(np.fromiter(given, object, len(given)))
-    if values is None or is_missing(values).any() or not (values[1:] > values[:-1]).all():
+    if values is None or nan_mask(values).any() or not (values[1:] > values[:-1]).all():
         return []
     if values.dtype.kind == "M":
         return _spelt(values)
@@ -105,7 +105,7 @@ def refuse_quantiles(bins: Bins, why: str) -> None:
 def cut(column: Column[Values], rule: Rule, among: Column[Values], counts: Array | None) -> Categorical:
     """Name each row's bin; a missing value stays None. Quantiles are those of `among`, with its rows' `counts`."""
     values = _amounts(column)
-    if is_missing(values).all():
+    if nan_mask(values).all():
         return Categorical(np.zeros(len(values), np.uint8), [NO_VALUE])
     dated = isinstance(rule, str) or (isinstance(rule, list) and isinstance(rule[0], str))
     if not isinstance(rule, int) and dated != (values.dtype.kind == "M"):
@@ -185,5 +185,5 @@ def _by_period(times: Array, period: str) -> Categorical:
         names = map("{}-Q{}".format, years, days.astype("M8[M]").view(np.int64) % 12 // 3 + 1)
     else:
         names = np.datetime_as_string(days.astype(f"M8[{period[0].upper()}]")).tolist()
-    gaps = is_missing(days).tolist()
+    gaps = nan_mask(days).tolist()
     return Categorical(codes, [NO_VALUE if gap else name for name, gap in zip(names, gaps, strict=True)])

@@ -234,11 +234,7 @@ def _spelling(label: Label) -> Label:
 
 
 def _commonest_first(columns: Sequence[LabelColumn], labels: Sequence[Label]) -> list[Label]:
-    rows = dict.fromkeys(labels, 0)
-    for column in columns:
-        for label, count in zip(column.values.values, np.bincount(column.values.codes).tolist(), strict=False):
-            if label in rows:
-                rows[label] += count
+    rows = sum((count_labels(column, None) for column in columns), Counter[Label]())
     return sorted(labels, key=lambda label: -rows[label])
 
 

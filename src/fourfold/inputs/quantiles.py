@@ -10,7 +10,7 @@ _TIME_UNITS = ("Y", "M", "D", "h", "m", "s", "ms")
 _MOST_DIGITS = 15
 
 
-def is_missing(values: Array) -> Array:
+def nan_mask(values: Array) -> Array:
     """A mask of the NaN or NaT."""
     return np.asarray(values != values)
 
@@ -18,7 +18,7 @@ def is_missing(values: Array) -> Array:
 def sorted_present(values: Array) -> Array:
     """The values in order, without the missing ones."""
     ordered = np.sort(values)
-    return ordered[: len(ordered) - np.count_nonzero(is_missing(ordered))]
+    return ordered[: len(ordered) - np.count_nonzero(nan_mask(ordered))]
 
 
 def quantile_edges(values: Array, count: int, *, slack: float = 0.0, repeats: Array | None = None) -> Array:
@@ -80,7 +80,7 @@ def bin_codes(values: Array, edges: Array) -> Array:
             found += found
             found += reached
         codes[rows] = np.minimum(found, len(edges))
-        codes[rows][is_missing(own)] = len(edges) + 1
+        codes[rows][nan_mask(own)] = len(edges) + 1
 
     map_blocks(fill, len(values), BLOCK // 4)
     return codes

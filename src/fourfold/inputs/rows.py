@@ -9,6 +9,7 @@ import numpy as np
 
 from fourfold.inputs.classes import Classes
 from fourfold.inputs.encoding import look_up
+from fourfold.inputs.options import Task
 from fourfold.threads import lazy
 from fourfold.types import Array, Label
 
@@ -127,7 +128,7 @@ class Rows:
         return self.side.get("cost_fn")
 
     @property
-    def task(self) -> Literal["binary", "multiclass", "multilabel"]:
+    def task(self) -> Task:
         if self.truth.ndim == 2:
             return "multilabel"
         return "multiclass" if self.classes.positive is None else "binary"
