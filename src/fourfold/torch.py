@@ -4,7 +4,7 @@ from math import nan
 from typing import Any
 
 from fourfold.accumulate.state_file import Snapshot
-from fourfold.api.calls import Accumulator
+from fourfold.api.accumulator import Accumulator
 from fourfold.api.jobs import report_on_snapshot
 from fourfold.columns import OUTPUT_ROLES
 from fourfold.errors import InputError, listed, quoted

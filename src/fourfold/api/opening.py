@@ -1,13 +1,16 @@
 """Reopening a result that was saved as JSON."""
 
 import json
+import os
+import re
 from pathlib import Path
 from typing import Any
 
 from fourfold.errors import InputError
 from fourfold.output import PathName
 
-_START = 16
+# How every saved result begins, unlike a JSON file of predictions, and the bytes that it takes to tell.
+_START, _START_BYTES = re.compile(rb'\W*"format"\s*:\s*\d'), 64
 _REMEDY = "Give a report, comparison or check that fourfold saved as .json."
 
 
@@ -38,11 +41,19 @@ def load(path: PathName) -> Any:
     return result
 
 
+def is_saved(path: PathName) -> bool:
+    """Whether the file begins as a saved result does."""
+    if not os.path.isfile(path := os.path.expanduser(path)) or not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb") as stream:
+        return bool(_START.match(stream.read(_START_BYTES)))
+
+
 def _parsed(path: PathName) -> dict[str, Any]:
     try:
         with Path(path).expanduser().open("rb") as stream:
             # A file of predictions may be huge, and is told by its start.
-            start = stream.read(_START)
+            start = stream.read(_START_BYTES)
             data = json.loads(start + stream.read()) if b"{" in start else None
     except TypeError:
         raise InputError(f"path is a {type(path).__name__}. Give the name of a .json file.") from None

@@ -1,6 +1,7 @@
 """The public names that `fourfold` loads on first use."""
 
-from fourfold.api.calls import Accumulator, check, choose_threshold, compare, diagnose, evaluate, from_counts
+from fourfold.api.accumulator import Accumulator
+from fourfold.api.calls import check, choose_threshold, compare, diagnose, evaluate, from_counts
 from fourfold.api.cross_predict import cross_predict
 from fourfold.api.curves import (
     calibration,

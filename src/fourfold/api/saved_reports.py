@@ -1,14 +1,13 @@
 """Comparing reports on different rows, given as they are or as the files that they were saved to."""
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
 from fourfold.api.loading import names_files, with_origin
-from fourfold.api.opening import load
+from fourfold.api.opening import is_saved, load
 from fourfold.api.request import Request
 from fourfold.errors import InputError
 from fourfold.evaluation.check import Check
@@ -22,8 +21,6 @@ from fourfold.keywords import command, option
 from fourfold.output import PathName
 
 ReportLike: TypeAlias = Report | Check | PathName
-# How every saved result begins, unlike a JSON file of predictions.
-_START = re.compile(rb'\W*"format"\s*:\s*\d')
 
 
 def compare_reports(old: ReportLike, new: ReportLike, *, metrics: Metrics | None = None) -> Comparison:
@@ -65,7 +62,7 @@ def refuse_saved(request: Request) -> None:
 
 
 def _saved_paths(request: Request) -> list[PathName]:
-    return list(filter(_is_saved, several(request.data))) if names_files(request.data) else []
+    return list(filter(is_saved, several(request.data))) if names_files(request.data) else []
 
 
 def baseline_report(baseline: object) -> Report | None:
@@ -93,10 +90,3 @@ def _report_of(given: object) -> Report:
     if path is None:
         return report
     return replace(report, source=replace(report.source, paths=(os.path.abspath(os.path.expanduser(path)),)))
-
-
-def _is_saved(path: PathName) -> bool:
-    if not os.path.isfile(path := os.path.expanduser(path)) or not os.access(path, os.R_OK):
-        return False
-    with open(path, "rb") as stream:
-        return bool(_START.match(stream.read(64)))

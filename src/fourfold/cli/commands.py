@@ -101,7 +101,7 @@ def _run(command: str, options: dict[str, Any], words: Sequence[str]) -> int:
     from fourfold.render.outputs import format_of
     from fourfold.render.text import sections_of
 
-    as_json, curves, outputs = options.pop("json"), options.pop("curves"), options.pop("output", [])
+    as_json, curves, outputs = options.pop("json"), options.pop("curves", False), options.pop("output", [])
     state, plots = options.pop("save_state", None), options.pop("plots", None)
     inputs = [options[name] for name in ("data", "join", "costs") if name in options]
     inputs += filter(os.path.isfile, options.get("baseline", ()))  # a saved report, unless it names a column

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from fourfold.accumulate.state_file import is_state, read_state
+from fourfold.api.opening import is_saved
 from fourfold.errors import InputError
 from fourfold.output import PathName, check_destination
 from fourfold.sources.paths import expand
-
-_JSON_RESULT_START = b'{"format":'
 
 
 def check_destinations(
@@ -42,7 +41,4 @@ def _has_content(path: str) -> bool:
 
 def _is_result(path: str) -> bool:
     """Whether an earlier run made this file from others: a JSON result, or a merged state."""
-    if is_state(path):
-        return bool(read_state(path).merged_from)
-    with open(path, "rb") as stream:
-        return b"".join(stream.read(32).split()).startswith(_JSON_RESULT_START)
+    return bool(read_state(path).merged_from) if is_state(path) else is_saved(path)

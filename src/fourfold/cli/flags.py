@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NoReturn
 
 from fourfold.columns import ROLES
@@ -56,10 +56,23 @@ _STATUS = "exit status: 0 done or passed, 1 check failed, 2 bad input or a fault
 
 
 class _Parser(argparse.ArgumentParser):
+    # The keywords that the command takes, if it shares groups of flags with commands that take more.
+    keywords: Collection[str] | None = None
+
     def __init__(self, **settings: Any) -> None:
         super().__init__(formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False, **settings)
         # So that a printed threshold such as -1.2e-05 or -inf can be typed back.
         self._negative_number_matcher = re.compile(r"-(\.?\d|inf)")
+
+    def group(self, title: str) -> Callable[..., None]:
+        """Return a function that adds a flag under this title, unless the command does not take its keyword."""
+        group = self.add_argument_group(title)
+
+        def add(*flags: str, **settings: Any) -> None:
+            if self.keywords is None or settings.get("dest", flags[-1].lstrip("-").replace("-", "_")) in self.keywords:
+                group.add_argument(*flags, **settings)
+
+        return add
 
     def error(self, message: str) -> NoReturn:
         if message.endswith("required: FILE"):
@@ -119,9 +132,8 @@ def parse(words: list[str]) -> dict[str, Any]:
         command.prog = f"fourfold {name}"
         if name in words:  # the others' flags would only slow the start
             command.register("action", None, _Once)
+            command.keywords = _keywords_of_diagnose() if name == "diagnose" else None
             _add_flags(command, name)
-            if name == "diagnose":
-                _drop_flags_beyond_diagnose(command)
     options, unknown = parser.parse_known_args(words or ["--help"])
     if unknown:
         command = commands.choices[options.command]
@@ -134,7 +146,7 @@ def _epilog(examples: str) -> str:
     return "examples:\n" + "".join(f"  {line}\n" for line in examples.splitlines()) + f"\n{_STATUS}"
 
 
-def _add_flags(command: argparse.ArgumentParser, name: str) -> None:
+def _add_flags(command: _Parser, name: str) -> None:
     if name == "metrics":
         command.add_argument("name", nargs="?", metavar="NAME", help="explain this metric")
         command.add_argument("--json", action="store_true", help="print JSON")
@@ -147,7 +159,7 @@ def _add_flags(command: argparse.ArgumentParser, name: str) -> None:
         _output_flags(command.add_argument)
         return
     if name == "counts":
-        add = command.add_argument_group("counts").add_argument
+        add = command.group("counts")
         for cell, meaning in _CELLS.items():
             add(f"--{cell}", type=number, required=True, metavar="N", help=meaning)
     else:
@@ -162,25 +174,20 @@ def _add_flags(command: argparse.ArgumentParser, name: str) -> None:
         _file_flags(command)
 
 
-def _drop_flags_beyond_diagnose(command: argparse.ArgumentParser) -> None:
-    """Keep only the flags whose keywords the call takes, and those about its output."""
+def _keywords_of_diagnose() -> set[str]:
     from inspect import signature
 
     from fourfold.api.calls import diagnose
 
-    taken = {*signature(diagnose).parameters, "help", "json", "output", "threads"}
-    for action in (action for action in command._actions if action.dest not in taken):
-        action.help = argparse.SUPPRESS
-        for flag in action.option_strings:
-            del command._option_string_actions[flag]
+    return {*signature(diagnose).parameters, "json", "output", "threads"}
 
 
 def _many(metavar: str) -> dict[str, Any]:
     return {"action": "extend", "nargs": "+", "metavar": metavar}
 
 
-def _column_flags(command: argparse.ArgumentParser, name: str) -> None:
-    add = command.add_argument_group("columns").add_argument
+def _column_flags(command: _Parser, name: str) -> None:
+    add = command.group("columns")
     add("data", nargs="+", metavar="FILE", help="CSV, TSV, Parquet, JSON, Excel and more; - is standard input")
     for role in (role for role in ROLES if role.only_for in (None, name)):
         shape: dict[str, Any] = {"metavar": "COL"}
@@ -192,29 +199,28 @@ def _column_flags(command: argparse.ArgumentParser, name: str) -> None:
         elif role.may_be_matrix or role.scope == "many":
             shape = _many("COL")
         add(role.flag, dest=role.keyword, help=role.summary + note, **shape)
-    if name != "diagnose":
-        add("--bins", **_many("COL=HOW"), help="cut a --by column: age=4 (quantiles), age=18,40,65 or day=week")
-        add("--reference", metavar="VALUE", help="the segment that the others are set against (the largest)")
+    add("--bins", **_many("COL=HOW"), help="cut a --by column: age=4 (quantiles), age=18,40,65 or day=week")
+    add("--reference", metavar="VALUE", help="the segment that the others are set against (the largest)")
 
 
-def _plan_flags(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument_group("goal").add_argument
+def _plan_flags(command: _Parser) -> None:
+    add = command.group("goal")
     add("metric", nargs="*", metavar="METRIC", help="any metric of the four counts, or auc")
     add("--width", type=number, metavar="X", help="the greatest width of its interval, from limit to limit")
     add("--min", **_many("[METRIC=]X"), help="or a gate to pass: the whole interval at least this")
     add("--max", **_many("[METRIC=]X"), help="the whole interval at most this")
     add("--power", type=number, metavar="X", help="the chance of meeting the goal (0.8)")
-    add = command.add_argument_group("guesses").add_argument
+    add = command.group("guesses")
     for name in ("prevalence", "recall", "specificity", "auc"):
         add(f"--{name}", *["--sensitivity"] * (name == "recall"), type=number, metavar="X", help=f"the true {name}")
-    add = command.add_argument_group("or a pilot study").add_argument
+    add = command.group("or a pilot study")
     add("--pilot", metavar="FILE", help="its predictions")
     for role in ROLES:
         if role.keyword in ("y_true", "y_pred", "y_score"):
             add(role.flag, dest=role.keyword, metavar="COL", help=role.summary)
     add("--positive", dest="pos_label", metavar="LABEL", help="the positive class, unless it is 1 or true")
     add("--threshold", type=number, metavar="X", help="positive means score >= X (0.5 for probabilities)")
-    add = command.add_argument_group("results").add_argument
+    add = command.group("results")
     for role in (role for role in ROLES if role.or_number):
         add(role.flag, dest=role.keyword, type=number, metavar="X", help=role.summary)
     add("--confidence", dest="confidence_level", type=number, metavar="X", help="the intervals' level (0.95)")
@@ -223,8 +229,8 @@ def _plan_flags(command: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print JSON")
 
 
-def _condition_flags(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument_group("conditions").add_argument
+def _condition_flags(command: _Parser) -> None:
+    add = command.group("conditions")
     add("--min", **_many("METRIC=X"), help="the whole interval must be at least this")
     add("--max", **_many("METRIC=X"), help="the whole interval must be at most this")
     add("--baseline", **_many("COL"), help="another model's outputs, of the same kind; or a saved .json report")
@@ -234,15 +240,15 @@ def _condition_flags(command: argparse.ArgumentParser) -> None:
     add("--inconclusive", choices=("pass", "fail"), help="settle intervals that straddle their bound")
 
 
-def _search_flags(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument_group("search").add_argument
+def _search_flags(command: _Parser) -> None:
+    add = command.group("search")
     add("--baseline", **_many("COL"), help="another model's outputs: find where this one got worse")
     add("--worst-rows", type=int, metavar="N", help="also list so many of the worst rows")
 
 
-def _decision_flags(command: argparse.ArgumentParser, name: str) -> None:
+def _decision_flags(command: _Parser, name: str) -> None:
     with_rows, each = name != "counts", "; may repeat for each model" * (name in ("compare", "check", "diagnose"))
-    add = command.add_argument_group("classes and decisions").add_argument
+    add = command.group("classes and decisions")
     add("--positive", dest="pos_label", metavar="LABEL", help="the positive class, unless it is 1 or true")
     add("--labels", **_many("LABEL"), help="the classes, in order")
     for role in () if with_rows else (role for role in ROLES if role.or_number):
@@ -264,8 +270,8 @@ def _decision_flags(command: argparse.ArgumentParser, name: str) -> None:
         add("--cautious", action="store_true", default=None, help="make the bounds hold on new rows too")
 
 
-def _result_flags(command: argparse.ArgumentParser, *, saves: bool) -> None:
-    add = command.add_argument_group("results").add_argument
+def _result_flags(command: _Parser, *, saves: bool) -> None:
+    add = command.group("results")
     add("--metric", dest="metrics", **_many("NAME"), help="compute only these; see `fourfold metrics`")
     add("--beta", type=number, metavar="X", help="for fbeta")
     add("--confidence", dest="confidence_level", type=number, metavar="X", help="the intervals' level (0.95)")
@@ -290,8 +296,8 @@ def _output_flags(add: Callable[..., object]) -> None:
     add("--plots", metavar="DIR", help="also write the figures there (needs Matplotlib)")
 
 
-def _file_flags(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument_group("reading").add_argument
+def _file_flags(command: _Parser) -> None:
+    add = command.group("reading")
     add("--task", choices=("binary", "multiclass", "multilabel"), help="where the columns allow more than one")
     add("--ignore", **_many("LABEL"), help="leave out the rows with this truth, such as -100, and count them")
     add("--abstain", **_many("LABEL"), help="predictions that are no answer, and so wrong; '' is an empty cell")
