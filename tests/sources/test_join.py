@@ -63,7 +63,7 @@ def test_lost_zeros_are_not_dropped_as_unmatched(joined):
 
 @pytest.mark.parametrize("parts_a_split", [3, 64])
 def test_a_join_on_disk(parts_a_split, save, monkeypatch):
-    monkeypatch.setattr("fourfold.sources.join._MOST_PARTS_A_SPLIT", parts_a_split)
+    monkeypatch.setattr("fourfold.sources.hash_parts._MOST_PARTS_A_SPLIT", parts_a_split)
     ids = list(range(600))
     pl.DataFrame({"id": ids, "s": [key / 8 for key in ids]}).write_parquet("scores.parquet")
     others = random.Random(0).sample(range(100, 650), 550)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import IO
 
 import numpy as np
 import polars as pl
@@ -13,15 +12,17 @@ from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.table import Wanted
 from fourfold.keywords import option
 from fourfold.sources import names
+from fourfold.sources.hash_parts import hash_parts, without_zeros
 from fourfold.sources.labels import spelling
 from fourfold.sources.spill import Spill
 from fourfold.sources.stack import Advance, Piece, RawColumn, StackedFiles
 from fourfold.summaries.sort import sort_with_rows
+from fourfold.threads import parallel_map
+from fourfold.types import Array
 
 _DEFAULT_MEMORY = 1 << 30
 # Generous: the part being joined has to leave most of the memory to the evaluation.
 _BYTES_A_ROW, _BYTES_A_CELL = 1200, 50
-_MOST_PARTS_A_SPLIT = 256
 # So many cells are partitioned at a time: one for each so many bytes of the limit, within these bounds.
 _LIMIT_A_CELL, _FEWEST_CELLS, _MOST_CELLS = 400, 1 << 19, 1 << 22
 _EXAMPLES = 3
@@ -213,33 +214,32 @@ class JoinOnId(_Join):
 
         by_side = self._by_side(wanted)
         parts = [
-            self._parts(side.frames(list(own.values()), advance_a_third), self._part_count)
+            hash_parts(
+                side.frames(list(own.values()), advance_a_third), self._part_count, self._cells_a_split, self._spill
+            )
             for side, own in zip(self._sides, by_side, strict=True)
         ]
         repeated, unmatched = (_BadRows(), _BadRows()), (_BadRows(), _BadRows())
         zeros_differ = False
         matched = 0
         for frames in map(_with_ids_alike, *parts):
-            if (pairs := _pairs_by_sorting(*(frame["id"] for frame in frames))) is None:
+            if (partners := _partners_by_sorting(*(frame["id"] for frame in frames))) is None:
                 for frame, fault in zip(frames, repeated, strict=True):
                     if frame["id"].n_unique() < frame.height:
                         fault.add(frame.filter(~pl.col("id").is_first_distinct()))
             if any(fault.count for fault in repeated):
                 continue
-            if pairs is None:
-                left, right = (frame.select("id").with_row_index() for frame in frames)
-                pairs = left.join(right, on="id", maintain_order="left")
-            matched += pairs.height
-            advance_a_third(pairs.height)
-            if pairs.height < max(frame.height for frame in frames):
-                alone = [frame.join(pairs.select("id"), on="id", how="anti") for frame in frames]
+            kept = _matched(*frames) if partners is None else (frames[0], frames[1].drop("id")[partners])
+            matched += (pairs := kept[0].height)
+            advance_a_third(pairs)
+            if pairs < max(frame.height for frame in frames):
+                alone = [frame.join(kept[0].select("id"), on="id", how="anti") for frame in frames]
                 for frame, fault in zip(alone, unmatched, strict=True):
                     fault.add(frame)
-                bare_left, bare_right = (_without_zeros(frame["id"]) for frame in alone)
+                bare_left, bare_right = (without_zeros(frame["id"]) for frame in alone)
                 zeros_differ |= bare_left.is_in(bare_right.implode()).any()
             # After a fault the remaining parts are read only to complete the counts.
-            if pairs.height and (self._drop_unmatched or not any(fault.count for fault in unmatched)):
-                kept = frames[0][pairs["index"]], frames[1][pairs["index_right"]]
+            if pairs and (self._drop_unmatched or not any(fault.count for fault in unmatched)):
                 yield {
                     column: RawColumn(frame[str(at)], frame["origin"].to_numpy())
                     for frame, own in zip(kept, by_side, strict=True)
@@ -271,48 +271,6 @@ class JoinOnId(_Join):
         if found:
             raise InputError(" ".join([*found, remedy]))
 
-    def _parts(self, frames: Iterator[pl.DataFrame], count: int) -> Iterator[pl.DataFrame]:
-        """Hash-partition the rows into at least `count` parts, so that an id is in the same part on either side."""
-        if count == 1:
-            yield _concatenated(list(frames))
-            return
-        # Where each part's pieces lie in the one file: their offsets and sizes.
-        places: list[list[tuple[int, int]]] = [[] for _ in range(min(count, _MOST_PARTS_A_SPLIT))]
-        with self._spill.new_file() as file:
-            for frame in _regrouped(frames, self._cells_a_split):
-                part_of_row = (_hashed(frame["id"], seed=count) % len(places)).cast(pl.UInt8)
-                split = frame.with_columns(part=part_of_row).partition_by("part", as_dict=True, include_key=False)
-                with self._spill.explained():
-                    for part, own in enumerate(places):
-                        content = split.get((part,), frame.clear()).write_ipc(None).getbuffer()
-                        own.append((file.tell(), file.write(content)))
-                    file.flush()
-            for own in places:
-                yield from self._parts(_read_back(file, own), math.ceil(count / len(places)))
-
-
-def _read_back(file: IO[bytes], places: Sequence[tuple[int, int]]) -> Iterator[pl.DataFrame]:
-    for offset, size in places:
-        file.seek(offset)
-        yield pl.read_ipc(file.read(size))
-
-
-def _regrouped(frames: Iterator[pl.DataFrame], least_cells: int) -> Iterator[pl.DataFrame]:
-    """Concatenate small frames, so that partitioning them does not give tiny ones."""
-    group: list[pl.DataFrame] = []
-    cells = 0
-    for frame in frames:
-        group.append(frame)
-        if (cells := cells + frame.height * frame.width) >= least_cells:
-            yield _concatenated(group)
-            group, cells = [], 0
-    if group:
-        yield _concatenated(group)
-
-
-def _concatenated(frames: list[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(frames, how="vertical_relaxed", rechunk=True)
-
 
 def _with_ids_alike(left: pl.DataFrame, right: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Both frames with their ids as text, if either has them so."""
@@ -321,28 +279,22 @@ def _with_ids_alike(left: pl.DataFrame, right: pl.DataFrame) -> tuple[pl.DataFra
     return (left, right) if alike else (left.with_columns(as_text), right.with_columns(as_text))
 
 
-def _pairs_by_sorting(left: pl.Series, right: pl.Series) -> pl.DataFrame | None:
-    """The positions that pair up if both sides hold the same whole numbers once each, which sorting shows quickest."""
+def _matched(left: pl.DataFrame, right: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The rows of each side that have a partner, lined up in the order of the left."""
+    first, second = (frame.select("id").with_row_index() for frame in (left, right))
+    pairs = first.join(second, on="id", maintain_order="left")
+    return left[pairs["index"]], right.drop("id")[pairs["index_right"]]
+
+
+def _partners_by_sorting(left: pl.Series, right: pl.Series) -> Array | None:
+    """Each left row's partner, if both sides hold the same whole numbers once each. Sorting shows that quickest."""
     if left.dtype != pl.Int64 or not 0 < len(left) == len(right):
         return None
     ids = left.to_numpy(), right.to_numpy()
-    orders = list(map(sort_with_rows, ids))
+    orders = parallel_map(sort_with_rows, ids, len(left))
     if any(piece.starts is not None for piece in orders[0]):
         return None
     first, second = (np.concatenate([piece.rows for piece in own]) for own in orders)
     partner = np.empty_like(first)
     partner[first] = second
-    if not np.array_equal(ids[0], ids[1].take(partner)):
-        return None
-    return pl.DataFrame({"index": np.arange(len(partner)), "index_right": partner})
-
-
-def _hashed(ids: pl.Series, seed: int) -> pl.Series:
-    """A hash that is the same for a number, its text, and that with leading zeros, which can so be noticed."""
-    numbers = ids.cast(pl.Int64, strict=False)
-    hashes = numbers.hash(seed)
-    return hashes.zip_with(numbers.is_not_null(), _without_zeros(ids).hash(seed)) if numbers.has_nulls() else hashes
-
-
-def _without_zeros(ids: pl.Series) -> pl.Series:
-    return ids.cast(pl.String).str.strip_chars_start("0")
+    return partner if np.array_equal(ids[0], ids[1].take(partner)) else None
