@@ -73,3 +73,8 @@ def test_a_late_line_of_another_form_is_seen(tmp_path, last, message):
     (tmp_path / "log.jsonl").write_text('{"m": {"y": 1}, "p": [0.5, 0.5]}\n' * 30 + last)
     with pytest.raises(InputError, match=message):
         read(tmp_path / "log.jsonl", [("m.y", "label"), ("p[1]", "number")])
+
+
+def test_keys_that_look_like_patterns_are_names(tmp_path):
+    (tmp_path / "log.jsonl").write_text('{"^x$": [1, 2], "*": {"*": 3, "y": 4}}\n' * 2)
+    assert read(tmp_path / "log.jsonl", [("^x$[1]", "number"), ("*.*", "number")])[1] == [[2, 2], [3, 3]]

@@ -309,8 +309,8 @@ def _inside(frame: pl.DataFrame, field: _Field) -> pl.Series:
     """A flat column's values, from a frame of nested ones."""
     values = frame.to_struct()
     for key in field.path:
-        values = values.struct.unnest()[key]
-    return (values if field.element is None else values.list.get(field.element)).alias("")
+        values = values.struct.unnest()[key].alias("")  # Polars takes a name such as ^x$ for a pattern
+    return values if field.element is None else values.list.get(field.element)
 
 
 def _as_text(value: object) -> str | None:
