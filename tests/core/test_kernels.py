@@ -1,15 +1,18 @@
 """The sorting and thinning behind rankings, against slow and obvious versions."""
 
 import gc
+from collections import Counter
 
 import numpy as np
 import pytest
 
 import fourfold as ff
 from fourfold.inputs.rows import Weights
+from fourfold.summaries.aggregate import pool
 from fourfold.summaries.grid import threshold_grid
 from fourfold.summaries.ranking import rank
-from fourfold.summaries.sort import sort_each_line
+from fourfold.summaries.row_ranks import reached
+from fourfold.summaries.sort import sort_each_line, sort_with_rows
 from fourfold.summaries.summary import Summary
 
 RANDOM = np.random.default_rng(5)
@@ -61,3 +64,21 @@ def test_a_job_frees_its_summaries_without_the_garbage_collector(options):
         assert alive() == 0
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("sizes", [(2, 2, 2), (16, 16), (256, 256), (3, 70_000), (2**40, 2**40)])
+def test_pooled_rows_stand_for_all_that_share_their_keys(sizes):
+    keys = [(RANDOM.integers(max(size - 40, 0), size, 300_000), size) for size in sizes]
+    keys[0][0][:-1] = np.maximum(keys[0][0][:-1], 1)  # a combination may first occur in the last row
+    keys[0][0][-1] = 0
+    example, mass = pool(keys, None)
+    expected = Counter(zip(*(codes.tolist() for codes, _ in keys), strict=True))
+    found = zip(*(codes[example].tolist() for codes, _ in keys), strict=True)
+    assert list(zip(found, mass.count.tolist(), strict=True)) == sorted(expected.items())
+
+
+@pytest.mark.parametrize("rows", [1, 256, 257, 200_000])
+def test_each_row_is_told_the_thresholds_that_it_reaches(rows):
+    scores = RANDOM.normal(size=rows).round(3)
+    thresholds = np.unique(RANDOM.choice(scores, 40))
+    assert np.array_equal(reached(sort_with_rows(scores), thresholds), thresholds.searchsorted(scores, "right"))

@@ -12,6 +12,7 @@ from fourfold.errors import InputError
 from fourfold.inputs.grouping import group_of
 from fourfold.inputs.rows import Grouping, Rows
 from fourfold.summaries.aggregate import split_rows
+from fourfold.summaries.design import design_of
 from fourfold.summaries.score_counts import at_least
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
@@ -65,6 +66,6 @@ def _blocks(rows: Rows, grouping: Grouping, seed: int) -> Iterator[tuple[Array, 
     if in_folds and grouping.over == "folds":
         block = group
     else:
-        unit = np.arange(len(rows)) if rows.cluster is None else rows.cluster
+        unit = design_of(rows).unit_of_row(rows)
         block = np.random.default_rng(seed).permutation(int(unit.max()) + 1)[unit]
     return ((members, block[members] % _MOST_BLOCKS) for members in np.split(order, starts[1:-1]))

@@ -18,6 +18,7 @@ from fourfold.inputs.rows import Rows, Weights
 from fourfold.summaries import units
 from fourfold.summaries.aggregate import add_up, factorize, join_rows, rows_of_cells
 from fourfold.summaries.confusion import Counts
+from fourfold.summaries.design import design_of
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.row_ranks import reached
 from fourfold.summaries.score_counts import reaching
@@ -124,7 +125,9 @@ def _rows_of_part(
     """One part's rows, in a job of this `size`."""
     rows, levels = part.rows, len(thresholds)
     cell = levels - reached(part.ordered(0), thresholds[::-1]) + levels * ~rows.truth
-    cluster = None if rows.cluster is None and size <= units.FEW_ROWS else units.unit_numbers(rows, first_unit, size)
+    cluster = (
+        None if part.design.rows_are_units and size <= units.FEW_ROWS else units.unit_numbers(rows, first_unit, size)
+    )
     bare = Rows(rows.classes, rows.truth, weights=rows.weights, cluster=cluster)
     return _joined(size, [_GridRows(bare, cell, thresholds, prices and prices(rows))])
 
@@ -145,13 +148,13 @@ def _joined(size: int, parts: Sequence[_GridRows]) -> _GridRows:
 
 def _folds(grid_rows: _GridRows, random: np.random.Generator) -> list[Array]:
     """The tables of each fold. A cluster stays whole; the rows behind a pooled one are dealt out."""
-    rows, size = grid_rows.rows, 2 * len(grid_rows.thresholds)
+    rows, design, size = grid_rows.rows, design_of(grid_rows.rows), 2 * len(grid_rows.thresholds)
     total = np.ones(len(rows)) if rows.weights is None else rows.weights.total
-    if rows.cluster is None and rows.weights is not None:
+    if design.rows_are_units and rows.weights is not None:
         behind = np.maximum(np.rint(total * (total / rows.weights.squares)), 1).astype(np.int64)
         if behind.max() > 1:
             return grid_rows.tables(random.multinomial(behind, [1 / _FOLDS] * _FOLDS).T * (total / behind))
-    unit = np.arange(len(rows)) if rows.cluster is None else rows.cluster
+    unit = design.unit_of_row(rows)
     cell = (random.permutation(int(unit.max()) + 1) % _FOLDS * size).take(unit) + grid_rows.cell
     masses = [total] if grid_rows.prices is None else [total, total * grid_rows.prices]
     return [add_up(cell, _FOLDS * size, each).reshape(_FOLDS, 2, -1) for each in masses]

@@ -12,7 +12,7 @@ from fourfold.evaluation.findings import CASES, ByMetric, Decision
 from fourfold.evaluation.plan import Plan
 from fourfold.evaluation.scores import short_threshold
 from fourfold.inference.cells import Cells, cells_of, stack_cells
-from fourfold.inference.estimates import estimate, estimate_cells
+from fourfold.inference.estimates import estimate, estimate_counts
 from fourfold.metrics.counting import cost, fnr, fpr, recall, specificity
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Metric
@@ -51,7 +51,7 @@ def expect(plan: Plan, summaries: Sequence[Summary], observed: Sequence[dict[str
 def _of_cells(plan: Plan, metric: CountMetric, cells: Cells) -> list[Estimate]:
     """A count metric on new rows, for each entry of the cells."""
     confidence = plan.settings.confidence
-    found = estimate_cells([metric], (plan.optimism or OptimismCorrection()).shifted(cells), confidence)[0][0]
+    found = estimate_counts([metric], (plan.optimism or OptimismCorrection()).shifted(cells), confidence)[0][0]
     if not plan.goal:
         return found
     observed = metric.guarded(Counts(*cells.mass))[0].tolist()

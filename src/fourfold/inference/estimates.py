@@ -163,8 +163,8 @@ def _of_rows(
 def _by_cells(
     metrics: Sequence[CountMetric], cells: Cells | None, confidence: Confidence
 ) -> dict[str, tuple[list[Estimate], Measured]]:
-    """`estimate_cells`, by each metric's name."""
-    found = estimate_cells(metrics, cells, confidence) if cells and metrics else []
+    """`estimate_counts`, by each metric's name."""
+    found = estimate_counts(metrics, cells, confidence) if cells and metrics else []
     return {metric.name: own for metric, own in zip(metrics, found, strict=False)}
 
 
@@ -244,7 +244,7 @@ def _of_each(function: Callable[[Summary], Result], summaries: Sequence[Summary]
     return parallel_map(function, summaries, rows * (rows <= 2 * BLOCK))
 
 
-def estimate_cells(
+def estimate_counts(
     metrics: Sequence[CountMetric], cells: Cells, confidence: Confidence
 ) -> list[tuple[list[Estimate], Measured]]:
     """For each metric, an estimate for each entry along the cells' second axis, and their values as measured."""

@@ -65,8 +65,7 @@ def mean_of(values: Array) -> Array:
 def group_values(metric: Metric, summary: Summary) -> GroupValues:
     """Compute a metric in each of the summary's groups, once. Call it with NumPy's warnings for division off."""
     summary = metric.answers_in(summary)
-    key = group_values, metric.name, metric.formula, metric.average, metric.true_classes_only, *metric.arguments.items()
-    return summary.remember(key, lambda: _measure(metric, summary))
+    return summary.remember((group_values, metric), lambda: _measure(metric, summary))
 
 
 def mean_over_groups(metric: Metric, summary: Summary, *, by_class: bool) -> tuple[Measured, list[Note]]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from fourfold.inputs.batch import join_numbers
 from fourfold.inputs.classes import ZERO_AND_ONE, Classes
+from fourfold.inputs.encoding import code_type
 from fourfold.inputs.rows import Rows, Weights, amounts_of
 from fourfold.summaries.score_counts import ScoreCounts
 from fourfold.summaries.sort import sort_in_place
@@ -83,7 +85,23 @@ def split_rows(group: Array, groups: int) -> tuple[Array, Array]:
 
 def pool(keys: Sequence[tuple[Array, int]], mass: Weights | None) -> tuple[Array, Weights]:
     """One row for each combination of the (codes, how many) keys, and the mass behind each."""
-    cell, size = np.zeros(len(keys[0][0]), np.intp), 1
+    cell, size = _combined(keys)
+    if size > max(2 * len(cell), 1 << 12):
+        cells, cell = factorize(cell, size)
+        size = len(cells)
+    rows = add_up(cell, size)
+    occupied = rows.nonzero()[0]
+    example = _examples(cell, size, occupied)
+    count = (rows if mass is None or mass.count is None else add_up(cell, size, mass.count))[occupied]
+    if mass is None or mass.weight is None:
+        return example, Weights(count)
+    total, squares = (each[occupied] for each in tally(cell, size, mass))
+    return example, Weights(count, total / count, squares, mass.unit)
+
+
+def _combined(keys: Sequence[tuple[Array, int]]) -> tuple[Array, int]:
+    """One code for each combination of the keys, in the narrowest type, and how many there can be."""
+    cell, size = np.zeros(len(keys[0][0]), code_type(prod(values for _, values in keys) + 1)), 1
     for codes, values in keys:
         if size * values >= 1 << 62:
             cells, cell = factorize(cell, size)
@@ -91,14 +109,17 @@ def pool(keys: Sequence[tuple[Array, int]], mass: Weights | None) -> tuple[Array
         cell *= values
         np.add(cell, codes, cell, casting="unsafe")
         size *= values
-    cells, index = factorize(cell, size)
-    example = np.empty(len(cells), np.intp)
-    example[index] = np.arange(len(index))
-    count = add_up(index, len(cells), None if mass is None else mass.count)
-    if mass is None or mass.weight is None:
-        return example, Weights(count)
-    total, squares = tally(index, len(cells), mass)
-    return example, Weights(count, total / count, squares, mass.unit)
+    return cell, size
+
+
+def _examples(cell: Array, size: int, occupied: Array) -> Array:
+    """A row in each occupied cell. Of few cells, the first block usually has one."""
+    example, step = np.full(size, -1), max(BLOCK, 4 * size)
+    for start in range(0, len(cell), step):
+        example[cell[start : start + step]] = np.arange(start, min(start + step, len(cell)))
+        if example[occupied].min() >= 0:
+            break
+    return example[occupied]
 
 
 def pool_models(models: Sequence[Rows], outputs: Sequence[tuple[Array, int]]) -> list[Rows]:

@@ -36,6 +36,10 @@ class Design:
         """Whether this is a simple random sample, as the textbook intervals assume."""
         return self.rows_are_units and not self.weighted
 
+    def unit_of_row(self, rows: Rows) -> Array:
+        """The number of each row's unit."""
+        return np.arange(len(rows))
+
     def sum_by_unit(self, influence: Array, rows: Rows) -> Array:
         """Turn each row's influence into each unit's. The squares of the result add up to the variance."""
         return influence if rows.weights is None else np.asarray(influence * np.sqrt(rows.weights.squares))
@@ -79,11 +83,13 @@ class Clustered(Design):
     def __init__(self, *, weighted: bool) -> None:
         self.weighted, self.terms = weighted, ("weights",) * weighted + ("clusters",)
 
-    def sum_by_unit(self, influence: Array, rows: Rows) -> Array:
+    def unit_of_row(self, rows: Rows) -> Array:
         assert rows.cluster is not None
-        return add_up(
-            rows.cluster, rows.clusters, influence if rows.weights is None else influence * rows.weights.total
-        )
+        return rows.cluster
+
+    def sum_by_unit(self, influence: Array, rows: Rows) -> Array:
+        weighted = influence if rows.weights is None else influence * rows.weights.total
+        return add_up(self.unit_of_row(rows), rows.clusters, weighted)
 
     def units(self, sizes: ClassSizes) -> Numbers:
         return kish(sizes.total, sizes.cluster_total_squares)
@@ -95,8 +101,7 @@ class Clustered(Design):
         return np.maximum(units - 1, 1) * (not self.too_few_units(sizes))
 
     def resampling(self, rows: Rows) -> Resampling:
-        assert rows.cluster is not None
-        clusters, member = factorize(rows.cluster, rows.clusters)
+        clusters, member = factorize(self.unit_of_row(rows), rows.clusters)
         return Resampling(np.ones(len(clusters)), member, amounts_of(rows.weights))
 
 
@@ -113,6 +118,9 @@ class Grouped(Design):
         clustered = not of_rows.rows_are_units and grouping.over != "groups"
         self.terms = ("weights",) * grouping.weighted + ("clusters",) * clustered + (grouping.over,)
         self.terms += ("repeats",) * (grouping.over == "folds" and grouping.copies > 1)
+
+    def unit_of_row(self, rows: Rows) -> Array:
+        return self._of_rows.unit_of_row(rows)
 
     def sum_by_unit(self, influence: Array, rows: Rows) -> Array:
         return self._of_rows.sum_by_unit(influence, rows)

@@ -14,6 +14,8 @@ from fourfold.summaries.sort import Ordered
 from fourfold.threads import parallel_map
 from fourfold.types import Array
 
+_STRETCH = 256
+
 
 class RowRanks(NamedTuple):
     """Each row's place in a ranking: its level, plus the number of levels if it is negative."""
@@ -76,11 +78,13 @@ def reached(orders: Sequence[Ordered], thresholds: Array) -> Array:
     counts = np.empty(len(orders[0].source), np.int32)
 
     def fill(order: Ordered) -> None:
-        most, fewest = thresholds.searchsorted(order.scores(np.array([0, -1])), "right")
-        if most == fewest:
-            counts[order.rows] = most
-        else:
-            counts[order.rows] = thresholds.searchsorted(order.scores(slice(None)), "right")
+        # Fetching scores by row is slow, so only those of stretches that hold a threshold are fetched.
+        size = len(order.rows)
+        ends = thresholds.searchsorted(order.scores(np.arange(0, size + _STRETCH, _STRETCH).clip(0, size - 1)), "right")
+        own = ends[:-1].astype(counts.dtype).repeat(_STRETCH)[:size]
+        mixed = (ends[:-1] != ends[1:]).repeat(_STRETCH)[:size].nonzero()[0]
+        own[mixed] = thresholds.searchsorted(order.scores(mixed), "right")
+        counts[order.rows] = own
 
     parallel_map(fill, orders)
     return counts

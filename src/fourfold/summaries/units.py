@@ -7,6 +7,7 @@ independent too, and their totals fit in one memory however many rows there are.
 import numpy as np
 
 from fourfold.inputs.rows import Rows
+from fourfold.summaries.design import design_of
 from fourfold.types import Array
 
 # Up to so many rows, the units themselves are resampled.
@@ -17,7 +18,7 @@ GROUPS = 128
 
 def unit_numbers(rows: Rows, first: int, job_rows: int) -> Array:
     """Each row's unit, counting from the part's `first`. In a job of many rows, the group that the unit is in."""
-    unit = first + (np.arange(len(rows)) if rows.cluster is None else rows.cluster.astype(np.intp))
+    unit = first + design_of(rows).unit_of_row(rows).astype(np.intp, copy=False)
     return unit if job_rows <= FEW_ROWS else np.where(unit < GROUPS, unit, _scrambled(unit) % GROUPS)
 
 
