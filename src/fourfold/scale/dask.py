@@ -1,6 +1,7 @@
 """The executor for a Dask cluster. Each part is the result of a task, so Dask can compute a lost one again."""
 
 import logging
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -71,7 +72,7 @@ def connected(address: str | Client) -> Iterator[Client]:
 
 
 class DaskExecutor:
-    """An `Executor` behind a Dask client. A part is a future of serialized bytes, whose size Dask can see."""
+    """An `Executor` behind a Dask client. A stored part is a future of serialized bytes, whose size Dask can see."""
 
     def __init__(self, client: Client) -> None:
         self.client, self.part_rows, self.most_rows = client, PART_ROWS, inf
@@ -87,7 +88,9 @@ class DaskExecutor:
     def map(self, function: Callable[..., object], *parts: Parts) -> Parts:
         return self._map(partial(_call_and_serialize, function), *parts)
 
-    defer = map  # a part is a future, whose result Dask keeps
+    def defer(self, function: Callable[..., object], *parts: Parts) -> Parts:
+        """The task that reads such a part computes it, so that it need not be moved there."""
+        return [(function, *each) for each in zip(*parts, strict=True)]
 
     def reduce(self, function: Callable[..., Result], merge: Callable[..., Any], *parts: Parts) -> Result:
         results = merged = self._map(partial(_call, function), *parts)
@@ -127,8 +130,9 @@ class DaskExecutor:
         return routed
 
     def _map(self, function: Callable[..., object], *arguments: Iterable[object]) -> list[Part]:
+        # Dask times tasks by their name. Under one name, it would move a part to an idle worker just to cut it.
         with self._explained():
-            return list(self.client.map(with_caller_wording(function), *arguments, pure=False))
+            return list(self.client.map(with_caller_wording(function), *arguments, key=_name_of(function), pure=False))
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -151,6 +155,13 @@ class DaskExecutor:
             ) from error
 
 
+def _name_of(function: Callable[..., object]) -> str:
+    """A name for a task, from the functions that it is made of."""
+    if isinstance(function, partial):
+        return "_".join(map(_name_of, [function.func, *filter(callable, function.args)]))
+    return re.sub(r"[\W_]+", "_", getattr(function, "__qualname__", "task")).strip("_")
+
+
 def with_caller_wording(function: Callable[..., Result]) -> Callable[..., Result]:
     """Wrap a task so that its messages name options as the caller does, by keyword or by flag, wherever it runs."""
     return partial(_worded, on_command_line(), function)
@@ -166,9 +177,16 @@ def to_bytes(value: object) -> Array:
     return np.concatenate(serialize(value))
 
 
-def _call(function: Callable[..., Result], *parts: Array | list[_Outbox]) -> Result:
+def _call(function: Callable[..., Result], *parts: Part) -> Result:
     with np.errstate(all="ignore"):
-        return function(*(_received(part) if isinstance(part, list) else deserialize(part) for part in parts))
+        return function(*map(_loaded, parts))
+
+
+def _loaded(part: Part) -> object:
+    """The value of a part: of serialized bytes, of a shuffle's outboxes, or of a deferred function and its parts."""
+    if isinstance(part, tuple):
+        return _call(*part)
+    return _received(part) if isinstance(part, list) else deserialize(part)
 
 
 def _call_and_serialize(function: Callable[..., object], *parts: Part) -> Array:

@@ -100,7 +100,7 @@ def _job_on(loader: Loader, executor: DaskExecutor, taken: Parts) -> Job:
     """Each of `taken` holds a batch and its census."""
     census = executor.reduce(itemgetter(1), merge_censuses, taken)
     executor.size_parts_for(sum(census.part_rows))
-    return loader.from_parts(executor, executor.map(itemgetter(0), taken), census)
+    return loader.from_parts(executor, executor.defer(itemgetter(0), taken), census)
 
 
 def _then(then: Callable[[Batch], object], check: Callable[..., Batch], *partition: object) -> object:
