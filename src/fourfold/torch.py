@@ -5,11 +5,12 @@ from typing import Any
 
 from fourfold.accumulate.state_file import Snapshot
 from fourfold.api.accumulator import Accumulator
-from fourfold.api.jobs import report_on_snapshot
+from fourfold.api.jobs import report_on_snapshot, values_in_snapshot
 from fourfold.columns import OUTPUT_ROLES
 from fourfold.errors import InputError, listed, quoted
 from fourfold.evaluation.options import Interval, Options
 from fourfold.evaluation.report import Report
+from fourfold.evaluation.scalars import as_scalars
 from fourfold.inputs.batch import TRUTH, Slot
 from fourfold.inputs.table import Matrix, array_of
 from fourfold.inputs.validation import all_within, first_off_one
@@ -75,7 +76,7 @@ class Metric(torchmetrics.Metric):  # type: ignore[misc]
         alone = Accumulator(**self._options)
         try:
             alone.update(**self._keywords(preds, target, rows))
-            values = self._tensors(self._report_on(alone.__getstate__(), interval="none"))
+            values = self._tensors(alone.__getstate__())
         except InputError:
             values = torch.tensor(nan, dtype=torch.float64) if self._is_single else {}
         self._forward_cache = values
@@ -83,11 +84,11 @@ class Metric(torchmetrics.Metric):  # type: ignore[misc]
 
     def compute(self) -> Any:
         """The values on all the rows so far, as float64 tensors. Every process must call it."""
-        return self._tensors(self._report_on(self._gathered(), interval="none"))
+        return self._tensors(self._gathered())
 
     def report(self) -> Report:
         """The full report on all the rows so far, with its intervals. Every process must call it."""
-        return self._report_on(self._gathered())
+        return report_on_snapshot(*self._as_meant(self._gathered()))
 
     def reset(self) -> None:
         """Forget the rows."""
@@ -118,17 +119,15 @@ class Metric(torchmetrics.Metric):  # type: ignore[misc]
             self._may_be_logits |= may_be_logits  # a process without rows cannot tell
         return total.__getstate__()
 
-    def _report_on(self, snapshot: Snapshot, interval: Interval | None = None) -> Report:
+    def _as_meant(self, snapshot: Snapshot, interval: Interval | None = None) -> tuple[Snapshot, Options]:
         # An accumulator keeps the catalogue's names, so the user's own spellings are given again.
         overrides = Options(interval=interval, metrics=self._options.get("metrics"))
-        return report_on_snapshot(
-            _as_logits_unless_probabilities(snapshot) if self._may_be_logits else snapshot, overrides
-        )
+        return _as_logits_unless_probabilities(snapshot) if self._may_be_logits else snapshot, overrides
 
-    def _tensors(self, report: Report) -> Any:
-        scalars = {report.lead: report[report.lead].value} if self._is_single else report.to_scalars(self._prefix)
+    def _tensors(self, snapshot: Snapshot) -> Any:
+        scalars = as_scalars(values_in_snapshot(*self._as_meant(snapshot, "none")).items(), self._prefix)
         tensors = {name: torch.tensor(value, dtype=torch.float64) for name, value in scalars.items()}
-        return tensors[report.lead] if self._is_single else tensors
+        return next(iter(tensors.values())) if self._is_single else tensors
 
 
 def _as_logits_unless_probabilities(snapshot: Snapshot) -> Snapshot:

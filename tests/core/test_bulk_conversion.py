@@ -82,3 +82,15 @@ def test_groups_of_unequal_sizes_each_keep_their_own_value(metric, weighted, dec
     truth, own = truth.astype(bool), [group == each for each in range(40)]
     expected = np.mean([metric(truth[rows], scores[rows], sample_weight=weights[rows]) for rows in own])
     assert metric(truth, scores, within=group, sample_weight=weights if weighted else None) == pytest.approx(expected)
+
+
+def test_small_batches_of_logits_are_reduced_and_still_checked():
+    random, total = np.random.default_rng(4), ff.Accumulator(keep="labels", ignore=-100)
+    truth, logits = random.choice([0, 1, 2, -100], (9, 70)), random.normal(size=(9, 70, 3))
+    for batch in zip(truth, logits, strict=True):
+        total.update(batch[0], y_logits=batch[1])
+    for odd, message in ((np.full((70, 3), np.nan), "missing"), (np.ones((70, 4)), "4 classes")):
+        with pytest.raises(ff.InputError, match=message):
+            total.update(truth[0], y_logits=odd)
+    kept = truth >= 0
+    assert total.report().confusion.tolist() == sk.confusion_matrix(truth[kept], logits[kept].argmax(1)).tolist()

@@ -23,7 +23,7 @@ from fourfold.inputs.table import Column, Matrix, Tags
 from fourfold.inputs.validation import BOUNDS, all_within
 from fourfold.types import Array, ArrayLike, Label
 
-_MOST_ROWS, _MOST_BATCHES, _MOST_CELLS = 4096, 512, 1 << 16
+MOST_BUFFERED_ROWS, _MOST_BATCHES, _MOST_CELLS = 4096, 512, 1 << 16
 # NumPy's type codes.
 _FLOATS, _INTEGERS = "efd", "?bBhHiIlLqQ"
 # Less than the full check allows any number of classes, even after rounding in float32.
@@ -44,7 +44,9 @@ class BatchBuffer:
             for slot, shape in schema.shapes.items()
         ]
         self._row_limit = _MOST_CELLS // sum(map(prod, schema.shapes.values()))
-        self._most_rows = min(_MOST_ROWS, self._row_limit // 2)  # a larger batch would only be copied twice more
+        self._most_rows = min(
+            MOST_BUFFERED_ROWS, self._row_limit // 2
+        )  # a larger batch would only be copied twice more
         self._batches = self._rows = 0
         self.full = False
 
@@ -100,7 +102,7 @@ def _as_array(values: ArrayLike, name: str) -> ArrayLike:
             return values.numpy(force=True)
         except (TypeError, AttributeError):  # bfloat16, or not PyTorch's tensor
             pass
-    elif type(values) is not list or len(values) > _MOST_ROWS:
+    elif type(values) is not list or len(values) > MOST_BUFFERED_ROWS:
         return None
     try:
         plain = to_plain(values, name).values
@@ -140,7 +142,7 @@ def _screen(slot: Slot, schema: Schema, class_spec: ClassSpec, options: InputOpt
 
 
 def _all_known(known: Set[Label]) -> Screen:
-    from_zero = len(known) <= _MOST_ROWS and known == set(range(len(known)))
+    from_zero = len(known) <= MOST_BUFFERED_ROWS and known == set(range(len(known)))
 
     def passes(labels: Array) -> bool:
         if from_zero and len(labels) > 64 and labels.dtype.kind != "f":

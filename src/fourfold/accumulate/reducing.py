@@ -7,6 +7,8 @@ from math import prod
 import numpy as np
 
 from fourfold.accumulate.argmax import argmax, argmax_of_two
+from fourfold.accumulate.buffer import MOST_BUFFERED_ROWS
+from fourfold.columns import OUTPUT_ROLES
 from fourfold.errors import InputError, quoted
 from fourfold.evaluation.options import Options
 from fourfold.evaluation.plan import make_plan
@@ -25,9 +27,10 @@ from fourfold.inputs.table import Categorical, Column, Matrix
 from fourfold.keywords import option
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.threads import BLOCK, parallel_map
-from fourfold.types import Array, Label
+from fourfold.types import Array, ArrayLike, Label
 
 _PREDICTED = Slot("pred")
+_SCORE_KEYWORDS = tuple(role.keyword for role in OUTPUT_ROLES if role.holds_scores and role.name != "confidence")
 
 
 def check_keep(options: Options) -> None:
@@ -43,16 +46,38 @@ def check_keep(options: Options) -> None:
         raise InputError(f"{name} needs the scores, which keep='labels' discards. Leave one of the two out.")
 
 
+def for_buffer(given: Mapping[str, ArrayLike], options: Options, layout: Layout) -> dict[str, ArrayLike] | None:
+    """A small batch, given by keyword, with predictions in place of a matrix of scores like the earlier ones.
+
+    None if it is no such. A row with a NaN gets an unknown class, so the buffer leaves it to the full checks.
+    """
+    keyword = next((each for each in _SCORE_KEYWORDS if each in given), None)
+    if keyword is None or given.get(_PREDICTED.keyword) is not None or not _are_numbers(scores := given[keyword]):
+        return None
+    if scores.shape[1:] != (layout.classes,) or scores.shape[1] <= 2 or len(scores) > MOST_BUFFERED_ROWS:
+        return None
+    if options.labels is not None or options.class_axis is not None or not _highest_wins(options):
+        return None
+    return {each: own for each, own in given.items() if each != keyword} | {_PREDICTED.keyword: argmax(scores, 1)}
+
+
+def _are_numbers(scores: ArrayLike) -> bool:
+    """Whether this is a tensor or a plain array of numbers, and not empty."""
+    is_tensor = hasattr(scores, "device") and not (is_frame(scores) or np.ma.isMA(scores))
+    return (
+        is_tensor and prod(scores.shape) > 0 and not (isinstance(scores, np.ndarray) and scores.dtype.kind not in "iuf")
+    )
+
+
+def _highest_wins(options: Options) -> bool:
+    return options.threshold is None and not options.lower_is_positive
+
+
 def check_by_argmax(given: Mapping[Slot, Column], inputs: InputOptions, options: Options) -> Batch | None:
     """Check a batch whose tensor of scores is first reduced where it lives. None if it is not that simple."""
     (slot, column), *others = (each for each in given.items() if each[0].scope == "model")
     scores, shape = column.values, nested.shape_of(given[TRUTH].values)
-    is_tensor = hasattr(scores, "device") and not (is_frame(scores) or np.ma.isMA(scores))
-    if others or not (slot.holds_scores and is_tensor and inputs.keeps_outputs):
-        return None
-    if options.threshold is not None or options.lower_is_positive:
-        return None
-    if not prod(scores.shape) or (isinstance(scores, np.ndarray) and scores.dtype.kind not in "iuf"):
+    if others or not (slot.holds_scores and inputs.keeps_outputs and _are_numbers(scores) and _highest_wins(options)):
         return None
     axis = nested.find_class_axis(column.name, [(tuple(scores.shape), shape)], inputs, has_classes=True)
     if axis is None:

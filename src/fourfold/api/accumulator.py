@@ -32,7 +32,7 @@ def _buffered(update: Function) -> Function:
         rows["y_true"] = y_true
         if y_pred is not None:
             rows["y_pred"] = y_pred
-        if not self._state.offer(rows):
+        if not self._state.offer(rows) and not states.offer_reduced(self._state, rows):
             update(self, **rows)
 
     return cast(Function, offer_first)

@@ -21,7 +21,7 @@ from fourfold.evaluation.diagnosis import Diagnosis, diagnose_model
 from fourfold.evaluation.gate import GateOptions, parse_gate, refuse_chosen_rows
 from fourfold.evaluation.options import Options
 from fourfold.evaluation.plan import find_goal
-from fourfold.evaluation.report import Report, assess
+from fourfold.evaluation.report import Report, assess, values_in
 from fourfold.evaluation.settings import parse_settings
 from fourfold.evaluation.suitability import fit_settings
 from fourfold.evaluation.worst_rows import check_row_count
@@ -45,6 +45,12 @@ def run_report(request: Request) -> Report:
 def report_on_snapshot(snapshot: Snapshot, overrides: Options, unset: Sequence[str] = ()) -> Report:
     settings = parse_settings(snapshot.report_options.without(*unset).overridden_by(overrides))
     return assess(job_of_snapshot(snapshot, settings), "", settings)
+
+
+def values_in_snapshot(snapshot: Snapshot, overrides: Options) -> dict[str, float]:
+    """Only the values of the metrics in such a report."""
+    settings = parse_settings(snapshot.report_options.overridden_by(overrides))
+    return values_in(job_of_snapshot(snapshot, settings), settings)
 
 
 def report_on_state(state: AccumulatorState, overrides: Options, unset: Sequence[str]) -> Report:

@@ -1,10 +1,10 @@
 """Requests that read or write an accumulator's state: batches in, and state files in or out."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from fourfold.accumulate.reducing import check_by_argmax
+from fourfold.accumulate.reducing import check_by_argmax, for_buffer
 from fourfold.accumulate.state import AccumulatorState
 from fourfold.accumulate.state_file import Snapshot, damaged, is_state, read_state, write_state
 from fourfold.api.loading import (
@@ -27,6 +27,7 @@ from fourfold.output import PathName
 from fourfold.scale.partitions import computed_together
 from fourfold.sources.paths import expand
 from fourfold.sources.selection import one_model
+from fourfold.types import ArrayLike
 
 _BATCH_ROWS = 1 << 20
 
@@ -46,6 +47,12 @@ def options_alone(request: Request) -> Options:
     for role in request.columns:
         raise InputError(f"A {role.keyword} for each row comes with the rows. Pass it to update.")
     return request.options
+
+
+def offer_reduced(state: AccumulatorState, rows: Mapping[str, ArrayLike]) -> bool:
+    """Where only labels are kept, offer the buffer a small batch's predictions. False if it needs `add_rows`."""
+    reduced = state.options.keep and for_buffer(rows, state.options, state.layout)
+    return bool(reduced and state.offer(reduced))
 
 
 def add_rows(state: AccumulatorState, request: Request) -> None:

@@ -91,11 +91,13 @@ class Options:
         return {name: value for name, value in vars(self).items() if value is not None}
 
     def without(self, *names: str) -> Self:
-        return replace(self, **dict.fromkeys(names))
+        given = [name for name in names if getattr(self, name) is not None]
+        return replace(self, **dict.fromkeys(given)) if given else self
 
     def overridden_by(self, other: "Options") -> Self:
         """These options with the other's in their place, and without those that the other's contradict."""
-        given = other.to_dict()
+        if not (given := other.to_dict()):
+            return self
         aside = [name for each in given for name in _CONTRADICTS.get(each, ())]
         aside += ["resamples"] * (other.interval not in (None, "bootstrap"))
         return replace(self.without(*aside), **given)

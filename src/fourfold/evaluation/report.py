@@ -219,6 +219,14 @@ def assess(job: Job, model: str, settings: Settings) -> Report:
     return report_on(job, make_plan(job.models[model], settings.for_model(model, list(job.models))))
 
 
+@np.errstate(all="ignore")
+def values_in(job: Job, settings: Settings) -> dict[str, float]:
+    """The values that the report of a job's only model would hold, by title, without the work for all else in it."""
+    plan = with_decision_metrics(make_plan(job.models[""], settings.for_model("", [""])), job)
+    (found,) = estimate(plan.metrics, [plan.summary], plan.settings.confidence, by_class=False)
+    return {each.asked_as or each.name: found.metrics[each.name].value for each in plan.metrics}
+
+
 def report_on(job: Job, plan: Plan) -> Report:
     """Compute what the plan asks for. Call it with NumPy's warnings for division off."""
     plan = with_decision_metrics(plan, job)

@@ -1,7 +1,7 @@
 """The options that say how to read the values of a job's columns. `check_batch` applies them to every batch."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -67,7 +67,7 @@ class InputOptions:
     @property
     def keeps_outputs(self) -> bool:
         """Whether these options only shape and choose the rows, and leave the meaning of the outputs as it is."""
-        return replace(self, missing="refuse", ignore=(), task=None, class_axis=None, bins={}, earlier=FLAT) == AS_GIVEN
+        return not (self.relabels or self.from_text or self.from_file)
 
     @property
     def labels(self) -> tuple[Label, ...]:

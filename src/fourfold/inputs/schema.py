@@ -1,7 +1,7 @@
 """The schema of an accumulator's batches: whether the next one fits those before it, and the codes that they share."""
 
 from collections.abc import Hashable, Iterable, Mapping, Set
-from itertools import count, filterfalse, islice
+from itertools import compress, count, islice, repeat
 
 import numpy as np
 
@@ -43,11 +43,12 @@ class Schema:
         if self.shapes:
             self._check_shapes(shapes, own)
             own = self._in_order(own)
-        fresh = {
-            slot: list(filterfalse(self.codes.get(slot, {}).__contains__, column.values.values))
+        shared = {
+            slot: self._codes_of(slot, column.values)
             for slot, column in own.items()
             if isinstance(column.values, Categorical)
         }
+        fresh = {slot: list(compress(own[slot].values.values, (codes < 0).tolist())) for slot, codes in shared.items()}
         if not self.shapes or any(values for slot, values in fresh.items() if slot.content == "labels"):
             self._check_classes(Batch(own), class_spec)
         for slot in batch.segment_columns:
@@ -60,11 +61,16 @@ class Schema:
             self.names = {slot: names for slot, column in own.items() if (names := _names_of(column))}
         self.extremes = extremes
         for slot, values in fresh.items():
-            codes, coded = self.codes.setdefault(slot, {}), own[slot].values
-            codes.update(zip(values, count(len(codes))))
-            shared = np.fromiter(map(codes.__getitem__, coded.values), code_type(len(codes)), len(coded.values))
-            block[slot] = look_up(shared, coded.codes)
+            codes = self.codes.setdefault(slot, {})
+            if values:
+                shared[slot][shared[slot] < 0] = np.arange(len(codes), len(codes) + len(values))
+                codes.update(zip(values, count(len(codes))))
+            block[slot] = look_up(shared[slot].astype(code_type(len(codes))), own[slot].values.codes)
         return block
+
+    def _codes_of(self, slot: Slot, coded: Categorical) -> Array:
+        """The shared code of each of these values, or -1 for a new one."""
+        return np.fromiter(map(self.codes.get(slot, {}).get, coded.values, repeat(-1)), np.intp, len(coded.values))
 
     def foreseen(self, slot: Slot, class_spec: ClassSpec) -> Set[Label]:
         """The labels or keys that are sure to be admitted: those seen, those named, or one for each unnamed column."""
