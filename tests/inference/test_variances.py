@@ -154,3 +154,8 @@ def test_a_difference_resampled_on_the_grids_has_the_error_of_one_resampled_on_t
         for options in ({}, {"interval": "bootstrap", "resamples": 500})
     )
     assert on_grids.high - on_grids.low == pytest.approx(on_rows.high - on_rows.low, rel=0.2)
+
+
+def test_rows_of_one_class_cannot_bound_a_difference_in_average_precision():
+    found = ff.compare([1], y_score={"a": [0.2], "b": [0.7]}, metrics="ap").difference("ap")
+    assert (found.low, found.high) == (-1, 1)

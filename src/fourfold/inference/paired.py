@@ -266,7 +266,7 @@ def _no_surer_than_signs(metric: Metric, summary: Summary, sampling: Uncertainty
     if isinstance(metric, RankingMetric):
         rows = np.minimum(*summary.sizes.rows).sum()
     step = 2 * abs(sampling.value) / rows
-    return sampling._replace(fall=max(sampling.fall, step), rise=max(sampling.rise, step))
+    return sampling._replace(fall=np.maximum(sampling.fall, step), rise=np.maximum(sampling.rise, step))
 
 
 def _identical(metric: Metric, pair: Pair, measured: list[Measured], gate: bool, cache: RowCache) -> bool:
