@@ -1,38 +1,32 @@
-"""Draw the README's chart from the targets' results: python benchmarks/speed/chart.py RESULTS.csv"""
-
-import csv
-import sys
-from pathlib import Path
+"""The README's chart of the targets."""
 
 from matplotlib.figure import Figure
 
-with open(sys.argv[1]) as file:
-    rows = [row for row in csv.DictReader(file) if int(row["rows"]) >= 1e5 and float(row["target"]) >= 1]
-# Where one job stands beside two peers, the faster counts.
-fastest = {(row["name"], row["rows"]): row for row in sorted(rows, key=lambda row: -float(row["peer_seconds"]))}
-ratios = {
-    f"{name.replace('`', '')} ({size[0]}e{len(size) - 1} rows)": (
-        float(row["peer_seconds"]) / float(row["seconds"]),
-        row["peer"],
-    )
-    for (name, size), row in fastest.items()
-}
-names = sorted(ratios, key=ratios.get)
 
-figure = Figure(figsize=(8.5, 0.28 * len(names) + 0.9), layout="constrained")
-axes = figure.subplots()
-bars = axes.barh(names, [ratios[name][0] for name in names], color="#0072b2", height=0.65, log=True)
-axes.bar_label(
-    bars,
-    [f"{ratio:.{(ratio < 10) + (ratio < 2)}f}x {peer}" for ratio, peer in map(ratios.get, names)],
-    padding=4,
-    size=8,
-)
-axes.axvline(1, color="#555555", linewidth=0.8)
-axes.set(xlim=(0.7, 30 * max(ratios.values())[0]), ylim=(-0.6, len(names) - 0.4))
-axes.set_xticks([1, 10, 100], ["1x", "10x", "100x"])
-axes.set_xlabel("Times as fast as the peer named, on 2 cores with input checks on", size=9)
-axes.tick_params(labelsize=8.5, left=False)
-axes.minorticks_off()
-axes.spines[["top", "right", "left"]].set_visible(False)
-figure.savefig(Path(__file__).parents[2] / "docs" / "images" / "speed.png", dpi=130)
+def draw(results, path):
+    # Where one job stands beside two peers, the faster counts.
+    chosen = [each for each in results if each.rows >= 1e5 and each.target >= 1]
+    fastest = {(each.name, str(each.rows)): each for each in sorted(chosen, key=lambda each: -each.peer_seconds)}
+    ratios = {
+        f"{name.replace('`', '')} ({size[0]}e{len(size) - 1} rows)": (each.ratio, each.peer)
+        for (name, size), each in fastest.items()
+    }
+    names = sorted(ratios, key=ratios.get)
+
+    figure = Figure(figsize=(8.5, 0.28 * len(names) + 0.9), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh(names, [ratios[name][0] for name in names], color="#0072b2", height=0.65, log=True)
+    axes.bar_label(
+        bars,
+        [f"{ratio:.{(ratio < 10) + (ratio < 2)}f}x {peer}" for ratio, peer in map(ratios.get, names)],
+        padding=4,
+        size=8,
+    )
+    axes.axvline(1, color="#555555", linewidth=0.8)
+    axes.set(xlim=(0.7, 30 * max(ratios.values())[0]), ylim=(-0.6, len(names) - 0.4))
+    axes.set_xticks([1, 10, 100], ["1x", "10x", "100x"])
+    axes.set_xlabel("Times as fast as the peer named, on 2 cores with input checks on", size=9)
+    axes.tick_params(labelsize=8.5, left=False)
+    axes.minorticks_off()
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    figure.savefig(path, dpi=130)

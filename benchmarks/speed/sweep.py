@@ -34,8 +34,10 @@ def sweep_cases(parts, sizes, pattern, seed):
     """The cases of the named `PARTS`. Features whose names do not match `pattern` are not even set up."""
     for part, size in product(parts, sizes):
         for rows, name, ours, others, *tolerance in PARTS[part](size, pattern, seed):
-            read = partial(_one_pass, getattr(ours, "args", ()))
-            yield Case(name, rows, ours, others, 2 if rows >= 1e5 else 1, *tolerance or [1e-6], one_pass=read)
+            read = partial(_one_pass, getattr(ours, "args", ())) if part == "basics" else None
+            yield Case(
+                name, rows, ours, others, 2 if rows >= 1e5 else 1, *tolerance or [1e-6], one_pass=read, part=part
+            )
 
 
 def _basics(size, _, seed):

@@ -35,6 +35,7 @@ class Case:
     target: float
     tolerance: float | None = 1e-9
     one_pass: Callable | None = None
+    part: str = ""
 
 
 class Result(NamedTuple):
@@ -47,6 +48,7 @@ class Result(NamedTuple):
     met: bool
     peak_bytes: int
     peer_peak_bytes: int
+    part: str
 
     @property
     def ratio(self):
@@ -55,11 +57,27 @@ class Result(NamedTuple):
     def rounded(self):
         return [f"{each:.3g}" if isinstance(each, float) else each for each in self]
 
-    def line(self):
-        target = f"{self.target:.2g}x" + ("" if self.met else " **missed**")
+    @classmethod
+    def parsed(cls, texts):
+        """The inverse of `rounded`."""
+        return cls(
+            *(
+                text == "True" if kind is bool else kind(text)
+                for kind, text in zip(cls.__annotations__.values(), texts, strict=True)
+            )
+        )
+
+    def shown_ratio(self):
+        """Bold if it misses the target."""
+        text = f"{self.ratio:,.{3 if self.ratio < 0.1 else 2 if self.ratio < 2 else 1 if self.ratio < 100 else 0}f}x"
+        return text if self.met else f"**{text}**"
+
+    def line(self, *other_runs):
+        """A row under `HEADER`. The ratios of the same case in other runs follow its own."""
         memory = _size(self.peak_bytes) + (f" (peer {_size(self.peer_peak_bytes)})" if self.peer_peak_bytes else "")
         cells = self.name, f"{self.rows:,}", _time(self.seconds), f"{self.peer} {_time(self.peer_seconds)}"
-        return f"| {' | '.join(cells)} | {self.ratio:,.{2 if self.ratio < 2 else 1}f}x | {target} | {memory} |"
+        ratios = [each.shown_ratio() for each in (self, *other_runs)]
+        return f"| {' | '.join([*cells, *ratios])} | {self.target:.2g}x | {memory} |"
 
 
 class Process:
@@ -105,7 +123,9 @@ def measure(case):
     peer = min(case.peers, key=best.get)
     met = best[peer] >= case.target * best[""] or best[""] <= 1.5 * best.get("one pass", 0)
     theirs = case.peers[peer].peak() if isinstance(case.peers[peer], Process) else 0
-    return Result(case.name, case.rows, best[""], peer, best[peer], case.target, met, _peak(case.ours), theirs)
+    return Result(
+        case.name, case.rows, best[""], peer, best[peer], case.target, met, _peak(case.ours), theirs, case.part
+    )
 
 
 def _once(run):
