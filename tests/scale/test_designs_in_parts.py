@@ -10,6 +10,7 @@ from fourfold.scale.memory import Budget
 from fourfold.summaries import units
 
 ONE, PAIR = {"y_true": "y", "y_score": "old"}, {"y_true": "y", "y_score": ["old", "new"]}
+CLASS_MODELS = {"p": "p_*", "q": "q_*"}
 JOBS = {
     "clusters": (ff.evaluate, {**ONE, "cluster": "many", "sample_weight": "w", "count": "n"}),
     "a few clusters, as text": (ff.evaluate, {**ONE, "cluster": "site", "metrics": ["auc", "f1"]}),
@@ -19,6 +20,11 @@ JOBS = {
     "clusters compared": (ff.compare, {**PAIR, "cluster": "many", "by": "shop", "metrics": ["auc", "f1", "brier"]}),
     "clusters of classes": (ff.evaluate, {"y_true": "animal", "y_proba": "p_*", "cluster": "many"}),
     "clusters of labels": (ff.compare, {"y_true": "many", "y_pred": ["guess", "other_guess"], "cluster": "grade"}),
+    "micro averages": (ff.compare, {"y_true": "animal", "y_proba": CLASS_MODELS, "metrics": "ap_micro", "by": "shop"}),
+    "micro averages in clusters": (
+        ff.evaluate,
+        {"y_true": "animal", "y_logits": "p_*", "metrics": ["auc", "auc_micro"], "cluster": "many", "by": "shop"},
+    ),
     "prices": (ff.evaluate, {**ONE, "cost_fn": "w", "by": "site", "metrics": ["cost", "recall"]}),
     "prices, ties and a bound": (
         ff.evaluate,
@@ -127,3 +133,31 @@ def test_ids_in_a_file_may_be_any_whole_numbers(keyword, scale, frame, tmp_path,
     ids = np.where(frame["id"] < 4000, frame["many"] % 100, frame["many"] * scale)
     frame.with_columns(unit=ids).write_parquet(path := tmp_path / "rows.parquet")
     same_in_parts(ff.evaluate, "y", y_score="old", data=path, metrics=["auc", "f1"], **{keyword: "unit"})
+
+
+RESAMPLED = {
+    "at a prevalence": (ff.compare, {**PAIR, "prevalence": 0.1, "metrics": "ap", "sample_weight": "w"}),
+    "in clusters": (ff.evaluate, {**ONE, "cluster": "many", "metrics": "ks"}),
+    "ordered classes": (
+        ff.compare,
+        {"y_true": "n", "y_pred": ["shop", "y"], "cluster": "many", "metrics": "kappa_quadratic"},
+    ),
+}
+
+
+@pytest.mark.parametrize("few_rows", [100, 10_000])
+@pytest.mark.parametrize("name", RESAMPLED)
+def test_metrics_without_influences_are_resampled_alike(name, few_rows, frame, same_in_parts, monkeypatch):
+    monkeypatch.setattr(units, "FEW_ROWS", few_rows)
+    run, options = RESAMPLED[name]
+    same_in_parts(run, data=frame, **options)
+
+
+def test_random_groups_give_about_the_interval_of_the_rows(frame, monkeypatch):
+    def width():
+        found = ff.compare(data=frame, **PAIR, metrics="ks").difference("ks", "new", "old")
+        return found.high - found.low
+
+    of_rows = width()
+    monkeypatch.setattr(units, "FEW_ROWS", 100)
+    assert 0.8 < width() / of_rows < 1.25

@@ -154,11 +154,8 @@ def test_errors_name_the_file_line_and_column(line, says, at, tmp_path, shrink):
     ("run", "options", "says"),
     [
         (ff.evaluate, {"y_true": "y", "y_score": "old", "interval": "bootstrap", "resamples": 9}, "The bootstrap"),
-        (ff.evaluate, {"y_true": "y", "y_score": "old", "cluster": "many", "metrics": "ks"}, ".* of ks with cluster"),
-        (ff.evaluate, {**CLASSES, "metrics": "roc_auc_micro"}, "roc_auc_micro"),
         (ff.evaluate, {**CLASSES, "metrics": "ks"}, "The interval of ks over many classes"),
-        (ff.compare, {**PAIR, "metrics": "ks"}, "The interval of ks in a comparison"),
-        (ff.compare, {**PAIR, "prevalence": 0.1}, "The interval of average_precision in a comparison at a prevalence"),
+        (ff.compare, {**PAIR, "metrics": "ks", "count": "n"}, "The interval of ks in a comparison with count"),
     ],
 )
 def test_refusals_come_before_any_row_is_read(run, options, says, parquet, shrink, monkeypatch):

@@ -6,6 +6,7 @@ import pytest
 
 import fourfold as ff
 
+ONE = {"y_true": "y", "y_score": "old", "metrics": ["roc_auc", "f1"]}
 PAIR = {"y_true": "y", "y_score": ["old", "new"], "metrics": ["roc_auc", "f1", "brier"]}
 JOBS = {
     "folds": (ff.evaluate, {"y_true": "y", "y_score": "old", "fold": "fold", "repeat": "shop"}),
@@ -14,6 +15,12 @@ JOBS = {
     "segments and clusters": (ff.compare, {**PAIR, "fold": "fold", "by": "shop", "cluster": "many"}),
     "within": (ff.evaluate, {"y_true": "y", "y_score": "old", "within": "many", "count": "n"}),
     "within segments": (ff.compare, {**PAIR, "within": "many", "by": "shop"}),
+    "a threshold by folds": (ff.evaluate, {**ONE, "fold": "fold", "repeat": "shop", "maximize": "f1", "by": "shop"}),
+    "a threshold by seeds": (ff.compare, {**PAIR, "metrics": "f1", "repeat": "shop", "maximize": "f1"}),
+    "a threshold within": (ff.evaluate, {**ONE, "within": "many", "subject_to": "recall>=0.8"}),
+    "groups in clusters": (ff.evaluate, {**ONE, "within": "many", "cluster": "town", "by": "shop"}),
+    "clusters in groups": (ff.evaluate, {**ONE, "within": "town", "cluster": "many"}),
+    "rows in several folds": (ff.evaluate, {**ONE, "fold": "fold", "row_id": "guess"}),
     "gate": (ff.check, {"y_true": "y", "y_score": "old", "within": "many", "min": {"roc_auc": 0.76}}),
 }
 
@@ -21,7 +28,8 @@ JOBS = {
 @pytest.fixture(scope="module")
 def path(frame, tmp_path_factory):
     path = tmp_path_factory.mktemp("groups") / "rows.parquet"
-    frame.with_columns(fold=pl.Series(np.array(["c", "a", "b"])[np.arange(len(frame)) // 2000])).write_parquet(path)
+    fold = pl.Series(np.array(["c", "a", "b"])[np.arange(len(frame)) // 2000])
+    frame.with_columns(fold=fold, town=pl.col("many") % 47).write_parquet(path)
     return path
 
 
@@ -34,14 +42,16 @@ def test_the_whole_result_is_that_of_memory(name, path, shrink, assert_same):
 
 
 @pytest.mark.parametrize(
-    "options",
-    [{"fold": "fold", "maximize": "f1"}, {"within": "many", "cluster": "many"}, {"fold": "fold", "row_id": "id"},
-     {"fold": "id"}],
-    ids=str,
-)  # fmt: skip
-def test_what_needs_one_memory_is_refused(options, path, shrink):
+    ("options", "says"),
+    [
+        ({"fold": "id"}, "More than 1,000 folds need all the rows in one memory"),
+        ({"within": "many", "cluster": "site"}, "cut across"),
+        ({"within": "many", "fold": "fold"}, "each say what to average over"),
+    ],
+)
+def test_what_is_refused(options, says, path, shrink):
     shrink()
-    with pytest.raises(ff.InputError, match="in one memory"):
+    with pytest.raises(ff.InputError, match=says):
         ff.evaluate("y", y_score="old", data=path, **options)
 
 

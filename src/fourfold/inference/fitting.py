@@ -18,7 +18,7 @@ from fourfold.inference.influence import Moments, bessel, moments
 from fourfold.inference.limits import FEW, Uncertainty
 from fourfold.inference.linearized import linearized_uncertainty
 from fourfold.inference.pseudo import RANK_SHARE, row_weights, step_of, unlike, with_unseen_cluster, wrong_labels
-from fourfold.inference.resampling import replicate, smallest_for
+from fourfold.inference.resampling import for_variance, replicate
 from fourfold.inputs.rows import Rows
 from fourfold.metrics.calibration import CalibrationMetric
 from fourfold.metrics.kinds import ConfusionMetric, CountMetric, RankingMetric, RowMetric
@@ -333,7 +333,7 @@ def _precision_bias(levels: ScoreCounts, design_effects: Array) -> Numbers:
 
 def _resampled(metric: Metric, summary: Summary, found: Fit, seed: int, paired: bool) -> Fit:
     """Take the variance and the bias from replicates, drawn on cells where that is enough."""
-    pooled = summary if paired else smallest_for(metric, summary, whole=False)
+    pooled = for_variance(metric, summary, paired=paired)
     ((values, each),) = replicate([metric], pooled, REPLICATES, seed)
     measured = metric.measure(pooled)
 

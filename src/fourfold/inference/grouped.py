@@ -20,6 +20,7 @@ from fourfold.metrics.grouped import groups_of, mean_of
 from fourfold.metrics.kinds import CountMetric
 from fourfold.metrics.metric import Metric
 from fourfold.summaries.aggregate import add_up
+from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.sizes import Numbers
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array
@@ -123,12 +124,10 @@ def _cluster_of_each_group(summary: Summary) -> Array | None:
     if summary.design.rows_are_units or GROUP not in summary.kind.side:
         return None
 
-    def find() -> Array:
-        held = summary.in_memory()
-        (group, groups), cluster = groups_of(held), held.rows.cluster
-        assert cluster is not None
+    def of_part(part: InMemorySummary, first_unit: int) -> Array:
+        group, groups = groups_of(part)
         cluster_of = np.empty(groups, np.intp)
-        cluster_of[group] = cluster
-        return cluster_of
+        cluster_of[group] = part.design.unit_of_row(part.rows)
+        return first_unit + cluster_of
 
-    return summary.remember(_cluster_of_each_group, find)
+    return summary.remember(_cluster_of_each_group, lambda: summary.reduce(of_part, np.hstack, summary.first_units))

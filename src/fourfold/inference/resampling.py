@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
+from fourfold.inputs.quantiles import bin_codes
 from fourfold.inputs.rows import Rows
 from fourfold.metrics.calibration import CalibrationMetric
 from fourfold.metrics.kinds import RankingMetric, RowMetric
 from fourfold.metrics.metric import Metric
-from fourfold.summaries.aggregate import rows_of_cells, rows_of_levels
+from fourfold.summaries import units
+from fourfold.summaries.aggregate import join_rows, pool_models, rows_of_cells, rows_of_levels
 from fourfold.summaries.batched import ReplicateBatch
 from fourfold.summaries.design import design_of
 from fourfold.summaries.grid import threshold_grid
@@ -79,6 +81,53 @@ def _columns(metric: Metric, replicates: Summary) -> Array:
     measured = metric.measure(replicates)
     each = metric.class_values(replicates, measured.each)
     return np.column_stack([measured.value] if each is None else [measured.value, each])
+
+
+def for_variance(metric: Metric, summary: Summary, *, paired: bool) -> Summary:
+    """The rows to resample for the variance of a ranking metric or a table's. If `paired`, models draw the same units.
+
+    Many units that must be told apart are dealt into random groups, and each group's rows are pooled.
+    """
+    by_class = isinstance(metric, RankingMetric) and summary.task != "binary"
+    if by_class or (summary.design.rows_are_units and not paired):
+        return smallest_for(metric, summary, whole=False)
+    weights, grouping = summary.kind.weights, summary.design.grouping
+    # One row that stands for several, or for a share of one, cannot be dealt as a unit.
+    uneven = (weights is not None and weights.count is not None) or (grouping is not None and grouping.copies != 1)
+    if summary.count <= units.FEW_ROWS or (uneven and summary.design.rows_are_units):
+        return _in_one_memory(summary)
+    thresholds = summary.grids[0].thresholds[::-1] if isinstance(metric, RankingMetric) else None
+    rows = summary.reduce(partial(_in_groups, thresholds, summary.count), _pooled_groups, summary.first_units)
+    pooled = InMemorySummary(rows)
+    pooled.count = summary.count
+    return pooled
+
+
+def _in_one_memory(summary: Summary) -> Summary:
+    """The summary itself, or, if it is in parts and small, one of all its rows."""
+    if isinstance(summary, InMemorySummary) or summary.size > units.FEW_ROWS:
+        return summary.in_memory()
+
+    def numbered(part: InMemorySummary, first_unit: int) -> Rows:
+        rows = part.rows.take(np.arange(part.size))  # a copy, which does not hold the part in memory
+        return rows if part.design.rows_are_units else replace(rows, cluster=units.unit_numbers(rows, first_unit, 0))
+
+    return InMemorySummary(summary.reduce(numbered, join_rows, summary.first_units))
+
+
+def _in_groups(thresholds: Array | None, job_rows: int, part: InMemorySummary, first_unit: int) -> Rows:
+    """A part's rows with their random groups as clusters, and with either their predictions or their grid cells."""
+    rows = part.rows
+    outputs = (rows.predicted, None) if thresholds is None else (None, bin_codes(rows.known_scores, thresholds))
+    predicted, scores = (each if each is None or each.dtype == bool else each.astype(np.int32) for each in outputs)
+    group = units.unit_numbers(rows, first_unit, job_rows)
+    return _pooled_groups([Rows(rows.classes, rows.truth, predicted, scores, rows.weights, group)])
+
+
+def _pooled_groups(parts: Sequence[Rows]) -> Rows:
+    rows = join_rows(parts)
+    output = rows.known_scores if rows.predicted is None else rows.predicted
+    return pool_models([rows], [(output, int(output.max()) + 1)])[0]
 
 
 def smallest_for(metric: Metric, summary: Summary, *, whole: bool) -> Summary:

@@ -1,7 +1,7 @@
 """Groups that every metric is computed in and averaged over: folds, repeats, or those of `within`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -68,13 +68,18 @@ def combinations(columns: Sequence[Categorical]) -> tuple[list[tuple[Label, ...]
 
 
 def _within(rows: Rows, batch: Batch) -> tuple[Grouping, Array]:
-    for slot in batch.columns.keys() & {FOLD, REPEAT}:
+    refuse_folds_beside_within(batch.columns)
+    groups = len(batch.columns[WITHIN].values.values)
+    return Grouping("groups", groups, len(rows), is_weighted(rows)), rows.side[WITHIN.role]
+
+
+def refuse_folds_beside_within(slots: Collection[Slot]) -> None:
+    """Refuse a job with `within` that has folds or repeats too."""
+    for slot in filter(slots.__contains__, (FOLD, REPEAT)):
         raise InputError(
             f"{option('within')} and {option(slot.keyword)} each say what to average over. Give one of them. "
             f"To see each {slot.role}'s mean within groups, pass that column as {option('by')}."
         )
-    groups = len(batch.columns[WITHIN].values.values)
-    return Grouping("groups", groups, len(rows), is_weighted(rows)), rows.side[WITHIN.role]
 
 
 def find_folds(rows: Rows, batch: Batch) -> tuple[Grouping, Array]:
@@ -135,7 +140,12 @@ def _units(rows: Rows, group: Array, groups: int) -> Array:
         return rows.cluster
     if _lie_inside(rows.cluster, rows.clusters, group):
         return group
-    raise InputError(
+    raise crossed_groups()
+
+
+def crossed_groups() -> InputError:
+    """The error for groups of `within` and clusters of which neither lie inside the others."""
+    return InputError(
         f"The groups of {option('within')} cut across those of {option('cluster')}, and no interval is known to hold "
         f"then. Leave out {option('cluster')}, or give clusters that hold whole groups."
     )

@@ -8,9 +8,10 @@ from typing import Literal, cast
 
 import numpy as np
 
-from fourfold.inputs.batch import COUNT, TRUTH, Batch, Excluded, SegmentKey, Slot, join_batches
+from fourfold.inputs.batch import COUNT, ROW_ID, TRUTH, Batch, Excluded, SegmentKey, Slot, join_batches
 from fourfold.inputs.binding import model_names
 from fourfold.inputs.classes import MAX_CLASSES, count_labels, find_labels
+from fourfold.inputs.grouping import FOLD
 from fourfold.inputs.indicators import first_not_one_hot
 from fourfold.inputs.misreadings import BatchTallies, ScoreRanges
 from fourfold.inputs.segments import check_segment_count, find_segments
@@ -80,7 +81,8 @@ class Census:
 
 def take_in(batch: Batch) -> tuple[Batch, Census]:
     """Take the census of a checked batch. The batch comes back without its ties to the source, ready to be stored."""
-    batch = batch.without_carried()
+    if ROW_ID not in batch.columns or FOLD not in batch.columns:  # ids show whether folds share rows
+        batch = batch.without_carried()
     census = Census([batch.rows], batch.excluded, slots=tuple(batch.columns), numbered=batch.layout.numbered)
     for slot, column in batch.columns.items():
         if holds_tags(column):
@@ -89,7 +91,7 @@ def take_in(batch: Batch) -> tuple[Batch, Census]:
             if len(column.values.values) > MAX_CLASSES:
                 find_labels([batch.columns[TRUTH], column])  # refuses them
             census.labels[slot] = _labels_of(column, batch.values_of(COUNT))
-        elif slot.role != "by":
+        elif slot.role != "by" and slot != ROW_ID:
             census.extremes[slot] = _extremes_of(slot, column)
     for model in model_names(batch) if TRUTH in census.labels and not holds_tags(batch.columns[TRUTH]) else ():
         census.ranges[model] = BatchTallies(batch).score_ranges(model)

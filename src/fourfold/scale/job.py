@@ -124,6 +124,7 @@ class PartitionedJob(Job):
             self._regrouped[summary] = summary.executor.shuffle(
                 partial(_partition, summary.view, numbers, cuts),
                 len(cuts),
+                summary.batches,
                 summary.parts,
                 summary.first_units,
                 gather=partial(_gather, summary.classes),
@@ -195,7 +196,7 @@ def _place_segments(segment_rows: Sequence[int], part_rows: int) -> Iterator[_Pl
 
 
 def _partition(
-    view: View, numbers: dict[SegmentKey, int], cuts: Sequence[float], batch: Batch, first_unit: int
+    view: View, numbers: dict[SegmentKey, int], cuts: Sequence[float], batch: Batch, part: object, first_unit: int
 ) -> Iterator[_Segments]:
     """Cut one part's rows, with their segments' numbers, into a piece for each new part. Clusters stay whole."""
     own = find_segments(batch)
@@ -204,7 +205,7 @@ def _partition(
     order, starts = split_rows(codes, len(numbers))
     ends = np.rint(np.interp(cuts[1:], np.arange(len(starts)), starts)).astype(int)
     # The list of classes can be long, and would go with every piece.
-    rows = replace(view(batch).in_memory().rows, classes=Classes(()))
+    rows = replace(view(part).in_memory().rows, classes=Classes(()))
     if rows.cluster is not None:
         by_cluster = split_rows(rows.cluster, rows.clusters)[0]
         order = by_cluster[split_rows(codes[by_cluster], len(numbers))[0]]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,7 @@ from fourfold.types import Array
 View = Callable[[Any], Summary]
 # Values for each row are computed again whenever they are read, unless that would take more than so many steps.
 _MOST_STEPS = 8
+_FLAT_PARTS_A_PART = 4
 
 
 class _Deferred(list[Part]):
@@ -53,22 +54,19 @@ class _Rankings:
 class PartitionedSummary(Summary):
     """Rows on disk or on other machines. `example` has no rows, but is like each part's summary in every other way.
 
-    No cluster spans two parts, so sums over clusters add up over the parts as sums over rows do.
+    No cluster spans two parts, so sums over clusters add up over the parts as sums over rows do. `batches` has the
+    same rows as they were stored, with their segments, unless some were taken out.
     """
 
-    supports = frozenset(Capability) - {
-        Capability.GROUPED_ROWS,
-        Capability.FLATTENING,
-        Capability.ROW_RESAMPLING,
-    }
+    supports = frozenset(Capability) - {Capability.ROW_RESAMPLING}
     # Whether the scores of many classes may be ranked in longer parts than these.
     stacks_parts = True
 
     def __init__(self, executor: Executor, parts: Parts, view: View, example: Summary, size: int) -> None:
         super().__init__(example.kind)
         self.executor, self.parts, self.view, self.example, self._size = executor, parts, view, example, size
-        self.threshold = example.threshold
-        self._rankings = _Rankings()
+        self.threshold, self.batches = example.threshold, parts
+        self._rankings, self.range_rows = _Rankings(), executor.part_rows
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A plan takes its summary along to the workers, which ask only what kind of rows it has."""
@@ -131,6 +129,31 @@ class PartitionedSummary(Summary):
             return self
         return self._derived(lambda part: part.in_memory().like(replace(part.kind, grouping=None)))
 
+    def with_rows(self, change: Callable[[InMemorySummary, int], Rows]) -> Summary:
+        view = self.view
+
+        def changed(part: Summary, first_unit: int) -> Summary:
+            return part.in_memory().like(change(part.in_memory(), first_unit))
+
+        parts = self.executor.defer(lambda held, first: changed(view(held), first), self.parts, self.first_units)
+        own = self._of_parts(parts, itself, changed(self.example, 0))
+        if own.size == self.size:
+            own.batches, own.wants_influences = self.batches, self.wants_influences
+        return own
+
+    @lazy
+    def flattened(self) -> Summary:
+        """Each part becomes a few, since a score then takes several times the memory."""
+        view, count = self.view, _FLAT_PARTS_A_PART if self.stacks_parts else 1
+        parts = self.executor.map(
+            lambda held, index: _flat_share(view(held).in_memory(), index, count),
+            [part for part in self.parts for _ in range(count)],
+            self.executor.scatter(list(range(count)) * len(self.parts)),
+        )
+        flat = self._of_parts(parts, InMemorySummary, self.example.flattened)
+        flat.wants_influences, flat.range_rows = True, flat.size // len(flat.parts) + 1
+        return flat
+
     def decide(self, threshold: float | None) -> "PartitionedSummary":
         decided = self._derived(lambda part: part.decide(threshold))
         decided._rankings = self._rankings
@@ -178,9 +201,9 @@ class PartitionedSummary(Summary):
 
     def _ranking(self) -> RangedRanking:
         if self._rankings.binary is None:
-            column, range_rows = Column([self.parts], partial(_rows_of, self.view)), self.executor.part_rows
+            column = Column([self.parts], partial(_rows_of, self.view))
             self._rankings.binary = RangedRanking(
-                self.executor, column, self.count, range_rows, traced=self.wants_influences
+                self.executor, column, self.count, self.range_rows, traced=self.wants_influences
             )
         return self._rankings.binary
 
@@ -197,9 +220,7 @@ class PartitionedSummary(Summary):
     @lazy
     def _classes_to_rank(self) -> Summary:
         ranked = self if self.kind.log_odds is None else self._by_log_odds
-        own = _ByClass(self.executor, ranked._scores_by_class().parts, InMemorySummary, ranked.example, self.size)
-        own._rankings, own.sizes, own.count = ranked._rankings, self.sizes, self.count
-        return own
+        return _ByClass(ranked)
 
     @lazy
     def grids(self) -> list[ThresholdGrid]:
@@ -246,7 +267,15 @@ class PartitionedSummary(Summary):
             self.executor, self.parts, lambda part: change(view(part)), change(self.example), self.size
         )
         derived.wants_influences, derived.stacks_parts = self.wants_influences, self.stacks_parts
+        derived.batches = self.batches
         return derived
+
+    def _of_parts(self, parts: Parts, view: View, example: Summary) -> "PartitionedSummary":
+        """A summary of other parts, of which some may be empty."""
+        sizes = self.executor.reduce(lambda part: [view(part).size], chained, parts)
+        own = PartitionedSummary(self.executor, list(compress(parts, sizes)), view, example, sum(sizes))
+        own.stacks_parts = self.stacks_parts
+        return own
 
     def _seen(
         self, function: Callable[..., Result], aligned: Sequence[Any]
@@ -260,6 +289,22 @@ class PartitionedSummary(Summary):
 class _ByClass(PartitionedSummary):
     """The rows of many classes for ranking metrics. Its parts are those of `ScoresByClass`, and hold no scores."""
 
+    def __init__(self, whole: PartitionedSummary) -> None:
+        super().__init__(whole.executor, (), InMemorySummary, whole.example, whole.size)
+        del self.parts  # micro averages never need them
+        self._whole, self._rankings, self.sizes, self.count = whole, whole._rankings, whole.sizes, whole.count
+
+    @lazy
+    def parts(self) -> Parts:  # type: ignore[override]
+        return self._scores_by_class().parts
+
+    @lazy
+    def flattened(self) -> Summary:
+        return self._whole.flattened
+
+    def _scores_by_class(self) -> ScoresByClass:
+        return self._whole._scores_by_class()
+
     @property
     def unsaturated(self) -> Summary:
         return self
@@ -271,6 +316,13 @@ def _added(parts: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
 
 def _rows_of(view: View, part: Any) -> Rows:
     return view(part).in_memory().rows
+
+
+def _flat_share(part: InMemorySummary, index: int, count: int) -> Rows:
+    """One of `count` runs of a part's units, flattened."""
+    unit = part.design.unit_of_row(part.rows).astype(np.intp)
+    rows = part.rows.take(np.flatnonzero(unit * count // (unit.max() + 1) == index))
+    return part.like(rows).flattened.rows
 
 
 def _weighed(view: View, amounts: RowFormula, part: Any) -> Rows:

@@ -36,7 +36,6 @@ MOST_CLASSES_WITH_CURVES = 30
 class Capability(Enum):
     """Something that a job may need, and that not every kind of summary supports."""
 
-    GROUPED_ROWS = auto()  # the rows of several folds or groups at hand together
     ROW_PRICES = auto()
     OTHER_VIEWS = auto()  # `both_classes` and `top_label`
     FLATTENING = auto()  # `flattened`
@@ -124,6 +123,11 @@ class Summary:
     def first_units(self) -> PerRow:
         """How many units come before each part, to be passed to `reduce`. Clusters are in the order of their keys."""
         return 0
+
+    def with_rows(self, change: Callable[["InMemorySummary", int], Rows]) -> "Summary":
+        """A summary of the rows that `change` makes of each part, such as a subset. It gets `first_units` too."""
+        whole = self.in_memory()
+        return whole.like(change(whole, 0))
 
     def decide(self, threshold: float | None) -> "Summary":
         """This summary with predictions made from its scores: by a threshold, or by the highest."""
