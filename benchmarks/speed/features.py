@@ -102,6 +102,20 @@ def masks(sample, shape=None, classes=19):
     return Job("iou_macro", {"y_true": truth, "y_logits": logits}, options, theirs, stateful=stateful)
 
 
+def label_masks(sample):
+    job = masks(sample, classes=8)
+    truth, said = job.truth, job.outputs.argmax(1)
+    theirs = _torchmetrics(tmf.multiclass_jaccard_index, said, truth, 8, ignore_index=255)
+    return Job("iou_macro", {"y_true": truth, "y_pred": said}, {"ignore": 255}, theirs)
+
+
+def lists_in_cells(sample):
+    truth, proba = sample.probabilities(4)
+    cells = pl.Series(proba).arr.to_list()
+    theirs = {"scikit-learn": lambda: sk.log_loss(truth, cells.list.to_array(4).to_numpy())}
+    return Job("log_loss", {"y_true": truth, "y_proba": cells}, {}, theirs)
+
+
 def confidences(sample):
     said, confidence = sample.flagged, np.maximum(sample.scores, 1 - sample.scores)
     theirs = {"NumPy + scors": lambda: peers.scors.roc_auc(sample.flags, np.where(said, confidence, 1 - confidence))}
@@ -287,6 +301,8 @@ FEATURES = (
     ("F1 of token logits", tokens, 0, 1e6, "fecl"),
     ("F1 of lists of tokens", sentences, 0, 1e6, "fea"),
     ("mIoU of masks", masks, 1e3, 1e6, "feclT"),
+    ("mIoU of masks of labels", label_masks, 1e3, 1e6, "fe"),
+    ("log loss of a Polars column of lists", lists_in_cells, 0, 1e6, "fe"),
     ("AUC of `y_confidence`", confidences, 0, 1e7, "eaR"),
     ("AUC with `lower_is_positive`", distances, 0, 1e7, "fecaR"),
     ("F1 with `abstain`", abstentions, 0, 1e6, "feckaR"),

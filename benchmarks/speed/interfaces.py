@@ -1,5 +1,6 @@
 """One job, called through each interface: a plain function, a report, an accumulator or the command line."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -47,9 +48,8 @@ class Job:
 
 
 def function(job):
-    name, _, average = job.metric.partition("_m") if job.metric.endswith(("_macro", "_micro")) else (job.metric, "", "")
-    options = job.options | ({"average": f"m{average}"} if average else {})
-    return partial(getattr(ff, name), **job.columns, **options), job.peers
+    name, average = re.fullmatch("(.*?)(?:_(macro|micro))?", job.metric).groups("auto")
+    return partial(getattr(ff, name), **job.columns, **job.options, average=average), job.peers
 
 
 def evaluate(job):

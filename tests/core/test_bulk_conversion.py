@@ -9,6 +9,7 @@ from scipy import special
 from sklearn import metrics as sk
 
 import fourfold as ff
+from fourfold.inference.independent import Reaches, extremes
 from fourfold.inputs.arrays import to_plain
 from fourfold.inputs.logits import softmax
 from fourfold.summaries.argmax import argmax_of_rows
@@ -94,3 +95,28 @@ def test_small_batches_of_logits_are_reduced_and_still_checked():
             total.update(truth[0], y_logits=odd)
     kept = truth >= 0
     assert total.report().confusion.tolist() == sk.confusion_matrix(truth[kept], logits[kept].argmax(1)).tolist()
+
+
+@pytest.mark.parametrize("dtype", [pl.List(pl.Float64), pl.Array(pl.Float64, 3)])
+def test_polars_lists_of_probabilities(dtype):
+    proba, truth = np.random.default_rng(5).dirichlet([1, 1, 1], 12), np.arange(10) % 3
+    cells, expected = pl.Series(proba.tolist(), dtype=dtype)[2:], sk.log_loss(truth, proba[2:])
+    assert ff.log_loss(truth, cells) == pytest.approx(expected)
+    assert ff.evaluate(truth, y_proba=cells)["log_loss"].value == pytest.approx(expected)
+    with pytest.raises(ff.InputError, match="missing"):
+        ff.log_loss([0, 1, 2], pl.Series([[1.0, 0, 0], [None, 1.0, 0], [0.0, 0, 1]], dtype=dtype, strict=False))
+
+
+def test_extreme_limits_are_those_of_all_pairs():
+    value, down, up = np.random.default_rng(6).random((3, 200, 60)) * [[[1]], [[0.3]], [[0.3]]] + [
+        [[0.3]],
+        [[0]],
+        [[0]],
+    ]
+    for reaches in map(Reaches, value, down, up):
+        limits = []
+        for sides in ([extremes(reaches, highest=side) for side in (False, True)], [np.arange(60)] * 2):
+            lower, higher = np.meshgrid(*sides)
+            below, above = reaches.take(lower[lower != higher]), reaches.take(higher[lower != higher])
+            limits.append([*np.max(above.minus(below), 1), *np.min(below.over(above), 1)])
+        assert limits[0] == limits[1]

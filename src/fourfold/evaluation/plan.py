@@ -17,7 +17,7 @@ from fourfold.metrics import counting
 from fourfold.metrics.applying import for_summary
 from fourfold.metrics.calibration import CalibrationMetric
 from fourfold.metrics.catalogue import MetricSet, find_metric
-from fourfold.metrics.kinds import CountMetric
+from fourfold.metrics.kinds import CountMetric, RankingMetric
 from fourfold.metrics.losses import answer_rate
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.ranked import roc_auc
@@ -98,7 +98,8 @@ class Plan:
 def make_plan(summary: Summary, settings: Settings) -> Plan:
     """Check the options against the rows, set or choose the threshold, and list the metrics."""
     settings = fit_settings(summary, settings)
-    if summary.task == "binary" and summary.has_scores:
+    ranks = settings.metrics is None or any(isinstance(each, RankingMetric) for each in settings.metrics)
+    if summary.task == "binary" and summary.has_scores and ranks:
         summary.rankings()  # needed anyway, and the scores' range then takes no pass of its own
     lower = settings.class_spec.lower_is_positive
     probabilities = summary.has_scores and not lower and summary.holds_probabilities

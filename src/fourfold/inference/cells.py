@@ -239,7 +239,9 @@ def cells_of(summary: Summary) -> Cells:
     if summary.design.rows_are_units:
         return cells
     if summary.task != "binary":
-        products = summary.remember(cells_of, lambda: summary.reduce(lambda part: class_products(part.rows), sum))
+        products = summary.remember(
+            cells_of, lambda: summary.reduce(lambda part: class_products(part.pooled_labels.rows), sum)
+        )
         return cells._replace(clusters=_cluster_totals(summary, products, slice(None)))
     products = summary.remember(
         cells_of, lambda: summary.reduce(lambda part: cluster_products(part.cell, 4, part.rows), sum)

@@ -188,8 +188,9 @@ def extremes(reaches: Reaches, *, highest: bool) -> Array:
     value = reaches.value if highest else -reaches.value
     outward, inward = (reaches.up, reaches.down) if highest else (reaches.down, reaches.up)
     found = []
-    for merit in (outward, -inward):
-        # An entry is out if two others beat it in both respects. A single one may be its partner in the pair.
+    for merit in (value + outward, value - inward):
+        # An entry is out if two others beat it both in its value and in this limit, since a pair's limit moves by
+        # no more than the reach of one entry does. A single one may be its partner in the pair.
         order = np.lexsort((-merit, -value))
         for _ in range(2):
             ahead = np.append(True, merit[order[1:]] > np.maximum.accumulate(merit[order])[:-1])[: len(order)]

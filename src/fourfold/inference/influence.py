@@ -5,6 +5,7 @@ Influences are added up within each of the design's units, squared, and added up
 
 from collections.abc import Callable
 from functools import partial
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +58,11 @@ def bessel(units: Numbers) -> Numbers:
 
 def moments(summary: Summary, influence: PerRow, baseline: PerRow = None) -> Moments:
     """The moments of an estimate whose rows have this influence, less that of a `baseline` if there is one."""
-    variance, by_rows, cubes = summary.reduce(_powers, sum, influence, *([] if baseline is None else [baseline]))
+    return _as_moments(summary, summary.reduce(_powers, sum, influence, *([] if baseline is None else [baseline])))
+
+
+def _as_moments(summary: Summary, powers: Array) -> Moments:
+    variance, by_rows, cubes = powers
     return Moments(variance, by_rows, cubes * summary.sizes.total_squares / summary.sizes.total)
 
 
@@ -244,11 +249,14 @@ def of_counts(metric: CountMetric, summary: Summary, correction: float) -> tuple
         by_cell = np.where(table.truth == table.predicted, (tp - tn)[table.truth], wrong)
     by_cell = (by_cell - dot(by_cell, table.mass) / total) * np.sqrt(correction)
 
-    def of_rows(rows: Summary) -> PerRow:
-        return rows.by_row(lambda part: by_cell.take(table.cell_of(part.rows.truth, part.rows.predicted)))
+    def of_part(part: InMemorySummary) -> Array:
+        assert part.rows.predicted is not None
+        return np.asarray(by_cell.take(table.cell_of(part.rows.truth, part.rows.predicted)))
 
+    of_rows = methodcaller("by_row", of_part)
     if not summary.design.rows_are_units:
-        return moments(summary, of_rows(summary)), of_rows
+        powers = summary.reduce(lambda part: _powers(part.pooled_labels, of_part(part.pooled_labels)), sum)
+        return _as_moments(summary, powers), of_rows
     squares = by_cell * by_cell * table.squares
     return Moments(squares.sum(), squares.sum(), dot(squares, by_cell) * summary.sizes.total_squares / total), of_rows
 

@@ -71,12 +71,28 @@ def to_plain(values: ArrayLike, name: str) -> Plain:
             return _side_by_side(frame_columns(values), name)
         if not hasattr(values, "__len__"):
             raise InputError(f"{name} is a {type(values).__name__}, which holds no rows yet. Give a column of values.")
+        if (matrix := lists_as_matrix(values)) is not None:
+            return Plain(_shaped(matrix, name))
         plain = _SERIES_READERS[library](values, sys.modules[library])
         if plain is not None:
             own, null_mask = plain
             return Plain(_shaped(own, name), null_mask) if isinstance(own, np.ndarray) else plain
         values = values.to_pylist() if library == "pyarrow" else values.to_list()
     return Plain(_shaped(to_numpy(values, name), name))
+
+
+def lists_as_matrix(series: ArrayLike) -> Array | None:
+    """A Polars column of equally long lists of floats without nulls, as a matrix. None for anything else."""
+    if library_of(series) != "polars" or not hasattr(getattr(series, "dtype", None), "inner") or polars_is_unsafe():
+        return None
+    if not series.dtype.inner.is_float() or not len(series) or series.null_count():
+        return None
+    if (width := getattr(series.dtype, "size", None)) is None:
+        lengths = series.list.len()
+        if (width := lengths.min()) != lengths.max():
+            return None
+    flat = series.reshape((-1,)) if width else None
+    return None if flat is None or flat.null_count() else np.asarray(flat.to_numpy()).reshape(-1, width)
 
 
 def frame_columns(frame: Any) -> dict[Any, ArrayLike]:

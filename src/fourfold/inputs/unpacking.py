@@ -7,7 +7,7 @@ import numpy as np
 
 from fourfold.errors import InputError
 from fourfold.inputs import answers, containers, tags
-from fourfold.inputs.arrays import check_same_index, to_plain
+from fourfold.inputs.arrays import check_same_index, lists_as_matrix, to_plain
 from fourfold.inputs.containers import Cells, container_cells, first_cell
 from fourfold.inputs.nested import shape_of
 from fourfold.inputs.options import InputOptions
@@ -22,6 +22,14 @@ if TYPE_CHECKING:
 
 def unpack(given: Mapping["Slot", Column], options: InputOptions) -> Mapping["Slot", Column]:
     """Turn mappings, pipeline results and lists of tags into plain columns. Other nested lists are left as they are."""
+    truth = next(slot for slot in given if slot.role == "truth")
+    for slot, column in given.items():
+        if (
+            slot.holds_scores
+            and (matrix := lists_as_matrix(column.values)) is not None
+            and len(_shape(given[truth])) == 1
+        ):
+            given = {**given, slot: column.holding(matrix)}
     found = {
         slot: cells
         for slot, column in given.items()
@@ -32,7 +40,6 @@ def unpack(given: Mapping["Slot", Column], options: InputOptions) -> Mapping["Sl
         return given
     check_same_index(given.values())
     columns = {slot: column.holding(found[slot]) if slot in found else column for slot, column in given.items()}
-    truth = next(slot for slot in given if slot.role == "truth")
     for slot, cells in list(found.items()):
         if slot.content != "labels" and not slot.holds_scores:
             continue

@@ -11,7 +11,7 @@ from fourfold.inputs.classes import ZERO_AND_ONE, Classes
 from fourfold.inputs.rows import Rows, Weights, amounts_of
 from fourfold.inputs.validation import first_off_one
 from fourfold.summaries.abstentions import Counting, with_abstentions_as
-from fourfold.summaries.aggregate import factorize
+from fourfold.summaries.aggregate import factorize, pool_models
 from fourfold.summaries.argmax import argmax_of_rows
 from fourfold.summaries.confusion import Confusion, Counts, binary_cell, count_confusion, count_flags, count_indicators
 from fourfold.summaries.ranking import Ranking, rank, rank_slabs, ranking_of, slabs_of
@@ -120,6 +120,16 @@ class InMemorySummary(Summary):
         if self.task == "binary":
             return binary_cell(rows.truth, rows.predicted)
         return self.confusion.cell_of(rows.truth, rows.predicted)
+
+    @lazy
+    def pooled_labels(self) -> "InMemorySummary":
+        """Clustered rows of many classes, such as pixels, as each cluster's confusion table if that is smaller."""
+        rows, classes = self.rows, len(self.classes.labels)
+        assert rows.predicted is not None
+        if self.task != "multiclass" or 2 * rows.clusters * classes**2 > len(rows):
+            return InMemorySummary(rows)  # not itself, which would keep the rows until a garbage collection
+        (pooled,) = pool_models([replace(rows, scores=None, log_odds=None)], [(rows.predicted, classes)])
+        return InMemorySummary(pooled)
 
     @lazy
     def score_range(self) -> tuple[float, float]:

@@ -8,6 +8,8 @@ from collections.abc import Callable, Hashable, Sequence
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar, cast
 
+import numpy as np
+
 from fourfold.errors import InputError
 from fourfold.inputs.classes import Grades
 from fourfold.inputs.rows import ANSWERED, Rows
@@ -200,7 +202,10 @@ class Summary:
     @property
     def block_rows(self) -> int:
         """How many rows have their scores or labels fit the processor's cache."""
-        is_wide = self.task == "multilabel" or (self.task == "multiclass" and self.has_scores)
+        is_dense = self.task == "multilabel" and any(
+            isinstance(each, np.ndarray) for each in (self.kind.truth, self.kind.predicted)
+        )
+        is_wide = is_dense or (self.task != "binary" and self.has_scores)
         return max(BLOCK // len(self.classes.labels), 64) if is_wide else BLOCK // 2
 
     @property
