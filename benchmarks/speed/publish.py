@@ -33,6 +33,14 @@ also passes within 1.5 times one pass over them. The largest size is 1e7 rows, o
 stops at 1e5. The last four columns are for a row's largest size. "Growth" is the mean factor in our time for ten times
 the rows, from 1e5 up. It may pass 10 where 1e5 rows fit the processor's cache and more do not.
 
+| Cells that miss | Why |
+|---|---|
+| few rows | checks and calls to NumPy have a fixed cost. scors does not check: it returns an AUC for NaN |
+| reports, and commands | they add intervals, tests and curves to the peer's one number |
+| text, tags and pipeline results | every value is checked and encoded |
+| log loss of logits | ours is in float64, and keeps every class's log-odds |
+| sums such as `net_benefit`; `load`; `plan` | the scripts do little more than read their input |
+
 ### Functions and kinds of input
 
 Where no peer has a function, the peer's time is that of the table or curve it would start from. Up to 1e5 rows, the
