@@ -56,7 +56,7 @@ def run(options):
     with ExitStack() as cleanup:
         folder = cleanup.enter_context(TemporaryDirectory())
         hub, *others = make_network(cleanup, options.workers)
-        path, quiet = generate(folder, options.rows), {"stderr": subprocess.DEVNULL}
+        path, quiet = generate(argparse.Namespace(data=folder, rows=options.rows)), {"stderr": subprocess.DEVNULL}
         flags = "--host", f"{SUBNET}.1", "--no-dashboard", "--dashboard-address", f"{SUBNET}.1:8787"
         start(cleanup, hub, "-m", "dask", "scheduler", *flags, **quiet)
         for number, name in enumerate(others, 2):

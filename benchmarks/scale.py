@@ -2,13 +2,14 @@
 
     python benchmarks/scale.py report --rows 1e8 --memory-limit 1GB
     python benchmarks/scale.py report --rows 1e9 --memory-limit 2GB --repeats 1 --no-duckdb
-    python benchmarks/scale.py shapes --rows 1e8 --memory-limit 1GB
+    python benchmarks/scale.py shapes --rows 1e8 --memory-limit 1GB --only plain comparison clusters
     python benchmarks/scale.py join --rows 1e8 --memory-limit 1GB
-    python benchmarks/scale.py classes --rows 1e8 --memory-limit 1GB
+    python benchmarks/scale.py classes --rows 5e7 --memory-limit 1GB
     python benchmarks/scale.py pixels --rows 1e9 --memory-limit 2GB
     python benchmarks/scale.py dask --rows 4e7
 
-The data is generated in a temporary folder (set TMPDIR to choose where) and removed afterwards.
+The data is generated in a temporary folder (set TMPDIR to choose where) and removed afterwards. With --data FOLDER it
+is kept there, and used again by the next run.
 """
 
 import argparse
@@ -44,8 +45,16 @@ DUCKDB_RANKS = (
 print(json.dumps(auc))
 """
 )
-# The peers only pair the rows and add up one product. They look for neither repeated nor unmatched ids.
+# Each pairs the rows and adds up one product. The peers look for neither repeated nor unmatched ids.
 JOINS = {
+    "fourfold, the join alone": """
+import sys
+from fourfold.scale.memory import read_size
+from fourfold.sources.files import open_table
+path, limit, folder = sys.argv[1:]
+other, wanted = path.replace("rows.", "ids."), [("score", "number"), ("answer", "label")]
+with open_table(path, join=other, on="id", memory_limit=read_size(limit), spill_dir=folder) as table:
+    sum((each[wanted[0]].values * each[wanted[1]].values).sum() for each in table.chunks(wanted, rows=1 << 20))""",
     "DuckDB": DUCKDB.partition("(auc,)")[0]
     + """connection.execute(
     "SELECT sum(score * answer::INT) FROM read_parquet(?) JOIN read_parquet(?) USING (id)",
@@ -82,6 +91,9 @@ SHAPES = {
     "labels, 1,000 classes": "report --truth item --pred guess",
     "clusters of 100, scattered": "report --score score --cluster patient",
     "a price for each row": "report --score score --cost-fn weight",
+    "3 folds, a chosen threshold": "report --score score --fold region --maximize f1",
+    "within groups of 100": "report --score score --within patient",
+    "4 quantile bins": "report --score score --by weight --bins 4",
     "paired comparison": "compare --score score --score narrow",
 }
 
@@ -149,11 +161,18 @@ def write_classes(folder, scores, classes):
     pq.write_table(table, path, row_group_size=4 * GROUP_ROWS // classes, use_dictionary=False)
 
 
-def generate(folder, rows, wide=False, write=write_rows):
-    """In a process of its own: a child's peak memory starts from its parent's."""
-    process = multiprocessing.get_context("spawn").Process(target=write, args=(folder, rows, wide))
-    process.start()
-    process.join()
+def generate(options, variant=False, write=write_rows):
+    """Return the path of the rows. They are written by another process: a child's peak starts from its parent's."""
+    folder = Path(options.data, f"{write.__name__}-{variant}-{options.rows}")
+    if not folder.exists():
+        (unfinished := folder.with_suffix(".part")).mkdir(parents=True, exist_ok=True)
+        process = multiprocessing.get_context("spawn").Process(target=write, args=(unfinished, options.rows, variant))
+        process.start()
+        process.join()
+        if process.exitcode:
+            sys.exit("The data could not be written.")
+        unfinished.rename(folder)
+        os.sync()  # or writing it out would slow the first run
     return f"{folder}/rows.parquet"
 
 
@@ -185,7 +204,7 @@ def fourfold(words, path, options, folder):
 
 
 def report(options, folder):
-    path = generate(folder, options.rows)
+    path = generate(options)
     command = fourfold("report --score score --json", path, options, folder)
     ours, output = measure("fourfold, the full report", command, options.repeats)
     print("AUC", json.loads(output)["metrics"]["roc_auc"]["value"])
@@ -197,23 +216,24 @@ def report(options, folder):
 
 
 def shapes(options, folder):
-    path = generate(folder, options.rows, wide=True)
+    path = generate(options, True)
     for name, words in SHAPES.items():
-        measure(name, fourfold(words, path, options, folder))
+        if any(word in name for word in options.only):
+            measure(name, fourfold(words, path, options, folder), options.repeats)
 
 
 def join(options, folder):
-    path = generate(folder, options.rows, write=write_two_sides)
-    words = "report --join {folder}/ids.parquet --on id --truth answer --score score"
+    path = generate(options, write=write_two_sides)
+    words = f"report --join {path.replace('rows.', 'ids.')} --on id --truth answer --score score"
     measure("fourfold, join and report", fourfold(words, path, options, folder), options.repeats)
     for name, script in JOINS.items():
-        measure(name, ["-c", script, path, options.memory_limit, f"{folder}/duckdb"], options.repeats)
+        measure(name, ["-c", script, path, options.memory_limit, folder], options.repeats)
 
 
 def classes(options, folder):
     """`rows` counts the probabilities here."""
     for count in (100, 1000):
-        path = generate(folder, options.rows, count, write_classes)
+        path = generate(options, count, write_classes)
         command = fourfold("report --proba p_*", path, options, folder)
         measure(f"{count:,} classes in memory", command[: command.index("--memory-limit")], options.repeats)
         measure(f"{count:,} classes on disk", command, options.repeats)
@@ -229,7 +249,7 @@ def dask(options, folder):
 
     import fourfold as ff
 
-    path = generate(folder, options.rows, wide=True)
+    path = generate(options, True)
     jobs = {"report": (ff.evaluate, "score"), "compare": (ff.compare, ["score", "narrow"])}
     setup = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": folder, "memory_limit": None}
     with LocalCluster(n_workers=options.workers, threads_per_worker=1, **setup) as cluster, Client(cluster) as client:
@@ -262,6 +282,9 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--no-duckdb", action="store_true")
     parser.add_argument("--workers", type=int, default=4)
+    parser.add_argument("--only", nargs="+", default=[""], help="for shapes: words in the names of the jobs to run")
+    parser.add_argument("--data", help="a folder in which to keep the generated data")
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
+        options.data = options.data or folder
         runs[options.what](options, folder)

@@ -284,3 +284,24 @@ def test_a_worker_killed_mid_run_changes_nothing(client, parquet, assert_same):
     assert killed
     assert len(passes) > 4
     assert_same(found.to_dict(curves=True), ff.evaluate(**options).to_dict(curves=True))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"y_true": ["y_a", "y_b"], "y_score": ["s_a", "s_b"], "metrics": ["auc", "f1"]},
+        {"y_true": "y", "y_score": "old", "fold": "shop", "metrics": "auc"},
+        {"y_true": "y", "y_pred": "shop", "by": "new", "bins": 3, "metrics": "f1"},
+    ],
+    ids=["multilabel", "folds", "quantile bins"],
+)
+def test_workers_give_the_answers_of_memory(options, frame, tmp_path, client, assert_same):
+    frame.with_columns(y_a="y", y_b="shop", s_a="old", s_b="new").write_parquet(path := tmp_path / "rows.parquet")
+    found = ff.evaluate(data=path, scheduler=client, **options)
+    assert_same(found.to_dict(), ff.evaluate(data=path, **options).to_dict())
+
+
+def test_quantile_bins_of_a_dask_array(table, assert_same):
+    given = {"y_true": table.y.to_numpy(), "y_pred": table.shop.to_numpy(), "by": table.new.to_numpy()}
+    found = ff.evaluate(**{name: da.from_array(each, 2500) for name, each in given.items()}, bins=3)
+    assert_same(found.to_dict(), ff.evaluate(**given, bins=3).to_dict())

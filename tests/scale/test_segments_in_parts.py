@@ -22,8 +22,6 @@ def test_on_disk(dated, shrink, assert_same, tmp_path):
     expected = ff.check(**JOB, data=path, bins={"day": "quarter"}).to_dict()
     shrink()
     assert_same(ff.check(**JOB, data=path, bins={"day": "quarter"}).to_dict(), expected)
-    with pytest.raises(ff.InputError, match="Give edges"):
-        ff.check(**JOB, data=path, bins={"day": 4})
 
 
 def test_on_dask(dated, assert_same):
@@ -31,5 +29,3 @@ def test_on_dask(dated, assert_same):
     rows, bins = dated.to_pandas(), {"day": ["2024-03-15", "2024-07-01"]}
     parts = dd.from_pandas(rows, npartitions=3)
     assert_same(ff.check(**JOB, data=parts, bins=bins).to_dict(), ff.check(**JOB, data=rows, bins=bins).to_dict())
-    with pytest.raises(ff.InputError, match="Give edges"):
-        ff.check(**JOB, data=parts, bins={"day": 4})

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.inference.estimates import Confidence, capabilities_needed, influence_by_unit
+from fourfold.inference.influence import ROUNDING
 from fourfold.metrics.metric import Metric
 from fourfold.summaries.summary import Capability, PerRow, Summary
 from fourfold.types import Array
@@ -43,6 +44,7 @@ def variance_factors(
         partial(_products, segments, anchor),
     )
     for covariance, variance in products:
+        variance[variance <= ROUNDING] = np.nan  # a metric that no cluster moves has no correlation
         factors = np.fmax(factors, 1 - covariance / np.sqrt(variance * variance[anchor]))
     factors[anchor] = factors.max()
     return factors

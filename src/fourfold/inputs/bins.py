@@ -70,6 +70,11 @@ def _edges(given: list[Any]) -> list[float] | list[str]:
         values = _numbers_or_dates(np.fromiter(given, object, len(given)))
     if values is None or nan_mask(values).any() or not (values[1:] > values[:-1]).all():
         return []
+    return rule_of_edges(values)
+
+
+def rule_of_edges(values: Array) -> list[float] | list[str]:
+    """Rising numbers or dates as a rule, without any that are infinite."""
     if values.dtype.kind == "M":
         return _spelt(values)
     return [plain_label(each) for each in values.tolist() if isfinite(each)]
@@ -104,7 +109,7 @@ def refuse_quantiles(bins: Bins, why: str) -> None:
 
 def cut(column: Column[Values], rule: Rule, among: Column[Values], counts: Array | None) -> Categorical:
     """Name each row's bin; a missing value stays None. Quantiles are those of `among`, with its rows' `counts`."""
-    values = _amounts(column)
+    values = amounts_in(column)
     if nan_mask(values).all():
         return Categorical(np.zeros(len(values), np.uint8), [NO_VALUE])
     dated = isinstance(rule, str) or (isinstance(rule, list) and isinstance(rule[0], str))
@@ -114,7 +119,7 @@ def cut(column: Column[Values], rule: Rule, among: Column[Values], counts: Array
     if isinstance(rule, str):
         return _by_period(values, rule)
     if isinstance(rule, int):
-        edges = quantile_edges(values if among is column else _amounts(among), rule, repeats=counts)
+        edges = quantile_edges(values if among is column else amounts_in(among), rule, repeats=counts)
     else:  # in a narrow float's own type, so that its 0.7 reaches the edge 0.7
         edges = np.array(rule, "datetime64" if dated else values.dtype if values.dtype.kind == "f" else None)
     ends = ["-inf", *_spelt(edges), "inf"]
@@ -133,7 +138,7 @@ def place_of_bin(name: Label) -> tuple[bool, float, str]:
     return name == NO_VALUE, inf if number is None else number, str(name)
 
 
-def _amounts(column: Column[Values]) -> Array:
+def amounts_in(column: Column[Values]) -> Array:
     """The column as numbers or dates, or an error that points at the first value that is neither."""
     try:
         if isinstance(column.values, Matrix):

@@ -18,10 +18,10 @@ from fourfold.scale.dask import DaskExecutor, active_client, connected, to_bytes
 from fourfold.scale.executor import Parts, chained
 from fourfold.scale.memory import budget_within
 from fourfold.scale.partitions import aligned_partitions
+from fourfold.scale.quantiles import with_quantile_edges
 from fourfold.scale.refusals import refuse_in_parts
 from fourfold.scale.spilling import Loader, cut_batch, store, with_raw_ids
 from fourfold.sources.selection import Selection, array_name
-from fourfold.types import Array
 
 if TYPE_CHECKING:
     from fourfold.sources.labels import LabelType
@@ -43,20 +43,37 @@ def job_of_collections(loader: Loader, data: Any) -> Job:
     names = {key: array_name(key) if isinstance(key, Slot) else "data" for key in collections}
     names |= {name: f"data[{name!r}]" for name in columns}
     partitions = aligned_partitions(collections, names)
-    check = partial(_check_partition, selection.with_arrays(dict.fromkeys(selection.arrays)), list(collections))
 
-    def tasks(then: Callable[[Batch], object]) -> list[Any]:
+    def tasks(selection: Selection, then: Callable[[Batch], object]) -> list[Any]:
+        # A search for quantiles reads segment columns as features.
+        keys = [Slot("features", key.name) if _is_carried(key, selection) else key for key in collections]
+        check = partial(_check_partition, selection.with_arrays(dict.fromkeys(selection.arrays)), keys)
         task = dask.delayed(with_caller_wording(partial(_then, then, check)), pure=False)  # type: ignore[attr-defined]
         return [task(index, *partition.values()) for index, partition in enumerate(partitions)]
 
     client = active_client() if address is None else loader.cleanup.enter_context(connected(address))
     if client is not None:
-        return _job_on(loader, _executor(loader, client), client.compute(tasks(_serialized_with_census)))
+        executor = _executor(loader, client)
+
+        def on_workers(selection: Selection, keep: Callable[[Batch], object]) -> Parts:
+            return list(client.compute(tasks(selection, partial(_then, to_bytes, keep))))
+
+        selection = with_quantile_edges(selection, executor, on_workers)
+        return _job_on(loader, executor, on_workers(selection, _with_census))
     disk = loader.disk(budget_within(loader.resources.memory_limit), selection.widths)
-    stored = tasks(partial(cut_batch, rows=disk.part_rows, keep=partial(store, disk)))
     scheduler = "threads" if threading.main_thread().is_alive() else "sync"  # Dask's pool stops with the main thread
-    parts, censuses = zip(*dask.compute(*stored, scheduler=scheduler, num_workers=disk.lanes), strict=True)  # type: ignore[attr-defined, no-untyped-call]
+
+    def here(selection: Selection, then: Callable[[Batch], object]) -> Sequence[Any]:
+        return tuple(dask.compute(*tasks(selection, then), scheduler=scheduler, num_workers=disk.lanes))  # type: ignore[attr-defined, no-untyped-call]
+
+    selection = with_quantile_edges(selection, disk, lambda own, keep: here(own, partial(_then, disk.store, keep)))
+    stored = here(selection, partial(cut_batch, rows=disk.part_rows, keep=partial(store, disk)))
+    parts, censuses = zip(*stored, strict=True)
     return loader.from_parts(disk, chained(parts), merge_censuses(censuses))
+
+
+def _is_carried(key: object, selection: Selection) -> bool:
+    return isinstance(key, Slot) and key.role == "by" and key not in selection.inputs
 
 
 def job_of_shared_files(
@@ -86,7 +103,12 @@ def job_of_shared_files(
     types: dict[str, LabelType] = {}
     if any(table.holds_text(name) for name, kind in selection.wanted if kind == "label"):
         types = executor.reduce(partial(_label_types, selection), _widest, shares)
-    return _job_on(loader.after_reading(table), executor, executor.map(partial(_read_share, selection, types), shares))
+
+    def read(selection: Selection, keep: Callable[[Batch], object]) -> Parts:
+        return executor.map(partial(_then, keep, partial(_read_share, selection, types)), shares)
+
+    taken = read(with_quantile_edges(selection, executor, read), _with_census)
+    return _job_on(loader.after_reading(table), executor, taken)
 
 
 def _executor(loader: Loader, client: Any) -> DaskExecutor:
@@ -103,17 +125,13 @@ def _job_on(loader: Loader, executor: DaskExecutor, taken: Parts) -> Job:
     return loader.from_parts(executor, executor.defer(itemgetter(0), taken), census)
 
 
-def _then(then: Callable[[Batch], object], check: Callable[..., Batch], *partition: object) -> object:
-    return then(check(*partition))
+def _then(then: Callable[[Any], object], first: Callable[..., object], *arguments: object) -> object:
+    return then(first(*arguments))
 
 
 def _with_census(batch: Batch) -> tuple[Batch, Census]:
     bare, census = take_in(batch)
     return compacted(bare), census
-
-
-def _serialized_with_census(batch: Batch) -> Array:
-    return to_bytes(_with_census(batch))
 
 
 def _check_partition(selection: Selection, keys: Sequence[Any], index: int, *values: Any) -> Batch:
@@ -143,5 +161,5 @@ def _widest(parts: Sequence[Mapping[str, "LabelType"]]) -> dict[str, "LabelType"
     return {name: max(part[name] for part in parts) for name in parts[0]}
 
 
-def _read_share(selection: Selection, types: Mapping[str, "LabelType"], share: "Share") -> tuple[Batch, Census]:
-    return _with_census(join_batches(list(with_raw_ids(selection).batches(share.open(), share_of=types))))
+def _read_share(selection: Selection, types: Mapping[str, "LabelType"], share: "Share") -> Batch:
+    return join_batches(list(with_raw_ids(selection).batches(share.open(), share_of=types)))

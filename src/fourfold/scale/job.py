@@ -25,7 +25,7 @@ from fourfold.scale.executor import Executor, Parts, Result, chained
 from fourfold.scale.grouping import Grouper, group_parts
 from fourfold.scale.regrouping import regroup
 from fourfold.scale.summary import PartitionedSummary, View
-from fourfold.summaries.aggregate import join_rows, split_rows
+from fourfold.summaries.aggregate import add_up, join_rows, split_rows
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array, Label
@@ -115,15 +115,11 @@ class PartitionedJob(Job):
         """Shuffle a model's rows into their segments' parts. All models are shuffled alike, so they stay aligned."""
         if summary not in self._regrouped:
             numbers = {tuple(key.values()): index for index, key in enumerate(self.segments)}
-            # Where each new part starts, in segments: 3.5 is halfway through each old part's rows of segment 3.
-            cuts = [
-                each.segments[0] + share / len(each.parts)
-                for each in self._placements(summary)
-                for share in range(len(each.parts))
-            ]
+            placements = self._placements(summary)
             self._regrouped[summary] = summary.executor.shuffle(
-                partial(_partition, summary.view, numbers, cuts),
-                len(cuts),
+                partial(_partition, summary.view, numbers),
+                placements[-1].parts.stop,
+                summary.executor.scatter(_cuts(summary, numbers, placements)),
                 summary.batches,
                 summary.parts,
                 summary.first_units,
@@ -195,13 +191,34 @@ def _place_segments(segment_rows: Sequence[int], part_rows: int) -> Iterator[_Pl
             start, parts, rows = index + 1, parts + count, 0
 
 
-def _partition(
-    view: View, numbers: dict[SegmentKey, int], cuts: Sequence[float], batch: Batch, part: object, first_unit: int
-) -> Iterator[_Segments]:
-    """Cut one part's rows, with their segments' numbers, into a piece for each new part. Clusters stay whole."""
+def _cuts(summary: PartitionedSummary, numbers: dict[SegmentKey, int], placements: Sequence[_Placement]) -> Array:
+    """For each old part, where each new part starts, in segments: 3.5 is halfway through its rows of segment 3.
+
+    A large segment's rows keep their order, so that resampling draws the same units as in memory.
+    """
+    firsts = np.array([each.segments[0] for each in placements for _ in each.parts])
+    shares = np.array([share / len(each.parts) for each in placements for share in range(len(each.parts))])
+    if not shares.any():
+        return np.tile(firsts, (len(summary.batches), 1))
+    rows = summary.executor.reduce(
+        lambda batch: add_up(_segment_codes(numbers, batch), len(numbers))[None, firsts], np.vstack, summary.batches
+    )
+    before = rows.cumsum(0) - rows
+    return np.asarray(firsts + ((shares * rows.sum(0) - before) / np.maximum(rows, 1)).clip(0, 1))
+
+
+def _segment_codes(numbers: dict[SegmentKey, int], batch: Batch) -> Array:
+    """Each row's segment, by its number in the job."""
     own = find_segments(batch)
     assert own is not None
-    codes = look_up(np.array([numbers[tuple(key.values())] for key in own.keys], code_type(len(numbers))), own.codes)
+    return look_up(np.array([numbers[tuple(key.values())] for key in own.keys], code_type(len(numbers))), own.codes)
+
+
+def _partition(
+    view: View, numbers: dict[SegmentKey, int], cuts: Array, batch: Batch, part: object, first_unit: int
+) -> Iterator[_Segments]:
+    """Cut one part's rows, with their segments' numbers, into a piece for each new part. Clusters stay whole."""
+    codes = _segment_codes(numbers, batch)
     order, starts = split_rows(codes, len(numbers))
     ends = np.rint(np.interp(cuts[1:], np.arange(len(starts)), starts)).astype(int)
     # The list of classes can be long, and would go with every piece.

@@ -7,7 +7,6 @@ from fourfold.errors import InputError
 from fourfold.evaluation.settings import Settings
 from fourfold.inference.fitting import is_resampled
 from fourfold.inputs.batch import COUNT, ROW_ID, TRUTH, Slot
-from fourfold.inputs.bins import refuse_quantiles
 from fourfold.inputs.grouping import FOLD, REPEAT, UNIT_SLOTS
 from fourfold.keywords import option
 from fourfold.metrics.kinds import RankingMetric
@@ -16,7 +15,6 @@ from fourfold.metrics.ranked import average_precision
 
 def refuse_in_parts(widths: Mapping[Slot, int], settings: Settings, why: str, remedy: str) -> None:
     """Raise if the job needs one memory. `widths` has each role's number of columns, and `why` what parts the rows."""
-    refuse_quantiles(settings.bins, why)
     for what, otherwise in _needing_one_memory(widths, settings):
         raise InputError(f"{what} needs all the rows in one memory, and {why}. {remedy}, or {otherwise}.")
 

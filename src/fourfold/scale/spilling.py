@@ -21,6 +21,7 @@ from fourfold.scale.disk import DiskExecutor
 from fourfold.scale.executor import Executor, Part, Parts
 from fourfold.scale.job import job_in_parts
 from fourfold.scale.memory import Budget, budget_within, bytes_a_row, resident
+from fourfold.scale.quantiles import with_quantile_edges
 from fourfold.scale.refusals import refuse_in_parts
 from fourfold.scale.regrouping import only_occurring
 from fourfold.sources.limits import MEGABYTE
@@ -84,9 +85,14 @@ class Loader:
         refuse_beyond(budget, widths, self.settings, table.estimated_rows * row_bytes)
         self.selection.refuse_arrays("the files are too large to read at once")
         disk = self.disk(budget, widths)
-        parts, census = _store(
-            self._within_limit(with_raw_ids(self.selection).batches(table, disk.part_rows)), partial(store, disk)
+
+        def batches(selection: Selection) -> Iterator[Batch]:
+            return self._within_limit(with_raw_ids(selection).batches(table, disk.part_rows))
+
+        selection = with_quantile_edges(
+            self.selection, disk, lambda own, keep: list(map(disk.store, map(keep, batches(own))))
         )
+        parts, census = _store(batches(selection), partial(store, disk))
         return self.after_reading(table).from_parts(disk, parts, census)
 
     def from_parts(self, executor: Executor, parts: Parts, census: Census) -> Job:

@@ -18,7 +18,8 @@ from fourfold.sources.names import column_names, matching
 from fourfold.sources.paths import File, partition_values
 from fourfold.sources.reader import RawRows
 
-_BATCH_CELLS, _FEWEST_BATCH_ROWS = 1 << 21, 1 << 17
+# A slice has about so many cells. With many columns it has so many rows instead, but never more than the most cells.
+_BATCH_CELLS, _FEWEST_BATCH_ROWS, _MOST_BATCH_CELLS = 1 << 21, 1 << 17, 1 << 23
 _SAMPLE_ROWS = 16
 # Longer lists, such as images, are not split into columns.
 _LONGEST_LIST = 25_000
@@ -118,7 +119,7 @@ class Columnar:
             scan, every = self._scan_of(list(dict.fromkeys(field.root for field in fields.values())))
             selection = scan.select(each.alias(str(at)) for at, each in enumerate(expressions))
         # By slices: left to stream, Polars reads row groups ahead for every thread, whatever memory that takes.
-        step = max(_BATCH_CELLS // len(wanted), _FEWEST_BATCH_ROWS)
+        step = max(_BATCH_CELLS // len(wanted), min(_FEWEST_BATCH_ROWS, _MOST_BATCH_CELLS // len(wanted)), 1)
         for rows in (every[start : start + step] for start in range(0, len(every), step)):
             with self._explained():
                 series = selection.slice(rows.start, len(rows)).collect().get_columns()
