@@ -137,6 +137,7 @@ def test_ids_in_a_file_may_be_any_whole_numbers(keyword, scale, frame, tmp_path,
 
 RESAMPLED = {
     "at a prevalence": (ff.compare, {**PAIR, "prevalence": 0.1, "metrics": "ap", "sample_weight": "w"}),
+    "three models": (ff.compare, {**PAIR, "y_score": ["old", "new", "grade"], "metrics": "ks"}),
     "in clusters": (ff.evaluate, {**ONE, "cluster": "many", "metrics": "ks"}),
     "ordered classes": (
         ff.compare,
@@ -155,7 +156,7 @@ def test_metrics_without_influences_are_resampled_alike(name, few_rows, frame, s
 
 def test_random_groups_give_about_the_interval_of_the_rows(frame, monkeypatch):
     def width():
-        found = ff.compare(data=frame, **PAIR, metrics="ks").difference("ks", "new", "old")
+        found = ff.evaluate(data=frame, **ONE, cluster="many", metrics="ks")["ks"]
         return found.high - found.low
 
     of_rows = width()

@@ -23,7 +23,7 @@ from fourfold.inputs.rows import ANSWERED
 from fourfold.inputs.table import Categorical, Column, Matrix, Tags
 from fourfold.keywords import option
 from fourfold.output import PathName, writing_whole
-from fourfold.sources.text import ZIP_MARK
+from fourfold.sources.compression import ZIP_MARK
 from fourfold.types import Array
 from fourfold.version import __version__
 

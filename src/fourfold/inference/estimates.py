@@ -214,15 +214,18 @@ def influence_by_unit(metric: Metric, summary: Summary, seed: int = 0, cache: Ro
 
 
 def capabilities_needed(
-    metric: Metric, confidence: Confidence, *, binary: bool, paired: bool = False
+    metric: Metric, confidence: Confidence, *, binary: bool, row_by_row: bool = False
 ) -> set[Capability]:
-    """What a summary must support to give this metric with its interval; with `paired`, for a difference."""
+    """What a summary must support to give this metric with its interval.
+
+    `row_by_row` says that three models or more are compared on rows that cannot be dealt into random groups.
+    """
     needed = {Capability.ROW_RESAMPLING} if confidence.interval == "bootstrap" else set()
+    flattens = isinstance(metric, RankingMetric) and metric.average == "micro" and not binary
     if metric.average:
-        flattens = isinstance(metric, RankingMetric) and metric.average == "micro" and not binary
         needed.add(Capability.FLATTENING if flattens else Capability.OTHER_VIEWS)
     if isinstance(metric, RankingMetric) and is_resampled(metric) and confidence.interval != "none":
-        needed.add(Capability.GRID_RESAMPLING if binary and not paired else Capability.ROW_RESAMPLING)
+        needed.add(Capability.GRID_RESAMPLING if flattens or (binary and not row_by_row) else Capability.ROW_RESAMPLING)
     elif not isinstance(metric, CountMetric | RowMetric | RankingMetric):
         needed.add(Capability.GRID_RESAMPLING)
     return needed

@@ -227,9 +227,10 @@ def _sorted_stretch(pieces: Sequence[Rows | PackedScores | None]) -> _Stretch:
         keys, split = np.concatenate(higher + lower), sum(map(len, higher))
         keys[:split].sort()
         keys[split:].sort()
-        return _Stretch(
-            [UnweightedSlab(own, own.flags()) for own in PackedScores(keys, split, packed[0].dtype).cut()], ends
-        )
+        slabs = [UnweightedSlab(own, own.flags()) for own in PackedScores(keys, split, packed[0].dtype).cut()]
+        for slab in slabs:
+            slab.lasts()  # it notes if there are no ties, and most passes then read only its flags
+        return _Stretch(slabs, ends)
     if not ends[-1]:
         return _Stretch([], ends)
     rows = join_rows([each for each in pieces if isinstance(each, Rows)])

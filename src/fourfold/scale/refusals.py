@@ -5,40 +5,36 @@ from collections.abc import Iterator, Mapping
 from fourfold.decisions.prevalence import at_prevalence
 from fourfold.errors import InputError
 from fourfold.evaluation.settings import Settings
-from fourfold.inference.fitting import is_resampled
+from fourfold.inference.estimates import capabilities_needed
 from fourfold.inputs.batch import COUNT, ROW_ID, TRUTH, Slot
 from fourfold.inputs.grouping import FOLD, REPEAT, UNIT_SLOTS
 from fourfold.keywords import option
-from fourfold.metrics.kinds import RankingMetric
 from fourfold.metrics.ranked import average_precision
+from fourfold.scale.summary import PartitionedSummary
+from fourfold.summaries.summary import Capability
 
 
 def refuse_in_parts(widths: Mapping[Slot, int], settings: Settings, why: str, remedy: str) -> None:
     """Raise if the job needs one memory. `widths` has each role's number of columns, and `why` what parts the rows."""
-    for what, otherwise in _needing_one_memory(widths, settings):
-        raise InputError(f"{what} needs all the rows in one memory, and {why}. {remedy}, or {otherwise}.")
+    for capability, what, otherwise in _capabilities_needed(widths, settings):
+        if capability not in PartitionedSummary.supports:
+            raise InputError(f"{what} needs all the rows in one memory, and {why}. {remedy}, or {otherwise}.")
 
 
-def _needing_one_memory(widths: Mapping[Slot, int], settings: Settings) -> Iterator[tuple[str, str]]:
-    """Whatever would have to resample the rows one by one, and how to do without it."""
+def _capabilities_needed(widths: Mapping[Slot, int], settings: Settings) -> Iterator[tuple[Capability, str, str]]:
+    """Each capability that the job needs, what needs it, and how to do without."""
     if any(slot.role == "features" for slot in widths):
-        yield "A search for weak segments", "search a sample of the rows"
+        yield Capability.ROW_RESAMPLING, "A search for weak segments", "search a sample of the rows"
     if settings.confidence.interval == "bootstrap":
-        yield "The bootstrap", "use the default intervals"
-    if settings.confidence.interval == "none":
-        return
+        yield Capability.ROW_RESAMPLING, "The bootstrap", "use the default intervals"
     scores = [width for slot, width in widths.items() if slot.holds_scores]
     many = max(scores, default=0) > 2 or widths.get(TRUTH, 1) > 1
-    compared = len({slot.name for slot in widths if slot.scope == "model"}) > 1
     # These make a row stand for several, or for a share of one.
-    uneven = [slot for slot in (COUNT, REPEAT, *[ROW_ID] * (FOLD in widths)) if slot in widths]
-    otherwise = f"name other metrics, or set {option('interval', 'none')}"
-    for metric in settings.metrics or [average_precision]:
-        tested = (at_prevalence(metric, settings.prevalence) if compared else None) or metric
-        if not (isinstance(tested, RankingMetric) and is_resampled(tested) and scores):
-            continue
-        if many and tested.average != "micro":
-            yield f"The interval of {metric.name} over many classes", otherwise
-        elif compared and uneven and widths.keys().isdisjoint(UNIT_SLOTS) and not many:
-            where = " at a prevalence" * (tested is not metric) + f" with {option(uneven[0].keyword)}"
-            yield f"The interval of {metric.name} in a comparison{where}", otherwise
+    uneven = [option(slot.keyword) for slot in (COUNT, REPEAT, *[ROW_ID] * (FOLD in widths)) if slot in widths]
+    row_by_row = len(scores) > 2 and bool(uneven) and widths.keys().isdisjoint(UNIT_SLOTS)
+    for metric in settings.metrics or [average_precision] * bool(scores):
+        tested = (at_prevalence(metric, settings.prevalence) if row_by_row else None) or metric
+        where = "over many classes" if many else f"for three models or more with {' and '.join(uneven)}"
+        what = f"The interval of {metric.name}{' at a prevalence' * (tested is not metric)} {where}"
+        for capability in capabilities_needed(tested, settings.confidence, binary=not many, row_by_row=row_by_row):
+            yield capability, what, f"name other metrics, or set {option('interval', 'none')}"

@@ -10,7 +10,6 @@ import numpy as np
 
 from fourfold.errors import InputError, quoted
 from fourfold.keywords import option
-from fourfold.sources.compression import ZIP_MARK as ZIP_MARK
 from fourfold.sources.compression import compression_of, decompressed
 from fourfold.sources.limits import LONGEST_LINE, MEGABYTE
 from fourfold.sources.paths import File

@@ -200,7 +200,8 @@ class Ordered(NamedTuple):
     source: Array
 
     def scores(self, at: Array | slice) -> Array:
-        return np.asarray(self.source[self.rows[at]] + 0)  # adding zero turns -0.0 into 0.0
+        rows = self.rows[at].astype(np.intp, copy=False)  # stored rows are narrower, and index more slowly
+        return np.asarray(self.source[rows] + 0)  # adding zero turns -0.0 into 0.0
 
     def lasts(self) -> Array | None:
         return None if self.starts is None else np.append(self.starts[1:], len(self.rows)) - 1
