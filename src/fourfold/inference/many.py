@@ -13,7 +13,7 @@ import numpy as np
 
 from fourfold.inference import grouped
 from fourfold.inference.estimates import Confidence, influence_by_unit, uncertainty_of
-from fourfold.inference.fitting import RowCache
+from fourfold.inference.fitting import RowCache, is_resampled
 from fourfold.inference.limits import Uncertainty, normal_quantile
 from fourfold.inference.paired import Paired, paired
 from fourfold.metrics.grouped import group_values, mean_of
@@ -152,7 +152,10 @@ def contenders(joint: JointEstimate, level: float, seed: int, *, higher_is_bette
 
 def _variances_by_rows(metric: Metric, models: Sequence[Summary], seed: int, cache: RowCache) -> Array:
     influences = [influence_by_unit(metric, summary, seed, cache) for summary in models]
-    covariance = metric.view(models[0]).reduce(_products, sum, *influences)
+    if is_resampled(metric):  # these are replicates, which are in memory wherever the rows are
+        covariance = _products(models[0], *influences)
+    else:
+        covariance = metric.view(models[0]).reduce(_products, sum, *influences)
     own = covariance.diagonal()
     return np.asarray(np.maximum(own[:, None] + own - 2 * covariance, 0) * _off_diagonal(own))
 

@@ -23,7 +23,7 @@ from fourfold.inference.influence import moments
 from fourfold.inference.limits import Uncertainty, normal_quantile
 from fourfold.inference.linearized import influence_of_wrong_labels
 from fourfold.inference.pseudo import wrong_labels
-from fourfold.inference.resampling import replicate
+from fourfold.inference.resampling import replicate, uses_random_groups
 from fourfold.inference.testing import mcnemar
 from fourfold.inputs.rows import amounts_of
 from fourfold.metrics.calibration import CalibrationMetric
@@ -336,7 +336,8 @@ def _by_fits(
 
 
 def _is_resampled_on_grids(metric: Metric, summary: Summary) -> bool:
-    of_ranking = isinstance(metric, RankingMetric) and is_resampled(metric)
+    """Where random groups can serve, they do: the cells of two grids can be millions."""
+    of_ranking = isinstance(metric, RankingMetric) and is_resampled(metric) and not uses_random_groups(summary)
     return of_ranking and summary.task == "binary" and summary.design.rows_are_units
 
 

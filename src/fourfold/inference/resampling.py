@@ -91,16 +91,20 @@ def for_variance(metric: Metric, summary: Summary, *, paired: bool) -> Summary:
     by_class = isinstance(metric, RankingMetric) and summary.task != "binary"
     if by_class or (summary.design.rows_are_units and not paired):
         return smallest_for(metric, summary, whole=False)
-    weights, grouping = summary.kind.weights, summary.design.grouping
-    # One row that stands for several, or for a share of one, cannot be dealt as a unit.
-    uneven = (weights is not None and weights.count is not None) or (grouping is not None and grouping.copies != 1)
-    if summary.count <= units.FEW_ROWS or (uneven and summary.design.rows_are_units):
+    if not uses_random_groups(summary):
         return _in_one_memory(summary)
     thresholds = summary.grids[0].thresholds[::-1] if isinstance(metric, RankingMetric) else None
     rows = summary.reduce(partial(_in_groups, thresholds, summary.count), _pooled_groups, summary.first_units)
     pooled = InMemorySummary(rows)
     pooled.count = summary.count
     return pooled
+
+
+def uses_random_groups(summary: Summary) -> bool:
+    """Whether the units are many, and can be dealt. A row that stands for several, or for a share of one, cannot."""
+    weights, grouping = summary.kind.weights, summary.design.grouping
+    uneven = (weights is not None and weights.count is not None) or (grouping is not None and grouping.copies != 1)
+    return summary.count > units.FEW_ROWS and not (uneven and summary.design.rows_are_units)
 
 
 def _in_one_memory(summary: Summary) -> Summary:
