@@ -1,7 +1,7 @@
 """Every function and kind of input. From 1e5 rows up the aim is twice the fastest peer; below, no slower."""
 
 import re
-from functools import partial
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
@@ -58,21 +58,27 @@ def _basics(size, _, seed):
 
 def _features(size, pattern, seed):
     for feature, make, fewest, most, letters in FEATURES:
-        # A command's time below 1e5 rows is that of its imports, so one such size is enough.
-        letters = letters if size == 1000 or size >= most else letters.strip("RK")
-        named = {f"{feature}: {name}": interface for name, interface in map(INTERFACES.get, letters)}
-        named = {name: interface for name, interface in named.items() if re.search(pattern, name)}
-        if named and fewest <= size <= 10 * most:
-            job = make(Sample(rows := int(min(size, most)), seed=seed))
-            for name, interface in named.items():
-                yield rows, name, *interface(job), job.tolerance
+        job_of = cache(lambda rows, make=make: make(Sample(rows, seed=seed)))
+        for name, interface in map(INTERFACES.get, letters):
+            # To keep the sweep short, only functions, `evaluate` and commands go beyond 1e6 rows. Below that, a
+            # command's time is that of its imports, so one size is enough.
+            is_command = name.startswith("`fourfold")
+            rows = int(min(size, most, size if is_command or name in ("function", "`evaluate`") else 1e6))
+            is_wanted = _fits(size, fewest, most) and not (is_command and 1000 != rows < 1e6)
+            if is_wanted and re.search(pattern, name := f"{feature}: {name}"):
+                yield rows, name, *interface(job_of(rows)), job_of(rows).tolerance
 
 
 def _calls(size, _, seed):
     for family, fewest, most in CALLS:
-        if fewest <= size <= 10 * most:
+        if _fits(size, fewest, most):
             for case in family(Sample(rows := int(min(size, most)), seed=seed)):
                 yield rows, *case
+
+
+def _fits(size, fewest, most):
+    """Whether a job runs at this size. One that stops at 1e6 rows runs there in place of any larger size."""
+    return fewest <= size and (size <= most or most >= 1e6)
 
 
 PARTS = {"basics": _basics, "features": _features, "calls": _calls}

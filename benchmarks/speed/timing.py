@@ -7,7 +7,6 @@ import sys
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import inf
 from time import perf_counter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -15,7 +14,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 HEADER = "| Work | Rows | fourfold | Fastest peer | Ratio | Target | Peak memory |\n|---|--:|--:|---|--:|--:|--:|"
-_SECONDS_EACH = 0.15
+_SECONDS_EACH = 0.1
 # The time and the answer of each slow peer, since several cases may share it.
 _SLOW_PEERS = WeakKeyDictionary()
 
@@ -116,7 +115,7 @@ def measure(case):
     }
     for turn in range(3):
         for name, run in again.items():
-            if best[name] < (inf, 1, 0.2 if name in case.peers else 1)[turn]:
+            if best[name] < (3, 1, 0.2 if name in case.peers else 1)[turn]:
                 repeats = min(max(int(_SECONDS_EACH / 3 / best[name]), 1), 300)
                 best[name] = min(best[name], *(_once(run)[0] for _ in range(repeats)))
     _SLOW_PEERS.update({run: (best[name], answers[name]) for name, run in case.peers.items() if best[name] > 0.2})
