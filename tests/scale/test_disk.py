@@ -155,7 +155,7 @@ def test_errors_name_the_file_line_and_column(line, says, at, tmp_path, shrink):
     [
         (ff.evaluate, {"y_true": "y", "y_score": "old", "interval": "bootstrap", "resamples": 9}, "The bootstrap"),
         (ff.evaluate, {**CLASSES, "metrics": "ks"}, "The interval of ks over many classes"),
-        (ff.compare, {**PAIR, "y_score": ["old", "new", "logit"], "metrics": "ks", "count": "n"}, ".* more with count"),
+        (ff.compare, {**PAIR, "metrics": "ks", "count": "n"}, "The interval of ks in a comparison with count"),
     ],
 )
 def test_refusals_come_before_any_row_is_read(run, options, says, parquet, shrink, monkeypatch):

@@ -218,7 +218,7 @@ def capabilities_needed(
 ) -> set[Capability]:
     """What a summary must support to give this metric with its interval.
 
-    `row_by_row` says that three models or more are compared on rows that cannot be dealt into random groups.
+    `row_by_row` says that models are compared on rows that cannot be dealt into random groups.
     """
     needed = {Capability.ROW_RESAMPLING} if confidence.interval == "bootstrap" else set()
     flattens = isinstance(metric, RankingMetric) and metric.average == "micro" and not binary

@@ -31,10 +31,10 @@ def _capabilities_needed(widths: Mapping[Slot, int], settings: Settings) -> Iter
     many = max(scores, default=0) > 2 or widths.get(TRUTH, 1) > 1
     # These make a row stand for several, or for a share of one.
     uneven = [option(slot.keyword) for slot in (COUNT, REPEAT, *[ROW_ID] * (FOLD in widths)) if slot in widths]
-    row_by_row = len(scores) > 2 and bool(uneven) and widths.keys().isdisjoint(UNIT_SLOTS)
+    row_by_row = len(scores) > 1 and bool(uneven) and widths.keys().isdisjoint(UNIT_SLOTS)
     for metric in settings.metrics or [average_precision] * bool(scores):
         tested = (at_prevalence(metric, settings.prevalence) if row_by_row else None) or metric
-        where = "over many classes" if many else f"for three models or more with {' and '.join(uneven)}"
+        where = "over many classes" if many else f"in a comparison with {' and '.join(uneven)}"
         what = f"The interval of {metric.name}{' at a prevalence' * (tested is not metric)} {where}"
         for capability in capabilities_needed(tested, settings.confidence, binary=not many, row_by_row=row_by_row):
             yield capability, what, f"name other metrics, or set {option('interval', 'none')}"
