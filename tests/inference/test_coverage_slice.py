@@ -5,7 +5,7 @@ import pytest
 from coverage_study.measuring import Setting, measure
 from coverage_study.populations import Binormal, Labels, Patients
 from scipy.special import expit, ndtr
-from scipy.stats import binom
+from scipy.stats import binom, norm
 
 import fourfold as ff
 from fourfold.inference.cells import proportion_limits
@@ -92,3 +92,13 @@ def test_weighted_kappa_allows_for_a_far_miss_that_was_not_seen():
     predicted = np.where(np.arange(200) % 10 == 0, abs(truth - 1), truth)
     one_more = ff.kappa_quadratic(np.append(truth, 0), np.append(predicted, 4))
     assert ff.evaluate(truth, predicted, metrics="kappa_quadratic")["kappa_quadratic"].low < one_more
+
+
+def test_average_precision_restated_at_a_far_lower_prevalence_is_covered():
+    random, shares = np.random.default_rng(2), (np.arange(10_000) + 0.5) / 10_000
+    truth = np.mean(0.001 * shares / (0.001 * shares + 0.999 * norm.sf(1 + norm.isf(shares))))
+    covered = 0
+    for flags in random.random((40, 300)) < 0.3:
+        report = ff.evaluate(flags, y_score=flags + random.normal(size=300), prevalence=0.001, metrics="ap")
+        covered += report.expected["ap"].low <= truth <= report.expected["ap"].high
+    assert covered >= 37

@@ -234,7 +234,10 @@ class _Ranked(NamedTuple):
         df, low, high = summary.design.df(self.units, summary.sizes), metric.low, metric.attainable
         if not has_delong(metric):  # the variance rests on a few rows: those at the top, or those near one threshold
             df = np.minimum(df, np.maximum(self.units - 1, 1) if metric.influence else np.sqrt(FEW * self.units))
-        found = Uncertainty(self.value, 0.0, 0.0, self.fall, self.rise, low, high, df, self.bias)
+        fall = self.fall
+        if metric.restated:  # one negative may then stand for so many that nothing bounds the value from below
+            fall = np.where(fall > self.value - low, np.nan, fall)[()]
+        found = Uncertainty(self.value, 0.0, 0.0, fall, self.rise, low, high, df, self.bias)
         if self.clusters is None:
             return found
         return with_unseen_cluster(found, (self.value - low) / self.clusters, (high - self.value) / self.clusters)
