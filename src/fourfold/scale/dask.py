@@ -19,6 +19,8 @@ from fourfold.scale.serialization import deserialize, serialize
 from fourfold.types import Array
 
 PART_ROWS = 1 << 22
+# Where evaluating a row takes more bytes than this, as with many classes, a part has fewer rows in proportion.
+_WIDE_ROW_BYTES = 400
 # Beyond so many parts they grow in size as well as in number, or the pieces that they shuffle would be tiny.
 _MANY_PARTS = 1024
 # The most pieces that one task cuts or joins. Beyond it a shuffle takes stages, or its tasks would be too many.
@@ -74,13 +76,14 @@ def connected(address: str | Client) -> Iterator[Client]:
 class DaskExecutor:
     """An `Executor` behind a Dask client. A stored part is a future of serialized bytes, whose size Dask can see."""
 
-    def __init__(self, client: Client) -> None:
-        self.client, self.part_rows, self.most_rows = client, PART_ROWS, inf
+    def __init__(self, client: Client, row_bytes: int) -> None:
+        self._usual_rows = max(PART_ROWS * _WIDE_ROW_BYTES // max(row_bytes, _WIDE_ROW_BYTES), 1)
+        self.client, self.part_rows, self.most_rows = client, self._usual_rows, inf
         self.progress: Callable[[float], None] | None = None
 
     def size_parts_for(self, rows: int) -> None:
         """Set the size of parts for a job of so many rows."""
-        self.part_rows = int(PART_ROWS * max(rows / (PART_ROWS * _MANY_PARTS), 1) ** 0.5)
+        self.part_rows = int(self._usual_rows * max(rows / (self._usual_rows * _MANY_PARTS), 1) ** 0.5)
 
     def scatter(self, values: Iterable[object]) -> Parts:
         return [to_bytes(value) for value in values]

@@ -16,7 +16,7 @@ from fourfold.scale.census import Census, merge_censuses, take_in
 from fourfold.scale.compacting import compacted
 from fourfold.scale.dask import DaskExecutor, active_client, connected, to_bytes, with_caller_wording
 from fourfold.scale.executor import Parts, chained
-from fourfold.scale.memory import budget_within
+from fourfold.scale.memory import budget_within, bytes_a_row
 from fourfold.scale.partitions import aligned_partitions
 from fourfold.scale.quantiles import with_quantile_edges
 from fourfold.scale.refusals import refuse_in_parts
@@ -115,7 +115,7 @@ def _executor(loader: Loader, client: Any) -> DaskExecutor:
     for name, where in (("memory_limit", "--memory-limit"), ("spill_dir", "--local-directory")):
         if getattr(loader.resources, name) is not None:
             raise InputError(f"{option(name)} is for one machine. Leave it out, and give `dask worker` {where}.")
-    return DaskExecutor(client)
+    return DaskExecutor(client, bytes_a_row(loader.selection.widths, in_parts=True))
 
 
 def _job_on(loader: Loader, executor: DaskExecutor, taken: Parts) -> Job:
