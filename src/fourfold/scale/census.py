@@ -1,4 +1,4 @@
-"""The census of a job in parts: what settling its classes and segments needs, gathered part by part and merged."""
+"""A census of rows in parts: their labels, ranges and segments, counted in each part and merged to settle the job."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -155,7 +155,7 @@ def _labels_of(column: LabelColumn, count: Array | None) -> _Labels:
 
 
 def _tags_of(column: LabelColumn) -> _Labels:
-    """Each tag as a set of its own, since the sets that occur can be as many as the rows."""
+    """List each tag once, as a set of its own. The sets that occur can be as many as the rows."""
     codes, sets = column.values
     firsts: dict[Tags, int] = {}
     for code, row in sorted(enumerate(_first_rows(codes, len(sets)).tolist()), key=itemgetter(1)):

@@ -76,7 +76,7 @@ def connected(address: str | Client) -> Iterator[Client]:
 class DaskExecutor:
     """An `Executor` behind a Dask client. A stored part is a future of serialized bytes, whose size Dask can see."""
 
-    def __init__(self, client: Client, row_bytes: int) -> None:
+    def __init__(self, client: Client, row_bytes: int = 0) -> None:
         self._usual_rows = max(PART_ROWS * _WIDE_ROW_BYTES // max(row_bytes, _WIDE_ROW_BYTES), 1)
         self.client, self.part_rows, self.most_rows = client, self._usual_rows, inf
         self.progress: Callable[[float], None] | None = None

@@ -26,6 +26,7 @@ from fourfold.scale.grouping import Grouper, group_parts
 from fourfold.scale.regrouping import regroup
 from fourfold.scale.summary import PartitionedSummary, View
 from fourfold.summaries.aggregate import add_up, join_rows, split_rows
+from fourfold.summaries.design import design_of
 from fourfold.summaries.in_memory import InMemorySummary
 from fourfold.summaries.summary import Summary
 from fourfold.types import Array, Label
@@ -222,13 +223,15 @@ def _partition(
     order, starts = split_rows(codes, len(numbers))
     ends = np.rint(np.interp(cuts[1:], np.arange(len(starts)), starts)).astype(int)
     # The list of classes can be long, and would go with every piece.
-    rows = replace(view(part).in_memory().rows, classes=Classes(()))
-    if rows.cluster is not None:
-        by_cluster = split_rows(rows.cluster, rows.clusters)[0]
+    summary = view(part).in_memory()
+    rows = replace(summary.rows, classes=Classes(()))
+    if not summary.design.rows_are_units:
+        unit = summary.design.unit_of_row(rows).astype(np.int64)
+        by_cluster = split_rows(unit, rows.clusters)[0]
         order = by_cluster[split_rows(codes[by_cluster], len(numbers))[0]]
-        keys = np.append(codes[order].astype(np.int64) * rows.clusters + rows.cluster[order], np.iinfo(np.int64).max)
+        keys = np.append(codes[order].astype(np.int64) * rows.clusters + unit[order], np.iinfo(np.int64).max)
         ends = keys.searchsorted(keys[ends])
-        rows = replace(rows, cluster=first_unit + rows.cluster.astype(np.int64))
+        rows = replace(rows, cluster=first_unit + unit)
     for taken in np.split(order, ends):
         yield _Segments(rows.take(taken), codes[taken])
 
@@ -236,9 +239,9 @@ def _partition(
 def _gather(classes: Classes, pieces: list[_Segments]) -> _Segments:
     rows = replace(join_rows([each.rows for each in pieces]), classes=classes)
     segment = np.concatenate([each.segment for each in pieces])
-    if rows.cluster is None:
+    if (design := design_of(rows)).rows_are_units:
         return _Segments(rows, segment)
-    clusters, cluster = np.unique(rows.cluster, return_inverse=True)
+    clusters, cluster = np.unique(design.unit_of_row(rows), return_inverse=True)
     return _Segments(replace(rows, cluster=cluster), segment, clusters)
 
 

@@ -69,7 +69,7 @@ class PartitionedSummary(Summary):
         self._rankings, self.range_rows = _Rankings(), executor.part_rows
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A plan takes its summary along to the workers, which ask only what kind of rows it has."""
+        """Pickle the example alone. A plan takes its summary to the workers, which ask only about its kind of rows."""
         return itself, (self.example,)
 
     @property
@@ -99,7 +99,7 @@ class PartitionedSummary(Summary):
     @lazy
     def unit_starts(self) -> list[int]:
         """How many units come before each part, and lastly in all."""
-        units = self.reduce(lambda part: [part.size if part.rows.cluster is None else part.rows.clusters], chained)
+        units = self.reduce(lambda part: [part.size if part.design.rows_are_units else part.rows.clusters], chained)
         return [0, *accumulate(units)]
 
     @lazy
@@ -143,7 +143,7 @@ class PartitionedSummary(Summary):
 
     @lazy
     def flattened(self) -> Summary:
-        """Each part becomes a few, since a score then takes several times the memory."""
+        """Flatten each part into a few, since a score then takes several times the memory."""
         view, count = self.view, _FLAT_PARTS_A_PART if self.stacks_parts else 1
         parts = self.executor.map(
             lambda held, index: _flat_share(view(held).in_memory(), index, count),
@@ -280,7 +280,7 @@ class PartitionedSummary(Summary):
     def _seen(
         self, function: Callable[..., Result], aligned: Sequence[Any]
     ) -> tuple[Callable[..., Result], list[Parts]]:
-        """The function as one of what the parts hold, and those parts."""
+        """Wrap a function of summaries so that it takes what their parts hold. Returns those parts too."""
         views = [each.view if isinstance(each, PartitionedSummary) else itself for each in (self, *aligned)]
         parts = [each.parts if isinstance(each, PartitionedSummary) else each for each in (self, *aligned)]
         return lambda *held: function(*(view(part) for view, part in zip(views, held, strict=True))), parts
