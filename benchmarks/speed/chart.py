@@ -1,4 +1,4 @@
-"""The README's chart of the targets."""
+"""The README's chart of the headline targets."""
 
 from matplotlib.figure import Figure
 

@@ -56,7 +56,8 @@ with its interval, with gaps where there are segments, and with curves where the
 of Polars or NumPy that check nothing. Beside `compare`, the peer runs once for each model and tests nothing.
 
 Accumulators get up to 200 batches of at least 1,024 rows. So does torchmetrics where it has a class for the job; any
-other peer gets all rows at once. Commands read Parquet. Rows are tokens or pixels where the input has those.
+other peer gets all rows at once. Commands read Parquet. Rows are tokens or pixels where the input has those. Only
+functions, `evaluate` and commands are timed beyond 1e6 rows.
 
 {features}
 
@@ -110,13 +111,13 @@ tables = {part: grid(results) for part, results in parts.items()}
 (ROOT / "benchmarks/results/speed.md").write_text(
     _PAGE.format(further="\n".join([HEADER, *map(Result.line, further)]), **tables)
 )
-draw(headline + further, ROOT / "docs/images/speed.png")
+draw(headline, ROOT / "docs/images/speed.png")
 
 header = HEADER.replace("Ratio |", "Ratio | Without AVX-512 |") + "--:|"
 groups = {"functions and kinds of input": parts["basics"]}
-for is_value, kind in ((True, "as one number"), (False, "in a report")):
-    for is_script, peer in ((False, "a library"), (True, "a script")):
-        groups[f"features {kind}, beside {peer}"] = [
+for is_value, kind in ((True, "numbers"), (False, "reports")):
+    for is_script, peer in ((False, "libraries"), (True, "scripts")):
+        groups[f"features, {kind} against {peer}"] = [
             each
             for each in parts["features"]
             if bool(re.search(": (function|`torch)", each.name)) == is_value and ("script" in each.peer) == is_script

@@ -115,7 +115,7 @@ def measure(case):
     }
     for turn in range(3):
         for name, run in again.items():
-            if best[name] < (3, 1, 0.2 if name in case.peers else 1)[turn]:
+            if best[name] < ((10, 1, 0.2) if name in case.peers else (3, 1, 1))[turn]:
                 repeats = min(max(int(_SECONDS_EACH / 3 / best[name]), 1), 300)
                 best[name] = min(best[name], *(_once(run)[0] for _ in range(repeats)))
     _SLOW_PEERS.update({run: (best[name], answers[name]) for name, run in case.peers.items() if best[name] > 0.2})
