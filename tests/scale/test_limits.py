@@ -150,7 +150,7 @@ def test_the_default_limit_follows_the_memory_available(monkeypatch):
     truth, scores = random.integers(2, size=200_000), random.random(200_000)
     monkeypatch.setattr(memory, "memory_left", lambda: [10**7])
     with pytest.raises(ff.InputError, match="do not fit"):
-        ff.evaluate(truth, y_score=scores, cluster=np.arange(200_000) % 50, metrics="ks")
+        ff.evaluate(truth, y_score=scores, interval="bootstrap")
     assert ff.evaluate(truth, y_score=scores, sample_weight=scores)["auc"].value == pytest.approx(
         ff.roc_auc(truth, scores, sample_weight=scores), rel=1e-12
     )
@@ -216,6 +216,20 @@ def test_a_stopped_job_leaves_no_files(name, where, status, parquet, tmp_path):
     assert (done.returncode, done.stderr) == (status, "")
     assert int(done.stdout.split()[0]) > 0
     assert not list(tmp_path.iterdir())
+
+
+def test_a_shuffle_frees_its_pieces_as_it_gathers_them(tmp_path):
+    with ExitStack() as cleanup:
+        spill, still_open = Spill(tmp_path, cleanup), []
+        disk = DiskExecutor(spill, 10, 1, 10)
+
+        def gather(pieces):
+            still_open.append(len(spill._files))
+            return pieces
+
+        parts = disk.shuffle(lambda first: range(first, first + 8), 8, disk.scatter([0, 100]), gather=gather)
+        assert [load() for load in parts] == [[k, 100 + k] for k in range(8)]
+        assert still_open[0] > 3 * still_open[-1]
 
 
 def test_parts_share_a_few_files_that_go_with_them(tmp_path):

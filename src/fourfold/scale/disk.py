@@ -25,8 +25,8 @@ _PARTS_A_LANE = 4
 _FULL_BYTES, _FULL_SHARE = 1 << 26, 1 / 16
 # So many threads can use files at the same time without waiting for each other.
 _MOST_FILES_AT_ONCE = 4
-# The pieces of a shuffle are freed in so many steps, while the new parts are written.
-_STEPS = 8
+# The pieces of a shuffle are freed in so many steps while the new parts are written, unless so many files are open.
+_STEPS, _MANY_FILES = 8, 96
 # Smaller values are quicker to read than to map.
 _LEAST_MAPPED_BYTES = 1 << 18
 
@@ -126,11 +126,7 @@ class DiskExecutor:
         return [partial(_read_pieces, written, index) for index in range(count)]
 
     def shuffle_and_keep(self, partition: Partition, count: int, *parts: Parts, gather: Gather) -> tuple[Parts, Parts]:
-        # Each run of new parts has files of its own, which close once it is gathered. So there is no second copy.
-        slots = [(index * _STEPS // count, index % self._at_once) for index in range(count)]
-        by_slot = {slot: _SpillFile(self._spill.new_file()) for slot in dict.fromkeys(slots)}
-        files: list[Any] = [by_slot[slot] for slot in slots]
-        del by_slot
+        files: list[Any] = self._files_in_steps(count)
 
         def write(*values: object) -> tuple[Part, _Written]:
             pieces = iter(partition(*values))
@@ -155,6 +151,19 @@ class DiskExecutor:
                 places[own] = file.append(pieces[index] for index in own)
         return files, places
 
+    def _files_in_steps(self, count: int) -> list[_SpillFile]:
+        """A file for each new part of a shuffle. Each run of parts has its own, so the disk never holds two copies."""
+        slots = [(index * _STEPS // count, index % self._at_once) for index in range(count)]
+        with self._choosing:
+            if len(self._files) > _MANY_FILES:  # as when many threads each rank a class
+                slots = slots[:1] * count
+            by_slot = {slot: self._new_file() for slot in dict.fromkeys(slots)}
+        return [by_slot[slot] for slot in slots]
+
+    def _new_file(self) -> _SpillFile:
+        self._files.add(file := _SpillFile(self._spill.new_file()))
+        return file
+
     def _shared_file(self) -> _SpillFile:
         """Return the file that this thread is filling, and begin another in place of a full one."""
         with self._choosing:
@@ -163,8 +172,7 @@ class DiskExecutor:
             if file is None or (
                 file.size > _FULL_BYTES and file.size > _FULL_SHARE * sum(each.size for each in self._files)
             ):
-                file = self._filling[turn] = _SpillFile(self._spill.new_file())
-                self._files.add(file)
+                file = self._filling[turn] = self._new_file()
             return file
 
     def _waves(self, function: Callable[..., Result], parts: tuple[Parts, ...]) -> Iterator[list[Result]]:
