@@ -159,3 +159,19 @@ def test_a_difference_resampled_on_the_grids_has_the_error_of_one_resampled_on_t
 def test_rows_of_one_class_cannot_bound_a_difference_in_average_precision():
     found = ff.compare([1], y_score={"a": [0.2], "b": [0.7]}, metrics="ap").difference("ap")
     assert (found.low, found.high) == (-1, 1)
+
+
+def test_sparing_the_pseudo_observations_pass_changes_no_result(monkeypatch):
+    random = np.random.default_rng(9)
+    truth = random.random(60_000) < 0.5
+    scores = {name: 1 / (1 + np.exp(0.5 - truth - random.normal(size=60_000))) for name in "ab"}
+
+    def figures():
+        found = ff.compare(truth, y_score=scores, metrics=["roc_auc", "average_precision", "brier"]).differences
+        return [(each.low, each.high, each.p_value, each.rows_needed) for each in found]
+
+    with monkeypatch.context() as patch:
+        patch.setattr("fourfold.inference.paired._sizes_of", None)  # it is not called
+        spared = figures()
+    monkeypatch.setattr("fourfold.inference.paired._STEPS_IN_AN_ERROR", np.inf)
+    assert figures() == spared

@@ -43,6 +43,8 @@ from fourfold.types import Array
 
 # Sums of weights in another order can differ by this much.
 _ROUNDING = 1e-12
+# With so many steps in a standard error, the rule of three lies inside the score limit at any p-value a float can hold.
+_STEPS_IN_AN_ERROR = 20
 
 
 class Paired(NamedTuple):
@@ -317,12 +319,18 @@ def _by_fits(
     sampling = sampling._replace(variance=own.variance, slope=own.slope, bias=second.bias - first.bias)
     if fits[0].too_biased(sampling):
         return found._replace(method="none", reason=messages.too_biased())
+    # A pass over the rows is spared where the largest step there can be would move no limit and no p-value.
+    negligible = 0.0 if gate else np.sqrt(own.variance) / _STEPS_IN_AN_ERROR
+    typical, worst = 0.0, 0.0
     if isinstance(metric, RankingMetric):
-        typical, worst = _rank_changes(metric, pair, measured[0], cache)
+        if not _rank_steps(metric, pair).max() < negligible:
+            typical, worst = _rank_changes(metric, pair, measured[0], cache)
     elif isinstance(metric, RowMetric) and metric.needs == "probabilities":
         scale = own.design_effect(summary) * summary.sizes.total_squares / summary.sizes.total**2
         ceiling = max(worst_loss(metric, each) for each in pair.models)
-        typical, worst = _sizes_of(summary, summary.by_row(partial(_loss_changes, metric, ceiling, scale), pair.second))
+        if not (ceiling - metric.low) * scale < negligible:
+            changes = summary.by_row(partial(_loss_changes, metric, ceiling, scale), pair.second)
+            typical, worst = _sizes_of(summary, changes)
     elif isinstance(metric, CalibrationMetric):
         scale = own.design_effect(summary) * summary.sizes.total_squares / summary.sizes.total**2
         typical, worst = (scale * each for each in _sizes_of(summary, influence_of_wrong_labels(metric, pair)))
@@ -331,7 +339,7 @@ def _by_fits(
         sampling = sampling._replace(variance=sampling.variance + abs(after**2 - before**2))
     else:
         # A formula without a range has no step, so only a variance can bound it.
-        typical, worst = step * own.design_effect(summary) if step or own.variance > influence.ROUNDING else nan, 0.0
+        typical = step * own.design_effect(summary) if step or own.variance > influence.ROUNDING else nan
     return found._replace(sampling=sampling._replace(fall=typical, rise=typical), unseen=gate * worst**2)
 
 
@@ -341,10 +349,15 @@ def _is_resampled_on_grids(metric: Metric, summary: Summary) -> bool:
     return of_ranking and summary.task == "binary" and summary.design.rows_are_units
 
 
+def _rank_steps(metric: RankingMetric, pair: Pair) -> Array:
+    """The most that one row can do to each ranking's value."""
+    smaller = np.min([effective_rows(each) for each in pair.models], (0, 1))
+    return np.asarray((metric.high - metric.low) / (smaller + 1))
+
+
 def _rank_changes(metric: RankingMetric, pair: Pair, measured: Measured, cache: RowCache) -> tuple[float, float]:
     """The sizes of what a wrong label on a row would do to the difference: how far it moved, over the smaller class."""
-    smaller = np.min([effective_rows(each) for each in pair.models], (0, 1))
-    scales = (metric.high - metric.low) / (smaller + 1)
+    scales = _rank_steps(metric, pair)
 
     def ranks(index: int) -> PerRow:
         summary = pair.models[index]
