@@ -97,3 +97,8 @@ def test_a_gate_on_gaps_cannot_pass_when_the_default_threshold_flags_almost_nobo
 def test_errors_without_scores_are_not_called_confident():
     found = ff.diagnose([0, 1] * 50, [0, 1, 1, 1] * 25, features={"site": [0, 0, 1, 1] * 25}, worst_rows=2)
     assert "Some of the errors." in str(found)
+
+
+def test_a_gates_bound_given_to_a_report_points_to_check():
+    with pytest.raises(ff.InputError, match=r"min is not a keyword of this call\. Set bounds with ff\.check"):
+        ff.evaluate([0, 1], [0, 1], min={"recall": 0.9})

@@ -147,7 +147,7 @@ def test_an_error_on_another_thread_reaches_the_caller(monkeypatch):
 
 def test_the_default_limit_follows_the_memory_available(monkeypatch):
     random = np.random.default_rng(0)
-    truth, scores = random.integers(2, size=200_000), random.random(200_000)
+    truth, scores = random.integers(2, size=1_000_000), random.random(1_000_000)
     monkeypatch.setattr(memory, "memory_left", lambda: [10**7])
     with pytest.raises(ff.InputError, match="do not fit"):
         ff.evaluate(truth, y_score=scores, interval="bootstrap")

@@ -75,6 +75,7 @@ _OTHER_NAMES = {role.flag[2:].replace("-", "_"): role.keyword for role in ROLES}
     "min_recall": "subject_to",
     "min_precision": "subject_to",
 }
+_OF_GATES = ("min", "max", "max_drop", "max_gap", "min_ratio", "inconclusive")
 
 
 class MisplacedKeyword(InputError, TypeError):
@@ -115,6 +116,8 @@ def refuse_unknown(keywords: Collection[str], known: Collection[str], misplaced:
     for name in (name for name in keywords if name not in known):
         if name in DESCRIPTIONS:
             raise MisplacedKeyword(f"{name} is not a keyword of this call. {misplaced}") from None
+        if name in _OF_GATES:
+            raise MisplacedKeyword(f"{name} is not a keyword of this call. Set bounds with ff.check.") from None
         raise TypeError(f"There is no keyword {name!r}.{nearest(_OTHER_NAMES.get(name, name), known)}") from None
 
 
