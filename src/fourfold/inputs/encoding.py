@@ -208,9 +208,10 @@ def _offsets(labels: Array) -> tuple[int, int, Array | None]:
 
             def narrow(rows: slice) -> int:
                 np.copyto(offsets[rows], unsigned[rows], "unsafe")
-                return int(unsigned[rows][unsigned[rows].argmax()])
+                return int(unsigned[rows].max())
 
-            if (found := max(map_blocks(narrow, len(labels)))) <= highest:
+            # The work is so light that threads lose a quarter of their time taking turns on smaller blocks.
+            if (found := max(map_blocks(narrow, len(labels), 4 * BLOCK))) <= highest:
                 return 0, found + 1, offsets
         lows, highs = zip(*map_blocks(lambda rows: (labels[rows].min(), labels[rows].max()), len(labels)), strict=True)
         low, span = int(min(lows)), int(max(highs)) - int(min(lows)) + 1

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from math import prod
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -53,7 +55,7 @@ def _count_bytes(cell: Array, size: int) -> Array:
         np.add.at(table, pairs[rows].astype(np.intp), 1)  # widening them first is the quicker
         return table.reshape(size, 256)[:, :size]
 
-    table = np.sum(map_blocks(count, len(pairs), 4 * BLOCK), axis=0)
+    table = reduce(add, map_blocks(count, len(pairs), 4 * BLOCK))
     return np.asarray(table.sum(0) + table.sum(1) + np.bincount(cell[2 * len(pairs) :], minlength=size))
 
 
