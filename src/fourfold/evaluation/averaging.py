@@ -8,6 +8,7 @@ import numpy as np
 
 import fourfold.messages as messages
 from fourfold.evaluation.plan import Plan
+from fourfold.inference.fitting import measure
 from fourfold.metrics.grouped import group_values
 from fourfold.metrics.kinds import RankingMetric
 from fourfold.metrics.ranked import roc_auc
@@ -51,7 +52,7 @@ def averaging_of(plan: Plan) -> Averaging | None:
         grouping.over,
         grouping.groups,
         grouping.repeats,
-        pooled={metric.name: float(metric.measure(summary).value) for metric in plan.metrics},
+        pooled={metric.name: float(measure(metric, summary).value) for metric in plan.metrics},
         left_out={name: own.left_out for name, own in found.items()},
         keys=list(grouping.keys),
         values={name: own.values.tolist() for name, own in found.items() if grouping.keys and not own.too_small},
@@ -64,7 +65,7 @@ def averaging_notes(plan: Plan) -> Iterator[Note]:
     if grouping is None or grouping.over == "groups" or not any(isinstance(m, RankingMetric) for m in plan.metrics):
         return
     if not (found := group_values(roc_auc, summary)).too_small:
-        mean, pooled = float(found.values.mean()), float(roc_auc.measure(summary).value)
+        mean, pooled = float(found.values.mean()), float(measure(roc_auc, summary).value)
         error = found.values.std(ddof=1) * np.sqrt(grouping.copies / grouping.groups)
         if abs(mean - pooled) > max(error, _VISIBLE_GAP):
             yield messages.scales_differ(over=grouping.over, mean=mean, pooled=pooled)

@@ -35,7 +35,10 @@ def unlike_rows(summary: Summary) -> Array:
 
 
 def _auc_effects(summary: Summary) -> Array:
-    return np.asarray(by_rows(roc_auc, summary, roc_auc.measure(summary))[2].design_effect(summary))
+    def compute() -> Array:
+        return np.asarray(by_rows(roc_auc, summary, roc_auc.measure(summary))[2].design_effect(summary))
+
+    return summary.remember(_auc_effects, compute)
 
 
 def _rank_effects(summary: Summary, index: int) -> Array:
