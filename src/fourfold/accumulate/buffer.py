@@ -44,9 +44,8 @@ class BatchBuffer:
             for slot, shape in schema.shapes.items()
         ]
         self._row_limit = _MOST_CELLS // sum(map(prod, schema.shapes.values()))
-        self._most_rows = min(
-            MOST_BUFFERED_ROWS, self._row_limit // 2
-        )  # a larger batch would only be copied twice more
+        # A larger batch would only be copied twice more.
+        self._most_rows = min(MOST_BUFFERED_ROWS, self._row_limit // 2)
         self._batches = self._rows = 0
         self.full = False
 

@@ -168,9 +168,8 @@ def job_of_snapshot(snapshot: Snapshot, settings: Settings, overflow: Overflow |
         )
 
     class_spec, layout = settings.class_spec, snapshot.batch.layout
-    if (
-        layout.classes and layout.classes > 2 and class_spec.labels is None
-    ):  # a class had a column, though no row may have it
+    # A class had a column, though no row may have it.
+    if layout.classes and layout.classes > 2 and class_spec.labels is None:
         class_spec = class_spec._replace(labels=range(layout.classes))
     if overflow is None or overflow.fits_in_memory():
         batch = snapshot.batch if overflow is None else _read_back(snapshot, overflow).batch

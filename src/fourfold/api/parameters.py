@@ -75,7 +75,6 @@ _OTHER_NAMES = {role.flag[2:].replace("-", "_"): role.keyword for role in ROLES}
     "min_recall": "subject_to",
     "min_precision": "subject_to",
 }
-_OF_GATES = ("min", "max", "max_drop", "max_gap", "min_ratio", "inconclusive")
 
 
 class MisplacedKeyword(InputError, TypeError):
@@ -114,9 +113,11 @@ def with_parameters(docstring: str | None, descriptions: dict[str, str]) -> str:
 
 def refuse_unknown(keywords: Collection[str], known: Collection[str], misplaced: str = "Leave it out.") -> None:
     for name in (name for name in keywords if name not in known):
+        from fourfold.evaluation.gate import GateOptions  # not before, since plain functions need no gate
+
         if name in DESCRIPTIONS:
             raise MisplacedKeyword(f"{name} is not a keyword of this call. {misplaced}") from None
-        if name in _OF_GATES:
+        if name in GateOptions._fields and name != "baseline":  # diagnose has a baseline too
             raise MisplacedKeyword(f"{name} is not a keyword of this call. Set bounds with ff.check.") from None
         raise TypeError(f"There is no keyword {name!r}.{nearest(_OTHER_NAMES.get(name, name), known)}") from None
 

@@ -224,7 +224,7 @@ def values_in(job: Job, settings: Settings) -> dict[str, float]:
     """The values that the report of a job's only model would hold, by title, without the work for all else in it."""
     plan = with_decision_metrics(make_plan(job.models[""], settings.for_model("", [""])), job)
     (found,) = estimate(plan.metrics, [plan.summary], plan.settings.confidence, by_class=False)
-    return {each.asked_as or each.name: found.metrics[each.name].value for each in plan.metrics}
+    return {each.title: found.metrics[each.name].value for each in plan.metrics}
 
 
 def report_on(job: Job, plan: Plan) -> Report:

@@ -60,6 +60,11 @@ class Cells(NamedTuple):
         """Whether each cell is a plain count of independent rows."""
         return self.row_weight is None and self.clusters is None
 
+    @property
+    def each(self) -> list[Numbers]:
+        """The mass of each cell. Those of a single entry are scalars, whose arithmetic is ten times as quick."""
+        return list(self.mass.ravel() if self.mass[0].size == 1 else self.mass)
+
     def uncertainty(self, formula: Formula, low: Numbers = -inf, high: Numbers = inf) -> Uncertainty:
         """The uncertainty of a formula of these cells that has this range."""
         value, slopes, with_row = _probed(formula, self.mass, 1.0 if self.row_weight is None else self.row_weight)
@@ -191,8 +196,7 @@ def count_limits(metrics: Sequence[CountMetric], cells: Cells, z: float, interva
 
 
 def _of_shares(metrics: Sequence[CountMetric], cells: Cells, z: float, interval: str) -> Found:
-    # Of one entry, the cells are taken as scalars, whose arithmetic is ten times as quick.
-    counts = list(cells.mass.ravel() if cells.mass[0].size == 1 else cells.mass)
+    counts = cells.each
     shares = np.array([each.proportion(*counts) for each in metrics if each.proportion])
     hits, rows = shares.swapaxes(0, 1).reshape(2, len(metrics), *cells.mass.shape[1:])
     low, high, method = proportion_limits(hits, rows, z, interval)

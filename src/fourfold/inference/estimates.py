@@ -251,8 +251,7 @@ def estimate_counts(
     metrics: Sequence[CountMetric], cells: Cells, confidence: Confidence
 ) -> list[tuple[list[Estimate], Measured]]:
     """For each metric, an estimate for each entry along the cells' second axis, and their values as measured."""
-    # Of one entry, the cells are taken as scalars, whose arithmetic is ten times as quick.
-    counts = Counts._make(cells.mass.ravel() if cells.mass.shape[1] == 1 else cells.mass)
+    counts = Counts(*cells.each)
     measured = [Measured(*metric.guarded(counts)) for metric in metrics]
     values, limits = np.array([own.value for own in measured], float).reshape(len(metrics), -1), _NO_LIMITS
     if confidence.interval != "none":

@@ -140,7 +140,7 @@ class Family(NamedTuple):
             # Starting on one side of the level keeps the p-value and the interval in agreement.
             differs, first, second = at_level[open_] > 0, first.take(open_), second.take(open_)
             z = self._crossing(first, second, np.where(differs, self.z, least), np.where(differs, _LARGEST_Z, self.z))
-            p_values[open_] = np.minimum(self.tests * np.array(list(map(two_sided, z.tolist()))), 1)
+            p_values[open_] = np.minimum(self.tests * two_sided(z), 1)
         return p_values
 
     def _crossing(self, first: Intervals, second: Intervals, low: Array, high: Array) -> Array:

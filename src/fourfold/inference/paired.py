@@ -31,6 +31,7 @@ from fourfold.metrics.grouped import group_values, mean_of
 from fourfold.metrics.kinds import CountMetric, RankingMetric, RowMetric
 from fourfold.metrics.losses import subset_accuracy
 from fourfold.metrics.metric import Measured, Metric
+from fourfold.metrics.ranked import SLACK
 from fourfold.results import Estimate
 from fourfold.summaries.aggregate import add_up
 from fourfold.summaries.in_memory import InMemorySummary
@@ -41,8 +42,6 @@ from fourfold.summaries.summary import PerRow, Summary
 from fourfold.threads import BLOCK, map_blocks
 from fourfold.types import Array
 
-# Sums of weights in another order can differ by this much.
-_ROUNDING = 1e-12
 # With so many steps in a standard error, the rule of three lies inside the score limit at any p-value a float can hold.
 _STEPS_IN_AN_ERROR = 20
 
@@ -278,10 +277,10 @@ def _identical(metric: Metric, pair: Pair, measured: list[Measured], gate: bool,
     if pair.same_scores:
         return True
     if isinstance(metric, RankingMetric):  # with an influence function, equal ranks give a variance of 0 anyway
-        if metric.influence is not None or abs(measured[1].value - measured[0].value) > _ROUNDING:
+        if metric.influence is not None or abs(measured[1].value - measured[0].value) > SLACK:
             return False
         _, largest = _rank_changes(metric, Pair(*map(metric.view, pair.models)), measured[0], cache)
-        return bool(largest * pair.first.count <= _ROUNDING)
+        return bool(largest * pair.first.count <= SLACK)
     if not (gate and isinstance(metric, RowMetric) and metric.needs == "scores"):
         return False
     return pair.first.reduce(

@@ -95,9 +95,8 @@ class InMemorySummary(Summary):
 
     def like(self, rows: Rows) -> "InMemorySummary":
         """A summary of some of these rows, decided by the same threshold."""
-        if rows.cluster is not None and len(
-            rows
-        ):  # numbered afresh, or each part would do work for every cluster of the whole
+        # Clusters are numbered afresh, or each part would do work for every cluster of the whole.
+        if rows.cluster is not None and len(rows):
             rows = replace(rows, cluster=factorize(rows.cluster, rows.clusters)[1])
         part = InMemorySummary(rows)
         part.threshold = self.threshold
