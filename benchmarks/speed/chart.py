@@ -15,13 +15,10 @@ def draw(results, path):
 
     figure = Figure(figsize=(8.5, 0.28 * len(names) + 0.9), layout="constrained")
     axes = figure.subplots()
-    bars = axes.barh(names, [ratios[name][0] for name in names], color="#0072b2", height=0.65, log=True)
-    axes.bar_label(
-        bars,
-        [f"{ratio:.{(ratio < 10) + (ratio < 2)}f}x {peer}" for ratio, peer in map(ratios.get, names)],
-        padding=4,
-        size=8,
-    )
+    axes.barh(names, [ratios[name][0] for name in names], color="#0072b2", height=0.65, log=True)
+    for line, (ratio, peer) in enumerate(map(ratios.get, names)):
+        label = f"{ratio:.{(ratio < 10) + (ratio < 2)}f}x {peer}"
+        axes.text(1.1 * max(ratio, 1), line, label, size=8, va="center")  # clear of the line at 1x
     axes.axvline(1, color="#555555", linewidth=0.8)
     axes.set(xlim=(0.7, 30 * max(ratios.values())[0]), ylim=(-0.6, len(names) - 0.4))
     axes.set_xticks([1, 10, 100], ["1x", "10x", "100x"])
